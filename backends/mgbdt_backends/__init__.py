@@ -1,0 +1,1 @@
+"""Tree backends. Each one registers through its own entry point."""

@@ -1,0 +1,1 @@
+"""Multi-layered gradient boosted trees, and convex regularisation of tree ensembles."""

@@ -1,0 +1,29 @@
+"""The errors that mgbdt raises on purpose."""
+
+
+class MGBDTError(Exception):
+    """The base of every error below."""
+
+
+class DataError(MGBDTError, ValueError):
+    """The table, the target or the weights can't be used as given."""
+
+
+class SpecError(MGBDTError, ValueError):
+    """A setting is unknown, out of range, or doesn't go with another."""
+
+
+class PluginError(MGBDTError):
+    """A plugin, or the library or hardware that it needs, is missing, broken or ambiguous."""
+
+
+class ModelFileError(MGBDTError, ValueError):
+    """A model file is damaged, too new, or not a model file."""
+
+
+class DivergenceError(MGBDTError, ArithmeticError):
+    """Training ran away from any useful model."""
+
+
+class TooLargeError(MGBDTError, MemoryError):
+    """The work would not fit in memory."""

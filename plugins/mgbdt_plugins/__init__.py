@@ -1,0 +1,1 @@
+"""The built-in layers, inverse maps, strategies, losses and regularizers."""
