@@ -1,0 +1,72 @@
+"""Rank a column's categories, and match later values to them."""
+
+from collections import Counter
+from functools import cached_property
+from itertools import count, repeat
+
+import numpy as np
+
+from mgbdt.tables.cells import Cells, Level, as_level
+from mgbdt.tables.magnitudes import narrow, split
+from mgbdt.tables.text import parse_number
+from mgbdt.types import HostArray
+
+GAP = -1
+UNSEEN = -2
+
+
+def rank_levels(cells: Cells) -> tuple[Level, ...]:
+    """The distinct values, most frequent first. Ties go by value, numbers before text."""
+    values, places = _distinct(cells)
+    rows = np.bincount(places + 1, minlength=len(values) + 1)[1:].tolist()
+    numbers = {value for value in values if not isinstance(value, str)}
+    totals: Counter[Level] = Counter()
+    for value, frequency in zip(values, rows, strict=True):
+        if numbers and isinstance(value, str) and (n := parse_number(value)) in numbers:
+            value = as_level(n)
+        totals[value] += frequency
+    by_value = sorted(totals.keys() & numbers) + sorted(totals.keys() - numbers)
+    return tuple(sorted(by_value, key=totals.__getitem__, reverse=True))
+
+
+class LevelIndex:
+    """Finds a value's code: by equality first, then by the number that both spell."""
+
+    def __init__(self, levels: tuple[Level, ...]) -> None:
+        self._exact = dict(zip(levels, count()))
+
+    @cached_property
+    def _by_number(self) -> dict[float, int]:
+        codes: dict[float, int] = {}
+        for level, code in self._exact.items():
+            if (number := _number(level)) is not None:
+                # With both "1.1" and "1.10" in training, the number 1.1 is neither.
+                codes[number] = UNSEEN if number in codes else code
+        return codes
+
+    def codes(self, cells: Cells) -> HostArray:
+        """Each row's code, or GAP, or UNSEEN."""
+        values, places = _distinct(cells)
+        codes = np.fromiter(map(self._exact.get, values, repeat(UNSEEN)), np.intp, len(values))
+        unmatched = np.flatnonzero(codes == UNSEEN).tolist()
+        if unmatched and self._by_number:
+            for place in unmatched:
+                if (number := _number(values[place])) is not None:
+                    codes[place] = self._by_number.get(number, UNSEEN)
+        return np.append(codes, GAP)[places]
+
+
+def _number(value: Level) -> float | None:
+    number = parse_number(value.strip()) if isinstance(value, str) else value
+    if isinstance(number, float) and not number.is_integer() and abs(number) < 2**16:
+        return float(narrow(np.array([number]))[0])  # 0.1 is one category in either precision
+    return number
+
+
+def _distinct(cells: Cells) -> tuple[list[Level], HostArray]:
+    if cells.kind == "text":
+        return cells.values.tolist(), cells.per_row(np.arange(len(cells.values)), GAP)
+    values, places = np.unique(cells.values, return_inverse=True)
+    if values.dtype.kind in "Mm":
+        values = np.add(*split(values))
+    return list(map(as_level, values.tolist())), cells.per_row(places, GAP)
