@@ -21,10 +21,12 @@ def rank_levels(cells: Cells) -> tuple[Level, ...]:
     rows = np.bincount(places + 1, minlength=len(values) + 1)[1:].tolist()
     numbers = {value for value in values if not isinstance(value, str)}
     totals: Counter[Level] = Counter()
-    for value, frequency in zip(values, rows, strict=True):
-        if numbers and isinstance(value, str) and (n := parse_number(value)) in numbers:
-            value = as_level(n)
-        totals[value] += frequency
+    if len(numbers) in (0, len(values)) and len(set(values)) == len(values):
+        totals.update(dict(zip(values, rows, strict=True)))
+    else:
+        for value, frequency in zip(values, rows, strict=True):
+            number = parse_number(value) if isinstance(value, str) else None
+            totals[as_level(number) if number in numbers else value] += frequency
     by_value = sorted(totals.keys() & numbers) + sorted(totals.keys() - numbers)
     return tuple(sorted(by_value, key=totals.__getitem__, reverse=True))
 

@@ -149,6 +149,7 @@ def _plain(item: Any, name: str) -> Any:
         return item.decode(errors="backslashreplace") or None
     if isinstance(item, np.datetime64 | np.timedelta64 | dt.time):
         return item
+    item = getattr(item, "start_time", item)  # a pandas period counts as its first instant
     if isinstance(item, dt.date | dt.timedelta):
         if hasattr(item, "to_numpy"):  # pandas' scalars, which hold nanoseconds
             return item.to_numpy()

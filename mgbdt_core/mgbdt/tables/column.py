@@ -83,8 +83,7 @@ class Column:
     def _as_in_training(self, cells: Cells) -> Cells:
         held = _HOLDS.get(self.kind, "numbers")
         if cells.kind == "text" and held in ("numbers", "dates"):
-            parse = text.parse_number if held == "numbers" else text.parse_date
-            cells = text.convert(cells, parse, self.name, held)
+            cells = text.convert(cells, self.name, held)
         if _HOLDS.get(cells.kind, held) != held:
             raise DataError(
                 f"Column {self.name!r} held {held} in training, but now holds "

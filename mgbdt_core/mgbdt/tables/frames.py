@@ -33,6 +33,8 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
 
 def series_cells(series: nw.Series[Any], name: str) -> Cells:
     dtype = series.dtype
+    if dtype == nw.String and series.implementation.is_pyarrow():
+        series = series.cast(nw.String)  # Arrow can't filter its string views
     places = None
     # With its nulls taken out first, an integer column isn't turned into floats.
     if series.null_count():
@@ -59,7 +61,7 @@ def build_frame(
     library: Any, labels: list[Any], columns: tuple[Column, ...], matrix: HostArray
 ) -> Any:
     """The matrix as a frame of `library`, in the columns' own units."""
-    restored = {}
+    restored = []
     for label, column, stored in zip(labels, columns, matrix.T, strict=True):
         values = column.restore(stored)
         series = nw.new_series(
@@ -69,5 +71,6 @@ def build_frame(
             series = series.dt.replace_time_zone("UTC").dt.convert_time_zone(column.time_zone)
         elif values.dtype.kind == "f" and library != "pandas":
             series = series.fill_nan(None)
-        restored[label] = series
-    return nw.from_dict(restored, backend=library).to_native()
+        restored.append(series.to_frame())
+    # nw.from_dict would drop pandas' time zones.
+    return nw.concat(restored, how="horizontal").to_native()

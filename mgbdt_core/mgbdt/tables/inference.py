@@ -13,6 +13,7 @@ from mgbdt.tables.cells import Cells
 from mgbdt.tables.column import Column
 from mgbdt.tables.magnitudes import choose_scales
 from mgbdt.tables.sources import FrameTable, Table
+from mgbdt.types import HostArray
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|index|key|row)([\W_]|$)|^unnamed: 0$)|[a-z]I[dD]$")
 _FEWEST_ID_ROWS = 50
@@ -27,12 +28,14 @@ def learn_columns(table: Table, categorical: Sequence[str | int] | None) -> tupl
     numbers = table.numbers()
     if numbers is None:
         return tuple(_learn(table, j, name, j in chosen) for j, name in enumerate(names))
-    gaps, scales = np.isnan(numbers).any(axis=0).tolist(), choose_scales(numbers)
-    empty = np.isnan(numbers).all(axis=0).tolist()
+    missing, scales = np.isnan(numbers), choose_scales(numbers)
+    gaps = missing.sum(axis=0).tolist()
+    rows = len(numbers)
+    suspects = _counts_up(numbers) & isinstance(table, FrameTable)
     return tuple(
         _learn(table, j, name, j in chosen)
-        if j in chosen or _ID_NAME.search(name)
-        else Column(name, "empty" if empty[j] else "number", gaps[j], scales[j])
+        if j in chosen or suspects[j] or _ID_NAME.search(name)
+        else Column(name, "empty" if gaps[j] == rows else "number", gaps[j] > 0, scales[j])
         for j, name in enumerate(names)
     )
 
@@ -60,8 +63,15 @@ def _looks_like_row_id(column: Column, cells: Cells, rows: int) -> bool:
     values = cells.values
     if cells.kind != "number" or len(values) < rows or (values != np.floor(values)).any():
         return False
-    counts_up = float(values.max()) < float(values.min()) + 2 * rows
-    return bool((counts_up or _ID_NAME.search(column.name)) and np.diff(np.sort(values)).all())
+    suspect = _counts_up(values[:, None])[0] or _ID_NAME.search(column.name)
+    return bool(suspect and np.diff(np.sort(values)).all())
+
+
+def _counts_up(numbers: HostArray) -> HostArray:
+    """Which columns span about as many units as there are rows."""
+    with np.errstate(all="ignore"):
+        span = numbers.max(axis=0).astype(np.float64) - numbers.min(axis=0)
+    return np.asarray((span >= len(numbers) - 1) & (span < 2 * len(numbers)))
 
 
 def _positions(categorical: Sequence[str | int], names: list[str]) -> set[int]:

@@ -82,7 +82,7 @@ def _offsets(high: HostArray, low: HostArray | float) -> HostArray:
 
 def _exponents(sizes: HostArray) -> tuple[HostArray, HostArray]:
     """For rows that leave float32's range, the power of two that brings their median near 1."""
-    outside = ((sizes >= LARGEST) | ((sizes > 0) & (sizes < _SMALLEST))).any(axis=1)
+    outside = np.asarray(((sizes >= LARGEST) | ((sizes > 0) & (sizes < _SMALLEST))).any(axis=1))
     exponents = np.zeros(len(sizes), dtype=np.int64)
     if outside.any():
         nonzero = np.where(sizes[outside] > 0, sizes[outside], np.nan)
@@ -96,7 +96,7 @@ def _quantiles(ordered: HostArray, shares: list[float]) -> HostArray:
     held = ~np.isnan(ordered)
     last = np.maximum(held.sum(axis=1) - 1, 0)
     ranks = held.argmax(axis=1) + np.outer(shares, last).astype(np.intp)
-    return ordered[np.arange(len(ordered)), ranks]
+    return np.take_along_axis(ordered.T, ranks, axis=0)
 
 
 def narrow(values: HostArray) -> HostArray:
@@ -124,7 +124,7 @@ def apply_scales(table: HostArray, scales: HostArray) -> HostArray:
 def undo_scales(matrix: HostArray, scales: HostArray) -> HostArray:
     """The reverse of `apply_scales`, in float64, short of adding the offsets back."""
     _, exponent, log_tails = scales.T
-    stored = matrix.astype(np.float64)
+    stored: HostArray = matrix.astype(np.float64)
     stored[np.abs(stored) >= LARGEST] *= np.inf
     if not log_tails.any():
         return stored
@@ -133,4 +133,4 @@ def undo_scales(matrix: HostArray, scales: HostArray) -> HostArray:
         beyond = np.exp2(np.abs(bits) - _LINEAR_BITS) + _LINEAR_BITS - 1
         tail = np.copysign(np.exp2(np.sign(bits) * beyond - exponent), stored)
         linear = np.ldexp(stored, -exponent.astype(np.int32))
-        return np.where((log_tails > 0) & (np.abs(bits) > _LINEAR_BITS), tail, linear)
+        return np.asarray(np.where((log_tails > 0) & (np.abs(bits) > _LINEAR_BITS), tail, linear))

@@ -58,10 +58,17 @@ class FrameTable:
             position = {label: j for j, label in enumerate(frame.columns)}
             frame = frame[:, [position[label] for label in self.labels]]
         dtypes = frame.schema.dtypes()
-        if not all(isinstance(dtype, nw.Float32 | nw.Float64) for dtype in dtypes):
+        has_integers = any(dtype.is_integer() for dtype in dtypes)
+        if not all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
+            return None
+        if any(dtype in (nw.Int128, nw.UInt128) for dtype in set(dtypes)):
+            return None
+        if frame.head(1).to_numpy().dtype == object:  # as pandas' nullable types would be
             return None
         array = frame.to_numpy()
-        return array if array.dtype.kind == "f" else None
+        if array.dtype == object or (has_integers and exceeds_float64(array)):
+            return None
+        return array
 
     def cells(self, position: int, name: str) -> Cells:
         return series_cells(self.frame.get_column(self.labels[position]), name)

@@ -2,13 +2,15 @@
 
 import datetime as dt
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from mgbdt.errors import DataError
-from mgbdt.tables.cells import Cells, cells_of_values, instant
+from mgbdt.tables.cells import Cells, cells_of, cells_of_values, instant
+from mgbdt.tables.magnitudes import exceeds_float64
 from mgbdt.types import HostArray
 
 GAP_WORDS = frozenset(
@@ -18,12 +20,17 @@ GAP_WORDS = frozenset(
 
 _INTEGER = re.compile(r"[+-]?\d{1,19}")
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
-_FORMATTED_NUMBER = re.compile(
-    r"[(+\-−]?[$€£¥]?\s?[+\-]?(\d{1,3}([,.'\s]\d{2,3})*[,.'\s]\d{3}|\d+)([.,]\d+)?\s?[%$€£¥]?\)?"
+_LIKE_NUMBER = re.compile(
+    rf"{_NUMBER.pattern}|(?!\d+\.\d+\.\d+\.\d+$)"  # an IP address is no number
+    r"[(+\-−]?[$€£¥]?\s?[+\-]?(\d{1,3}([,.'\s]\d{2,3})*[,.'\s]\d{3}|\d+)([.,]\d+)?\s?[%$€£¥]?\)?",
+    re.IGNORECASE,
 )
-_ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+")
 _PADDED = re.compile(r"0\d+")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?")
+_LIKE_DATE = re.compile(
+    r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([T ]\d.*)?"
+)
+_AS_NAN = dict.fromkeys(GAP_WORDS, "nan")
 _TRUTH = {"true": True, "false": False}
 _FEW_WORDS = 5
 
@@ -49,29 +56,29 @@ def parse_date(text: str) -> np.datetime64 | None:
 def interpret(cells: Cells, name: str) -> Cells:
     """Training text as numbers or dates if it plainly is; unchanged if it is categories."""
     texts = _stripped(cells)
-    filled = np.array([text.lower() not in GAP_WORDS for text in texts])
-    if not filled.any():
+    filled = ~_matches(GAP_WORDS.__contains__, map(str.lower, texts))
+    words, counts = list(compress(texts, filled.tolist())), cells.counts()[filled]
+    if not words:
         return cells
-    for parse, what in ((parse_number, "numbers"), (parse_date, "dates")):
-        values = list(map(parse, texts))
-        parsed = np.array([value is not None for value in values])
-        if parsed[filled].all():
-            if padded := next(filter(_PADDED.fullmatch, texts), None):
-                raise _ambiguous(name, f"digits with leading zeros, such as {padded!r}", what)
-            return cells_of_values(values).at(cells.places)
-        alike = parsed
-        if parse is parse_number:
-            alike = np.array(list(map(_looks_like_number, texts)))
-        if _mostly(alike[filled], cells.counts()[filled]):
-            stray = texts[int(np.argmax(filled & ~parsed))]
-            raise _ambiguous(name, f"{what} as text, but also {stray!r}", what)
+    if all(map(_NUMBER.fullmatch, words)) or all(map(_TRUTH.__contains__, map(str.lower, words))):
+        if padded := next(filter(_PADDED.fullmatch, words), None):
+            raise _ambiguous(name, f"digits with leading zeros, such as {padded!r}", "numbers")
+        return convert(cells, name, "numbers")
+    for what, pattern in (("numbers", _LIKE_NUMBER), ("dates", _LIKE_DATE)):
+        if _mostly(_matches(pattern.fullmatch, words), counts):
+            stray = next((word for word in words if _PARSERS[what](word) is None), None)
+            if stray is not None:
+                raise _ambiguous(name, f"{what} as text, but {stray!r} can't be read as one", what)
+            return convert(cells, name, what)
     return cells
 
 
-def convert(cells: Cells, parse: Callable[[str], Any], name: str, what: str) -> Cells:
-    """Text in a column that held numbers or dates in training."""
+def convert(cells: Cells, name: str, what: str) -> Cells:
+    """Text as "numbers" or as "dates"."""
     texts = _stripped(cells)
-    values = list(map(parse, texts))
+    if what == "numbers" and (floats := _floats(texts)) is not None:
+        return cells_of(floats, name).at(cells.places)
+    values = list(map(_PARSERS[what], texts))
     for text, value in zip(texts, values, strict=True):
         if value is None and text.lower() not in GAP_WORDS:
             raise DataError(
@@ -81,14 +88,25 @@ def convert(cells: Cells, parse: Callable[[str], Any], name: str, what: str) -> 
     return cells_of_values(values).at(cells.places)
 
 
+_PARSERS: dict[str, Callable[[str], Any]] = {"numbers": parse_number, "dates": parse_date}
+
+
+def _floats(texts: list[str]) -> HostArray | None:
+    """All the texts at once, if `float` reads them as `parse_number` would."""
+    spelled = map(_AS_NAN.get, map(str.lower, texts), texts)
+    try:
+        floats = np.fromiter(map(float, spelled), np.float64, len(texts))
+    except ValueError:
+        return None
+    return None if exceeds_float64(floats) or "_" in "".join(texts) else floats
+
+
 def _stripped(cells: Cells) -> list[str]:
     return list(map(str.strip, map(str, cells.values.tolist())))
 
 
-def _looks_like_number(text: str) -> bool:
-    if _NUMBER.fullmatch(text):
-        return True
-    return bool(_FORMATTED_NUMBER.fullmatch(text)) and not _ADDRESS.fullmatch(text)
+def _matches(test: Callable[[str], Any], texts: Iterable[str]) -> HostArray:
+    return np.fromiter(map(bool, map(test, texts)), bool)
 
 
 def _mostly(alike: HostArray, counts: HostArray) -> bool:
