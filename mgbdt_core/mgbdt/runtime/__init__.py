@@ -1,0 +1,19 @@
+"""Where and how work runs: devices, rows, threads, keyed randomness and compiled kernels."""
+
+from mgbdt.runtime.device import HOST, Device
+from mgbdt.runtime.jit import kernel
+from mgbdt.runtime.random import Key
+from mgbdt.runtime.rows import Rows
+from mgbdt.runtime.threads import available_threads, parallel_map, row_ranges, thread_budget
+
+__all__ = [
+    "HOST",
+    "Device",
+    "Key",
+    "Rows",
+    "available_threads",
+    "kernel",
+    "parallel_map",
+    "row_ranges",
+    "thread_budget",
+]

@@ -1,0 +1,45 @@
+"""Where a fit's arrays live."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mgbdt.runtime.random import Key, fill_normal, normal_table
+from mgbdt.runtime.threads import parallel_map, row_ranges
+from mgbdt.types import Array, HostArray
+
+if TYPE_CHECKING:
+    from mgbdt.forest import Forest
+
+
+def to_host(array: Array) -> HostArray:
+    """The array as NumPy's, copied from a GPU if it is on one."""
+    return np.asarray(array.get() if hasattr(array, "__cuda_array_interface__") else array)
+
+
+class Device:
+    """The CPU. A backend for other hardware overrides all of it."""
+
+    xp: Any = np
+    """The array namespace."""
+
+    def put(self, array: Array) -> Array:
+        """The array on this device; the same object if it is there already."""
+        return to_host(array)
+
+    def normal(self, key: Key, first_row: int, shape: tuple[int, int]) -> Array:
+        """Standard Gaussian noise for the rows numbered from `first_row`."""
+        noise = np.empty(shape, np.float32)
+
+        def fill(span: tuple[int, int]) -> None:
+            fill_normal(key.value, first_row + span[0], normal_table(), noise[span[0] : span[1]])
+
+        parallel_map(fill, row_ranges(*shape))
+        return noise
+
+    def accumulate(self, forest: "Forest", inputs: Array, outputs: Array) -> None:
+        """Add each tree's leaves to `outputs`, in place and in tree order."""
+        forest.accumulate(inputs, outputs)
+
+
+HOST = Device()

@@ -1,0 +1,207 @@
+"""Explicit SIMD for kernels: a vector type that LLVM maps onto whatever processor it finds.
+
+Vectors support `+ - * / > >= <= &`. Offsets count elements from the start of a contiguous
+array, and nothing here checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as _intrinsic
+from numba.extending import models, overload, register_model
+
+intrinsic: Callable[[Any], Any] = _intrinsic(prefer_literal=True)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+register_model(Vector)(_VectorModel)
+
+
+def _known_count(count: Any) -> int | None:
+    """A count known at compile time: a constant, or the length of a tuple or a vector."""
+    if isinstance(count, Vector):
+        return count.lanes
+    if isinstance(count, types.IntegerLiteral):
+        return int(count.literal_value)
+    return len(count) if isinstance(count, types.BaseTuple) else None
+
+
+def _lane_numbers(numbers: Any) -> Any:
+    return ir.Constant(ir.VectorType(ir.IntType(32), len(numbers)), list(numbers))
+
+
+def emit_address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
+
+
+def emit_load(builder: Any, address: Any, vector: Any) -> Any:
+    return builder.load(builder.bitcast(address, vector.as_pointer()), align=1, typ=vector)
+
+
+def emit_store(builder: Any, address: Any, value: Any) -> None:
+    builder.store(value, builder.bitcast(address, value.type.as_pointer()), align=1)
+
+
+def emit_splat(builder: Any, scalar: Any, lanes: int) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, lanes), ir.Undefined)
+    first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, _lane_numbers([0] * lanes))
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    if (count := _known_count(lanes)) is None:
+        return None
+    vector = Vector(array.dtype, count)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        address = emit_address(context, builder, array, args[0], args[1])
+        return emit_load(builder, address, context.get_value_type(vector))
+
+    return vector(array, types.intp, lanes), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        emit_store(builder, emit_address(context, builder, array, args[0], args[1]), args[2])
+
+    return types.void(array, types.intp, vector), emit
+
+
+@intrinsic
+def splat(_: Any, scalar: Any, lanes: Any) -> Any:
+    """A vector with `scalar` in every lane."""
+    if (count := _known_count(lanes)) is None:
+        return None
+    dtype = types.unliteral(scalar)
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return emit_splat(builder, args[0], count)
+
+    return Vector(dtype, count)(dtype, lanes), emit
+
+
+@intrinsic
+def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.select(*args)
+
+    return chosen(mask, chosen, otherwise), emit
+
+
+@intrinsic
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.extract_element(*args)
+
+    return vector.dtype(vector, types.intp), emit
+
+
+@intrinsic
+def count_true(_: Any, mask: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        bits = builder.bitcast(args[0], ir.IntType(mask.lanes))
+        return builder.zext(builder.ctpop(bits), ir.IntType(64))
+
+    return types.int64(mask), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Ask for an element to be brought into the cache. Any offset is safe."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        byte_pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        address = builder.bitcast(emit_address(context, builder, array, *args), byte_pointer)
+        signature = ir.FunctionType(ir.VoidType(), [byte_pointer, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
+def to_float64(_: Any, integers: Any) -> Any:
+    result = Vector(types.float64, integers.lanes)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.sitofp(args[0], context.get_value_type(result))
+
+    return result(integers), emit
+
+
+@intrinsic
+def tile(_: Any, vector: Any, times: Any) -> Any:
+    """`vector` repeated end to end."""
+    if (count := _known_count(times)) is None:
+        return None
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        order = _lane_numbers(list(range(vector.lanes)) * count)
+        return builder.shuffle_vector(args[0], args[0], order)
+
+    return Vector(vector.dtype, vector.lanes * count)(vector, times), emit
+
+
+@intrinsic
+def head_and_squares(_: Any, records: Any, length: Any) -> Any:
+    """Read a vector as records of `length` floats, and give two vectors with a lane for each:
+    its first field, and the sum of the squares of the others, added in order."""
+    if (step := _known_count(length)) is None:
+        return None
+    result = types.UniTuple(Vector(records.dtype, records.lanes // step), 2)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        head, *others = (
+            builder.shuffle_vector(args[0], args[0], _lane_numbers(range(at, records.lanes, step)))
+            for at in range(step)
+        )
+        squares = builder.fmul(others[0], others[0])
+        for field in others[1:]:
+            squares = builder.fadd(squares, builder.fmul(field, field))
+        return context.make_tuple(builder, result, [head, squares])
+
+    return result(records, length), emit
+
+
+def _define(symbol: Any, emit_operation: Callable[..., Any], compares: bool = False) -> None:
+    def typed(_: Any, left: Any, right: Any) -> Any:
+        def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+            return emit_operation(builder, isinstance(left.dtype, types.Float), *args)
+
+        return (Vector(types.boolean, left.lanes) if compares else left)(left, right), emit
+
+    operation = intrinsic(typed)
+
+    def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the signatures.
+        if isinstance(left, Vector) and left == right:
+            return lambda left, right: operation(left, right)
+        return None
+
+    overload(symbol, inline="always")(choose)
+
+
+_define(operator.add, lambda ir, real, a, b: ir.fadd(a, b) if real else ir.add(a, b))
+_define(operator.sub, lambda ir, real, a, b: ir.fsub(a, b) if real else ir.sub(a, b))
+_define(operator.mul, lambda ir, _, a, b: ir.fmul(a, b))
+_define(operator.truediv, lambda ir, _, a, b: ir.fdiv(a, b))
+_define(operator.and_, lambda ir, _, a, b: ir.and_(a, b))
+_define(operator.gt, lambda ir, _, a, b: ir.fcmp_ordered(">", a, b), compares=True)
+_define(operator.ge, lambda ir, _, a, b: ir.fcmp_ordered(">=", a, b), compares=True)
+_define(operator.le, lambda ir, _, a, b: ir.fcmp_ordered("<=", a, b), compares=True)
