@@ -1,0 +1,6 @@
+"""Finds implementations by name. Built-ins and third parties register in the same way."""
+
+from mgbdt.registry.hooks import hookimpl
+from mgbdt.registry.manager import available, find, plugged_in, registry
+
+__all__ = ["available", "find", "hookimpl", "plugged_in", "registry"]

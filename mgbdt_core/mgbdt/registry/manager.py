@@ -1,0 +1,107 @@
+"""Loads plugins, and keeps one broken plugin from stopping the others."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+from functools import cache, partial
+from importlib.metadata import entry_points
+from typing import Any
+
+import pluggy
+
+from mgbdt.errors import PluginError, SpecError
+from mgbdt.registry import hooks
+
+FAMILIES = tuple(
+    name.removeprefix("register_") for name in vars(hooks) if name.startswith("register_")
+)
+
+
+class Registry:
+    def __init__(self) -> None:
+        self.classes: dict[str, dict[str, list[type[Any]]]] = {family: {} for family in FAMILIES}
+        self.broken: dict[str, str] = {}
+        """Why each plugin that failed to load did so, by its entry point's name."""
+
+    def add(self, name: str, load: Callable[[], object]) -> None:
+        """Register everything that one plugin offers, or nothing if any of it fails."""
+        manager = pluggy.PluginManager("mgbdt")
+        manager.add_hookspecs(hooks)
+        offered: list[tuple[str, type[Any]]] = []
+
+        def register(family: str, component: type[Any]) -> None:
+            if component.spec_type.family != family:
+                raise TypeError(f"{component.__name__} is not one of the {family}")
+            offered.append((component.spec_type.registered_name(), component))
+
+        try:
+            manager.register(load(), name)
+            manager.check_pending()
+            for family in FAMILIES:
+                getattr(manager.hook, f"register_{family}")(register=partial(register, family))
+        except Exception as error:
+            self.broken[name] = f"{type(error).__name__}: {error}"
+            return
+        for kind, component in offered:
+            claimants = self.classes[component.spec_type.family].setdefault(kind, [])
+            if component not in claimants:
+                claimants.append(component)
+
+
+@cache
+def registry() -> Registry:
+    loaded = Registry()
+    for point in entry_points(group="mgbdt"):
+        loaded.add(point.name, point.load)
+    return loaded
+
+
+def find(family: str, kind: str) -> type[Any]:
+    """The class registered under a name."""
+    known = registry().classes[family]
+    claimants = known.get(kind, [])
+    if len(claimants) == 1:
+        return claimants[0]
+    if claimants:
+        owners = " and ".join(f"{owner.__module__}.{owner.__qualname__}" for owner in claimants)
+        raise PluginError(f"Two {family} are named {kind!r}: {owners}. Uninstall or rename one.")
+    message = f"None of the installed {family} is named {kind!r}.{suggest(kind, sorted(known))}"
+    failures = [f" The plugin {name!r} failed to load: {why}." for name, why in _broken().items()]
+    raise (PluginError if kind in _broken() else SpecError)(message + "".join(failures))
+
+
+def available() -> dict[str, list[str]]:
+    """The names that can be used on this machine, by family."""
+    return {
+        family: sorted(
+            kind for kind, found in known.items() if len(found) == 1 and found[0].is_available()
+        )
+        for family, known in registry().classes.items()
+    }
+
+
+@contextmanager
+def plugged_in(plugin: object, name: str = "temporary") -> Iterator[None]:
+    """Register a module or object with hooks while inside the block, without installing it."""
+    loaded = registry()
+    before = {
+        family: {kind: list(found) for kind, found in known.items()}
+        for family, known in loaded.classes.items()
+    }
+    broken_before = dict(loaded.broken)
+    loaded.add(name, lambda: plugin)
+    try:
+        yield
+    finally:
+        loaded.classes, loaded.broken = before, broken_before
+
+
+def suggest(word: str, choices: list[str]) -> str:
+    """The end of a message about an unknown name."""
+    nearest = get_close_matches(word, choices, n=1)
+    guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return f"{guess} Choose from: {', '.join(choices)}."
+
+
+def _broken() -> dict[str, str]:
+    return registry().broken

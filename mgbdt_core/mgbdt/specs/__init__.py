@@ -1,0 +1,30 @@
+"""Frozen descriptions of a model. They hold settings, never anything learned."""
+
+from mgbdt.specs.base import ComponentSpec, Spec
+from mgbdt.specs.families import (
+    BackendSpec,
+    Growth,
+    ImporterSpec,
+    InverseSpec,
+    LayerSpec,
+    LossSpec,
+    RegularizerSpec,
+    SolverSpec,
+    StrategySpec,
+)
+from mgbdt.specs.model import ModelSpec
+
+__all__ = [
+    "BackendSpec",
+    "ComponentSpec",
+    "Growth",
+    "ImporterSpec",
+    "InverseSpec",
+    "LayerSpec",
+    "LossSpec",
+    "ModelSpec",
+    "RegularizerSpec",
+    "SolverSpec",
+    "Spec",
+    "StrategySpec",
+]

@@ -1,0 +1,92 @@
+"""One base spec for each family of plugins, and the settings that all tree growers share."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import ConfigDict, Field, PositiveInt
+
+from mgbdt.registry.manager import registry
+from mgbdt.specs.base import ComponentSpec, Spec
+
+MAX_DEPTH = 12
+MAX_BINS = 255
+
+Fraction = Annotated[float, Field(gt=0, le=1)]
+
+
+class BackendSpec(ComponentSpec):
+    family: ClassVar[str] = "backends"
+
+    @classmethod
+    def _spec_type(cls, kind: str, saved: bool) -> type[ComponentSpec]:
+        if saved and kind not in registry().classes[cls.family]:
+            return AbsentBackendSpec
+        return super()._spec_type(kind, saved)
+
+
+class AbsentBackendSpec(BackendSpec):
+    """Keeps a saved model's settings for a backend that isn't installed: prediction needs none."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class ImporterSpec(ComponentSpec):
+    family: ClassVar[str] = "importers"
+
+
+class InverseSpec(ComponentSpec):
+    family: ClassVar[str] = "inverses"
+
+
+class LayerSpec(ComponentSpec):
+    family: ClassVar[str] = "layers"
+
+    width: PositiveInt | None = None
+    """How many outputs the layer has. The top layer's default is what the task needs."""
+    inverse: InverseSpec | None = None
+    """This layer's inverse map, in place of the strategy's."""
+
+
+class StrategySpec(ComponentSpec):
+    family: ClassVar[str] = "strategies"
+
+
+class LossSpec(ComponentSpec):
+    family: ClassVar[str] = "losses"
+
+
+class RegularizerSpec(ComponentSpec):
+    family: ClassVar[str] = "regularizers"
+
+
+class SolverSpec(ComponentSpec):
+    family: ClassVar[str] = "solvers"
+
+
+class Growth(Spec):
+    """How to grow boosted trees. Tree layers and tree inverses have these settings.
+
+    A leaf's value is `learning_rate * Σ w·r / (Σ w + l2)` over its rows' weights and residuals.
+    The defaults are the paper's.
+    """
+
+    backend: BackendSpec | None = None
+    """In place of the model's backend."""
+    rounds: PositiveInt = 5
+    """Boosting rounds in one step. A round grows trees that cover every output once."""
+    learning_rate: Annotated[float, Field(gt=0, le=2)] = 0.1
+    max_depth: Annotated[int, Field(ge=1, le=MAX_DEPTH)] = 5
+    max_bins: Annotated[int, Field(ge=2, le=MAX_BINS)] = MAX_BINS
+    l2: Annotated[float, Field(ge=0)] = 1.0
+    min_leaf_weight: Annotated[float, Field(ge=0)] = 1.0
+    outputs_per_tree: PositiveInt | Literal["all"] = 1
+    row_fraction: Fraction = 1.0
+    """The share of rows that each round sees."""
+    column_fraction: Fraction = 1.0
+    """The share of columns that each tree may split on."""
+    split_noise: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """At each node, every column's best gain is multiplied by a draw from 1 ± this."""
+
+    def tree_width(self, n_outputs: int) -> int:
+        """The outputs in each tree; the last tree of a round takes what is left."""
+        wanted = self.outputs_per_tree
+        return n_outputs if wanted == "all" else min(wanted, n_outputs)

@@ -1,0 +1,57 @@
+"""`save` and `load`, for every kind of model."""
+
+import os
+from typing import Any, ClassVar, Self
+
+from mgbdt.errors import ModelFileError
+from mgbdt.storage.archive import read_archive, write_archive
+from mgbdt.types import State
+
+_KINDS: dict[str, type["Saveable"]] = {}
+
+
+class Saveable:
+    """A model that `load` can open. A file names a `saved_as`, never a module to import."""
+
+    saved_as: ClassVar[str]
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "saved_as" in vars(cls):
+            _KINDS[cls.saved_as] = cls
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to one file. An earlier file stays whole until this one is."""
+        write_archive(path, dump_model(self))
+
+    def _state(self) -> State:
+        raise NotImplementedError
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        """Raise any exception if the state doesn't fit: `load` reports it as damage."""
+        raise NotImplementedError
+
+
+def model_kinds() -> dict[str, type[Saveable]]:
+    return dict(_KINDS)
+
+
+def dump_model(model: Saveable) -> State:
+    """The state of a model together with its kind, which may nest inside another's."""
+    return {"model": model.saved_as, "state": model._state()}
+
+
+def restore_model(contents: State) -> Any:
+    if contents["model"] not in _KINDS:
+        raise ModelFileError(
+            f"it holds a {contents['model']!r}, which this release doesn't know. Upgrade mgbdt, "
+            "or import the package that defines it."
+        )
+    return _KINDS[contents["model"]]._from_state(contents["state"])
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a model that `save` wrote. This runs no code from the file."""
+    with read_archive(path) as contents:
+        return restore_model(contents)

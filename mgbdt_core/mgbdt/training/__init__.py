@@ -1,0 +1,6 @@
+"""The training loop and its parts."""
+
+from mgbdt.training.booster import Booster
+from mgbdt.training.monitor import Callback, Epoch
+
+__all__ = ["Booster", "Callback", "Epoch"]

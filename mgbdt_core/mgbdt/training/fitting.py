@@ -1,0 +1,59 @@
+"""Fit one chain to rows held in this process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mgbdt.interfaces import Objective
+from mgbdt.runtime import Device, Key, Rows
+from mgbdt.specs import ModelSpec
+from mgbdt.training.loop import Sample, train
+from mgbdt.training.monitor import Callback, Monitor
+from mgbdt.training.network import Network
+from mgbdt.training.resolve import choose_device
+from mgbdt.types import HostArray
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Encoded rows on the host."""
+
+    inputs: HostArray
+    targets: HostArray
+    weights: HostArray | None = None
+
+    def take(self, numbers: HostArray) -> "Dataset":
+        weights = None if self.weights is None else self.weights[numbers]
+        return Dataset(self.inputs[numbers], self.targets[numbers], weights)
+
+    def counted(self) -> "Dataset":
+        """Without the rows of zero weight, which mustn't even shape the bins."""
+        if self.weights is None or self.weights.all():
+            return self
+        return self.take(np.flatnonzero(self.weights))
+
+    def sample(self, spec: ModelSpec, device: Device) -> Sample:
+        weights = self.weights
+        if weights is not None:
+            weights = device.put((weights / weights.mean()).astype(np.float32))
+        rows = Rows(len(self.inputs), weights, device)
+        objective = Objective(spec.build_loss(device), device.put(self.targets), rows)
+        return Sample(device.put(self.inputs), objective)
+
+
+def fit_chain(
+    spec: ModelSpec, data: Dataset, valid: Dataset | None, callbacks: Sequence[Callback], key: Key
+) -> Network:
+    """The trained chain, on the host and holding nothing of the rows."""
+    device, n_inputs = choose_device(spec), data.inputs.shape[1]
+    samples = {"train": data.sample(spec, device)}
+    if valid is not None and len(valid.inputs):
+        samples["valid"] = valid.sample(spec, device)
+    monitor = Monitor(callbacks)
+    with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
+        train(Network(spec, n_inputs, device), samples, monitor, key)
+    network = Network(spec, n_inputs)
+    network.restore(monitor.kept_state())
+    network.history, network.best_epoch = monitor.history, monitor.best_epoch
+    return network

@@ -1,0 +1,95 @@
+"""Inner splits of the training rows."""
+
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from mgbdt.errors import DataError, SpecError
+from mgbdt.runtime import Key, kernel
+from mgbdt.runtime.random import mix
+from mgbdt.types import HostArray
+
+Fold: TypeAlias = tuple[HostArray, HostArray]
+"""The numbers of the rows to train on, and of those to validate on."""
+
+MIN_DISTINCT_ROWS = 50
+MAX_COPIES = 20
+
+
+def make_folds(
+    cv: Any,
+    inputs: HostArray,
+    y: HostArray,
+    is_class: bool,
+    groups: HostArray | None,
+    counted: HostArray,
+    key: Key,
+) -> list[Fold]:
+    """Split the rows where `counted`. `cv` is a number of folds, a splitter or a list of splits."""
+    if isinstance(cv, Integral):
+        if int(cv) < 2:
+            raise SpecError(f"cv must be at least 2, not {cv}.")
+        kept, y = np.flatnonzero(counted), y[counted]
+        units = _copies(inputs[kept], y) if groups is None else _number_groups(groups[kept])
+        dealt = _deal(units, y if is_class else None, int(cv), key)
+        return [(kept[train], kept[valid]) for train, valid in dealt]
+    every = np.arange(len(y))
+    folds = [
+        (every[train][counted[train]], every[valid][counted[valid]])
+        for train, valid in check_cv(cv).split(inputs, y, groups)
+    ]
+    if not folds or any(len(train) == 0 for train, _ in folds):
+        raise SpecError("cv must give at least one split, and rows to train on in each.")
+    return folds
+
+
+def _number_groups(groups: HostArray) -> HostArray:
+    labels = groups.astype(str) if groups.dtype == object else groups
+    distinct, numbers = np.unique(labels, return_inverse=True)
+    if len(distinct) < 2:
+        raise DataError("groups holds one group, but validation needs at least two.")
+    return numbers
+
+
+def _copies(inputs: HostArray, y: HostArray) -> HostArray:
+    """Number the rows so that copies share a number: a copy in training would flatter validation.
+
+    Equal inputs that are common, or that have different targets, aren't copies. They recur by
+    nature, will recur in new data too, and mustn't all be held out together.
+    """
+    hashes = _hash_rows(np.ascontiguousarray(inputs).view(np.uint32))
+    _, first, numbers, counts = np.unique(
+        hashes, return_index=True, return_inverse=True, return_counts=True
+    )
+    differs = (y != y[first[numbers]]).reshape(len(y), -1).any(axis=1)
+    is_natural = (np.bincount(numbers, differs) > 0) | (counts > MAX_COPIES)
+    apart = is_natural[numbers] | (len(first) < MIN_DISTINCT_ROWS)
+    units = np.where(apart, np.arange(len(y)), first[numbers])
+    return np.unique(units, return_inverse=True)[1]
+
+
+def _deal(units: HostArray, classes: HostArray | None, n_folds: int, key: Key) -> list[Fold]:
+    """Deal whole units out to the folds, class by class and largest first."""
+    _, first, sizes = np.unique(units, return_index=True, return_counts=True)
+    strata = np.zeros(len(first), np.intp) if classes is None else classes[first]
+    order = np.lexsort((key.generator().random(len(first)), -sizes, strata))
+    # A class that only one unit holds always trains.
+    dealt = order[np.bincount(strata)[strata[order]] > 1]
+    fold_of_unit = np.full(len(first), -1)
+    fold_of_unit[dealt] = np.arange(len(dealt)) % n_folds
+    fold = fold_of_unit[units]
+    return [
+        (np.flatnonzero(fold != number), np.flatnonzero(fold == number))
+        for number in range(max(1, min(n_folds, len(dealt))))
+    ]
+
+
+@kernel
+def _hash_rows(bits: HostArray) -> HostArray:
+    hashes = np.zeros(len(bits), np.uint64)
+    for row in range(len(bits)):
+        for value in bits[row]:
+            hashes[row] = mix(hashes[row], value)
+    return hashes
