@@ -1,0 +1,49 @@
+"""The native engine as a `TreeBackend`."""
+
+from typing import Literal
+
+import numpy as np
+
+from mgbdt.forest import Forest
+from mgbdt.interfaces import TreeBackend
+from mgbdt.runtime import Key, Rows
+from mgbdt.runtime.jit import read_only
+from mgbdt.specs import BackendSpec, Growth
+from mgbdt.types import HostArray
+from mgbdt_backends.native.binning import Binned, bin_inputs
+from mgbdt_backends.native.edges import find_edges
+from mgbdt_backends.native.grower import grow
+from mgbdt_backends.native.heap import to_forest
+from mgbdt_backends.native.plan import make_plan
+
+
+class NativeSpec(BackendSpec):
+    kind: Literal["native"] = "native"
+    sketch: Literal[1, 3, 7, 15] = 7
+    """A tree with more outputs than this chooses its splits on this many random sums of them."""
+
+
+class NativeBackend(TreeBackend[NativeSpec]):
+    spec_type = NativeSpec
+    traits = frozenset({"vector_leaves", "split_noise"})
+
+    def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> Binned:
+        inputs = read_only(inputs)
+        return bin_inputs(inputs, find_edges(inputs, rows, growth.max_bins), rows)
+
+    def boost(
+        self,
+        prepared: Binned,
+        residuals: HostArray,
+        weights: HostArray | None,
+        growth: Growth,
+        key: Key,
+    ) -> Forest:
+        n_rows, n_outputs = residuals.shape
+        weights = read_only(np.ones(n_rows, np.float32) if weights is None else weights)
+        if not n_rows == len(weights) == prepared.codes.shape[1]:
+            raise ValueError("Inputs, residuals and weights must have the same rows.")
+        shape = (n_rows, len(prepared.edges), n_outputs)
+        plan = make_plan(growth, shape, float(weights.max()), self.spec.sketch, key)
+        heap = grow(prepared, plan, read_only(residuals), weights)
+        return to_forest(heap, prepared.edges, n_outputs)

@@ -1,0 +1,97 @@
+"""Choose each column's bins."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from mgbdt.runtime import Rows, kernel, parallel_map
+from mgbdt.runtime.random import uniforms
+from mgbdt.types import HostArray
+
+EDGE_SLOTS = 256
+SAMPLE_PER_BIN = 256
+_COLUMNS_PER_TASK = 16
+_CAP_ATTEMPTS = 8
+
+
+def find_edges(inputs: HostArray, rows: Rows, max_bins: int) -> HostArray:
+    """Each column's upper bin edges, padded with +inf: shape (columns, `EDGE_SLOTS`).
+
+    A value's code is 1 plus the number of edges below it. NaN's code is 0.
+    """
+    sample = sample_rows(rows, max_bins)
+    edges = np.full((inputs.shape[1], EDGE_SLOTS), np.inf, np.float32)
+
+    def fill(first: int) -> None:
+        part = edges[first : first + _COLUMNS_PER_TASK]
+        columns = _gather(inputs, sample, first, len(part))
+        columns.sort(axis=1)
+        cut_sorted(columns, max_bins, part)
+
+    parallel_map(fill, range(0, len(edges), _COLUMNS_PER_TASK))
+    return edges
+
+
+def sample_rows(rows: Rows, max_bins: int) -> HostArray:
+    """The local rows that the edges are read from."""
+    return _sample(rows.first, rows.count, SAMPLE_PER_BIN * (max_bins + 1) / rows.total_count)
+
+
+@lru_cache(maxsize=16)
+def _sample(first: int, count: int, fraction: float) -> HostArray:
+    return np.flatnonzero(uniforms(0, first, count) < fraction)
+
+
+@kernel
+def _gather(inputs: HostArray, sample: HostArray, first: int, count: int) -> HostArray:
+    columns = np.empty((count, len(sample)), np.float32)
+    for at in range(len(sample)):
+        for column in range(count):
+            columns[column, at] = inputs[sample[at], first + column]
+    return columns
+
+
+@kernel
+def cut_sorted(columns: HostArray, max_bins: int, edges: HostArray) -> None:
+    """Write the edges for rows of sorted values, in which NaN comes last."""
+    values = np.empty(columns.shape[1] + 1, np.float32)
+    counts = np.empty(columns.shape[1] + 1, np.int64)
+    for column in range(len(columns)):
+        distinct, run = 0, 0
+        ordered = columns[column]
+        stop = len(ordered)
+        while stop > 0 and np.isnan(ordered[stop - 1]):
+            stop -= 1
+        for at in range(stop):
+            ends = (at + 1 == stop) | (ordered[at] != ordered[min(at + 1, stop - 1)])
+            values[np.uint64(distinct)], counts[np.uint64(distinct)] = ordered[at], run + 1
+            distinct += ends
+            run = 0 if ends else run + 1
+        cut_distinct(values[:distinct], counts[:distinct], max_bins, edges[column])
+
+
+@kernel
+def cut_distinct(values: HostArray, counts: HostArray, max_bins: int, edges: HostArray) -> None:
+    """Cut between distinct sorted values, into bins of about equal counts.
+
+    Counts are capped at one bin's worth, so that a common value doesn't use up the bins.
+    """
+    cap = 1 if len(values) <= max_bins else 2**40
+    for attempt in range(_CAP_ATTEMPTS):
+        total = 0
+        for at in range(len(counts)):
+            total += min(counts[at], cap)
+        share = (total + max_bins - 1) // max_bins
+        if share >= cap or attempt + 1 == _CAP_ATTEMPTS:
+            break
+        cap = share
+
+    n_edges, filled = 0, 0
+    for at in range(len(values) - 1):
+        filled += min(counts[at], cap) * max_bins
+        if filled >= total:
+            filled %= total
+            low, high = values[at], values[at + 1]
+            middle = np.float32((np.float64(low) + np.float64(high)) / 2)
+            edges[n_edges] = middle if middle < high else low
+            n_edges += 1

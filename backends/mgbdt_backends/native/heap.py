@@ -1,0 +1,96 @@
+"""Trees as growers write them, and their conversion to a `Forest`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mgbdt.forest import Forest
+from mgbdt.runtime import kernel
+from mgbdt.types import HostArray
+from mgbdt_backends.native.plan import Plan
+
+
+class Heap(NamedTuple):
+    """Arrays indexed by round, tree and node. The root is node 1, and node i has 2i and 2i + 1."""
+
+    column: HostArray
+    """int32: the column that a node splits on, or -1."""
+    code: HostArray
+    """uint8: codes from 1 to this go left."""
+    missing_left: HostArray
+    values: HostArray
+    """float32. A leaf's outputs stand at the place of its leftmost descendant at full depth."""
+
+
+def empty_heap(plan: Plan) -> Heap:
+    shape = (len(plan.row_keys), plan.n_trees, 2**plan.max_depth)
+    return Heap(
+        np.full(shape, -1, np.int32),
+        np.zeros(shape, np.uint8),
+        np.zeros(shape, np.bool_),
+        np.zeros((*shape, plan.tree_width), np.float32),
+    )
+
+
+def to_forest(heap: Heap, edges: HostArray, n_outputs: int) -> Forest:
+    rounds, n_trees, _, width = heap.values.shape
+    first_output = np.tile(np.arange(n_trees) * width, rounds)
+    widths = np.minimum(width, n_outputs - first_output)
+    n_splits = np.count_nonzero(heap.column >= 0, axis=2).ravel()
+    split_offsets = np.append(0, n_splits.cumsum())
+    is_split = heap.column >= 0
+    feature = heap.column[is_split]
+    children = np.empty((len(feature), 2), np.int32)
+    values = np.empty((n_splits + 1) @ widths, np.float32)
+    _link(heap.column, heap.values, widths, children, values)
+    return Forest(
+        n_inputs=len(edges),
+        base=np.zeros(n_outputs),
+        first_output=first_output,
+        width=widths,
+        split_offsets=split_offsets,
+        leaf_offsets=split_offsets + np.arange(len(split_offsets)),
+        feature=feature,
+        threshold=edges[feature, heap.code[is_split] - 1],
+        missing_left=heap.missing_left[is_split],
+        children=children,
+        values=values,
+    )
+
+
+@kernel
+def leaf_place(node: int, size: int) -> int:
+    """Where a leaf's values stand, in a heap with `size` places."""
+    while node < size:
+        node *= 2
+    return node - size
+
+
+@kernel
+def _link(
+    column: HostArray, leaves: HostArray, widths: HostArray, children: HostArray, values: HostArray
+) -> None:
+    """Number splits and leaves in heap order."""
+    rounds, n_trees, size = column.shape
+    split, filled = 0, 0
+    for index in range(rounds * n_trees):
+        step, tree = divmod(index, n_trees)
+        n_splits, n_leaves = 1, 0
+        for node in range(size):
+            if node > 0 and column[step, tree, node] < 0:
+                continue
+            # Node 0 stands for the root's parent, and has only the child 1.
+            for child in range(max(2 * node, 1), 2 * node + 2):
+                if child < size and column[step, tree, child] >= 0:
+                    number = n_splits
+                    n_splits += node > 0
+                else:
+                    number = ~n_leaves
+                    n_leaves += 1
+                    place = leaf_place(child, size)
+                    for output in range(widths[index]):
+                        values[filled + output] = leaves[step, tree, place, output]
+                    filled += widths[index]
+                if node > 0:
+                    children[split, child % 2] = number
+            split += node > 0

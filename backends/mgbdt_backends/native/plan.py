@@ -1,0 +1,121 @@
+"""Everything about one call to `boost` that doesn't depend on the residuals.
+
+Every grower, on any device or shard, works from the same plan, and so grows the same trees.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mgbdt.runtime import Key, kernel
+from mgbdt.runtime.random import uniforms
+from mgbdt.specs import Growth
+from mgbdt.types import HostArray
+
+SUM_BITS = 62
+"""No sum of fixed-point numbers exceeds this many bits."""
+
+
+class Plan(NamedTuple):
+    n_trees: int
+    """In each round."""
+    tree_width: int
+    n_channels: int
+    """Sums in each histogram bin: the weight, then a sketch of the residuals."""
+    max_depth: int
+    learning_rate: float
+    l2: float
+    min_weight: float
+    """In fixed-point units, and at least 1."""
+    split_noise: float
+    row_fraction: float
+    weight_scale: float
+    """A weight w counts as rint(w * weight_scale)."""
+    residual_bits: int
+    """See `residual_scale`."""
+    row_keys: HostArray
+    """A round sees the rows whose number i has uniform(row_keys[round], i) < row_fraction."""
+    noise_keys: HostArray
+    """For each round and tree."""
+    allowed: HostArray
+    """The columns open to each round and tree; shape (1, 1, columns) if that is all of them."""
+    channels: HostArray
+    """For each round and output, the channel (from 1) that it adds to."""
+    signs: HostArray
+    """For each round and output, whether it adds (1) or subtracts (-1)."""
+
+
+def make_plan(
+    growth: Growth,
+    shape: tuple[int, int, int],
+    largest_weight: float,
+    sketch: int,
+    key: Key,
+) -> Plan:
+    """`shape` counts all rows, the columns and the outputs."""
+    n_rows, n_columns, n_outputs = shape
+    width = growth.tree_width(n_outputs)
+    n_trees = -(-n_outputs // width)
+    sketch = min(sketch, 2 ** width.bit_length() - 1)
+    weight_bits = SUM_BITS - n_rows.bit_length() - math.frexp(largest_weight)[1]
+    channels, signs = _sketch(growth.rounds, n_outputs, width, sketch, key.child("sketch"))
+    return Plan(
+        n_trees=n_trees,
+        tree_width=width,
+        n_channels=1 + sketch,
+        max_depth=growth.max_depth,
+        learning_rate=growth.learning_rate,
+        l2=growth.l2,
+        min_weight=max(math.ldexp(growth.min_leaf_weight, weight_bits), 1.0),
+        split_noise=growth.split_noise,
+        row_fraction=growth.row_fraction,
+        weight_scale=math.ldexp(1.0, weight_bits),
+        residual_bits=weight_bits - (width - 1).bit_length(),
+        row_keys=_keys(key.child("rows"), growth.rounds),
+        noise_keys=_keys(key.child("noise"), growth.rounds, n_trees),
+        allowed=_allowed(growth, n_trees, n_columns, key.child("columns")),
+        channels=channels,
+        signs=signs,
+    )
+
+
+@kernel
+def residual_scale(residual_bits: int, largest: float) -> float:
+    """A weighted residual counts as rint(w * r * scale), in float64.
+
+    `largest` is the greatest |r| among the tree's outputs. A million rows leave 42 bits for each
+    number, so a huge outlier doesn't round the others away.
+    """
+    return math.ldexp(1.0, residual_bits - math.frexp(largest)[1])
+
+
+def _draws(key: Key, *shape: int) -> HostArray:
+    return uniforms(key.value, 0, math.prod(shape)).reshape(shape)
+
+
+def _keys(key: Key, *shape: int) -> HostArray:
+    return (_draws(key, *shape) * 2**53).astype(np.int64)
+
+
+def _allowed(growth: Growth, n_trees: int, n_columns: int, key: Key) -> HostArray:
+    count = math.ceil(growth.column_fraction * n_columns)
+    if count == n_columns:
+        return np.ones((1, 1, n_columns), np.bool_)
+    draws = _draws(key, growth.rounds, n_trees, n_columns)
+    return draws <= np.sort(draws)[..., count - 1 : count]
+
+
+def _sketch(
+    rounds: int, n_outputs: int, width: int, sketch: int, key: Key
+) -> tuple[HostArray, HostArray]:
+    """A count sketch: a tree's outputs are dealt out among the channels, with random signs.
+
+    A tree with no more outputs than channels keeps each one apart, and so is exact.
+    """
+    outputs = np.arange(n_outputs)
+    if width <= sketch:
+        return np.tile(1 + outputs % width, (rounds, 1)), np.ones((rounds, n_outputs), np.int64)
+    shuffle, coin = _draws(key, 2, rounds, n_outputs)
+    ranks = np.argsort(outputs // width + shuffle, kind="stable") % width
+    return 1 + ranks % sketch, np.where(coin < 0.5, -1, 1)

@@ -1,0 +1,75 @@
+"""The buffers in which one tree at a time is grown."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mgbdt.types import HostArray
+from mgbdt_backends.native.binning import LANES, Binned
+from mgbdt_backends.native.plan import Plan
+
+HISTOGRAM_BUDGET = 2**28
+"""Bytes for parents' histograms. Past it, both children are summed from their rows."""
+
+
+class Workspace(NamedTuple):
+    """A record is one int64 for each channel. Nodes are numbered as in `Heap`."""
+
+    record: tuple[int, ...]
+    """As long as a record, which makes that length known when the kernels compile."""
+    records: HostArray
+    """For each row."""
+    gathered: HostArray
+    """For each place in `order`, where a histogram needs it."""
+    order: HostArray
+    """Row numbers, grouped by node."""
+    spare: HostArray
+    spans: HostArray
+    """[node, 0] is the start and stop in `order` of its sampled rows; [node, 1], of the others."""
+    totals: HostArray
+    """A record for each node."""
+    smaller: HostArray
+    """For each split node, the child with fewer rows."""
+    slots: HostArray
+    """Which of `histograms` belongs to each node."""
+    histograms: HostArray
+    """Shape (slots, bins × LANES × channels)."""
+    scratch: HostArray
+    """Room for one group's histogram, for each thread."""
+    gains: HostArray
+    """Each group's best, for each node of the current level."""
+    choices: HostArray
+    """The column, code and direction for NaN that go with `gains`."""
+
+
+def make_workspace(binned: Binned, plan: Plan, n_threads: int = 1) -> Workspace:
+    n_groups, n_rows, _ = binned.codes.shape
+    n_nodes, channels = 2 ** (plan.max_depth + 1), plan.n_channels
+    histogram_size = int(binned.bin_offsets[-1]) * LANES * channels
+    # The last level's smaller children pass through `scratch`, as nothing is subtracted from them.
+    n_slots = n_nodes // 8
+    if n_slots * histogram_size * 8 > HISTOGRAM_BUDGET:
+        n_slots = 0
+    group_size = int(np.diff(binned.bin_offsets).max()) * LANES * channels
+    return Workspace(
+        record=(0,) * channels,
+        records=_sums(n_rows, channels),
+        gathered=_sums(n_rows, channels),
+        order=np.empty(n_rows, np.uint32),
+        spare=np.empty(n_rows, np.uint32),
+        spans=np.zeros((n_nodes, 2, 2), np.int64),
+        totals=_sums(n_nodes, channels),
+        smaller=np.zeros(n_nodes // 2, np.int64),
+        slots=np.zeros(n_nodes, np.int64),
+        histograms=_sums(n_slots, histogram_size),
+        scratch=_sums(n_threads, group_size),
+        gains=np.zeros((n_nodes // 4, n_groups)),
+        choices=np.zeros((n_nodes // 4, n_groups, 3), np.int32),
+    )
+
+
+def _sums(count: int, length: int) -> HostArray:
+    """Uninitialised, and starting on a cache line."""
+    padded = np.empty(count * length + 8, np.int64)
+    skip = -padded.ctypes.data % 64 // 8
+    return padded[skip : skip + count * length].reshape(count, length)
