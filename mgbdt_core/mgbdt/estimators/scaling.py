@@ -1,0 +1,58 @@
+"""Standardise numeric targets, so that a model needn't care about their units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mgbdt.storage import checked_array
+from mgbdt.types import HostArray, State
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Numbers as their distance from a centre, in units of their spread. NaN stays NaN."""
+
+    centre: HostArray
+    spread: HostArray
+    """Zero for a constant column, which then comes back exactly."""
+
+    @classmethod
+    def fit(cls, values: HostArray, weights: HostArray | None, centred: bool = True) -> "Scaling":
+        weights = np.ones(len(values)) if weights is None else weights
+        moments = [_moments(column.astype(np.float64), weights, centred) for column in values.T]
+        return cls(*np.array(moments).T.copy())
+
+    def encode(self, values: HostArray) -> HostArray:
+        scaled = (values - self.centre) / np.where(self.spread > 0, self.spread, 1)
+        # Only a row outside the training rows can be this far out; its square must stay finite.
+        encoded: HostArray = scaled.clip(-1e15, 1e15).astype(np.float32, order="C")
+        return encoded
+
+    def decode(self, scaled: HostArray) -> HostArray:
+        values: HostArray = scaled * self.spread + self.centre
+        return values
+
+    def state(self) -> State:
+        return dict(vars(self))
+
+    @classmethod
+    def from_state(cls, state: State) -> "Scaling":
+        shape = (len(state["centre"]),)
+        return cls(*(checked_array(state[key], shape, np.float64) for key in ("centre", "spread")))
+
+
+def _moments(values: HostArray, weights: HostArray, centred: bool) -> tuple[float, float]:
+    counted = ~np.isnan(values) & (weights > 0)
+    values, weights = values[counted], weights[counted]
+    if len(values) == 0 or values.min() == values.max():
+        return (float(values[0]) if len(values) else 0.0), 0.0
+    size = np.abs(values).max()  # Squares of 1e200 would overflow.
+    values = values / size
+    mean, median = np.average(values, weights=weights), np.median(values)
+    if not centred:
+        return 0.0, float(mean * size)
+    spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
+    # Around a mean that one outlier has dragged away, float32 couldn't tell the others apart.
+    typical = np.median(np.abs(values - median)[values != median])
+    centre = mean if abs(mean - median) < 1000 * typical else median
+    return float(centre * size), float(spread * size)

@@ -1,0 +1,117 @@
+"""Check an estimator's parameters, and turn them into a `ModelSpec`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator, PositiveFloat, PositiveInt
+from sklearn.utils import check_random_state
+
+from mgbdt.errors import SpecError
+from mgbdt.registry.manager import suggest
+from mgbdt.runtime import Key
+from mgbdt.specs import BackendSpec, Growth, LossSpec, ModelSpec, Spec
+from mgbdt.specs.presets import PRESETS, Brief
+from mgbdt.types import State
+
+DEFAULT_PATIENCE = 20
+
+
+def _not_zero(n_jobs: int) -> int:
+    if n_jobs == 0:
+        raise ValueError("Give a number of threads, or -1 for all cores.")
+    return n_jobs
+
+
+class Settings(Spec):
+    """The parameters that shape the model. None leaves a setting as the preset or spec has it."""
+
+    preset: str
+    hidden: tuple[PositiveInt, ...] | None
+    epochs: PositiveInt | None
+    backend: BackendSpec
+    spec: ModelSpec | None
+    loss: LossSpec | None
+    learning_rate: PositiveFloat | None
+    head_rate: PositiveFloat | None
+    max_depth: PositiveInt | None
+    early_stopping: bool | PositiveInt | None
+    verbose: bool | None
+    n_jobs: Annotated[int, AfterValidator(_not_zero)] | None
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> "Settings":
+        given = {name: params[name] for name in cls.model_fields}
+        if isinstance(given["hidden"], Integral):
+            given["hidden"] = (given["hidden"],)
+        settings = cls.parse(given)
+        if settings.preset not in PRESETS:
+            choices = suggest(settings.preset, list(PRESETS))
+            raise SpecError(f"No preset is named {settings.preset!r}.{choices}")
+        if settings.spec and (settings.hidden is not None or settings.preset != "auto"):
+            raise SpecError("spec states the whole model, so leave out preset and hidden.")
+        return settings
+
+    def model_spec(self, brief: Brief) -> ModelSpec:
+        spec = self.spec or ModelSpec.parse(
+            PRESETS[self.preset](replace(brief, hidden=self.hidden))
+        )
+        if self.head_rate is not None:
+            *hidden, top = spec.layers
+            if not hasattr(top, "rate"):
+                raise SpecError(f"head_rate is for a linear top layer, not {top.kind!r}.")
+            spec = spec.replace(layers=(*hidden, top.replace(rate=self.head_rate)))
+        return spec.rewrite(self._override)
+
+    def _override(self, part: Spec) -> Spec:
+        if isinstance(part, Growth):
+            return part.replace(**self._given("learning_rate", "max_depth"))
+        if isinstance(part, ModelSpec):
+            patience = self._patience(part.patience)
+            return part.replace(patience=patience, **self._given("epochs", "loss"))
+        return part
+
+    def _patience(self, preset: int | None) -> int | None:
+        if self.early_stopping is None:
+            return preset
+        if self.early_stopping is True:
+            return preset or DEFAULT_PATIENCE
+        return self.early_stopping or None
+
+    def _given(self, *names: str) -> dict[str, Any]:
+        return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+
+def root_key(random_state: Any) -> Key:
+    if isinstance(random_state, Integral):
+        return Key(0).child(int(random_state))
+    if isinstance(random_state, np.random.Generator):
+        return Key(int(random_state.integers(2**62)))
+    return Key(int(check_random_state(random_state).randint(2**62, dtype=np.int64)))
+
+
+def saved_params(estimator: Any) -> State:
+    """Parameters as plain values. Objects, such as a splitter, are left to their defaults."""
+    saved = {}
+    for name, value in estimator.get_params(deep=False).items():
+        try:
+            saved[name] = _plain(value)
+        except TypeError:
+            continue
+    return saved
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Spec):
+        return value.to_dict()
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise TypeError(value)

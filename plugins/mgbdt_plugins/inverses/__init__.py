@@ -1,0 +1,14 @@
+"""The built-in inverse maps."""
+
+from mgbdt.registry import hookimpl
+from mgbdt.registry.hooks import Register
+from mgbdt_plugins.inverses.identity import IdentityInverse
+from mgbdt_plugins.inverses.ridge import RidgeInverse
+from mgbdt_plugins.inverses.trees import TreeInverse
+
+
+@hookimpl
+def register_inverses(register: Register) -> None:
+    register(IdentityInverse)
+    register(RidgeInverse)
+    register(TreeInverse)

@@ -1,0 +1,13 @@
+"""The built-in layers."""
+
+from mgbdt.registry import hookimpl
+from mgbdt.registry.hooks import Register
+from mgbdt_plugins.layers.linear import LinearLayer
+from mgbdt_plugins.layers.trees import ResidualTreeLayer, TreeLayer
+
+
+@hookimpl
+def register_layers(register: Register) -> None:
+    register(LinearLayer)
+    register(ResidualTreeLayer)
+    register(TreeLayer)

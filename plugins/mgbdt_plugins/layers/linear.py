@@ -1,0 +1,68 @@
+"""The linear layer."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from mgbdt.interfaces import Layer, Target
+from mgbdt.runtime import Key, Rows
+from mgbdt.runtime.device import to_host
+from mgbdt.specs import LayerSpec
+from mgbdt.storage import checked_array
+from mgbdt.types import Array, State
+from mgbdt_plugins.layers.standardiser import Standardiser
+
+
+class LinearLayerSpec(LayerSpec):
+    kind: Literal["linear"] = "linear"
+    rate: PositiveFloat = 0.1
+    """The size of the one full-batch gradient step in each epoch."""
+
+
+class LinearLayer(Layer[LinearLayerSpec]):
+    spec_type = LinearLayerSpec
+    traits = frozenset({"differentiable", "shards"})
+
+    standardiser: Standardiser | None = None
+
+    def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
+        n_inputs, n_outputs = self.site.n_inputs, self.site.n_outputs
+        start = key.generator().uniform(-1, 1, (n_inputs + 1, n_outputs)) / np.sqrt(n_inputs)
+        parameters = self.site.device.put(start.astype(np.float32))
+        self.weights, self.bias = parameters[:-1], parameters[-1]
+        if self.site.is_first:
+            self.standardiser = Standardiser.fit(inputs, rows)
+
+    def forward(self, inputs: Array) -> Array:
+        return self._read(inputs) @ self.weights + self.bias
+
+    def backward(self, inputs: Array, gradient: Array) -> Array:
+        if self.site.n_outputs == 1:  # BLAS is slow at products over one term.
+            return gradient * self.weights[:, 0]
+        return gradient @ self.weights.T
+
+    def step(self, target: Target, key: Key) -> None:
+        rows, step = target.rows, self.spec.rate * target.step
+        if target.curvature is not None:
+            step = step * target.curvature[:, None]
+        self.weights = self.weights + rows.mean_outer(self._read(target.inputs), step)
+        self.bias = self.bias + rows.mean(step).astype(rows.xp.float32)
+
+    def state(self) -> State:
+        return {
+            "weights": to_host(self.weights),
+            "bias": to_host(self.bias),
+            "standardiser": self.standardiser and self.standardiser.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        site = self.site
+        weights = checked_array(state["weights"], (site.n_inputs, site.n_outputs))
+        self.weights = site.device.put(weights)
+        self.bias = site.device.put(checked_array(state["bias"], (site.n_outputs,)))
+        if site.is_first:
+            self.standardiser = Standardiser.from_state(state["standardiser"], site.n_inputs)
+
+    def _read(self, inputs: Array) -> Array:
+        return self.standardiser.apply(inputs, self.site.device) if self.standardiser else inputs

@@ -1,0 +1,13 @@
+"""The built-in losses."""
+
+from mgbdt.registry import hookimpl
+from mgbdt.registry.hooks import Register
+from mgbdt_plugins.losses.cross_entropy import CrossEntropy
+from mgbdt_plugins.losses.squared import MaskedSquared, Squared
+
+
+@hookimpl
+def register_losses(register: Register) -> None:
+    register(CrossEntropy)
+    register(MaskedSquared)
+    register(Squared)

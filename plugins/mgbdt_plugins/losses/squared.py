@@ -1,0 +1,39 @@
+"""Squared error."""
+
+from typing import Literal
+
+from mgbdt.interfaces import Loss
+from mgbdt.specs import LossSpec
+from mgbdt.types import Array
+
+
+class SquaredSpec(LossSpec):
+    kind: Literal["squared"] = "squared"
+
+
+class MaskedSquaredSpec(LossSpec):
+    kind: Literal["masked_squared"] = "masked_squared"
+
+
+class Squared(Loss[SquaredSpec]):
+    """Half the squared distance, so that a step of 1 down the gradient lands on the target."""
+
+    spec_type = SquaredSpec
+    traits = frozenset({"numbers"})
+
+    def value(self, scores: Array, targets: Array) -> Array:
+        errors = self.gradient(scores, targets)
+        return self.xp.einsum("ij,ij->i", errors, errors) / 2
+
+    def gradient(self, scores: Array, targets: Array) -> Array:
+        return scores - targets
+
+
+class MaskedSquared(Squared):
+    """Squared error over the targets that aren't NaN."""
+
+    spec_type = MaskedSquaredSpec  # type: ignore[assignment]
+    traits = frozenset({"numbers", "gaps"})
+
+    def gradient(self, scores: Array, targets: Array) -> Array:
+        return self.xp.where(self.xp.isnan(targets), 0, scores - targets)

@@ -1,0 +1,79 @@
+"""Targets from the loss's gradient, carried down through differentiable layers and skip paths."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from pydantic import NonNegativeFloat
+
+from mgbdt.errors import SpecError
+from mgbdt.interfaces import Activations, Layer, Objective, PseudoLabelStrategy, Target
+from mgbdt.runtime import Key
+from mgbdt.specs import StrategySpec
+from mgbdt.types import Array
+
+
+class GradientSpec(StrategySpec):
+    kind: Literal["gradient"] = "gradient"
+    newton: bool = True
+    """Size each row's step by the loss's curvature there, and weigh the row by it."""
+    noise: NonNegativeFloat = 1.0
+    """A residual layer learns on its inputs plus Gaussian noise of this many times their spread.
+
+    Its inputs have already fitted the training labels, so without noise it would overfit too.
+    """
+
+
+class GradientStrategy(PseudoLabelStrategy[GradientSpec]):
+    """Each layer gets a fresh gradient, taken after the layers below it have moved."""
+
+    spec_type = GradientSpec
+    traits = frozenset({"shards"})
+
+    def __init__(self, spec: GradientSpec, layers: Sequence[Layer[Any]]) -> None:
+        super().__init__(spec, layers)
+        for index, layer in enumerate(layers[1:], 1):
+            if not layer.passes_gradients():
+                raise SpecError(
+                    f"layers.{index}: no gradient passes through a {layer.spec.kind!r} layer. "
+                    "Use 'residual_trees' there, or the 'target_propagation' strategy."
+                )
+
+    def targets(self, activations: Activations, objective: Objective, key: Key) -> Iterator[Target]:
+        rows = objective.rows
+        for index, layer in enumerate(self.layers):
+            inputs = activations.inputs(index)
+            if layer.supports("skip") and self.spec.noise > 0:
+                spread = (self.spec.noise * rows.spread(inputs)).astype(rows.xp.float32)
+                inputs = inputs + spread * rows.normal(key.child(index), layer.site.n_inputs)
+                yield self._target(index, inputs, self._pass_up(index, inputs), objective)
+            else:
+                above = [activations.outputs(upper) for upper in range(index, len(self.layers))]
+                yield self._target(index, inputs, above, objective)
+
+    def _pass_up(self, index: int, inputs: Array) -> list[Array]:
+        """The outputs of a layer and of those above, which are taken along their skip paths."""
+        outputs = [self.layers[index].forward(inputs)]
+        for layer in self.layers[index + 1 :]:
+            outputs.append(outputs[-1] if layer.supports("skip") else layer.forward(outputs[-1]))
+        return outputs
+
+    def _target(
+        self, index: int, inputs: Array, outputs: list[Array], objective: Objective
+    ) -> Target:
+        rows, scores = objective.rows, outputs[-1]
+        descent = step = -objective.gradient(scores)
+        for upper in range(len(self.layers) - 1, index, -1):
+            step = self.layers[upper].backward(outputs[upper - index - 1], step)
+        top_objective = objective if self.layers[index].site.is_top else None
+        if not self.spec.newton or self.layers[index].supports("differentiable"):
+            return Target(inputs, step, rows, objective=top_objective)
+
+        curvature = objective.curvature(scores)
+        divisor = curvature[:, None]
+        if step is not descent:
+            # The layers above stretch a step by about this much on its way back to the scores.
+            sizes = [
+                float(rows.mean(rows.xp.einsum("ij,ij->i", each, each))) for each in (step, descent)
+            ]
+            divisor = divisor * (sizes[0] / sizes[1] if min(sizes) > 0 else 1.0)
+        return Target(inputs, step / divisor, rows, curvature, top_objective)
