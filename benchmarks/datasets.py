@@ -1,0 +1,29 @@
+"""Read the benchmark data: a folder of `NAME.csv.gz` files, described by an `index.json`."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+
+def index(folder):
+    return {entry["name"]: entry for entry in json.loads(Path(folder, "index.json").read_text())}
+
+
+def read(folder, name):
+    categorical = dict.fromkeys(index(folder)[name]["categorical"], "category")
+    return pd.read_csv(Path(folder, f"{name}.csv.gz"), dtype=categorical)
+
+
+def load(folder, name):
+    """The features, and the target: a series, or a frame if it has several columns."""
+    frame, targets = read(folder, name), index(folder)[name]["targets"]
+    features = frame.drop(columns=[*targets, "split"], errors="ignore")
+    return features, frame[targets if len(targets) > 1 else targets[0]]
+
+
+def adult(folder):
+    """X_train, X_test, y_train and y_test, in the original split."""
+    X, y = load(folder, "adult")
+    train = read(folder, "adult")["split"] == "train"
+    return X[train], X[~train], y[train], y[~train]
