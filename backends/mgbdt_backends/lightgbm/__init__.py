@@ -1,0 +1,10 @@
+"""LightGBM, as a backend and as a source of fitted models."""
+
+from mgbdt.registry import hookimpl
+from mgbdt.registry.hooks import Register
+from mgbdt_backends.lightgbm.importer import LightGBMImporter
+
+
+@hookimpl
+def register_importers(register: Register) -> None:
+    register(LightGBMImporter)

@@ -1,0 +1,10 @@
+"""scikit-learn, as a source of fitted models."""
+
+from mgbdt.registry import hookimpl
+from mgbdt.registry.hooks import Register
+from mgbdt_backends.sklearn.importer import SklearnImporter
+
+
+@hookimpl
+def register_importers(register: Register) -> None:
+    register(SklearnImporter)

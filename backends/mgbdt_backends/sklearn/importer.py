@@ -1,0 +1,124 @@
+"""Import scikit-learn's fitted trees, forests and gradient boosting."""
+
+from collections.abc import Iterator
+from functools import partial
+from importlib import import_module
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.base import is_regressor
+from sklearn.utils.validation import check_is_fitted
+
+from mgbdt.errors import SpecError
+from mgbdt.forest import Forest
+from mgbdt.importing import Reader, narrow_thresholds
+from mgbdt.interfaces.importer import Ensemble, Importer
+from mgbdt.specs import ImporterSpec
+from mgbdt.types import HostArray
+from mgbdt_backends.sklearn.trees import read_histogram_tree, read_tree
+
+
+class SklearnImporterSpec(ImporterSpec):
+    kind: Literal["sklearn"] = "sklearn"
+
+
+class SklearnImporter(Importer[SklearnImporterSpec]):
+    spec_type = SklearnImporterSpec
+
+    @classmethod
+    def accepts(cls, model: object) -> bool:
+        families = ("RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
+        return _is(model, "tree", "DecisionTree") or _is(model, "ensemble", *families)
+
+    def convert(self, model: Any) -> Ensemble:
+        check_is_fitted(model)
+        if _is(model, "ensemble", "HistGradientBoosting"):
+            return _histogram_boosting(model)
+        return _boosting(model) if _is(model, "ensemble", "GradientBoosting") else _average(model)
+
+
+def _is(model: object, module: str, *families: str) -> bool:
+    # Imported late, because loading any plugin loads this file.
+    classes = vars(import_module(f"sklearn.{module}"))
+    names = (family + task for family in families for task in ("Regressor", "Classifier"))
+    return isinstance(model, tuple(classes[name] for name in names))
+
+
+def _names(model: Any) -> tuple[str, ...] | None:
+    return tuple(model.feature_names_in_) if hasattr(model, "feature_names_in_") else None
+
+
+def _average(model: Any) -> Ensemble:
+    if not is_regressor(model) and model.n_outputs_ > 1:
+        raise SpecError("A classifier of several targets has no one matrix of raw scores.")
+    members = getattr(model, "estimators_", [model])
+    trees = [read_tree(member, 1 / len(members)) for member in members]
+    base = np.zeros(np.shape(trees[0].values)[1])
+    has_means = model.criterion != "absolute_error" and model.monotonic_cst is None
+    has_bootstrap = getattr(model, "bootstrap", False)
+    return Ensemble(
+        Forest.from_trees(trees, int(model.n_features_in_), base),
+        Reader(int(model.n_features_in_), _names(model)),
+        "averaged",
+        is_regressor=is_regressor(model),
+        has_identity_link=True,
+        is_least_squares=has_means and getattr(model, "class_weight", None) is None,
+        bootstrap_counts=partial(_bootstrap_counts, model) if has_bootstrap else None,
+    )
+
+
+def _bootstrap_counts(model: Any) -> Iterator[HostArray]:
+    for drawn in model.estimators_samples_:
+        yield np.bincount(drawn, minlength=model._n_samples)
+
+
+def _boosting(model: Any) -> Ensemble:
+    if model.init not in (None, "zero"):
+        raise SpecError(f"A forest starts from a constant, not from init={model.init!r}.")
+    trees = [
+        read_tree(member, model.learning_rate, output)
+        for members in model.estimators_
+        for output, member in enumerate(members)
+    ]
+    n_inputs = int(model.n_features_in_)
+    base = model._raw_predict_init(np.zeros((1, n_inputs), np.float32))[0]
+    sees_all_rows = model.subsample == 1 and model.n_iter_no_change is None
+    return Ensemble(
+        Forest.from_trees(trees, n_inputs, base),
+        Reader(n_inputs, _names(model)),
+        "boosted",
+        is_regressor=is_regressor(model),
+        has_identity_link=is_regressor(model),
+        is_least_squares=model.loss == "squared_error" and sees_all_rows,
+        learning_rate=model.learning_rate,
+    )
+
+
+def _histogram_boosting(model: Any) -> Ensemble:
+    n_inputs, levels = int(model.n_features_in_), {}
+    columns = np.arange(n_inputs)
+    if model.is_categorical_ is not None:
+        # The model encodes its categorical columns, and moves them to the front.
+        columns = np.argsort(~model.is_categorical_, kind="stable")
+        known = model._preprocessor.named_transformers_["encoder"].categories_
+        for column, values in zip(columns.tolist(), known, strict=False):
+            levels[column] = [value for value in values.tolist() if value == value]
+    trees, cuts = narrow_thresholds(
+        [
+            read_histogram_tree(predictor, columns, output)
+            for predictors in model._predictors
+            for output, predictor in enumerate(predictors)
+        ]
+    )
+    holds_out = model.do_early_stopping_ and model.validation_fraction is not None
+    is_plain = model.loss == "squared_error" and model.monotonic_cst is None and not holds_out
+    return Ensemble(
+        Forest.from_trees(trees, n_inputs, np.ravel(model._baseline_prediction)),
+        Reader(n_inputs, _names(model), levels=levels, cuts=cuts),
+        "boosted",
+        is_regressor=is_regressor(model),
+        has_identity_link=model.loss in ("squared_error", "absolute_error", "quantile"),
+        is_least_squares=is_plain,
+        learning_rate=model.learning_rate,
+        l2=model.l2_regularization,
+    )

@@ -1,0 +1,108 @@
+"""Import a fitted XGBoost model."""
+
+import json
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+
+from mgbdt.errors import SpecError
+from mgbdt.forest import Forest
+from mgbdt.importing import Reader
+from mgbdt.interfaces.importer import Ensemble, Importer
+from mgbdt.specs import ImporterSpec
+from mgbdt.types import HostArray
+from mgbdt_backends.xgboost.trees import dart_weights, read_trees, tree_model
+
+_LINKED = ("reg:logistic", "reg:gamma", "reg:tweedie")
+
+
+class XGBoostImporterSpec(ImporterSpec):
+    kind: Literal["xgboost"] = "xgboost"
+
+
+class XGBoostImporter(Importer[XGBoostImporterSpec]):
+    spec_type = XGBoostImporterSpec
+    library = "xgboost"
+
+    def convert(self, model: Any) -> Ensemble:
+        xgboost = self.import_library()
+        is_estimator = isinstance(model, xgboost.XGBModel)
+        booster = model.get_booster() if is_estimator else model
+        if not isinstance(booster, xgboost.Booster):
+            raise SpecError(f"A {type(model).__name__} is not a fitted XGBoost model.")
+        document = json.loads(booster.save_raw("json"))
+        learner = document["learner"]
+        if learner["gradient_booster"]["name"] == "gblinear":
+            raise SpecError("An XGBoost model with booster='gblinear' has no trees.")
+
+        # The estimators predict from their best iteration, and a bare Booster from all rounds.
+        best = booster.attr("best_iteration") if is_estimator else None
+        trees = read_trees(learner, None if best is None else int(best) + 1)
+        missing = model.missing if is_estimator else None
+        reader = Reader(
+            booster.num_features(),
+            tuple(learner.get("feature_names", ())) or None,
+            levels=_levels(tree_model(learner)),
+            takes_codes=True,
+            missing=None if missing is None or np.isnan(missing) else float(missing),
+            sparse_gaps=True,
+        )
+        objective = learner["objective"]["name"]
+        is_classifier = isinstance(model, xgboost.XGBClassifier)
+        is_regressor = objective.startswith(("reg:", "count:")) and not is_classifier
+        config = json.loads(booster.save_config())["learner"]["gradient_booster"]
+        settings = config.get("gbtree", config)["tree_train_param"]
+        is_plain = _has_plain_leaves(learner, settings)
+        is_custom = is_estimator and callable(model.objective)
+        return Ensemble(
+            Forest.from_trees(trees, reader.n_inputs, _base(xgboost, document)),
+            reader,
+            "boosted",
+            is_regressor=is_regressor,
+            has_identity_link=is_regressor and not objective.startswith((*_LINKED, "count:")),
+            is_least_squares=is_regressor and is_plain and not is_custom,
+            learning_rate=float(settings["eta"]),
+            l2=float(settings["lambda"]),
+        )
+
+
+def _has_plain_leaves(learner: dict[str, Any], settings: dict[str, str]) -> bool:
+    objective = learner["objective"]
+    return (
+        objective["name"] == "reg:squarederror"
+        and float(objective.get("reg_loss_param", {}).get("scale_pos_weight", 1)) == 1
+        and tree_model(learner)["gbtree_model_param"]["num_parallel_tree"] == "1"
+        and not dart_weights(learner)
+        and float(settings["alpha"]) == float(settings["max_delta_step"]) == 0
+        and float(settings["subsample"]) == 1
+        and "1" not in settings["monotone_constraints"]
+    )
+
+
+def _base(xgboost: Any, document: dict[str, Any]) -> HostArray:
+    """Empty the document of trees and ask XGBoost, as each objective links its base score."""
+    learner = document["learner"]
+    model = tree_model(learner)
+    model.update(trees=[], tree_info=[], iteration_indptr=[0])
+    model["gbtree_model_param"]["num_trees"] = "0"
+    for part in (model, learner["gradient_booster"]):
+        if "weight_drop" in part:
+            part["weight_drop"] = []
+    empty = xgboost.Booster({"nthread": 1}, model_file=bytearray(json.dumps(document).encode()))
+    row = xgboost.DMatrix(np.full((1, empty.num_features()), np.nan), nthread=1)
+    return np.ravel(empty.predict(row, output_margin=True, validate_features=False))
+
+
+def _levels(model: dict[str, Any]) -> dict[int, list[Any]]:
+    """The categories that XGBoost 3.1 and later keep of a training frame."""
+    levels = {}
+    for column, stored in enumerate(model.get("cats", {}).get("enc", ())):
+        values = stored["values"]
+        if values and "offsets" not in stored:
+            levels[column] = values
+        # XGBoost cuts names up wrongly unless all are ASCII, so such a column takes only codes.
+        elif values and all(0 <= byte < 128 for byte in values):
+            text = bytes(values).decode()
+            levels[column] = [text[start:stop] for start, stop in pairwise(stored["offsets"])]
+    return levels

@@ -1,0 +1,52 @@
+"""Read XGBoost's JSON model."""
+
+from typing import Any
+
+import numpy as np
+
+from mgbdt.forest import Tree
+from mgbdt.importing import Ranges, tree_from_nodes
+
+
+def tree_model(learner: dict[str, Any]) -> dict[str, Any]:
+    """The part that holds the trees, which DART wraps once more."""
+    booster = learner["gradient_booster"]
+    model: dict[str, Any] = booster.get("gbtree", booster)["model"]
+    return model
+
+
+def dart_weights(learner: dict[str, Any]) -> list[float]:
+    booster = learner["gradient_booster"]
+    return list(booster.get("weight_drop") or tree_model(learner).get("weight_drop") or ())
+
+
+def read_trees(learner: dict[str, Any], n_rounds: int | None = None) -> list[Tree]:
+    model = tree_model(learner)
+    count = model["iteration_indptr"][-1 if n_rounds is None else n_rounds]
+    weights = dart_weights(learner) or [1.0] * count
+    return [
+        _read_tree(model["trees"][at], model["tree_info"][at], weights[at]) for at in range(count)
+    ]
+
+
+def _read_tree(tree: dict[str, Any], first_output: int, weight: float) -> Tree:
+    left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
+    conditions = np.array(tree["split_conditions"], np.float32)
+    width = int(tree["tree_param"]["size_leaf_vector"])
+    if width > 1:
+        # A leaf's right child is its place in leaf_weights. base_weights differs by release.
+        values = np.reshape(tree["leaf_weights"], (-1, width))[np.where(left < 0, right, 0)]
+    else:
+        values = conditions[:, None]
+
+    # XGBoost goes left where x < t, which holds for no x if t is -inf.
+    thresholds = np.nextafter(conditions, np.float32(-np.inf))
+    ranges = dict.fromkeys(np.flatnonzero(conditions == -np.inf).tolist(), Ranges((), False))
+    sets = (tree[f"categories_{part}"] for part in ("nodes", "segments", "sizes"))
+    for node, start, size in zip(*sets, strict=True):
+        codes = tree["categories"][start : start + size]
+        ranges[node] = Ranges.of_categories(codes, left=False, dtype=np.float32)
+    features, missing_left = tree["split_indices"], tree["default_left"]
+    return tree_from_nodes(
+        left, right, features, thresholds, missing_left, values * weight, first_output, ranges
+    )

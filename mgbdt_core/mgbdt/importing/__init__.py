@@ -1,0 +1,19 @@
+"""Other libraries' fitted ensembles as forests, and the tools that importers are written with."""
+
+from mgbdt.importing.dispatch import as_forest, import_ensemble
+from mgbdt.importing.imported import ImportedForest
+from mgbdt.importing.nodes import Ranges, tree_from_nodes, with_ranges
+from mgbdt.importing.reader import Reader
+from mgbdt.importing.thresholds import narrow_thresholds, round_down
+
+__all__ = [
+    "ImportedForest",
+    "Ranges",
+    "Reader",
+    "as_forest",
+    "import_ensemble",
+    "narrow_thresholds",
+    "round_down",
+    "tree_from_nodes",
+    "with_ranges",
+]
