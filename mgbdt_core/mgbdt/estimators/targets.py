@@ -57,7 +57,7 @@ class Classes(Coding):
 
     @staticmethod
     def read(y: Any, matrix: HostArray) -> HostArray:
-        labels: HostArray = column_or_1d(y, warn=True)
+        labels: HostArray = column_or_1d(np.asarray(y), warn=True)
         if labels.dtype.kind == "O":
             kinds = set(map(type, labels))
             if kinds <= {bool, int, float, np.bool_, np.int64, np.float64}:

@@ -23,6 +23,12 @@ class Registry:
         self.broken: dict[str, str] = {}
         """Why each plugin that failed to load did so, by its entry point's name."""
 
+    def failures(self) -> str:
+        """The end of a message about a missing name, which a broken plugin may have owned."""
+        return "".join(
+            f" The plugin {name!r} failed to load: {why}." for name, why in self.broken.items()
+        )
+
     def add(self, name: str, load: Callable[[], object]) -> None:
         """Register everything that one plugin offers, or nothing if any of it fails."""
         manager = pluggy.PluginManager("mgbdt")
@@ -66,8 +72,7 @@ def find(family: str, kind: str) -> type[Any]:
         owners = " and ".join(f"{owner.__module__}.{owner.__qualname__}" for owner in claimants)
         raise PluginError(f"Two {family} are named {kind!r}: {owners}. Uninstall or rename one.")
     message = f"None of the installed {family} is named {kind!r}.{suggest(kind, sorted(known))}"
-    failures = [f" The plugin {name!r} failed to load: {why}." for name, why in _broken().items()]
-    raise (PluginError if kind in _broken() else SpecError)(message + "".join(failures))
+    raise (PluginError if kind in registry().broken else SpecError)(message + registry().failures())
 
 
 def available() -> dict[str, list[str]]:
@@ -101,7 +106,3 @@ def suggest(word: str, choices: list[str]) -> str:
     nearest = get_close_matches(word, choices, n=1)
     guess = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return f"{guess} Choose from: {', '.join(choices)}."
-
-
-def _broken() -> dict[str, str]:
-    return registry().broken

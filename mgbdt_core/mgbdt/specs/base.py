@@ -12,8 +12,8 @@ from pydantic import (
     model_validator,
 )
 
-from mgbdt.errors import SpecError
-from mgbdt.registry.manager import find, suggest
+from mgbdt.errors import PluginError, SpecError
+from mgbdt.registry.manager import find, registry, suggest
 
 
 class Spec(BaseModel):
@@ -99,6 +99,11 @@ class ComponentSpec(Spec):
 
     @classmethod
     def _spec_type(cls, kind: str, saved: bool) -> type["ComponentSpec"]:
+        if saved and kind not in registry().classes[cls.family]:
+            raise PluginError(
+                f"This model needs {kind!r}, which is not among the installed {cls.family}. "
+                f"Install the plugin that provides it.{registry().failures()}"
+            )
         spec_type: type[ComponentSpec] = find(cls.family, kind).spec_type
         return spec_type
 

@@ -1,0 +1,1 @@
+"""Default models against default CatBoost, on many tables."""

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from mgbdt.runtime import Key, Rows, thread_budget
+from mgbdt.runtime.random import uniforms
+from mgbdt.specs import Growth
+from mgbdt_backends.native import NativeBackend, NativeSpec, grower, workspace
+from mgbdt_backends.native.plan import make_plan
+from tests import naive
+
+KEY = Key(7)
+
+
+def grow(X, residuals, weights, growth, n_jobs=1):
+    backend = NativeBackend(NativeSpec())
+    with thread_budget(n_jobs):
+        prepared = backend.prepare(X, Rows(len(X)), growth)
+        return backend.boost(prepared, residuals.astype(np.float32), weights, growth, KEY)
+
+
+def table(random, n_rows, n_columns, gaps=0.15):
+    """Few distinct values, so that binning loses nothing."""
+    X = random.integers(random.integers(1, 12, n_columns), size=(n_rows, n_columns))
+    X = X.astype(np.float32)
+    X[X == 10] = np.inf
+    X[random.random(X.shape) < gaps * random.integers(2, size=n_columns)] = np.nan
+    return X
+
+
+def assert_same_forest(one, other):
+    for name, array in one.arrays().items():
+        assert_array_equal(array, getattr(other, name), err_msg=name)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_trees_equal_a_naive_exact_growers(seed):
+    random = np.random.default_rng(seed)
+    X = table(random, random.integers(1, 120), random.integers(1, 12))
+    residuals = random.normal(size=(len(X), random.integers(1, 8))).astype(np.float32)
+    weights = random.uniform(0.1, 3, len(X)) if seed % 2 else np.ones(len(X))
+    growth = Growth(
+        rounds=2,
+        max_depth=random.integers(1, 5),
+        learning_rate=0.5,
+        l2=random.choice([0.1, 2]),
+        min_leaf_weight=random.choice([0, 1, 6]),
+        outputs_per_tree=random.choice([1, 2, 7]),
+    )
+    weights = weights.astype(np.float32)
+    fitted = grow(X, residuals, weights, growth).predict(X)
+    assert_allclose(fitted, naive.boost(X, residuals, weights, growth), atol=1e-5)
+
+
+def test_a_sketched_tree_finds_the_signal_and_fits_every_output_exactly():
+    random = np.random.default_rng(0)
+    X = table(random, 400, 9, gaps=0)
+    X[:, 4] = random.integers(2, size=400)
+    residuals = X[:, 4:5] * random.normal(size=40) + 0.1 * random.normal(size=(400, 40))
+    growth = Growth(rounds=1, max_depth=1, learning_rate=1, l2=0, outputs_per_tree="all")
+    tree = grow(X, residuals, None, growth).tree(0)
+    assert list(tree.feature) == [4]
+    means = [residuals[X[:, 4] == side].mean(axis=0) for side in (0, 1)]
+    assert_allclose(tree.values, means, atol=1e-6)
+
+
+@pytest.mark.parametrize("width", [1, 9])
+def test_each_round_fits_its_own_sample_of_up_to_date_residuals(width):
+    random = np.random.default_rng(1)
+    X, residuals = table(random, 300, 5), random.normal(size=(300, width))
+    growth = Growth(rounds=3, row_fraction=0.5, learning_rate=1, l2=0, outputs_per_tree="all")
+    forest = grow(X, residuals, None, growth)
+    for step, key in enumerate(make_plan(growth, (300, 5, width), 1, 7, KEY).row_keys):
+        sampled, leaves = uniforms(key, 0, 300) < 0.5, forest.apply(X)[:, step]
+        values = forest.tree(step).values
+        means = [residuals[sampled & (leaves == leaf)].mean(axis=0) for leaf in range(len(values))]
+        assert_allclose(values, means, atol=1e-5)
+        residuals = residuals - values[leaves]
+
+
+def test_each_tree_keeps_to_its_share_of_columns():
+    random = np.random.default_rng(2)
+    X, residuals = random.normal(size=(500, 10)), random.normal(size=(500, 3))
+    forest = grow(X, residuals, None, Growth(column_fraction=0.3))
+    used = [frozenset(forest.tree(index).feature) for index in range(forest.n_trees)]
+    assert max(map(len, used)) == 3
+    assert len(set(used)) > 5
+
+
+def test_split_noise_varies_the_choice_between_equally_good_columns():
+    X = np.repeat(np.arange(50.0)[:, None], 4, axis=1)
+    plain, noisy = (grow(X, X[:, :1], None, Growth(split_noise=noise)) for noise in (0, 0.5))
+    assert set(plain.feature) == {0}
+    assert set(noisy.feature) == {0, 1, 2, 3}
+
+
+@pytest.mark.parametrize("outputs_per_tree", [1, 4, "all"])
+def test_threads_and_the_memory_budget_change_no_bit(outputs_per_tree, monkeypatch):
+    random = np.random.default_rng(3)
+    X, residuals = table(random, 3000, 20), random.normal(size=(3000, 10))
+    weights = random.random(3000).astype(np.float32)
+    growth = Growth(
+        outputs_per_tree=outputs_per_tree, row_fraction=0.7, column_fraction=0.8, split_noise=0.3
+    )
+    alone = grow(X, residuals, weights, growth)
+    monkeypatch.setattr(grower, "_CELLS_PER_THREAD", 1)
+    assert_same_forest(alone, grow(X, residuals, weights, growth, n_jobs=7))
+    monkeypatch.setattr(workspace, "HISTOGRAM_BUDGET", 0)
+    assert_same_forest(alone, grow(X, residuals, weights, growth, n_jobs=2))
+
+
+def test_one_huge_target_leaves_the_other_rows_their_splits():
+    random = np.random.default_rng(4)
+    X = table(random, 2000, 4, gaps=0)
+    X[:, 0] = random.integers(8, size=2000)
+    residuals = np.sin(X[:, :1]) + 0.1 * random.normal(size=(2000, 1))
+    X[0, 3], residuals[0] = -5, 1e11
+    growth = Growth(rounds=1, max_depth=4, learning_rate=1, l2=0)
+    exact = naive.boost(X, residuals.astype(np.float32), np.ones(2000), growth)
+    assert_allclose(grow(X, residuals, None, growth).predict(X), exact, rtol=1e-6, atol=1e-4)
+
+
+def test_weights_of_any_size_give_the_exact_tree():
+    random = np.random.default_rng(5)
+    X, residuals = table(random, 300, 4), random.normal(size=(300, 1)).astype(np.float32)
+    weights = (10 ** random.uniform(-6, 6, 300)).astype(np.float32)
+    growth = Growth(rounds=1, max_depth=3)
+    fitted = grow(X, residuals, weights, growth).predict(X)
+    assert_allclose(fitted, naive.boost(X, residuals, weights, growth), atol=1e-5)
+
+
+def test_a_gap_never_seen_follows_most_rows():
+    X = np.arange(10.0)[:, None]
+    for cut, expected in ((2, 1), (7, 0)):
+        growth = Growth(rounds=1, max_depth=1, learning_rate=1, l2=0)
+        assert grow(X, cut < X, None, growth).predict([[np.nan]]) == expected
+
+
+def test_constant_residuals_make_no_split():
+    X = np.random.default_rng(6).normal(size=(99, 3))
+    assert grow(X, np.full((99, 1), 0.3), None, Growth(l2=0)).n_leaves == 5
