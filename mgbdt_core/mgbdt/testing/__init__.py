@@ -1,0 +1,21 @@
+"""Conformance checks, one for each interface. They need no test framework.
+
+Each takes a registered name, a spec or its dict, or a class that isn't installed yet.
+"""
+
+from mgbdt.testing.backend import check_backend
+from mgbdt.testing.harness import ConformanceError
+from mgbdt.testing.importer import check_importer
+from mgbdt.testing.layer import check_inverse, check_layer
+from mgbdt.testing.loss import check_loss
+from mgbdt.testing.strategy import check_strategy
+
+__all__ = [
+    "ConformanceError",
+    "check_backend",
+    "check_importer",
+    "check_inverse",
+    "check_layer",
+    "check_loss",
+    "check_strategy",
+]

@@ -1,0 +1,99 @@
+"""What all the checks share: their subject, their error, and a trip through a model file."""
+
+import pickle
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mgbdt.interfaces import Component
+from mgbdt.registry import hookimpl, plugged_in, registry
+from mgbdt.runtime.device import to_host
+from mgbdt.specs import ComponentSpec
+from mgbdt.storage.archive import read_archive, write_archive
+from mgbdt.types import Array, HostArray, State
+
+SpecType = TypeVar("SpecType", bound=ComponentSpec)
+
+
+class ConformanceError(AssertionError):
+    """An implementation breaks a promise of its interface."""
+
+
+def require(holds: object, promise: str) -> None:
+    if not holds:
+        raise ConformanceError(promise)
+
+
+def require_close(found: Array, expected: Array, promise: str, tolerance: float = 1e-5) -> None:
+    """Within `tolerance` times the largest expected number."""
+    found, expected = to_host(found), to_host(expected)
+    require(
+        found.shape == expected.shape, f"{promise} Shape {found.shape} is not {expected.shape}."
+    )
+    gap = np.abs(found - expected).max(initial=0)
+    require(
+        gap <= tolerance * np.abs(expected).max(initial=0), f"{promise} It is off by {gap:.3g}."
+    )
+
+
+def require_matrix(array: Array, shape: tuple[int, ...], what: str) -> HostArray:
+    found = to_host(array)
+    require(found.shape == shape, f"{what} must have shape {shape}, not {found.shape}.")
+    require(found.dtype == np.float32, f"{what} must be float32, not {found.dtype}.")
+    require(np.isfinite(found).all(), f"{what} must be finite.")
+    return found
+
+
+@contextmanager
+def unchanged(what: str, *arrays: Array) -> Iterator[None]:
+    before = [to_host(array).copy() for array in arrays]
+    yield
+    for array, copy in zip(arrays, before, strict=True):
+        same = np.array_equal(to_host(array), copy, equal_nan=True)
+        require(same, f"{what} must not change the arrays that it is given.")
+
+
+@contextmanager
+def subject(family: type[SpecType], given: Any) -> Iterator[SpecType]:
+    """The spec for a name, dict, spec, class or instance. A class is registered meanwhile."""
+    with ExitStack() as stack:
+        if isinstance(given, type | Component):
+            component: Any = given if isinstance(given, type) else type(given)
+            given = component.spec_type() if isinstance(given, type) else given.spec
+            hook = hookimpl(lambda register: register(component))
+            stack.enter_context(plugged_in(SimpleNamespace(**{f"register_{family.family}": hook})))
+            # It stands in for whatever else has its name, such as the class that it extends.
+            require(given.family == family.family, f"This is not one of the {family.family}.")
+            registry().classes[family.family][given.kind] = [component]
+        spec = family.parse(given)
+        restored = family.parse(through_file(spec.to_dict()), saved=True)
+        require(restored == spec, "A spec must come back the same from a model file.")
+        require(pickle.loads(pickle.dumps(spec)) == spec, "A spec must survive pickling.")
+        yield spec
+
+
+def through_file(state: State) -> State:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "state.mgbdt")
+        try:
+            write_archive(path, {"state": state})
+        except TypeError as error:
+            raise ConformanceError(f"State must fit in a model file. {error}") from None
+        with read_archive(path) as contents:
+            return dict(contents["state"])
+
+
+def gaussian(n_rows: int, n_columns: int, seed: int = 0) -> HostArray:
+    return np.random.default_rng(seed).standard_normal((n_rows, n_columns), np.float32)
+
+
+def with_gaps(inputs: HostArray) -> HostArray:
+    """A copy with NaN and ±inf, as a table may have."""
+    table = inputs.copy()
+    table[::7, 0], table[1::13, 1], table[2::13, 1] = np.nan, np.inf, -np.inf
+    return table

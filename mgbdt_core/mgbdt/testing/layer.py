@@ -1,0 +1,144 @@
+"""`check_layer` and `check_inverse`."""
+
+from typing import Any
+
+import numpy as np
+
+from mgbdt.errors import SpecError
+from mgbdt.interfaces import InverseMap, Layer, Site, Target
+from mgbdt.runtime import Key, Rows
+from mgbdt.specs import InverseSpec, LayerSpec
+from mgbdt.testing.harness import (
+    gaussian,
+    require,
+    require_close,
+    require_matrix,
+    subject,
+    through_file,
+    unchanged,
+    with_gaps,
+)
+from mgbdt.testing.models import check_model, on_native
+from mgbdt.types import HostArray
+
+N_ROWS, WIDTH, EPOCHS = 200, 3, 8
+ROWS = Rows(N_ROWS)
+
+
+def check_layer(layer: Any) -> None:
+    """Raise `ConformanceError` unless a layer keeps its word wherever it agrees to stand."""
+    with subject(LayerSpec, layer) as given:
+        spec, accepted = on_native(given), 0
+        for site in (
+            Site(WIDTH, WIDTH),
+            Site(WIDTH, 2),
+            Site(WIDTH, WIDTH, is_first=True),
+        ):
+            try:
+                spec.build(site)
+            except SpecError:
+                continue
+            accepted += 1
+            _check_layer_at(spec, site)
+        require(accepted, "A layer must accept being the first layer or a hidden one.")
+
+
+def _check_layer_at(spec: LayerSpec, site: Site) -> None:
+    clean = gaussian(N_ROWS, WIDTH)
+    inputs = with_gaps(clean) if site.is_first else clean
+    wanted, shape = np.tanh(clean @ gaussian(WIDTH, site.n_outputs, 1)), (N_ROWS, site.n_outputs)
+
+    def start() -> Layer[Any]:
+        fresh: Layer[Any] = spec.build(site)
+        fresh.initialise(inputs, ROWS, Key(0))
+        return fresh
+
+    def advance(learner: Layer[Any], epoch: int) -> None:
+        target = Target(inputs, wanted - learner.forward(inputs), ROWS)
+        with unchanged("step", target.step):
+            learner.step(target, Key(epoch))
+
+    with unchanged("A layer", inputs):
+        layer = start()
+        first = outputs = require_matrix(layer.forward(inputs), shape, "A layer's outputs").copy()
+        require_close(start().forward(inputs), first, "One key must give one starting point.", 0)
+        for epoch in range(EPOCHS):
+            state, before = layer.state(), outputs
+            advance(layer, epoch)
+            outputs = require_matrix(layer.forward(inputs), shape, "A layer's outputs").copy()
+            with unchanged("refresh", before):
+                require_close(layer.refresh(inputs, before), outputs, "refresh must match forward.")
+    require(_error(outputs, wanted) < _error(first, wanted), "Steps must approach their target.")
+    require_close(layer.forward(inputs[3:5]), outputs[3:5], "Rows must not affect each other.")
+
+    resumed = spec.build(site)
+    resumed.restore(through_file(state))
+    require_close(resumed.forward(inputs), before, "A state must restore the layer as it was.", 0)
+    advance(resumed, EPOCHS - 1)
+    require_close(resumed.forward(inputs), outputs, "A restored layer must go on learning alike.")
+    if layer.passes_gradients() and not site.is_first:
+        _check_backward(layer, inputs)
+
+
+def _check_backward(layer: Layer[Any], inputs: HostArray) -> None:
+    gradient = gaussian(N_ROWS, layer.site.n_outputs, 2)
+    with unchanged("backward", inputs, gradient):
+        found = require_matrix(layer.backward(inputs, gradient), inputs.shape, "A gradient")
+    if not layer.supports("differentiable"):
+        require_close(found, gradient, "A skip path must pass the gradient on as it is.")
+        return
+    nudges = 0.01 * np.eye(WIDTH, dtype=np.float32)
+    changes = [layer.forward(inputs + nudge) - layer.forward(inputs - nudge) for nudge in nudges]
+    expected = np.einsum("kij,ij->ik", changes, gradient) / 0.02
+    # Most rows, not all, as a few lie on the kinks of a rectifier.
+    gap = np.quantile(np.abs(found - expected), 0.7)
+    require(gap <= 0.01 * np.abs(expected).mean(), "backward must be the gradient of forward.")
+
+
+class _Nudge(Layer[LayerSpec]):
+    """A fixed layer that is close to the identity."""
+
+    def initialise(self, inputs: HostArray, rows: Rows, key: Key) -> None:
+        pass
+
+    def forward(self, inputs: HostArray) -> HostArray:
+        return inputs + 0.2 * np.tanh(inputs[:, ::-1])  # type: ignore[no-any-return]
+
+    def step(self, target: Target, key: Key) -> None:
+        pass
+
+
+def check_inverse(inverse: Any) -> None:
+    """Raise `ConformanceError` unless an inverse map keeps its word."""
+    with subject(InverseSpec, inverse) as given:
+        spec, site = on_native(given), Site(WIDTH, WIDTH)
+        layer, inputs = (
+            _Nudge(LayerSpec.model_construct(kind="nudge"), site),
+            gaussian(N_ROWS, WIDTH),
+        )
+        outputs = layer.forward(inputs)
+        with unchanged("An inverse map", inputs, outputs):
+            learner: InverseMap[Any] = spec.build(site)
+            learner.initialise(outputs, ROWS, Key(0))
+            for epoch in range(EPOCHS):
+                state, before = learner.state(), learner.invert(outputs).copy()
+                learner.update(layer, inputs, ROWS, Key(epoch))
+            found = require_matrix(learner.invert(outputs), inputs.shape, "An inverse's outputs")
+        require(_error(found, inputs) < inputs.var() / 2, "invert must recover the layer's inputs.")
+        require_close(learner.invert(outputs[3:5]), found[3:5], "Rows must not affect each other.")
+
+        resumed = spec.build(site)
+        resumed.restore(through_file(state))
+        require_close(resumed.invert(outputs), before, "A state must restore the map as it was.", 0)
+        resumed.update(layer, inputs, ROWS, Key(EPOCHS - 1))
+        require_close(resumed.invert(outputs), found, "A restored map must go on learning alike.")
+        layers = [
+            {"kind": "trees", "width": WIDTH},
+            {"kind": "residual_trees", "width": WIDTH, "inverse": spec},
+            {"kind": "linear"},
+        ]
+        check_model({"layers": layers, "epochs": EPOCHS})
+
+
+def _error(found: HostArray, wanted: HostArray) -> float:
+    return float(np.mean((found - wanted) ** 2))
