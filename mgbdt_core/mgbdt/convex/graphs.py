@@ -1,0 +1,74 @@
+"""Graphs over rows: nearest neighbours, or the user's own."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from mgbdt.convex.operators import Matrix
+from mgbdt.errors import DataError
+from mgbdt.runtime import available_threads
+from mgbdt.types import HostArray
+
+MAX_DIMENSIONS = 24
+"""Wider points are projected on their principal components, to keep the search quick."""
+EXACT_ROWS = 20_000
+"""Past this, and in over 4 dimensions, a neighbour may be up to twice as far as the true one."""
+
+
+def standardised(matrix: HostArray) -> HostArray:
+    """Columns of unit spread. Gaps go to the centre, and outliers to five spreads from it."""
+    numbers = np.ma.masked_invalid(matrix.astype(np.float64))
+    scaled = (numbers - numbers.mean(axis=0)) / numbers.std(axis=0)
+    return np.asarray(scaled.filled(0).clip(-5, 5))
+
+
+def neighbour_graph(points: HostArray, n_neighbours: int) -> Any:
+    """A symmetric matrix of ones that joins each row to its nearest others."""
+    n_rows, points = len(points), np.asarray(points, np.float64)
+    if points.shape[1] > MAX_DIMENSIONS:
+        from sklearn.utils.extmath import randomized_svd
+
+        left, sizes, _ = randomized_svd(points - points.mean(0), MAX_DIMENSIONS, random_state=0)
+        points = left * sizes
+    # A little jitter orders equal rows, which would otherwise all choose the same few.
+    jitter = np.random.default_rng(0).standard_normal(points.shape)
+    points = points + 1e-6 * (points.std(axis=0).max() or 1) * jitter
+    slack = float(n_rows > EXACT_ROWS and points.shape[1] > 4)
+    wanted = list(range(1, min(n_neighbours + 1, n_rows) + 1))
+    nearest = KDTree(points).query(points, wanted, eps=slack, workers=available_threads())[1]
+    places = (np.repeat(np.arange(n_rows), len(wanted)), nearest.ravel())
+    return read_graph(sparse.coo_array((np.ones(nearest.size), places), (n_rows, n_rows)), n_rows)
+
+
+def read_graph(graph: Any, n_rows: int) -> Any:
+    """A matrix of edge weights, made symmetric. An edge given both ways keeps the larger."""
+    edges = sparse.csr_array(graph, dtype=np.float64, copy=True)
+    if edges.shape != (n_rows, n_rows):
+        raise DataError(f"The graph has shape {edges.shape}, but X has {n_rows} rows.")
+    if not (np.isfinite(edges.data) & (edges.data >= 0)).all():
+        raise DataError(
+            "The graph must hold finite edge weights that aren't negative: pass the adjacency "
+            "matrix, not its Laplacian."
+        )
+    upper = sparse.triu(edges.maximum(edges.T), k=1, format="csr")
+    upper.eliminate_zeros()
+    return upper + upper.T
+
+
+def differences(graph: Any) -> Matrix:
+    """The matrix B with a row for each edge, such that BᵀB is the graph's Laplacian."""
+    edges = sparse.triu(graph, k=1, format="coo")
+    entries = np.sqrt(edges.data)[:, None] * [1, -1]
+    places = (np.repeat(np.arange(edges.nnz), 2), np.column_stack(edges.coords).ravel())
+    return Matrix(sparse.csr_array((entries.ravel(), places), (edges.nnz, graph.shape[0])))
+
+
+def reached_by(graph: Any, rows: HostArray) -> Any:
+    """The graph without the components that hold none of `rows`."""
+    component = connected_components(graph, directed=False)[1]
+    kept = sparse.diags_array(np.isin(component, component[rows]).astype(float)) @ graph
+    kept.eliminate_zeros()
+    return kept

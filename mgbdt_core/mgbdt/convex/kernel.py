@@ -1,0 +1,185 @@
+"""`KernelView`: an ensemble's Φ, L and K on some rows. No n-by-n matrix is ever formed."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
+
+from mgbdt.convex.editable import Averaging, Boosted
+from mgbdt.convex.expressions import Expression
+from mgbdt.convex.leaf_table import LeafTable
+from mgbdt.convex.operators import Boosting, Matrix, Operator, indicators
+from mgbdt.errors import SpecError
+from mgbdt.types import HostArray
+
+
+@dataclass(frozen=True, eq=False)
+class KernelView:
+    table: LeafTable
+    weights: HostArray
+    """How much each row's label counts in its leaves. Zero for a row that has none."""
+    counts: HostArray | None = None
+    """Shape (rows, trees): how often each tree's bootstrap drew each row."""
+    target: int = 0
+
+    @classmethod
+    def trained_on(
+        cls, table: LeafTable, labels: HostArray, weights: HostArray, rows: HostArray
+    ) -> "KernelView":
+        """With labels on `rows` only, and with the bootstrap if these are its training rows."""
+        view = cls(table, np.where(rows, weights, 0.0))
+        if table.model.bootstrap_counts is None:
+            return view
+        drawn = np.column_stack([part.astype(np.int32) for part in table.model.bootstrap_counts()])
+        if len(drawn) != rows.sum():
+            return view
+        counts = np.zeros(table.leaves.shape, np.int32)
+        counts[rows] = drawn
+        # Some releases of scikit-learn multiply the counts by the weights; others draw by them.
+        for option in (cls(table, view.weights, counts), cls(table, 1.0 * rows, counts)):
+            if option.reproduces(np.where(rows, labels, 0.0)):
+                return option
+        return view
+
+    @property
+    def n_trees(self) -> int:
+        return len(self.table.offsets) - 1
+
+    @property
+    def values(self) -> HostArray:
+        """What each leaf adds to the prediction."""
+        return self.table.values[:, self.target]
+
+    @property
+    def predictions(self) -> HostArray:
+        return self.table.predictions[:, self.target]
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether it is known how labels became leaves, which Δy and K need."""
+        return self.table.model.rule is not None
+
+    @cached_property
+    def base(self) -> float:
+        """The part of the prediction that isn't in the leaves."""
+        forest = getattr(self.table.model, "forest", None)
+        if forest is not None:
+            return float(forest.base[self.target])
+        return float(np.median(self.predictions - self.members.product(self.values)))
+
+    @cached_property
+    def members(self) -> Matrix:
+        """Leaf values to predictions."""
+        return Matrix(indicators(self.table.leaves, len(self.values)))
+
+    @cached_property
+    def masses(self) -> HostArray:
+        """Each leaf's weight: the slides' nⱼ."""
+        return np.asarray(self._draws.T @ self.weights)
+
+    @cached_property
+    def leaf_scale(self) -> HostArray:
+        """Φ's entries, √(wₘ/nⱼ) for weights whose mean is 1. An empty leaf counts as one row."""
+        rows = self.masses / self.weights[self.weights > 0].mean()
+        return np.asarray(1 / np.sqrt(self.n_trees * np.where(rows > 0, rows, 1)))
+
+    @cached_property
+    def smoother(self) -> Operator:
+        """Labels, less `base`, to leaf values."""
+        if isinstance(self._rule, Averaging):
+            means = sparse.diags_array(self._steps(self.masses)) @ self._draws.T
+            return Matrix(means.multiply(self.weights).tocsc())
+        starts = self.table.offsets
+        leaves = np.ascontiguousarray((self.table.leaves - starts[:-1]).T)
+        return Boosting(leaves, starts, self.weights, self._steps(self.masses))
+
+    @property
+    def L(self) -> Any:
+        """The sparse matrix whose rows are Φ(xᵢ)."""
+        return self.members.matrix @ sparse.diags_array(self.leaf_scale)
+
+    @property
+    def K(self) -> Any:
+        """A SciPy `LinearOperator` with `base + K @ (y - base)` the model's prediction."""
+        members, smoother, n_rows = self.members, self.smoother, len(self.weights)
+        return LinearOperator(
+            (n_rows, n_rows),
+            matvec=lambda y: members.product(smoother.product(np.ravel(y).astype(float))),
+            rmatvec=lambda y: smoother.adjoint(members.adjoint(np.ravel(y).astype(float))),
+            dtype=np.float64,
+        )
+
+    def features(self, X: Any) -> Any:
+        """Φ on other rows, as a sparse matrix."""
+        leaves = LeafTable(self.table.model, X).leaves
+        return indicators(leaves, len(self.values), self.leaf_scale[leaves])
+
+    def over(self, weights: HostArray) -> "KernelView":
+        """The same trees, with their leaves counted over these weights and no bootstrap."""
+        return replace(self, weights=weights, counts=None)
+
+    def reproduces(self, labels: HostArray) -> bool:
+        """Whether smoothing these labels gives the model's own leaves."""
+        error = abs(self.smoother.product(labels - self.base) - self.values).max()
+        return bool(error <= 1e-5 * abs(self.values).max())
+
+    def label_change(self, rows: HostArray) -> tuple[Expression, Expression]:
+        """An unknown for each of `rows`, and the same as a vector over all rows."""
+        unknown = Expression.unknown(int(rows.sum()))
+        spread = unknown if rows.all() else unknown.map(Matrix(Matrix.selecting(rows).matrix.T))
+        return unknown, spread
+
+    def predicted(self, change: Expression) -> Expression:
+        """The predictions once `change` is added to the leaves."""
+        return change.map(self.members) + self.predictions
+
+    def left_out(self, labels: Expression) -> tuple[Expression, HostArray]:
+        """Each row's prediction from the labels of the others, and which rows have one."""
+        own = self._draws.data.reshape(self.table.leaves.shape) * self.weights[:, None]
+        others = self.masses[self.table.leaves] - own
+        others[others <= 1e-9 * own] = 0  # Only rounding is left.
+        steps, n_shared = self._steps(others) * (others > 0), (others > 0).sum(axis=1)
+        leaves, starts, centred = self.table.leaves, self.table.offsets, labels - self.base
+        if isinstance(self._rule, Averaging):
+            steps *= self.n_trees / np.maximum(n_shared, 1)[:, None]
+            return _from_others(centred, leaves, starts[-1], own, steps) + self.base, n_shared > 0
+        rest = centred
+        for tree, size in enumerate(np.diff(starts)):
+            at = np.s_[:, tree : tree + 1]
+            fitted = _from_others(rest, leaves[at] - starts[tree], size, own[at], steps[at])
+            rest = (rest - fitted).named()
+        return labels - rest, n_shared > 0
+
+    @property
+    def _rule(self) -> Averaging | Boosted:
+        if self.table.model.rule is None:
+            raise SpecError(
+                "This model's leaves aren't a known linear function of its labels, so there is no "
+                "Δy. Correct its leaves (Δz) instead."
+            )
+        return self.table.model.rule
+
+    @cached_property
+    def _draws(self) -> Any:
+        if self.counts is None:
+            return self.members.matrix
+        return indicators(self.table.leaves, len(self.values), self.counts.astype(np.float64))
+
+    def _steps(self, masses: HostArray) -> HostArray:
+        """What turns a weighted sum of labels into a leaf's value."""
+        rule = self._rule
+        rate, l2 = (
+            (rule.learning_rate, rule.l2) if rule.kind == "boosted" else (1 / self.n_trees, 0)
+        )
+        return np.asarray(rate / np.where(masses > 0, masses + l2, np.inf))
+
+
+def _from_others(
+    labels: Expression, leaves: HostArray, n_leaves: int, own: HostArray, steps: HostArray
+) -> Expression:
+    sums = labels.map(Matrix(indicators(leaves, n_leaves, own).T))
+    shared = sums.map(Matrix(indicators(leaves, n_leaves, steps)))
+    return shared + labels * -(own * steps).sum(axis=1)

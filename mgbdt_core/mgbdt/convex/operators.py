@@ -1,0 +1,190 @@
+"""Linear operators that matrix-free and cvxpy solvers can both read."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from mgbdt.types import HostArray
+
+
+class Lifting(Protocol):
+    """How an operator adds variables and equalities to a modelling library's problem."""
+
+    def variable(self, size: int) -> Any: ...
+
+    def equate(self, left: Any, right: Any) -> None: ...
+
+
+class Operator(ABC):
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]: ...
+
+    @abstractmethod
+    def product(self, vector: HostArray) -> HostArray: ...
+
+    @abstractmethod
+    def adjoint(self, vector: HostArray) -> HostArray: ...
+
+    @abstractmethod
+    def lifted(self, symbol: Any, lifting: Lifting) -> Any:
+        """The product with a symbolic vector, stated with sparse matrices only."""
+
+    @property
+    def coupling(self) -> int:
+        """About how many unknowns it ties into one dense block when a solver factorises it."""
+        return 0
+
+    @property
+    def n_entries(self) -> int:
+        """The non-zeros of the lifted form."""
+        return self.shape[0]
+
+
+@dataclass(frozen=True, eq=False)
+class Diagonal(Operator):
+    factors: HostArray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.factors), len(self.factors)
+
+    def product(self, vector: HostArray) -> HostArray:
+        return np.asarray(self.factors * vector)
+
+    adjoint = product
+
+    def lifted(self, symbol: Any, lifting: Lifting) -> Any:
+        return sparse.diags_array(self.factors) @ symbol
+
+
+@dataclass(frozen=True, eq=False)
+class Copy(Operator):
+    """The identity, lifted into a variable of its own."""
+
+    size: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.size, self.size
+
+    def product(self, vector: HostArray) -> HostArray:
+        return vector
+
+    adjoint = product
+
+    def lifted(self, symbol: Any, lifting: Lifting) -> Any:
+        result = lifting.variable(self.size)
+        lifting.equate(result, symbol)
+        return result
+
+    @property
+    def coupling(self) -> int:
+        return self.size
+
+
+class Matrix(Operator):
+    """A sparse matrix."""
+
+    def __init__(self, matrix: Any) -> None:
+        self.matrix, self._transposed = matrix, matrix.T
+
+    @classmethod
+    def selecting(cls, rows: HostArray) -> "Matrix":
+        """Keeps the entries where the mask `rows` holds."""
+        return cls(sparse.eye_array(len(rows), format="csr")[np.flatnonzero(rows)])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return int(self.matrix.shape[0]), int(self.matrix.shape[1])
+
+    def product(self, vector: HostArray) -> HostArray:
+        return np.asarray(self.matrix @ vector)
+
+    def adjoint(self, vector: HostArray) -> HostArray:
+        return np.asarray(self._transposed @ vector)
+
+    def lifted(self, symbol: Any, lifting: Lifting) -> Any:
+        if not self._mixes:
+            return self.matrix @ symbol
+        # Without a variable between them, two such matrices would be multiplied into a dense one.
+        result = lifting.variable(self.shape[0])
+        lifting.equate(result, self.matrix @ symbol)
+        return result
+
+    @property
+    def coupling(self) -> int:
+        return min(self.shape) if self._mixes else 0
+
+    @property
+    def n_entries(self) -> int:
+        return int(self.matrix.nnz)
+
+    @property
+    def _mixes(self) -> bool:
+        return self.n_entries > max(self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Boosting(Operator):
+    """Labels to leaf values, for boosted squared-loss trees whose structure is fixed."""
+
+    leaves: HostArray
+    """Shape (trees, rows): each row's leaf, numbered within its tree."""
+    offsets: HostArray
+    weights: HostArray
+    steps: HostArray
+    """For each leaf, the learning rate over its weight plus the penalty."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.steps), len(self.weights)
+
+    def product(self, vector: HostArray) -> HostArray:
+        residuals, values = vector.copy(), np.empty(len(self.steps))
+        for leaves, own in self._trees():
+            steps = self.steps[own]
+            values[own] = steps * np.bincount(leaves, self.weights * residuals, len(steps))
+            residuals -= values[own][leaves]
+        return values
+
+    def adjoint(self, vector: HostArray) -> HostArray:
+        pulled = np.zeros(len(self.weights))
+        for leaves, own in reversed(self._trees()):
+            steps = self.steps[own]
+            sums = steps * (vector[own] - np.bincount(leaves, pulled, len(steps)))
+            pulled += self.weights * sums[leaves]
+        return pulled
+
+    def lifted(self, symbol: Any, lifting: Lifting) -> Any:
+        """Block-triangular equalities: each tree fits what the earlier ones left."""
+        members = indicators(self.leaves.T + self.offsets[:-1], len(self.steps))
+        means = sparse.diags_array(self.steps) @ members.T @ sparse.diags_array(self.weights)
+        # Leaves of one tree share no row, so the strict triangle holds earlier trees only.
+        earlier = sparse.tril(means @ members, k=-1, format="csr")
+        values = lifting.variable(len(self.steps))
+        lifting.equate(values + earlier @ values, means @ symbol)
+        return values
+
+    @property
+    def coupling(self) -> int:
+        return len(self.steps)
+
+    @property
+    def n_entries(self) -> int:
+        return min(len(self.steps) ** 2, self.leaves.size * len(self.leaves)) // 2
+
+    def _trees(self) -> list[tuple[HostArray, slice]]:
+        return list(zip(self.leaves, map(slice, self.offsets[:-1], self.offsets[1:]), strict=True))
+
+
+def indicators(leaves: HostArray, n_leaves: int, entries: HostArray | None = None) -> Any:
+    """The sparse (rows, leaves) matrix with `entries`, or ones, where `leaves` (rows, trees) say."""
+    index = np.int32 if max(leaves.size, n_leaves) < 2**31 else np.int64
+    starts = np.arange(len(leaves) + 1, dtype=index) * leaves.shape[1]
+    data = np.ones(leaves.size) if entries is None else entries.ravel()
+    columns = np.ascontiguousarray(leaves, index).ravel()
+    return sparse.csr_array((data, columns, starts), shape=(len(leaves), n_leaves))

@@ -1,0 +1,142 @@
+"""`regularize`: state a problem about a fitted model, solve it, and fold the answer back in."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mgbdt.convex.editable import Editable, editable
+from mgbdt.convex.expressions import Expression
+from mgbdt.convex.graphs import neighbour_graph, read_graph, standardised
+from mgbdt.convex.kernel import KernelView
+from mgbdt.convex.leaf_table import LeafTable
+from mgbdt.convex.model import RegularizedModel
+from mgbdt.convex.solving import choose_solver, parse_solver, solve
+from mgbdt.convex.statement import Sample, Solution, Statement
+from mgbdt.convex.targets import check_length, read_intervals, read_numbers
+from mgbdt.convex.unknowns import Unknowns
+from mgbdt.errors import SpecError
+from mgbdt.estimators.examples import read_weights
+from mgbdt.interfaces.regularizer import Regularizer
+from mgbdt.runtime import thread_budget
+from mgbdt.runtime.threads import serial_blas
+from mgbdt.specs import RegularizerSpec, SolverSpec
+from mgbdt.types import HostArray
+
+
+def regularize(
+    model: Any,
+    X: Any,
+    y: Any,
+    regularizer: Any = "general",
+    solver: Any = "auto",
+    *,
+    sample_weight: Any = None,
+    constraints: Callable[[Unknowns], Any] | None = None,
+    graph: Any = None,
+    n_jobs: int | None = -1,
+) -> RegularizedModel:
+    """A new model: `model`'s trees, with leaves corrected by a convex problem on X and y.
+
+    `model` is a fitted scikit-learn, XGBoost, LightGBM, CatBoost or MGBDT regressor, and is left
+    untouched. `regularizer` and `solver` are names or specs. `constraints` takes the `Unknowns`
+    and returns cvxpy constraints. `graph` holds edge weights between X's rows.
+    """
+    plugin, wanted = RegularizerSpec.parse(regularizer).build(), parse_solver(solver)
+    if constraints is not None and not callable(constraints):
+        raise SpecError("constraints must be a function from the unknowns to cvxpy constraints.")
+    with thread_budget(n_jobs), serial_blas:
+        sample = read_sample(editable(model), X, y, plugin, sample_weight, graph)
+        statement = plugin.state(sample)
+        if constraints is not None:
+            statement = _constrained(statement, sample, constraints)
+        change, solution = settle(statement, sample, wanted)
+        return RegularizedModel(sample.view.table.folded(change[:, None]), solution)
+
+
+def kernel_view(model: Any, X: Any, y: Any, sample_weight: Any = None) -> KernelView:
+    """Φ, L and K of a fitted model. Its bootstrap counts if X and y are what it was fitted on."""
+    return _view(_table(editable(model), X), read_numbers(y), sample_weight)[0]
+
+
+def read_sample(
+    model: Editable,
+    X: Any,
+    y: Any,
+    plugin: Regularizer[Any],
+    sample_weight: Any = None,
+    graph: Any = None,
+) -> Sample:
+    _check_traits(plugin, model, graph is not None)
+    gaps = plugin.supports("unlabelled")
+    target = read_intervals(y) if plugin.supports("intervals") else read_numbers(y, gaps)
+    view, weights = _view(_table(model, X), target, sample_weight)
+
+    def edges(n_neighbours: int) -> Any:
+        if graph is not None:
+            return read_graph(graph, len(target))
+        return neighbour_graph(standardised(model.representation(X)), n_neighbours)
+
+    return Sample(view, target, weights / weights[weights > 0].mean(), edges)
+
+
+def settle(
+    statement: Statement, sample: Sample, wanted: SolverSpec | None
+) -> tuple[HostArray, Solution]:
+    """Solve. Gives what to add to each leaf, and the report."""
+    solver = choose_solver(statement.problem, wanted)
+    values = solve(statement.problem, solver)
+    change = statement.change.at(values)
+    solution = Solution(
+        statement.problem.objective(values),
+        solver.kind,
+        statement.delta_y.at(values) if statement.delta_y else np.zeros(len(sample.y)),
+        statement.delta_z.at(values) if statement.delta_z else np.zeros(len(change)),
+        statement.findings(values),
+    )
+    return change, solution
+
+
+def _table(model: Editable, X: Any) -> LeafTable:
+    table = LeafTable(model, X)
+    if (n_targets := table.values.shape[1]) != 1:
+        raise SpecError(f"This model has {n_targets} targets, and only one can be corrected.")
+    return table
+
+
+def _view(table: LeafTable, y: HostArray, sample_weight: Any) -> tuple[KernelView, HostArray]:
+    check_length(y, len(table.leaves))
+    # A booster's leaf penalty is relative to the weights, so they keep their own scale.
+    shares = read_weights(sample_weight, len(y))
+    weights = np.ones(len(y)) if shares is None else np.array(sample_weight, np.float64)
+    labels, others = y.T if y.ndim == 2 else (y, y)
+    return KernelView.trained_on(table, labels, weights, labels == others), weights
+
+
+def _check_traits(plugin: Regularizer[Any], model: Editable, has_graph: bool) -> None:
+    name = f"The regularizer {plugin.spec.kind!r}"
+    if has_graph and not plugin.supports("graph"):
+        raise SpecError(f"{name} uses no graph.")
+    if plugin.supports("labels") and model.rule is None:
+        raise SpecError(f"{name} needs Δy, which only a forest or a plain booster has.")
+    if plugin.supports("every_input") and not model.is_complete:
+        raise SpecError(
+            f"{name} can't hold for every input, as this model's prediction also has a part that "
+            "isn't trees. Fit it with tree layers only."
+        )
+
+
+def _constrained(
+    statement: Statement, sample: Sample, constraints: Callable[[Unknowns], Any]
+) -> Statement:
+    own = statement.problem.constraints
+
+    def stated(lift: Callable[[Expression], Any]) -> list[Any]:
+        added = constraints(Unknowns(sample, statement, lift))
+        return [
+            *(own(lift) if own else ()),
+            *(added if isinstance(added, list | tuple) else [added]),
+        ]
+
+    return replace(statement, problem=replace(statement.problem, constraints=stated))

@@ -1,0 +1,76 @@
+"""Choose a solver, and run it safely."""
+
+from typing import Any
+
+import numpy as np
+
+from mgbdt.convex.expressions import Values
+from mgbdt.convex.problem import Problem
+from mgbdt.errors import SpecError, TooLargeError
+from mgbdt.interfaces.solver import Solver, SolverError
+from mgbdt.registry import available, find
+from mgbdt.runtime.threads import serial_blas
+from mgbdt.specs import SolverSpec
+
+_MEANINGS = {
+    "squared": "squared norms",
+    "l1": "L1 norms of residuals",
+    "lasso": "L1 norms",
+    "l2": "unsquared L2 norms",
+    "tobit": "the Tobit loss",
+    "box": "bounds",
+    "constraints": "cvxpy constraints",
+}
+
+
+def parse_solver(solver: Any) -> SolverSpec | None:
+    """None stands for `"auto"`."""
+    return None if isinstance(solver, str) and solver == "auto" else SolverSpec.parse(solver)
+
+
+def choose_solver(problem: Problem, wanted: SolverSpec | None) -> SolverSpec:
+    """`wanted` if it can take the problem, or the best one that can if nothing is wanted."""
+    if wanted is not None and _takes(wanted.implementation, problem):
+        return wanted
+    known: dict[str, type[Solver[Any]]] = {
+        name: find("solvers", name) for name in available()["solvers"]
+    }
+    ranked = sorted(known, key=lambda name: -known[name].priority)
+    able = [name for name in ranked if _takes(known[name], problem)]
+    if wanted is None and able:
+        return SolverSpec.parse(able[0])
+
+    tried = list(known.values()) if wanted is None else [wanted.implementation]
+    who = "any installed solver" if wanted is None else f"the solver {wanted.kind!r}"
+    advice = f" Use solver={able[0]!r}." if able else ""
+    if not (supporting := [kind for kind in tried if problem.needs <= kind.traits]):
+        lacking = problem.needs if wanted is None else problem.needs - tried[0].traits
+        parts = " with ".join(_MEANINGS[trait] for trait in sorted(lacking))
+        raise SpecError(f"This problem has {parts}, which is beyond {who}.{advice}")
+    largest = max(supporting, key=lambda kind: kind.max_coupling)
+    raise TooLargeError(
+        f"This problem is too large for {who}: it couples {problem.coupling:,} rows or leaves "
+        f"through {problem.n_entries:,} entries, and the limits are {largest.max_coupling:,.0f} "
+        f"and {largest.max_entries:,.0f}."
+        + (advice or " solver='native' takes any size, with squared norms and no constraints.")
+    )
+
+
+def solve(problem: Problem, solver: SolverSpec | None = None) -> Values:
+    """The optimal values, in the problem's own units."""
+    spec = choose_solver(problem, solver)
+    with serial_blas:
+        found = spec.build().solve(problem.normalised())
+    values = {variable: problem.scale * np.asarray(found[variable]) for variable in found}
+    for variable in (*problem.graph.variables, *values):
+        entries = values.get(variable, np.empty(0))
+        if entries.shape != (variable.size,) or not np.isfinite(entries).all():
+            raise SolverError(f"The solver {spec.kind!r} returned missing or non-finite values.")
+    for box in problem.boxes:  # A solver keeps to them only within its tolerance.
+        values[box.variable] = np.clip(values[box.variable], box.lower, box.upper)
+    return values
+
+
+def _takes(kind: type[Solver[Any]], problem: Problem) -> bool:
+    fits = problem.coupling <= kind.max_coupling and problem.n_entries <= kind.max_entries
+    return fits and problem.needs <= kind.traits

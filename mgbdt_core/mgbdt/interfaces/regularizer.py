@@ -1,0 +1,27 @@
+"""`Regularizer`: states a convex problem over Δy and Δz."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, TypeVar
+
+from mgbdt.interfaces.component import Component
+from mgbdt.specs import RegularizerSpec
+
+if TYPE_CHECKING:
+    from mgbdt.convex.statement import Sample, Statement
+
+SpecType = TypeVar("SpecType", bound=RegularizerSpec)
+
+
+class Regularizer(Component[SpecType]):
+    """Traits:
+
+    - `"intervals"`: y holds a lower and an upper bound for each row.
+    - `"unlabelled"`: y may be NaN.
+    - `"graph"`: it uses `Sample.graph`.
+    - `"labels"`: it needs Δy, which multi-layered models lack.
+    - `"every_input"`: it promises something about unseen rows, so the model must be all trees.
+    """
+
+    @abstractmethod
+    def state(self, sample: "Sample") -> "Statement":
+        """The problem for these rows, and how its unknowns change the leaves. Change no input."""

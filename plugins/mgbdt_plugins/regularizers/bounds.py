@@ -1,0 +1,83 @@
+"""Bounds on the prediction that hold for every input, seen or not."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import PositiveFloat, model_validator
+
+from mgbdt.convex import Box, Expression, KernelView, Problem, Sample, Statement, Term
+from mgbdt.errors import SpecError
+from mgbdt.interfaces.regularizer import Regularizer
+from mgbdt.specs import RegularizerSpec
+from mgbdt.types import HostArray
+
+
+class BoundsSpec(RegularizerSpec):
+    kind: Literal["bounds"] = "bounds"
+    lower: float | None = None
+    upper: float | None = None
+    leaf_cost: PositiveFloat = 0.01
+
+    @model_validator(mode="after")
+    def _is_a_range(self) -> Self:
+        if self.lower is None and self.upper is None:
+            raise ValueError("Give a lower bound, an upper bound or both.")
+        if self.lower is not None and self.upper is not None and self.lower >= self.upper:
+            raise ValueError("lower must be below upper.")
+        return self
+
+
+class Bounds(Regularizer[BoundsSpec]):
+    """Gives each tree a share of the range and keeps its leaves inside, so that any sum is too.
+
+    Within that, the predictions stay as near as they can to the model's own, clipped.
+    """
+
+    spec_type = BoundsSpec
+    traits = frozenset({"every_input"})
+
+    def state(self, sample: Sample) -> Statement:
+        view = sample.view
+        lower, upper = self._safe_range(view)
+        starts, sizes = view.table.offsets[:-1], np.diff(view.table.offsets)
+        typical = view.values[view.table.leaves].mean(axis=0)
+        mean = view.base + typical.sum()
+        centre = float(np.clip(mean, lower, upper))
+        middles = typical + (centre - mean) / view.n_trees
+        below = _shares(typical - np.minimum.reduceat(view.values, starts), centre - lower)
+        above = _shares(np.maximum.reduceat(view.values, starts) - typical, upper - centre)
+        limits = (
+            (np.repeat(limit, sizes) - view.values) / view.leaf_scale
+            for limit in (middles - below, middles + above)
+        )
+
+        delta_z = Expression.unknown(len(view.values))
+        change, wanted = delta_z * view.leaf_scale, np.clip(view.predictions, lower, upper)
+        terms = (
+            Term.of("squared", delta_z, weight=self.spec.leaf_cost),
+            Term.of("squared", view.predicted(change), wanted, row_weights=sample.weights),
+        )
+        assert delta_z.variable is not None
+        problem = Problem(terms, sample.spread, (Box(delta_z.variable, *limits),))
+        return Statement(problem, change, delta_z=delta_z)
+
+    def _safe_range(self, view: KernelView) -> tuple[float, float]:
+        """The bounds, less the most that summing the leaves in float32 can add."""
+        lower = -np.inf if self.spec.lower is None else self.spec.lower
+        upper = np.inf if self.spec.upper is None else self.spec.upper
+        extremes = np.maximum.reduceat(abs(view.values), view.table.offsets[:-1])
+        reach = abs(view.base) + extremes.sum()
+        size = reach + abs(np.clip(0, lower, upper))
+        margin = (view.n_trees + 8) * size * 2.0**-23
+        if 2 * margin >= upper - lower:
+            raise SpecError(
+                f"These bounds are closer than float32 leaves can keep: {2 * margin:g}."
+            )
+        return lower + margin, upper - margin
+
+
+def _shares(reach: HostArray, room: float) -> HostArray:
+    """Divide `room` among the trees in proportion to how far each reaches now."""
+    if np.isinf(room) or reach.sum() <= 0:
+        return np.full(len(reach), room / len(reach))
+    return np.asarray(room * np.maximum(reach, 0) / np.maximum(reach, 0).sum())

@@ -1,0 +1,75 @@
+"""Targets that are known only to lie in an interval."""
+
+from typing import Literal
+
+from pydantic import NonNegativeFloat, PositiveFloat
+
+from mgbdt.convex import Expression, Problem, Sample, Statement, Term
+from mgbdt.convex.tobit import noise_scale
+from mgbdt.errors import DataError
+from mgbdt.interfaces.regularizer import Regularizer
+from mgbdt.specs import RegularizerSpec
+from mgbdt_plugins.regularizers.general import CorrectionSpec, corrected
+
+
+class CensoredSpec(CorrectionSpec):
+    kind: Literal["censored"] = "censored"
+    label_cost: NonNegativeFloat = 0.2
+    leaf_cost: NonNegativeFloat = 0.2
+    censored_cost: NonNegativeFloat = 3.0
+    """C₄, on how far a prediction lies outside a censored row's interval."""
+
+
+class TobitSpec(RegularizerSpec):
+    kind: Literal["tobit"] = "tobit"
+    leaf_cost: PositiveFloat = 0.3
+    sigma: PositiveFloat | None = None
+    """The noise's standard deviation. The default is the likeliest for the model's residuals."""
+
+
+class Censored(Regularizer[CensoredSpec]):
+    """The slides' problem, C₁‖Δy‖ + C₂‖Δz‖ + C₃‖ν‖ + C₄‖νᶜ‖, with K from the uncensored rows."""
+
+    spec_type = CensoredSpec
+    traits = frozenset({"intervals"})
+
+    def state(self, sample: Sample) -> Statement:
+        if not sample.view.weights.any():
+            raise DataError(
+                "Every row is censored, but the slides' kernel is counted over uncensored rows. "
+                "Use the regularizer 'tobit', with the native solver."
+            )
+        spec, (lower, upper) = self.spec, sample.y.T
+        norm, exact = spec.residual_norm or spec.norm, lower == upper
+
+        def errors(fit: Expression) -> list[Term]:
+            return [
+                Term.of(
+                    norm, fit[at], lower[at], upper[at], weight=cost, row_weights=sample.weights[at]
+                )
+                for at, cost in ((exact, spec.residual_cost), (~exact, spec.censored_cost))
+            ]
+
+        return corrected(spec, sample, errors)
+
+
+class Tobit(Regularizer[TobitSpec]):
+    """C‖Δz‖² + 2σ²·(the normal negative log-likelihood), with leaves counted over all rows."""
+
+    spec_type = TobitSpec
+    traits = frozenset({"intervals"})
+
+    def state(self, sample: Sample) -> Statement:
+        view, weights, (lower, upper) = sample.view.over(sample.weights), sample.weights, sample.y.T
+        sigma = self.spec.sigma or noise_scale(
+            lower - view.predictions, upper - view.predictions, weights, sample.spread / 100
+        )
+        delta_z = Expression.unknown(len(view.values))
+        change = delta_z * view.leaf_scale
+        terms = (
+            Term.of("squared", delta_z, weight=self.spec.leaf_cost),
+            Term.of(
+                "tobit", view.predicted(change), lower, upper, row_weights=weights, sigma=sigma
+            ),
+        )
+        return Statement(Problem(terms, sample.spread), change, delta_z=delta_z)

@@ -1,0 +1,64 @@
+"""The slides' general problem: C₁‖Δy‖ + C₂‖Δz‖ + C₃‖ν‖."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveFloat
+
+from mgbdt.convex import Expression, Norm, Problem, Sample, Statement, Term
+from mgbdt.interfaces.regularizer import Regularizer
+from mgbdt.specs import RegularizerSpec
+
+
+class CorrectionSpec(RegularizerSpec):
+    correct: Literal["auto", "labels", "leaves", "both"] = "auto"
+    """Δy, Δz or both. `"auto"` takes both, or Δz alone for a model without Δy."""
+    label_cost: NonNegativeFloat = 1.0
+    """C₁."""
+    leaf_cost: NonNegativeFloat = 1.0
+    """C₂."""
+    residual_cost: PositiveFloat = 1.0
+    """C₃."""
+    norm: Norm = "squared"
+    label_norm: Norm | None = None
+    """In place of `norm` for Δy, as the next two are for Δz and ν."""
+    leaf_norm: Norm | None = None
+    residual_norm: Norm | None = None
+
+
+class GeneralSpec(CorrectionSpec):
+    kind: Literal["general"] = "general"
+
+
+class General(Regularizer[GeneralSpec]):
+    spec_type = GeneralSpec
+
+    def state(self, sample: Sample) -> Statement:
+        norm, cost = self.spec.residual_norm or self.spec.norm, self.spec.residual_cost
+
+        def errors(fit: Expression) -> list[Term]:
+            return [Term.of(norm, fit, sample.y, weight=cost, row_weights=sample.weights)]
+
+        return corrected(self.spec, sample, errors)
+
+
+def corrected(
+    spec: CorrectionSpec, sample: Sample, errors: Callable[[Expression], list[Term]]
+) -> Statement:
+    """Penalised corrections, plus the terms that `errors` puts on the corrected predictions."""
+    view, terms = sample.view, []
+    change = Expression.fixed(np.zeros(len(view.values)))
+    delta_y = delta_z = None
+    if spec.correct in ("labels", "both") or (spec.correct == "auto" and view.has_labels):
+        rows = view.weights > 0
+        unknown, delta_y = view.label_change(rows)
+        change += delta_y.map(view.smoother)
+        norm, weights = spec.label_norm or spec.norm, sample.weights[rows]
+        terms.append(Term.of(norm, unknown, weight=spec.label_cost, row_weights=weights))
+    if spec.correct != "labels":
+        delta_z = Expression.unknown(len(view.values))
+        change += delta_z * view.leaf_scale
+        terms.append(Term.of(spec.leaf_norm or spec.norm, delta_z, weight=spec.leaf_cost))
+    problem = Problem((*terms, *errors(view.predicted(change))), sample.spread)
+    return Statement(problem, change, delta_y, delta_z)

@@ -1,0 +1,54 @@
+"""Find and repair wrong labels: ‖(K₋ − I)(y + Δy)‖² + λ‖Δy‖₁, where K₋ leaves each row out."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from mgbdt.convex import Problem, Sample, Statement, Term, Values
+from mgbdt.errors import SpecError
+from mgbdt.interfaces.regularizer import Regularizer
+from mgbdt.specs import RegularizerSpec
+from mgbdt.types import HostArray
+
+MAD_TO_SIGMA = 1.4826
+UNCHANGED = 1e-3
+"""A change below this many standard deviations is only the solver's tolerance."""
+
+
+class LabelNoiseSpec(RegularizerSpec):
+    kind: Literal["label_noise"] = "label_noise"
+    threshold: PositiveFloat = 1.5
+    """A label moves once it is this many robust standard deviations from its neighbours'."""
+
+
+class LabelNoise(Regularizer[LabelNoiseSpec]):
+    spec_type = LabelNoiseSpec
+    traits = frozenset({"labels"})
+
+    def state(self, sample: Sample) -> Statement:
+        view, rows = sample.view, sample.view.weights > 0
+        unknown, delta_y = view.label_change(rows)
+        labels = delta_y + sample.y
+        others, is_checked = view.left_out(labels)
+        if is_checked[rows].mean() < 0.5:
+            raise SpecError(
+                "Most rows are alone in every leaf, so no other label can check theirs. Grow the "
+                "trees with a bootstrap, or with min_samples_leaf of 5 or so."
+            )
+        errors, weights = others - labels, sample.weights * is_checked
+        sigma = MAD_TO_SIGMA * np.median(abs(errors.constant[weights > 0]))
+        sigma = max(sigma, sample.spread / 100)
+        cost = 2 * self.spec.threshold * sigma
+        terms = (
+            Term.of("squared", errors, row_weights=weights),
+            Term.of("l1", unknown, weight=cost, row_weights=sample.weights[rows]),
+        )
+
+        def findings(values: Values) -> dict[str, HostArray]:
+            sizes = abs(delta_y.at(values))
+            worst_first = np.argsort(-sizes, kind="stable")
+            return {"suspects": worst_first[: np.count_nonzero(sizes > UNCHANGED * sigma)]}
+
+        change = delta_y.map(view.smoother)
+        return Statement(Problem(terms, sample.spread), change, delta_y, findings=findings)

@@ -1,0 +1,81 @@
+"""The smooth terms of a problem, as a function of one flat vector."""
+
+from collections.abc import Sequence
+from time import monotonic
+from typing import NamedTuple
+
+import numpy as np
+
+from mgbdt.convex import Graph, Problem, Values
+from mgbdt.interfaces.solver import SolverError
+from mgbdt.runtime.threads import check_cancelled
+from mgbdt.types import HostArray
+
+NEGLIGIBLE = 1e-12
+"""A gradient entry that is only rounding, in a problem whose size is near 1."""
+
+
+class Budget:
+    def __init__(self, iterations: int, seconds: float) -> None:
+        self._left, self._deadline = iterations, monotonic() + seconds
+
+    def spend(self) -> None:
+        check_cancelled()
+        self._left -= 1
+        if self._left < 0 or monotonic() > self._deadline:
+            limit = "max_iterations" if self._left < 0 else "time_limit"
+            raise SolverError(
+                f"The solver 'native' failed: it reached its {limit} with an inaccurate answer. "
+                "Raise that or its tolerance, or penalise the corrections more."
+            )
+
+
+class Local(NamedTuple):
+    """The objective, and its derivatives by each term's entries."""
+
+    value: float
+    slopes: list[HostArray]
+    curvatures: list[HostArray]
+
+
+class Smooth:
+    def __init__(self, problem: Problem, budget: Budget) -> None:
+        self._terms = [term for term in problem.terms if term.is_smooth]
+        self._graph = Graph([term.linear for term in self._terms])
+        self._budget = budget
+        self.size = 0
+        self.places = {}
+        for variable in problem.graph.variables:
+            self.places[variable] = slice(self.size, self.size + variable.size)
+            self.size += variable.size
+
+    def split(self, point: HostArray) -> Values:
+        return {variable: point[place] for variable, place in self.places.items()}
+
+    def forward(self, point: HostArray) -> list[HostArray]:
+        """Each term's entries."""
+        self._budget.spend()
+        return self._graph.forward(self.split(point))
+
+    def backward(self, slopes: Sequence[HostArray]) -> HostArray:
+        gradient = np.zeros(self.size)
+        for variable, part in self._graph.backward(slopes).items():
+            gradient[self.places[variable]] = part
+        return gradient
+
+    def local(self, entries: Sequence[HostArray]) -> Local:
+        parts = [term.derivatives(own) for term, own in zip(self._terms, entries, strict=True)]
+        return Local(sum(p[0] for p in parts), [p[1] for p in parts], [p[2] for p in parts])
+
+    def goal(self, first_gradient: HostArray, tolerance: float) -> float:
+        """The size of gradient that counts as solved."""
+        floor = NEGLIGIBLE * np.sqrt(self.size)
+        return float(max(tolerance * np.linalg.norm(first_gradient), floor))
+
+
+def moved(entries: Sequence[HostArray], by: Sequence[HostArray], step: float) -> list[HostArray]:
+    return [start + step * change for start, change in zip(entries, by, strict=True)]
+
+
+def inner(left: Sequence[HostArray], right: Sequence[HostArray]) -> float:
+    return sum(float(one @ other) for one, other in zip(left, right, strict=True))
