@@ -31,8 +31,7 @@ class XGBoostImporter(Importer[XGBoostImporterSpec]):
         booster = model.get_booster() if is_estimator else model
         if not isinstance(booster, xgboost.Booster):
             raise SpecError(f"A {type(model).__name__} is not a fitted XGBoost model.")
-        document = json.loads(booster.save_raw("json"))
-        learner = document["learner"]
+        learner = json.loads(booster.save_raw("json"))["learner"]
         if learner["gradient_booster"]["name"] == "gblinear":
             raise SpecError("An XGBoost model with booster='gblinear' has no trees.")
 
@@ -56,7 +55,7 @@ class XGBoostImporter(Importer[XGBoostImporterSpec]):
         is_plain = _has_plain_leaves(learner, settings)
         is_custom = is_estimator and callable(model.objective)
         return Ensemble(
-            Forest.from_trees(trees, reader.n_inputs, _base(xgboost, document)),
+            Forest.from_trees(trees, reader.n_inputs, _base(xgboost, booster)),
             reader,
             "boosted",
             is_regressor=is_regressor,
@@ -80,15 +79,14 @@ def _has_plain_leaves(learner: dict[str, Any], settings: dict[str, str]) -> bool
     )
 
 
-def _base(xgboost: Any, document: dict[str, Any]) -> HostArray:
-    """Empty the document of trees and ask XGBoost, as each objective links its base score."""
-    learner = document["learner"]
-    model = tree_model(learner)
-    model.update(trees=[], tree_info=[], iteration_indptr=[0])
-    model["gbtree_model_param"]["num_trees"] = "0"
-    for part in (model, learner["gradient_booster"]):
-        if "weight_drop" in part:
-            part["weight_drop"] = []
+def _base(xgboost: Any, booster: Any) -> HostArray:
+    """The margin of one round with its leaves zeroed, as each objective links its base score."""
+    document = json.loads(
+        (booster[:1] if booster.num_boosted_rounds() else booster).save_raw("json")
+    )
+    for tree in tree_model(document["learner"])["trees"]:
+        for name in tree.keys() & {"split_conditions", "base_weights", "leaf_weights"}:
+            tree[name] = [0.0] * len(tree[name])
     empty = xgboost.Booster({"nthread": 1}, model_file=bytearray(json.dumps(document).encode()))
     row = xgboost.DMatrix(np.full((1, empty.num_features()), np.nan), nthread=1)
     return np.ravel(empty.predict(row, output_margin=True, validate_features=False))
