@@ -1,5 +1,6 @@
 """Where a fit's arrays live."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,6 +23,10 @@ class Device:
 
     xp: Any = np
     """The array namespace."""
+
+    def explaining_failures(self) -> AbstractContextManager[None]:
+        """A context in which the hardware's errors, such as running out of memory, become ours."""
+        return nullcontext()
 
     def put(self, array: Array) -> Array:
         """The array on this device; the same object if it is there already."""

@@ -1,0 +1,62 @@
+"""The GPU engine as a `TreeBackend`."""
+
+from typing import Literal
+
+from mgbdt.errors import PluginError
+from mgbdt.forest import Forest
+from mgbdt.interfaces import TreeBackend
+from mgbdt.runtime import Key, Rows
+from mgbdt.specs import BackendSpec, Growth
+from mgbdt.types import Array
+from mgbdt_backends.cuda.binning import Binned, bin_inputs
+from mgbdt_backends.cuda.device import CudaDevice, current_device
+from mgbdt_backends.cuda.gpu import current_gpu_number
+from mgbdt_backends.cuda.grower import Grower
+from mgbdt_backends.native.heap import to_forest
+from mgbdt_backends.native.plan import make_plan
+
+
+class CudaSpec(BackendSpec):
+    kind: Literal["cuda"] = "cuda"
+    sketch: Literal[1, 3, 7, 15] = 7
+    """As in the native engine, whose trees it then matches."""
+
+
+class CudaBackend(TreeBackend[CudaSpec]):
+    spec_type = CudaSpec
+    traits = frozenset({"vector_leaves", "split_noise"})
+    library = "cupy"
+    requirement = '"mgbdt[cuda]"'
+
+    @classmethod
+    def is_available(cls) -> bool:
+        try:
+            current_gpu_number(cls.import_library())
+        except PluginError:
+            return False
+        return True
+
+    @property
+    def device(self) -> CudaDevice:
+        return current_device(self.import_library())
+
+    def prepare(self, inputs: Array, rows: Rows, growth: Growth) -> Binned:
+        gpu = self.device.gpu
+        if len(inputs) != rows.count:
+            raise ValueError(f"The inputs have {len(inputs)} rows, not {rows.count}.")
+        with gpu.explaining_failures():
+            return bin_inputs(gpu, gpu.floats(inputs), rows, growth.max_bins)
+
+    def boost(
+        self, prepared: Binned, residuals: Array, weights: Array | None, growth: Growth, key: Key
+    ) -> Forest:
+        gpu, (n_rows, n_outputs) = self.device.gpu, residuals.shape
+        if n_rows != prepared.fields["n_rows"] or (weights is not None and len(weights) != n_rows):
+            raise ValueError("Inputs, residuals and weights must have the same rows.")
+        with gpu.explaining_failures():
+            weights = None if weights is None else gpu.floats(weights)
+            heaviest = 1.0 if weights is None else float(weights.max())
+            shape = (n_rows, len(prepared.edges), n_outputs)
+            plan = make_plan(growth, shape, heaviest, self.spec.sketch, key)
+            heap = Grower(gpu, prepared, plan, gpu.floats(residuals), weights).grow()
+        return to_forest(heap, prepared.edges, n_outputs)

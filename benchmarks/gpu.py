@@ -1,0 +1,92 @@
+"""Check and time the cuda backend on a real GPU: python -m benchmarks.gpu DATA_FOLDER
+
+Needs pytest, pandas, CuPy, Py-Boost and CUDA's compute-sanitizer. Exits with 1 if anything fails.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+
+import mgbdt
+from benchmarks import datasets, gpu_wide
+from mgbdt_backends.cuda import CudaBackend, CudaSpec
+
+TESTS = Path(__file__).parents[1] / "tests" / "cuda"
+KERNEL_TESTS = [TESTS / "test_growing.py", TESTS / "test_device.py"]
+
+
+def run_tests(paths, tool=None):
+    """Whether the tests pass on the GPU, and the output to show."""
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "cuda", *paths]
+    environment = {**os.environ, "MGBDT_REAL_GPU": "1"}
+    if tool:
+        command = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=1", *command]
+        environment["MGBDT_EXACT_ALLOCATIONS"] = "1"
+    if tool == "racecheck":  # It is slow at the very large grids.
+        command += ["-k", "not deep_trees and not sample_of_the_rows"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    lines = (done.stdout + done.stderr).strip().splitlines()
+    passed = done.returncode == 0
+    return passed, "\n".join(lines[-1 - bool(tool) :] if passed else lines[-60:])
+
+
+def checks(_):
+    runs = {
+        "Conformance, whole fits and the native engine's trees": ([TESTS], None),
+        "memcheck": (KERNEL_TESTS, "memcheck"),
+        "racecheck": (KERNEL_TESTS, "racecheck"),
+    }
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda run: run_tests(*run), runs.values()))
+    for name, (passed, output) in zip(runs, results, strict=True):
+        print(f"{name}: {'passed' if passed else 'FAILED'}\n{output}")
+    return all(passed for passed, _ in results)
+
+
+def adult_model(backend, epochs=40, seed=0):
+    return mgbdt.MGBDTClassifier(
+        "paper", hidden=(128, 128), epochs=epochs, learning_rate=0.3, head_rate=0.03,
+        backend=backend, random_state=seed,
+    )  # fmt: skip
+
+
+def adult(folder):
+    X_train, X_test, y_train, y_test = datasets.adult(folder)
+    seconds, accuracy = {}, {}
+    for backend in ("cuda", "native"):
+        adult_model(backend, epochs=1).fit(X_train, y_train)  # Compile.
+        start = time.perf_counter()
+        model = adult_model(backend).fit(X_train, y_train)
+        seconds[backend] = time.perf_counter() - start
+        accuracy[backend] = model.score(X_test, y_test)
+        print(f"Adult, {backend}: {seconds[backend]:.1f} s, accuracy {accuracy[backend]:.4f}")
+    return seconds["cuda"] < 20 and abs(accuracy["cuda"] - accuracy["native"]) <= 0.002
+
+
+PARTS = {
+    "checks": checks,
+    "adult": adult,
+    "wide": lambda _: gpu_wide.compare(),
+    "tune": lambda _: gpu_wide.tune(),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="holds adult.csv.gz and index.json")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["checks", "adult", "wide"])
+    arguments = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    print(f"{CudaBackend(CudaSpec()).device.gpu.name}, and {joblib.cpu_count()} CPU cores")
+    failed = [part for part in arguments.parts if not PARTS[part](arguments.folder)]
+    sys.exit(f"Missed: {', '.join(failed)}" if failed else 0)
+
+
+if __name__ == "__main__":
+    main()
