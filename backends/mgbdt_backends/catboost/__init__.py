@@ -2,7 +2,15 @@
 
 from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
+from mgbdt_backends.catboost.backend import CatBoostBackend, CatBoostSpec
 from mgbdt_backends.catboost.importer import CatBoostImporter
+
+__all__ = ["CatBoostBackend", "CatBoostSpec"]
+
+
+@hookimpl
+def register_backends(register: Register) -> None:
+    register(CatBoostBackend)
 
 
 @hookimpl

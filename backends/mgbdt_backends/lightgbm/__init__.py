@@ -2,7 +2,15 @@
 
 from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
+from mgbdt_backends.lightgbm.backend import LightGBMBackend, LightGBMSpec
 from mgbdt_backends.lightgbm.importer import LightGBMImporter
+
+__all__ = ["LightGBMBackend", "LightGBMSpec"]
+
+
+@hookimpl
+def register_backends(register: Register) -> None:
+    register(LightGBMBackend)
 
 
 @hookimpl

@@ -2,7 +2,15 @@
 
 from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
+from mgbdt_backends.xgboost.backend import XGBoostBackend, XGBoostSpec
 from mgbdt_backends.xgboost.importer import XGBoostImporter
+
+__all__ = ["XGBoostBackend", "XGBoostSpec"]
+
+
+@hookimpl
+def register_backends(register: Register) -> None:
+    register(XGBoostBackend)
 
 
 @hookimpl
