@@ -32,7 +32,7 @@ Values: TypeAlias = Mapping[Variable, HostArray]
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    """A vector: `constant` plus the sum of `nodes`. Build one with `+`, `-`, `*`, `[]` and `map`."""
+    """A vector: `constant` plus the sum of `nodes`. Build one with +, -, *, [] and `map`."""
 
     nodes: tuple[Node, ...]
     constant: HostArray

@@ -12,6 +12,8 @@ from mgbdt.errors import DataError
 from mgbdt.runtime import available_threads
 from mgbdt.types import HostArray
 
+REACH = 5.0
+"""An outlier counts as this many spreads from the centre."""
 MAX_DIMENSIONS = 24
 """Wider points are projected on their principal components, to keep the search quick."""
 EXACT_ROWS = 20_000
@@ -19,10 +21,10 @@ EXACT_ROWS = 20_000
 
 
 def standardised(matrix: HostArray) -> HostArray:
-    """Columns of unit spread. Gaps go to the centre, and outliers to five spreads from it."""
+    """Columns of unit spread. Gaps go to the centre."""
     numbers = np.ma.masked_invalid(matrix.astype(np.float64))
     scaled = (numbers - numbers.mean(axis=0)) / numbers.std(axis=0)
-    return np.asarray(scaled.filled(0).clip(-5, 5))
+    return np.asarray(scaled.filled(0).clip(-REACH, REACH))
 
 
 def neighbour_graph(points: HostArray, n_neighbours: int) -> Any:

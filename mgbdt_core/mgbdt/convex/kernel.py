@@ -170,10 +170,9 @@ class KernelView:
 
     def _steps(self, masses: HostArray) -> HostArray:
         """What turns a weighted sum of labels into a leaf's value."""
-        rule = self._rule
-        rate, l2 = (
-            (rule.learning_rate, rule.l2) if rule.kind == "boosted" else (1 / self.n_trees, 0)
-        )
+        rate, l2 = 1 / self.n_trees, 0.0
+        if isinstance(self._rule, Boosted):
+            rate, l2 = self._rule.learning_rate, self._rule.l2
         return np.asarray(rate / np.where(masses > 0, masses + l2, np.inf))
 
 

@@ -182,7 +182,7 @@ class Boosting(Operator):
 
 
 def indicators(leaves: HostArray, n_leaves: int, entries: HostArray | None = None) -> Any:
-    """The sparse (rows, leaves) matrix with `entries`, or ones, where `leaves` (rows, trees) say."""
+    """A sparse (rows, leaves) matrix. `leaves` and `entries` have the shape (rows, trees)."""
     index = np.int32 if max(leaves.size, n_leaves) < 2**31 else np.int64
     starts = np.arange(len(leaves) + 1, dtype=index) * leaves.shape[1]
     data = np.ones(leaves.size) if entries is None else entries.ravel()

@@ -134,9 +134,7 @@ def _constrained(
 
     def stated(lift: Callable[[Expression], Any]) -> list[Any]:
         added = constraints(Unknowns(sample, statement, lift))
-        return [
-            *(own(lift) if own else ()),
-            *(added if isinstance(added, list | tuple) else [added]),
-        ]
+        listed = added if isinstance(added, list | tuple) else [added]
+        return [*(own(lift) if own else ()), *listed]
 
     return replace(statement, problem=replace(statement.problem, constraints=stated))

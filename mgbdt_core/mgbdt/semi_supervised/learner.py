@@ -1,0 +1,114 @@
+"""Learn from labelled and unlabelled rows: the safe form, and the slides'."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mgbdt.convex.editable import Editable, editable
+from mgbdt.convex.graphs import REACH, neighbour_graph, standardised
+from mgbdt.convex.growing import extra_trees, fitted, grow
+from mgbdt.convex.kernel import KernelView
+from mgbdt.convex.leaf_table import LeafTable
+from mgbdt.convex.regularizing import settle
+from mgbdt.convex.statement import Sample
+from mgbdt.errors import SpecError
+from mgbdt.runtime import Key, parallel_map
+from mgbdt.semi_supervised.selection import SMOOTHING, Candidate, Trial, choose
+from mgbdt.specs import RegularizerSpec, SolverSpec
+from mgbdt.training.folds import Fold
+from mgbdt.types import HostArray
+
+MAX_LEAVES = 5_000
+"""About the most leaves in a default tree that is grown on all rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    inputs: HostArray
+    labels: HostArray
+    """Shape (rows, targets), with NaN in unlabelled rows."""
+    weights: HostArray
+    ensemble: Any
+    graph: Any
+    """A matrix of edge weights, or the name of a space in which to find neighbours."""
+    neighbours: int
+    solver: SolverSpec
+    key: Key
+
+    @cached_property
+    def known(self) -> HostArray:
+        return np.asarray(~np.isnan(self.labels[:, 0]))
+
+    def published(self) -> tuple[Editable, bool]:
+        """Trees on the labelled rows, with their leaves counted and solved over all rows."""
+        model = self._supervised(np.flatnonzero(self.known), self._template(5))
+        return self._corrected(editable(model), self._graphs(model)[0], 0.0), True
+
+    def safe(self, folds: list[Fold]) -> tuple[Editable, bool]:
+        """The model, and whether the unlabelled rows had a part in it."""
+        model = self._supervised(np.flatnonzero(self.known), self._template(1))
+        supervised = editable(model)
+        if self.known.all():
+            return supervised, False
+        graphs = self._graphs(model)
+
+        def trial(fold: Fold) -> Trial:
+            # A graph that was shaped by the held-out labels would flatter itself.
+            own = self._supervised(fold[0], self._template(1))
+            return Trial(fold, editable(own).predict(self.inputs), self._graphs(own))
+
+        choice = choose(parallel_map(trial, folds), self.labels, self.weights)
+        if choice is None:
+            return supervised, False
+        best = Candidate(graphs[choice[0]], choice[1])
+        start = supervised.predict(self.inputs)
+        spread = best.propagate(self.labels, self.weights * self.known, start)
+        template = self._template(max(2, len(spread) // MAX_LEAVES), n_trees=50)
+        regrown = grow(template, self.inputs, spread, self.weights, self.key.child("regrown"))
+        return self._corrected(regrown, best.graph, best.anchor), True
+
+    def _template(self, leaf_rows: int, n_trees: int = 100) -> Any:
+        if self.ensemble is not None:
+            return self.ensemble
+        return extra_trees(n_trees, leaf_rows, 1.0 if self.labels.shape[1] == 1 else 0.3)
+
+    def _supervised(self, rows: HostArray, template: Any) -> Any:
+        parts = (part[rows] for part in (self.inputs, self.labels, self.weights))
+        return fitted(template, *parts, key=self.key.child("supervised"))
+
+    @cached_property
+    def _points(self) -> HostArray:
+        return self.inputs.clip(-REACH, REACH)
+
+    @cached_property
+    def _plain_graph(self) -> Any:
+        return neighbour_graph(self._points, self.neighbours)
+
+    def _graphs(self, model: Any) -> list[Any]:
+        if not isinstance(self.graph, str):
+            return [self.graph]
+        graphs, layers = [], editable(model) if hasattr(model, "leaf_view") else None
+        if self.graph in ("auto", "features"):
+            graphs.append(self._plain_graph)
+        if self.graph == "auto" and hasattr(model, "feature_importances_"):
+            points = self._points * np.sqrt(np.nan_to_num(model.feature_importances_))
+            graphs.append(neighbour_graph(points, self.neighbours))
+        if self.graph != "features" and layers is not None:
+            points = standardised(layers.representation(self.inputs))
+            graphs.append(neighbour_graph(points, self.neighbours))
+        if not graphs:
+            raise SpecError("graph='representation' needs an MGBDT estimator as the ensemble.")
+        return graphs
+
+    def _corrected(self, model: Editable, graph: Any, anchor: float) -> Editable:
+        settings = {"kind": "semi_supervised", "smoothing": SMOOTHING, "anchor": anchor}
+        plugin, table = RegularizerSpec.parse(settings).build(), LeafTable(model, self.inputs)
+
+        def change(target: int) -> HostArray:
+            view = KernelView(table, self.weights, target=target)
+            sample = Sample(view, self.labels[:, target], self.weights, lambda _: graph)
+            return settle(plugin.state(sample), sample, self.solver)[0]
+
+        return table.folded(np.column_stack(parallel_map(change, range(self.labels.shape[1]))))

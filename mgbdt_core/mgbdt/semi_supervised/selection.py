@@ -1,0 +1,84 @@
+"""Decide, on held-out labels, whether any graph beats ignoring the unlabelled rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
+from scipy.sparse.linalg import cg
+
+from mgbdt.convex.graphs import reached_by
+from mgbdt.runtime import parallel_map
+from mgbdt.training.folds import Fold
+from mgbdt.types import HostArray
+
+SMOOTHING = 0.01
+ANCHORS = (1e-2, 1e-3, 1e-5)
+STANDARD_ERRORS = 2.0
+MIN_CHECKED = 10
+"""With fewer held-out labels than this, a standard error means little."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    graph: Any
+    anchor: float
+
+    def propagate(self, labels: HostArray, weights: HostArray, start: HostArray) -> HostArray:
+        """The semi-supervised problem without trees (K = I). Unlabelled rows have weight 0.
+
+        It costs a small part of the real one, which makes it the thing to cross-validate.
+        """
+        known = weights > 0
+        laplacian = SMOOTHING * csgraph.laplacian(reached_by(self.graph, known))
+        start = np.where(known[:, None], labels, start)
+        system = (laplacian + sparse.diags_array(np.where(known, weights, self.anchor))).tocsr()
+        jacobi = sparse.diags_array(1 / system.diagonal())
+        moves = [cg(system, -pull, rtol=1e-4, M=jacobi)[0] for pull in (laplacian @ start).T]
+        return np.asarray(start + np.column_stack(moves))
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """What was learned without one fold's labels."""
+
+    fold: Fold
+    supervised: HostArray
+    """Predictions for every row."""
+    graphs: Sequence[Any]
+
+
+def choose(
+    trials: Sequence[Trial], labels: HostArray, weights: HostArray
+) -> tuple[int, float] | None:
+    """The number of the best graph and its anchor, if it gains enough over supervised learning."""
+    checked = np.concatenate([trial.fold[1] for trial in trials] or [np.empty(0, int)])
+    if len(checked) < MIN_CHECKED:
+        return None
+    options = list(product(range(len(trials[0].graphs)), ANCHORS))
+    gains = [
+        np.concatenate(parallel_map(partial(_gains, *option, labels, weights), trials))
+        for option in options
+    ]
+    sure = [
+        at
+        for at, gain in enumerate(gains)
+        if gain.mean() > STANDARD_ERRORS * gain.std(ddof=1) / np.sqrt(len(gain))
+    ]
+    return options[max(sure, key=lambda at: gains[at].mean())] if sure else None
+
+
+def _gains(
+    graph: int, anchor: float, labels: HostArray, weights: HostArray, trial: Trial
+) -> HostArray:
+    """By how much the graph lowers each held-out row's squared error."""
+    train, check = trial.fold
+    seen = np.zeros(len(weights))
+    seen[train] = weights[train]
+    spread = Candidate(trial.graphs[graph], anchor).propagate(labels, seen, trial.supervised)
+    before, after = (((fit - labels)[check] ** 2).sum(1) for fit in (trial.supervised, spread))
+    return np.asarray(weights[check] * (before - after))
