@@ -48,7 +48,9 @@ def test_regressors(numbers, refit_leaves, model, is_least_squares):
     assert imported.has_identity_link
     assert imported.is_least_squares == is_least_squares
     if is_least_squares:
-        assert_allclose(refit_leaves(imported, X, numbers[1]), model.predict(X), atol=1e-4)
+        X, y = np.nan_to_num(X), numbers[1]  # Some releases route NaN differently while fitting.
+        imported = import_ensemble(model.fit(X, y))
+        assert_allclose(refit_leaves(imported, X, y), model.predict(X), atol=1e-4)
 
 
 @pytest.mark.parametrize("edges", [[10], [9.5, 12]])

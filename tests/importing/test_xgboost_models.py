@@ -11,6 +11,7 @@ from mgbdt.testing import check_importer
 xgboost = pytest.importorskip("xgboost")
 pytestmark = pytest.mark.xgboost
 
+VERSION = tuple(map(int, xgboost.__version__.split(".")[:2]))
 SMALL = {"n_estimators": 8, "max_depth": 4, "n_jobs": 1}
 
 
@@ -95,7 +96,7 @@ def test_categories(frame, disguises, odd_codes, one_hot):
     model = regressor(enable_categorical=True, max_cat_to_onehot=one_hot).fit(X, y)
     forest = as_forest(model)
     assert_allclose(forest.predict(odd_codes)[:, 0], model.predict(odd_codes), atol=1e-5)
-    if xgboost.__version__.startswith("3.0."):  # It keeps no names of categories.
+    if VERSION < (3, 1):  # It keeps no names of categories.
         with pytest.raises(DataError, match="no usable record"):
             forest.predict(X)
         return
@@ -106,11 +107,14 @@ def test_categories(frame, disguises, odd_codes, one_hot):
         forest.predict(X.astype({"band": int}))
 
 
-def test_category_names_that_xgboost_garbles_are_refused():
+def test_names_beyond_ascii_are_read_unless_xgboost_garbles_them():
     X = pd.DataFrame({"town": pd.Categorical(["éa", "b", "c"] * 9, ["éa", "b", "c"])})
     model = regressor(enable_categorical=True).fit(X, [0, 1, 2] * 9)
-    with pytest.raises(DataError, match="'town' holds categories"):
-        as_forest(model).predict(X)
+    if VERSION >= (3, 5):
+        check_importer("xgboost", model, X, margins(model))
+    else:
+        with pytest.raises(DataError, match="'town' holds categories"):
+            as_forest(model).predict(X)
 
 
 def test_a_linear_booster_is_refused(numbers):

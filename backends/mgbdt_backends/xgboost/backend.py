@@ -81,7 +81,6 @@ class XGBoostBackend(LibraryBackend[XGBoostSpec]):
             "colsample_bytree": growth.column_fraction,
             "nthread": available_threads(),
             "seed": key.seed,
-            "validate_parameters": False,
         }
         booster = self.import_library().Booster(parameters | self.spec.options, [data])
         if self.spec.options:

@@ -96,11 +96,11 @@ def _levels(model: dict[str, Any]) -> dict[int, list[Any]]:
     """The categories that XGBoost 3.1 and later keep of a training frame."""
     levels = {}
     for column, stored in enumerate(model.get("cats", {}).get("enc", ())):
-        values = stored["values"]
+        values = stored.get("utf8_bytes", stored.get("values"))
         if values and "offsets" not in stored:
             levels[column] = values
-        # XGBoost cuts names up wrongly unless all are ASCII, so such a column takes only codes.
-        elif values and all(0 <= byte < 128 for byte in values):
-            text = bytes(values).decode()
-            levels[column] = [text[start:stop] for start, stop in pairwise(stored["offsets"])]
+        # Before 3.5, names are cut up wrongly unless all are ASCII. Such a column takes only codes.
+        elif values and ("utf8_bytes" in stored or all(0 <= byte < 128 for byte in values)):
+            spans = pairwise(stored["offsets"])
+            levels[column] = [bytes(values[start:stop]).decode() for start, stop in spans]
     return levels

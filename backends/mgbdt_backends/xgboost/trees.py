@@ -33,9 +33,11 @@ def _read_tree(tree: dict[str, Any], first_output: int, weight: float) -> Tree:
     left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
     conditions = np.array(tree["split_conditions"], np.float32)
     width = int(tree["tree_param"]["size_leaf_vector"])
-    if width > 1:
-        # A leaf's right child is its place in leaf_weights. base_weights differs by release.
+    if width > 1 and "leaf_weights" in tree:
+        # From 3.2, a leaf's right child is its place here, and base_weights can't be trusted.
         values = np.reshape(tree["leaf_weights"], (-1, width))[np.where(left < 0, right, 0)]
+    elif width > 1:
+        values = np.reshape(tree["base_weights"], (-1, width))
     else:
         values = conditions[:, None]
 

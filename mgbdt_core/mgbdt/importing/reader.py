@@ -71,7 +71,7 @@ class Reader:
             X = np.full(X.shape, np.nan if self.sparse_gaps else 0.0)
             X[entries.coords] = entries.data
         elif np.ma.isMaskedArray(X):
-            X = X.astype(np.float64).filled(np.nan)
+            X = np.ma.filled(X.astype(np.float64), np.nan)
         levels = {} if self.takes_codes else self.levels
         array = np.asarray(X, dtype=object if levels else None)
         self._check_shape(array.shape)

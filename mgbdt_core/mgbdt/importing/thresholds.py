@@ -45,14 +45,14 @@ def narrow_values(values: HostArray, cuts: HostArray) -> HostArray:
     stand_ins, place = _stand_ins(cuts), np.searchsorted(cuts, values)
     with np.errstate(over="ignore"):
         lowest = np.append(_DOWN, np.nextafter(stand_ins, _UP))
-        return np.clip(values.astype(np.float32), lowest[place], np.append(stand_ins, _UP)[place])  # type: ignore[no-any-return]
+        return np.clip(values.astype(np.float32), lowest[place], np.append(stand_ins, _UP)[place])
 
 
 def _stand_ins(cuts: HostArray) -> HostArray:
     """A different float32 for each of some rising cuts. Those too close together move up."""
     rounded = round_down(cuts)
     # Without their sign, floats are ordered as their bits are.
-    ranks = np.abs(rounded).view(np.int32) * np.where(rounded < 0, -1, 1)
+    ranks: HostArray = np.abs(rounded).view(np.int32) * np.where(rounded < 0, -1, 1)
     steps = np.arange(len(cuts))
     ranks = np.maximum.accumulate(ranks - steps) + steps
     if ranks[-1] > _UP.view(np.int32):

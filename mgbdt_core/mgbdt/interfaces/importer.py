@@ -38,7 +38,10 @@ class Ensemble:
     learning_rate: float = 1.0
     l2: float = 0.0
     bootstrap_counts: Callable[[], Iterator[HostArray]] | None = None
-    """Yields, for each tree, how often it drew each training row. None without a bootstrap."""
+    """Yields, for each tree, how often it drew each training row. None without a bootstrap.
+
+    Recent scikit-learn draws rows by their sample weight, and then weighs them by these alone.
+    """
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:

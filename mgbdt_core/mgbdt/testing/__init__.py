@@ -8,6 +8,8 @@ from mgbdt.testing.harness import ConformanceError
 from mgbdt.testing.importer import check_importer
 from mgbdt.testing.layer import check_inverse, check_layer
 from mgbdt.testing.loss import check_loss
+from mgbdt.testing.regularizer import check_regularizer
+from mgbdt.testing.solver import check_solver
 from mgbdt.testing.strategy import check_strategy
 
 __all__ = [
@@ -17,5 +19,7 @@ __all__ = [
     "check_inverse",
     "check_layer",
     "check_loss",
+    "check_regularizer",
+    "check_solver",
     "check_strategy",
 ]

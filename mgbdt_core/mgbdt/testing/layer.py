@@ -102,7 +102,7 @@ class _Nudge(Layer[LayerSpec]):
         pass
 
     def forward(self, inputs: HostArray) -> HostArray:
-        return inputs + 0.2 * np.tanh(inputs[:, ::-1])  # type: ignore[no-any-return]
+        return inputs + 0.2 * np.tanh(inputs[:, ::-1])
 
     def step(self, target: Target, key: Key) -> None:
         pass
