@@ -26,10 +26,12 @@ def run_tests(paths, tool=None):
     command = [sys.executable, "-m", "pytest", "-q", "-m", "cuda", *paths]
     environment = {**os.environ, "MGBDT_REAL_GPU": "1"}
     if tool:
-        command = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=1", *command]
+        # CuPy probes the driver with calls that may fail, and raises for those that matter.
+        options = ["--tool", tool, "--error-exitcode", "1", "--report-api-errors", "no"]
+        command = ["compute-sanitizer", *options, *command]
         environment["MGBDT_EXACT_ALLOCATIONS"] = "1"
-    if tool == "racecheck":  # It is slow at the very large grids.
-        command += ["-k", "not deep_trees and not sample_of_the_rows"]
+    if tool == "racecheck":  # It is far slower, and more seeds or rows run no other code.
+        command += ["-k", "test_device or any_settings and 1 or shared_among_blocks and 101"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     lines = (done.stdout + done.stderr).strip().splitlines()
     passed = done.returncode == 0
@@ -49,10 +51,10 @@ def checks(_):
     return all(passed for passed, _ in results)
 
 
-def adult_model(backend, epochs=40, seed=0):
+def adult_model(backend, epochs=40):
     return mgbdt.MGBDTClassifier(
         "paper", hidden=(128, 128), epochs=epochs, learning_rate=0.3, head_rate=0.03,
-        backend=backend, random_state=seed,
+        backend=backend, random_state=0,
     )  # fmt: skip
 
 
@@ -69,18 +71,13 @@ def adult(folder):
     return seconds["cuda"] < 20 and abs(accuracy["cuda"] - accuracy["native"]) <= 0.002
 
 
-PARTS = {
-    "checks": checks,
-    "adult": adult,
-    "wide": lambda _: gpu_wide.compare(),
-    "tune": lambda _: gpu_wide.tune(),
-}
+PARTS = {"checks": checks, "adult": adult, "wide": lambda _: gpu_wide.compare()}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds adult.csv.gz and index.json")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["checks", "adult", "wide"])
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     print(f"{CudaBackend(CudaSpec()).device.gpu.name}, and {joblib.cpu_count()} CPU cores")

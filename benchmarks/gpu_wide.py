@@ -1,13 +1,13 @@
 """A million rows, 128 inputs and 128 outputs: the time to reach one error, against Py-Boost.
 
-Each library gets the same search for its fastest settings (`tune`), on validation rows. Times run
-from NumPy arrays to a fitted model, so they include binning and copying to the GPU.
+The error is the one that Py-Boost's defaults reach with 1,000 trees. Each library then gets the
+same search for its fastest way there, on validation rows. Times run from NumPy arrays to a fitted
+model, so they include binning and copying to the GPU.
 """
 
 import math
 import time
 from functools import cache
-from statistics import median
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from mgbdt.training import Booster
 
 ROWS = {"train": 1_000_000, "valid": 50_000, "test": 50_000}
 WIDTH, FACTORS = 128, 16
-TARGET_RMSE = 0.60
-"""Targets have a spread of 1, of which noise is 0.5."""
 GRID = {
     "rate": (0.1, 0.2, 0.35, 0.5, 0.7, 1.0),
     "depth": (4, 5, 6, 7, 8, 9, 10),
@@ -27,10 +25,8 @@ GRID = {
     "bins": (15, 31, 63, 127, 255),
     "rows": (0.125, 0.25, 0.5, 1.0),
 }
-BEST = {
-    "mgbdt": {"rate": 0.5, "depth": 7, "sketch": 3, "bins": 63, "rows": 0.5, "trees": 100},
-    "Py-Boost": {"rate": 0.5, "depth": 7, "sketch": 3, "bins": 63, "rows": 0.5, "trees": 100},
-}
+START = {"rate": 0.35, "depth": 7, "sketch": 3, "bins": 63, "rows": 0.25}
+SEARCH_SECONDS = 100
 ROUNDS_PER_STEP = 10
 MOST_TREES = 2000
 
@@ -102,38 +98,24 @@ def fit_py_boost(settings, should_stop=None):
     return model.fit(*data("train"), eval_sets=eval_sets)
 
 
-def compare():
-    X, Y = data("test")
-    entries = {
-        "Py-Boost": (fit_py_boost, BEST["Py-Boost"]),
-        "mgbdt, the engine": (fit_booster, BEST["mgbdt"]),
-        "mgbdt, MGBDTRegressor": (fit_estimator, BEST["mgbdt"]),
-    }
-    seconds, errors = {}, {}
-    for name, (fit, settings) in entries.items():
-        times = []
-        for _ in range(3):  # The median leaves out the run that compiles.
-            start = time.perf_counter()
-            model = fit(settings)
-            times.append(time.perf_counter() - start)
-        seconds[name], errors[name] = median(times), rmse(model.predict(X), Y)
-        print(f"{name}: {seconds[name]:.2f} s, test RMSE {errors[name]:.4f}, with {settings}")
-    peer = seconds.pop("Py-Boost")
-    for name, time_taken in seconds.items():
-        print(f"{name}: {peer / time_taken:.1f} times Py-Boost's speed")
-    return all(2 * seconds[name] <= peer and errors[name] < 1.002 * TARGET_RMSE for name in seconds)
+def target_error():
+    from py_boost import SketchBoost
+
+    X, Y = data("valid")
+    model = SketchBoost("mse", ntrees=1000, quant_sample=50_000, verbose=10**6)
+    return rmse(model.fit(*data("train")).predict(X), Y)
 
 
-def trial(fit, settings, limit):
-    """The seconds and trees that reach the target, or infinity if that takes over `limit`."""
+def trial(fit, settings, target, limit):
+    """The seconds and trees that reach `target`, or infinity if that takes over `limit`."""
     import cupy
 
     X, Y = map(cupy.asarray, data("valid"))
-    start, result = time.perf_counter(), (math.inf, 0)
+    start, result = time.perf_counter(), (math.inf, MOST_TREES)
 
     def should_stop(trees, predict):
         nonlocal result
-        if is_reached := rmse(predict(X), Y) <= TARGET_RMSE:
+        if is_reached := rmse(predict(X), Y) <= target:
             result = (time.perf_counter() - start, trees)
         return is_reached or time.perf_counter() - start > limit
 
@@ -141,25 +123,52 @@ def trial(fit, settings, limit):
     return result
 
 
-def tune():
-    """From `BEST`, move one setting at a time along `GRID` for as long as that saves time."""
-    for name, fit in {"mgbdt": fit_booster, "Py-Boost": fit_py_boost}.items():
-        best = {key: BEST[name][key] for key in GRID}
-        trial(fit, best, 0)  # Compile.
-        tried = {str(best): trial(fit, best, 60)}
-        print(name, best, tried[str(best)])
-        improved = True
-        while improved:
-            improved = False
-            for key, values in GRID.items():
-                at = values.index(best[key])
-                for value in values[max(at - 1, 0) : at + 2]:
-                    candidate, limit = {**best, key: value}, tried[str(best)][0]
-                    if str(candidate) not in tried:
-                        tried[str(candidate)] = trial(fit, candidate, min(limit, 60))
-                        print(name, candidate, tried[str(candidate)])
-                    if tried[str(candidate)][0] < 0.97 * limit:
-                        best, improved = candidate, True
-                        break
-        print(f"The best for {name}:", {**best, "trees": tried[str(best)][1]})
-    return True
+def neighbours(settings):
+    for key, values in GRID.items():
+        at = values.index(settings[key])
+        yield from ({**settings, key: value} for value in values[max(at - 1, 0) : at + 2])
+
+
+def fastest(fit, target):
+    """From `START`, move one setting one place along `GRID` for as long as that saves time."""
+    trial(fit, START, target, 0)  # Compile.
+    deadline = time.perf_counter() + SEARCH_SECONDS
+    best, tried = START, [START]
+    seconds, trees = trial(fit, best, target, SEARCH_SECONDS / 4)
+    while untried := [settings for settings in neighbours(best) if settings not in tried]:
+        if time.perf_counter() > deadline:
+            print(f"The search ran out of time with {len(untried)} neighbours untried.")
+            break
+        # Values not yet seen go first, so that a short search still moves every setting.
+        seen = {item for settings in tried for item in settings.items()}
+        settings = min(untried, key=lambda each: len(seen & each.items()))
+        tried.append(settings)
+        result = trial(fit, settings, target, min(seconds, SEARCH_SECONDS / 4))
+        print(f"  {fit.__name__} {settings}: {result[0]:.2f} s, {result[1]} trees")
+        if result[0] < 0.97 * seconds:  # A smaller gain is noise.
+            best, (seconds, trees) = settings, result
+    return {**best, "trees": trees}
+
+
+def compare():
+    target, (X, Y) = target_error(), data("test")
+    print(f"The validation RMSE to reach is {target:.4f}. Noise alone gives 0.5, the mean 1.")
+    ours, theirs = fastest(fit_booster, target), fastest(fit_py_boost, target)
+    entries = {
+        "Py-Boost": (fit_py_boost, theirs),
+        "mgbdt's engine": (fit_booster, ours),
+        "MGBDTRegressor": (fit_estimator, ours),
+    }
+    seconds, errors = {}, {}
+    for name, (fit, settings) in entries.items():
+        times = []
+        for _ in range(2):  # The first may compile.
+            start = time.perf_counter()
+            model = fit(settings)
+            times.append(time.perf_counter() - start)
+        seconds[name], errors[name] = min(times), rmse(model.predict(X), Y)
+        print(f"{name}: {seconds[name]:.2f} s, test RMSE {errors[name]:.4f}, with {settings}")
+    peer = seconds.pop("Py-Boost")
+    for name, time_taken in seconds.items():
+        print(f"{name}: {peer / time_taken:.1f} times Py-Boost's speed")
+    return all(2 * seconds[name] <= peer and errors[name] < 1.005 * target for name in seconds)

@@ -9,7 +9,8 @@ import numpy as np
 from mgbdt.errors import PluginError, TooLargeError
 from mgbdt.types import Array
 from mgbdt_backends.cuda.arguments import Arguments
-from mgbdt_backends.cuda.source import EDGE_SLOTS, LANES, OPTIONS, THREADS, source
+from mgbdt_backends.cuda.source import LANES, OPTIONS, THREADS, source
+from mgbdt_backends.native.edges import EDGE_SLOTS
 
 MAX_ROWS = 2**30
 """Kernels number rows in 32 bits."""
