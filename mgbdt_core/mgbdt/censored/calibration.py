@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from mgbdt.censored.linear import LOG_SIGMA_RANGE, Design, Linear, fit_tobit
-from mgbdt.censored.location import Rows
+from mgbdt.censored.rows import Rows, with_column
 from mgbdt.censored.scales import Scale, normal_scores
 from mgbdt.convex.editable import Editable
 from mgbdt.convex.estimator import restore_ensemble
@@ -16,7 +16,13 @@ from mgbdt.convex.tobit import truncated
 from mgbdt.runtime import Key
 from mgbdt.types import HostArray, State
 
-C = dict(prior=(0.7, 0.3), prec=30.0, sprec=10.0, leaf=20, shrink=100)
+LINEAR_SHARE = 0.3
+"""The linear score's weight in the blend, until the held-out rows say otherwise."""
+BLEND_PRECISION, BEND_PRECISION, SPREAD_PRECISION = 30.0, 100.0, 10.0
+KNOTS = np.array([0.02, 0.25, 0.5, 0.75, 0.95])
+"""The quantiles of the level at which the centre and σ may bend."""
+PRIOR_ROWS = 100
+"""The normal law counts as much as this many residuals."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,55 +30,70 @@ class Calibration:
     """The target, on its scale, is `centre + σ·ε`, where `noise` makes ε normal."""
 
     blend: Linear
-    """The centre, from the trees' and the linear model's."""
+    """The level, from the estimates of a `Location`."""
+    bend: Scale
+    """The centre, from the level. Trees fall short where nearly every row is censored."""
     errors: Editable
     """Trees that predict the size of the error, relative to the usual one."""
     log_sigma: Linear
-    """From the log of that size."""
+    """From the log of that size, and from the level."""
     noise: Scale
 
     @classmethod
     def fit(cls, rows: Rows, estimates: HostArray, key: Key) -> Self:
         """`estimates` come from models that never saw these rows."""
-        design = Design(estimates, C["prec"], C["prior"])
-        blend, flat = fit_tobit(design, None, rows.bounds, rows.weights)
-        centre = blend(estimates)
-        residuals = rows.bounds - centre[:, None]
-        usual = np.exp(np.clip(flat.coefficients[0], *LOG_SIGMA_RANGE))
+        n_ensembles = estimates.shape[1] - 1
+        shares = (LINEAR_SHARE, *[(1 - LINEAR_SHARE) / n_ensembles] * n_ensembles)
+        design = Design(estimates, BLEND_PRECISION, shares)
+        blend = fit_tobit(design, None, rows.bounds, rows.weights)[0]
+        level = blend(estimates)
+        residuals, usual = rows.bounds - level[:, None], rows.sigma(level)
         noise = truncated(*residuals.T / usual)
         sizes = np.sqrt(noise.mean**2 + noise.variance)
 
-        inputs = _with_centre(rows.inputs, centre)
-        template = extra_trees(30, C["leaf"], 0.5, bootstrap=True)
+        inputs, template = with_column(rows.inputs, level), extra_trees(30, 20, 0.5, bootstrap=True)
         errors = grow(template, inputs, sizes, np.ones(len(sizes)), key)
-        log_sizes = _log(_out_of_bag(errors, inputs))
-        fixed = Design(estimates[:, :0], 0.0)
-        log_sigma = fit_tobit(fixed, Design(log_sizes, C["sprec"]), residuals, rows.weights)[1]
-        scaled = residuals / _sigma(log_sigma, log_sizes)[:, None]
-        return cls(blend, errors, log_sigma, _noise_law(scaled, rows.weights))
+        knots = np.quantile(level, KNOTS) + 1e-3 * (KNOTS - 0.5)
+        tents = _tents(level, knots)
+        spread = np.column_stack([_log(_out_of_bag(errors, inputs)), tents])
+        shift, log_sigma = fit_tobit(
+            Design(tents, BEND_PRECISION / max(level.var(), 0.1)),
+            Design(spread, SPREAD_PRECISION),
+            residuals,
+            rows.weights,
+        )
+        # The bend keeps rows in their order.
+        heights = knots + shift(np.eye(len(knots)))
+        bend = Scale(knots, np.maximum.accumulate(heights - knots / 4) + knots / 4)
+        scaled = (rows.bounds.T - bend.encode(level)) / _sigma(log_sigma, spread)
+        return cls(blend, bend, errors, log_sigma, _noise_law(scaled.T, rows.weights))
 
     def __call__(self, inputs: HostArray, estimates: HostArray) -> tuple[HostArray, HostArray]:
         """Each row's centre and σ."""
-        centre = self.blend(estimates)
-        sizes = self.errors.predict(_with_centre(inputs, centre))
-        return centre, _sigma(self.log_sigma, _log(sizes))
+        level = self.blend(estimates)
+        sizes = self.errors.predict(with_column(inputs, level))
+        spread = np.column_stack([_log(sizes), _tents(level, self.bend.values)])
+        return self.bend.encode(level), _sigma(self.log_sigma, spread)
 
     def state(self) -> State:
-        return {
-            "blend": self.blend.coefficients,
-            "errors": self.errors.state(),
-            "log_sigma": self.log_sigma.coefficients,
-            "noise": self.noise.state(),
-        }
+        lines = {"blend": self.blend.coefficients, "log_sigma": self.log_sigma.coefficients}
+        return lines | {name: getattr(self, name).state() for name in ("bend", "errors", "noise")}
 
     @classmethod
-    def from_state(cls, state: State, n_inputs: int) -> Self:
+    def from_state(cls, state: State, n_inputs: int, n_estimates: int) -> Self:
+        bend = Scale.from_state(state["bend"])
         return cls(
-            Linear.restore(state, "blend", 2),
+            Linear.restore(state, "blend", n_estimates),
+            bend,
             restore_ensemble(state["errors"], n_inputs + 1, 1),
-            Linear.restore(state, "log_sigma", 1),
+            Linear.restore(state, "log_sigma", 1 + len(bend.values)),
             Scale.from_state(state["noise"]),
         )
+
+
+def _tents(points: HostArray, knots: HostArray) -> HostArray:
+    """A basis for the functions that are straight between knots."""
+    return np.column_stack([np.interp(points, knots, peak) for peak in np.eye(len(knots))])
 
 
 def _out_of_bag(model: Editable, inputs: HostArray) -> HostArray:
@@ -87,18 +108,15 @@ def _out_of_bag(model: Editable, inputs: HostArray) -> HostArray:
 def _noise_law(residuals: HostArray, weights: HostArray) -> Scale:
     """The residuals' own distribution, drawn toward the normal where there are few."""
     found = normal_scores(residuals, weights)
-    n_closed = np.isfinite(residuals).all(axis=1).sum() + np.isfinite(residuals).sum() / 20
-    trust = n_closed / (n_closed + C["shrink"])
+    # An open interval says far less about the law's shape than a closed one.
+    n_closed = np.where(np.isfinite(residuals).all(axis=1), 1, 0.1).sum()
+    trust = n_closed / (n_closed + PRIOR_ROWS)
     return Scale(trust * found.values + (1 - trust) * found.scores, found.scores)
 
 
 def _log(sizes: HostArray) -> HostArray:
-    return np.log(np.maximum(sizes, 0.01))
+    return np.asarray(np.log(np.maximum(sizes, 0.01)))
 
 
-def _sigma(log_sigma: Linear, log_sizes: HostArray) -> HostArray:
-    return np.exp(log_sigma(log_sizes).clip(*LOG_SIGMA_RANGE))
-
-
-def _with_centre(inputs: HostArray, centre: HostArray) -> HostArray:
-    return np.column_stack([inputs, centre.astype(np.float32)])
+def _sigma(log_sigma: Linear, spread: HostArray) -> HostArray:
+    return np.exp(log_sigma(spread).clip(*LOG_SIGMA_RANGE))

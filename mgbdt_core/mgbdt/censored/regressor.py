@@ -9,7 +9,9 @@ from scipy.special import ndtr, ndtri
 from sklearn.base import RegressorMixin
 
 from mgbdt.censored.calibration import Calibration
-from mgbdt.censored.location import Location, Recipe, Rows, published, regrown
+from mgbdt.censored.location import Location
+from mgbdt.censored.recipes import Recipe, published, regrown
+from mgbdt.censored.rows import Rows
 from mgbdt.censored.scales import Scale, ScaleName
 from mgbdt.censored.scoring import concordance_index
 from mgbdt.censored.support import Support
@@ -107,7 +109,7 @@ class CensoredRegressor(RegressorMixin, ConvexEstimator):
         """Shape (rows, quantiles), or (rows,) for a single number."""
         levels = _vector(quantiles, "quantiles")
         if not ((levels > 0) & (levels < 1)).all():
-            raise DataError(f"quantiles must lie strictly between 0 and 1, not {quantiles}.")
+            raise DataError(f"quantiles must lie strictly between 0 and 1, not {levels}.")
         values = self._quantiles(*self._distribution(X), levels)
         return self._support.confine(values if np.ndim(quantiles) else values[:, 0])
 
@@ -164,12 +166,15 @@ class CensoredRegressor(RegressorMixin, ConvexEstimator):
     @classmethod
     def _from_state(cls, state: State) -> Self:
         features = Features.from_state(state["features"])
+        location = Location.from_state(state["location"], features.width)
         return cls(**state["params"])._adopt(
             features,
             Scale.from_state(state["scale"]),
             Support.from_state(state["support"]),
-            Location.from_state(state["location"], features.width),
-            Calibration.from_state(state["calibration"], features.width),
+            location,
+            Calibration.from_state(
+                state["calibration"], features.width, 1 + len(location.ensembles)
+            ),
             Solution.from_state(state["solution"]),
         )
 
@@ -183,7 +188,7 @@ def _calibrate(recipe: Recipe, whole: Location, folds: list[Fold], key: Key) -> 
 
     def held_out(number: int) -> HostArray:
         train, check = folds[number]
-        return recipe.take(train).fit(key.child("fold", number))[0](rows.inputs[check])
+        return recipe.for_fold(train).fit(key.child("fold", number))[0](rows.inputs[check])
 
     estimates = np.concatenate(parallel_map(held_out, range(len(folds))))
     checked = np.concatenate([check for _, check in folds])

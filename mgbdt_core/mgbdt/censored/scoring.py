@@ -19,10 +19,9 @@ def concordance_index(y: Any, predictions: Any, sample_weight: Any = None) -> fl
     """
     (lower, upper), predicted, weights = _read(y, predictions, sample_weight)
     # Each row joins at its upper bound, and at its lower bound meets the rows that have joined.
-    # Equal exact values aren't ordered, but one is below a row that is censored there.
-    exact = lower == upper
+    # At a tie, only a censored row is known to be above the others.
     when = np.concatenate([upper, lower])
-    turn = np.concatenate([np.where(exact, 2, 0), np.where(exact, 1, 3)])
+    turn = np.concatenate([np.ones(len(lower)), np.where(lower == upper, 0, 2)])
     ranks = np.unique(predicted, return_inverse=True)[1]
     agreed, pairs = _count_pairs(np.lexsort((turn, when)), ranks, weights)
     if pairs == 0:
@@ -74,7 +73,8 @@ def neg_brier_scorer(estimator: Any, X: Any, y: Any) -> float:
         X = estimator[:-1].transform(X) if len(estimator) > 1 else X
         estimator = estimator[-1]
     lower = read_intervals(y)[:, 0]
-    times = np.linspace(*np.quantile(lower[np.isfinite(lower)], [0.1, 0.8]), 30)
+    first, last = np.quantile(lower[np.isfinite(lower)], [0.1, 0.8])
+    times = np.linspace(first, last, 30)
     return -integrated_brier_score(y, estimator.predict_survival(X, times), times)
 
 

@@ -76,9 +76,10 @@ class ConvexEstimator(BaseEstimator, Saveable):
     def _adopt_features(self, features: Features) -> None:
         self._features, self.schema_ = features, features.one_hot.schema
         self.n_features_in_ = len(self.schema_.columns)
-        vars(self).pop("feature_names_in_", None)
         if self.schema_.names is not None:
             self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def _read(self, X: Any) -> HostArray:
         check_is_fitted(self)

@@ -38,7 +38,7 @@ class Features:
         knots, heights = np.stack([_knots(column, bend) for column in encoded.T], axis=1)
         knots[one_hot.is_indicator] = heights[one_hot.is_indicator] = np.linspace(0, 1, len(LEVELS))
         heights[one_hot.is_indicator] *= 2
-        return cls(one_hot, knots, heights, np.isnan(encoded).any(axis=0))
+        return cls(one_hot, knots, heights, np.isnan(encoded).sum(axis=0) > 0)
 
     @property
     def width(self) -> int:

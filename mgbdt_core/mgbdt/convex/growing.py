@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from mgbdt.convex.editable import Editable, editable
-from mgbdt.runtime import Key, available_threads
+from mgbdt.runtime import Key, Rows, available_threads
+from mgbdt.specs import Growth
+from mgbdt.training.booster import Booster
 from mgbdt.types import HostArray
 
 
@@ -34,4 +37,10 @@ def fitted(
 def grow(
     template: Any, inputs: HostArray, labels: HostArray, weights: HostArray, key: Key
 ) -> Editable:
-    return editable(fitted(template, inputs, labels, weights, key))
+    """`template` is an unfitted regressor, or the `Growth` of one boosted forest."""
+    if not isinstance(template, Growth):
+        return editable(fitted(template, inputs, labels, weights, key))
+    booster, base = Booster(template, inputs.shape[1], 1), np.average(labels, weights=weights)
+    residuals, shares = (labels - base)[:, None].astype(np.float32), weights.astype(np.float32)
+    booster.grow(inputs, residuals, Rows(len(labels), shares), shares, key)
+    return editable(booster.forest.with_values(booster.forest.values, [base]))

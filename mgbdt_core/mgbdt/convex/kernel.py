@@ -31,18 +31,19 @@ class KernelView:
     ) -> "KernelView":
         """With labels on `rows` only, and with the bootstrap if these are its training rows."""
         view = cls(table, np.where(rows, weights, 0.0))
-        if table.model.bootstrap_counts is None:
-            return view
-        drawn = np.column_stack([part.astype(np.int32) for part in table.model.bootstrap_counts()])
-        if len(drawn) != rows.sum():
-            return view
-        counts = np.zeros(table.leaves.shape, np.int32)
-        counts[rows] = drawn
-        # Some releases of scikit-learn multiply the counts by the weights; others draw by them.
-        for option in (cls(table, view.weights, counts), cls(table, 1.0 * rows, counts)):
-            if option.reproduces(np.where(rows, labels, 0.0)):
-                return option
-        return view
+        options = []
+        if table.model.bootstrap_counts is not None:
+            drawn = np.column_stack([c.astype(np.int32) for c in table.model.bootstrap_counts()])
+            if len(drawn) == rows.sum():
+                counts = np.zeros(table.leaves.shape, np.int32)
+                counts[rows] = drawn
+                # Some releases of scikit-learn multiply counts by weights; others draw by them.
+                options = [cls(table, view.weights, counts), cls(table, 1.0 * rows, counts)]
+        elif isinstance(table.model.rule, Boosted) and view.weights.any() and (weights != 1).any():
+            # CatBoost's leaf penalty is relative to the mean weight.
+            options = [view.over(view.weights / weights[rows].mean())]
+        labels = np.where(rows, labels, 0.0)
+        return next((option for option in options if option.reproduces(labels)), view)
 
     @property
     def n_trees(self) -> int:
@@ -181,4 +182,5 @@ def _from_others(
 ) -> Expression:
     sums = labels.map(Matrix(indicators(leaves, n_leaves, own).T))
     shared = sums.map(Matrix(indicators(leaves, n_leaves, steps)))
-    return shared + labels * -(own * steps).sum(axis=1)
+    own_share: HostArray = (own * steps).sum(axis=1)
+    return shared + labels * -own_share

@@ -151,9 +151,11 @@ class Problem:
         largest = max((term.weight for term in terms), default=1.0)
 
         def constraints(lift: Callable[[Expression], Any]) -> Sequence[Any]:
+            from mgbdt.convex.units import divided  # It imports cvxpy, which is slow.
+
             assert given is not None
             stated = given(lambda part: lift(part - part.constant) * unit + part.constant)
-            return [_divided(constraint, unit) for constraint in stated]
+            return [divided(constraint, unit) for constraint in stated]
 
         return Problem(
             tuple(replace(term, weight=term.weight / largest) for term in terms),
@@ -161,12 +163,3 @@ class Problem:
             tuple(Box(box.variable, box.lower / unit, box.upper / unit) for box in self.boxes),
             given and constraints,
         )
-
-
-def _divided(constraint: Any, unit: float) -> Any:
-    """A cvxpy comparison in the target's units, brought back to a size near 1."""
-    from cvxpy.constraints import Equality, Inequality
-
-    if isinstance(constraint, Equality | Inequality):
-        return type(constraint)(*(side / unit for side in constraint.args))
-    return constraint

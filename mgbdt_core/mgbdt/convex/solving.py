@@ -44,8 +44,8 @@ def choose_solver(problem: Problem, wanted: SolverSpec | None) -> SolverSpec:
     who = "any installed solver" if wanted is None else f"the solver {wanted.kind!r}"
     advice = f" Use solver={able[0]!r}." if able else ""
     if not (supporting := [kind for kind in tried if problem.needs <= kind.traits]):
-        lacking = problem.needs if wanted is None else problem.needs - tried[0].traits
-        parts = " with ".join(_MEANINGS[trait] for trait in sorted(lacking))
+        lacking = problem.needs - frozenset.intersection(*(kind.traits for kind in tried))
+        parts = " and ".join(_MEANINGS[trait] for trait in sorted(lacking))
         raise SpecError(f"This problem has {parts}, which is beyond {who}.{advice}")
     largest = max(supporting, key=lambda kind: kind.max_coupling)
     raise TooLargeError(

@@ -17,7 +17,7 @@ def read_numbers(y: Any, gaps: bool = False) -> HostArray:
     numbers = _floats(y)
     if numbers.ndim == 2 and numbers.shape[1] > 1:
         raise DataError(f"y should be a 1d array of one target, but it has shape {numbers.shape}.")
-    numbers = column_or_1d(numbers, warn=True)
+    numbers = np.asarray(column_or_1d(numbers, warn=True))
     if gaps and np.isnan(numbers).all():
         raise DataError("Every value of y is NaN, so there is no label to learn from.")
     refuse_gaps(np.where(np.isnan(numbers), 0, numbers) if gaps else numbers)

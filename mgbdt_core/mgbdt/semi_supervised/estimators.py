@@ -184,7 +184,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         labels = Classes.read(given[known], given)
         if not known.all() and labels.dtype.kind in "if" and set(labels.tolist()) == {1}:
             raise DataError(
-                "y holds only -1 and 1, but -1 marks an unlabelled row. Code the classes as 0 and 1."
+                "y holds only -1 and 1, but -1 marks an unlabelled row. Code classes as 0 and 1."
             )
         target = np.full(len(given), labels[0], labels.dtype)
         target[known] = labels
@@ -199,5 +199,5 @@ def _is_unlabelled(label: Any) -> bool:
 def _as_regressor(ensemble: Any) -> Any:
     """Class probabilities are regressed, as only a plain sum of leaves can be corrected."""
     if isinstance(ensemble, MGBDTClassifier):
-        return MGBDTRegressor(**{**ensemble.get_params(deep=False), "loss": None})
+        return MGBDTRegressor(**ensemble.get_params(deep=False)).set_params(loss=None)
     return ensemble

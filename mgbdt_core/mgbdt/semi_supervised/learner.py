@@ -75,8 +75,8 @@ class Learner:
         return extra_trees(n_trees, leaf_rows, 1.0 if self.labels.shape[1] == 1 else 0.3)
 
     def _supervised(self, rows: HostArray, template: Any) -> Any:
-        parts = (part[rows] for part in (self.inputs, self.labels, self.weights))
-        return fitted(template, *parts, key=self.key.child("supervised"))
+        key = self.key.child("supervised")
+        return fitted(template, self.inputs[rows], self.labels[rows], self.weights[rows], key)
 
     @cached_property
     def _points(self) -> HostArray:

@@ -1,4 +1,4 @@
-"""Find and repair wrong labels: ‖(K₋ − I)(y + Δy)‖² + λ‖Δy‖₁, where K₋ leaves each row out."""
+"""Find and repair wrong labels: ‖(K₋ − I)(y + Δy)‖² + Σλᵢ|Δyᵢ|, where K₋ leaves each row out."""
 
 from typing import Literal
 
@@ -18,7 +18,7 @@ UNCHANGED = 1e-3
 
 class LabelNoiseSpec(RegularizerSpec):
     kind: Literal["label_noise"] = "label_noise"
-    threshold: PositiveFloat = 1.5
+    threshold: PositiveFloat = 2.0
     """A label moves once it is this many robust standard deviations from its neighbours'."""
 
 
@@ -39,10 +39,12 @@ class LabelNoise(Regularizer[LabelNoiseSpec]):
         errors, weights = others - labels, sample.weights * is_checked
         sigma = MAD_TO_SIGMA * np.median(abs(errors.constant[weights > 0]))
         sigma = max(sigma, sample.spread / 100)
-        cost = 2 * self.spec.threshold * sigma
+        limit = self.spec.threshold * sigma
+        # The further out a label starts, the cheaper its repair, so gross errors are undone whole.
+        prices = sample.weights * limit / np.maximum(abs(errors.constant), limit)
         terms = (
             Term.of("squared", errors, row_weights=weights),
-            Term.of("l1", unknown, weight=cost, row_weights=sample.weights[rows]),
+            Term.of("l1", unknown, weight=2 * limit, row_weights=prices[rows]),
         )
 
         def findings(values: Values) -> dict[str, HostArray]:

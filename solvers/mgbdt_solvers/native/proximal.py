@@ -16,15 +16,15 @@ class Proximity:
             place = smooth.places[box.variable]
             self._lower[place] = np.maximum(self._lower[place], box.lower)
             self._upper[place] = np.minimum(self._upper[place], box.upper)
-        self._lassos = []
+        self._lassos: list[tuple[slice, HostArray, HostArray]] = []
         for variable, place in smooth.places.items():
             own = [t for t in problem.terms if not t.is_smooth and t.linear.variable is variable]
             if own:
                 kinks = np.array([term.lower for term in own])
                 slopes = np.array([term.weight * term.row_weights for term in own])
                 order = kinks.argsort(axis=0)
-                ordered = [np.take_along_axis(part, order, axis=0) for part in (kinks, slopes)]
-                self._lassos.append((place, *ordered))
+                kinks, slopes = (np.take_along_axis(part, order, 0) for part in (kinks, slopes))
+                self._lassos.append((place, kinks, slopes))
 
     def __call__(self, point: HostArray, step: float) -> HostArray:
         result = point.copy()

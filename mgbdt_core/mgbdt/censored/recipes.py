@@ -1,0 +1,113 @@
+"""How trees are grown and corrected on censored rows: the slides' way, and the default."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mgbdt.censored.linear import expected
+from mgbdt.censored.location import Location
+from mgbdt.censored.rows import Rows
+from mgbdt.convex.expressions import Expression
+from mgbdt.convex.growing import extra_trees, grow
+from mgbdt.convex.kernel import KernelView
+from mgbdt.convex.leaf_table import LeafTable
+from mgbdt.convex.regularizing import read_sample, settle
+from mgbdt.convex.statement import Solution
+from mgbdt.errors import DataError
+from mgbdt.runtime import Key
+from mgbdt.specs import Growth, RegularizerSpec, SolverSpec
+from mgbdt.types import HostArray
+
+IMPUTATIONS = 3
+IMPUTING_TREES, FOLD_TREES, FINAL_TREES = 20, 25, 100
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    rows: Rows
+    labels: HostArray
+    """What the ensembles are grown on. NaN leaves a row out of the growing."""
+    templates: tuple[Any, ...]
+    fold_templates: tuple[Any, ...]
+    """Perhaps cheaper ones, for the fits that only measure errors."""
+    regularizer: RegularizerSpec
+    solver: SolverSpec
+
+    def for_fold(self, rows: HostArray) -> "Recipe":
+        labels, templates = self.labels[rows], self.fold_templates
+        return replace(self, rows=self.rows.take(rows), labels=labels, templates=templates)
+
+    def fit(self, key: Key) -> tuple[Location, Solution]:
+        """Grow each ensemble and correct it. The solution is the first one's."""
+        linear, known = self.rows.linear_score(), ~np.isnan(self.labels)
+        rows, plugin = self.rows.scored(linear), self.regularizer.build()
+        ensembles, solutions = [], []
+        for template in self.templates:
+            trees = grow(template, rows.inputs[known], self.labels[known], rows.weights[known], key)
+            sample = read_sample(trees, rows.inputs, rows.bounds, plugin, rows.weights)
+            change, solution = settle(plugin.state(sample), sample, self.solver)
+            ensembles.append(sample.view.table.folded(change[:, None]))
+            solutions.append(solution)
+        return Location(linear, tuple(ensembles)), solutions[0]
+
+
+def published(rows: Rows, ensemble: Any, solver: SolverSpec) -> Recipe:
+    """The slides: trees on the uncensored rows, and a hinge on the others."""
+    lower, upper = rows.bounds.T
+    if (lower < upper).all():
+        raise DataError(
+            f"With the solver {solver.kind!r}, trees are grown on the uncensored rows, and there "
+            "are none. Use solver='native'."
+        )
+    trees = extra_trees(50, 10, 0.5) if ensemble is None else ensemble
+    labels = np.where(lower == upper, lower, np.nan)
+    return Recipe(rows, labels, (trees,), (trees,), RegularizerSpec.parse("censored"), solver)
+
+
+def regrown(rows: Rows, ensemble: Any, solver: SolverSpec, key: Key) -> Recipe:
+    """Trees on every row, with censored labels imputed, and then the Tobit loss.
+
+    The noisier the target, the smaller the trees and the dearer their corrections.
+    """
+    scored, total = rows.scored(rows.linear_score()), rows.intercept_only()[1]
+    centre = scored.inputs[:, -1].astype(np.float64)
+    for number in range(IMPUTATIONS + 1):
+        sigma = rows.sigma(centre)
+        labels, noise = expected(rows.bounds, centre, sigma), min((sigma / total) ** 2, 0.95)
+        if number < IMPUTATIONS:
+            template = _forest(IMPUTING_TREES, noise)
+            trees = grow(template, scored.inputs, labels, rows.weights, key.child(number))
+            view = KernelView(LeafTable(trees, scored.inputs), rows.weights)
+            others, has_others = view.left_out(Expression.fixed(labels))
+            centre = np.where(has_others, others.constant, centre)
+    cost = max(0.3 * noise / (1 - noise), 0.01)
+    tobit = RegularizerSpec.parse({"kind": "tobit", "leaf_cost": cost, "sigma": sigma})
+    if ensemble is not None:
+        return Recipe(rows, labels, (ensemble,), (ensemble,), tobit, solver)
+    whole, fold = ((_forest(count, noise), _boosting(noise)) for count in (FINAL_TREES, FOLD_TREES))
+    return Recipe(rows, labels, whole, fold, tobit, solver)
+
+
+def _forest(n_trees: int, noise: float) -> Any:
+    return extra_trees(n_trees, round(_between(noise, 4, 25)), _between(noise, 1.0, 0.4))
+
+
+def _boosting(noise: float) -> Growth:
+    return Growth.parse(
+        {
+            "backend": "native",
+            "rounds": round(_between(noise, 280, 60)),
+            "max_depth": round(_between(noise, 7, 3)),
+            "learning_rate": 0.05,
+            "min_leaf_weight": 5,
+            "row_fraction": 0.8,
+            "column_fraction": 0.7,
+            "split_noise": 0.6,
+        }
+    )
+
+
+def _between(noise: float, clean: float, noisy: float) -> float:
+    """A setting for a target of which the share `noise` of the variance is unexplained."""
+    return float(clean * (noisy / clean) ** np.sqrt(noise))
