@@ -1,6 +1,6 @@
 """What all the checks share: their subject, their error, and a trip through a model file."""
 
-import pickle
+import copy
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -53,8 +53,8 @@ def require_matrix(array: Array, shape: tuple[int, ...], what: str) -> HostArray
 def unchanged(what: str, *arrays: Array) -> Iterator[None]:
     before = [to_host(array).copy() for array in arrays]
     yield
-    for array, copy in zip(arrays, before, strict=True):
-        same = np.array_equal(to_host(array), copy, equal_nan=True)
+    for array, original in zip(arrays, before, strict=True):
+        same = np.array_equal(to_host(array), original, equal_nan=True)
         require(same, f"{what} must not change the arrays that it is given.")
 
 
@@ -73,7 +73,7 @@ def subject(family: type[SpecType], given: Any) -> Iterator[SpecType]:
         spec = family.parse(given)
         restored = family.parse(through_file(spec.to_dict()), saved=True)
         require(restored == spec, "A spec must come back the same from a model file.")
-        require(pickle.loads(pickle.dumps(spec)) == spec, "A spec must survive pickling.")
+        require(copy.deepcopy(spec) == spec, "A spec must equal its copy, as in a grid search.")
         yield spec
 
 
