@@ -110,7 +110,9 @@ def test_a_missing_backend_is_not_needed(saved):
 @pytest.mark.parametrize("array", ["feature", "children", "first_output", "width", "split_offsets"])
 def test_a_bad_index_never_reaches_a_kernel(saved, array):
     def spoil(header, entries):
-        forest = header["state"]["model"]["layers"][0]["forests"][0]["$forest"]
+        forest = header["state"]["model"]["members"][0]["networks"]["main"]["layers"][0]["forests"][
+            0
+        ]["$forest"]
         name = f"arrays/{forest[array]['$array']}"
         entries[name] = entries[name][:-4] + (2**30).to_bytes(4, "little")
 

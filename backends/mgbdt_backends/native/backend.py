@@ -25,7 +25,7 @@ class NativeSpec(BackendSpec):
 
 class NativeBackend(TreeBackend[NativeSpec]):
     spec_type = NativeSpec
-    traits = frozenset({"vector_leaves", "split_noise"})
+    traits = frozenset({"vector_leaves", "split_noise", "any_scale"})
 
     def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> Binned:
         inputs = read_only(inputs)

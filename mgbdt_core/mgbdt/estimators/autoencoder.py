@@ -93,8 +93,9 @@ class MGBDTAutoencoder(MGBDTEstimator):
                 f"Codes have {self.model_.widths[layer]} columns, not {codes.shape[1]}."
             )
         with thread_budget(self.n_jobs), serial_blas:
-            scaled = self.model_.forward(codes, start=layer + 1)
-        return self.schema_.restore(self._one_hot.decode(self._coding.scaling.decode(scaled)))
+            for decoder in self.model_.members[0].networks["main"].layers[layer + 1 :]:
+                codes = decoder.forward(codes)
+        return self.schema_.restore(self._one_hot.decode(self._coding.scaling.decode(codes)))
 
     def reconstruction_error(self, X: Any) -> HostArray:
         """The squared error of each original column, as a share of its training variance.

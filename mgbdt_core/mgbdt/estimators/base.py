@@ -1,12 +1,16 @@
 """What the classifier, the regressor and the autoencoder share."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.ensemble import Model
+from mgbdt.ensemble.bagging import Job, fit_model
+from mgbdt.ensemble.statistics import Codes
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.examples import Examples, eval_parts, read_examples, read_table
 from mgbdt.estimators.settings import Settings, root_key, saved_params
@@ -18,53 +22,49 @@ from mgbdt.specs.presets import Brief
 from mgbdt.storage import Saveable
 from mgbdt.tables import OneHot, Schema
 from mgbdt.training import Callback
-from mgbdt.training.fitting import Dataset, fit_chain
-from mgbdt.training.network import Network
+from mgbdt.training.fitting import Dataset
 from mgbdt.training.progress import progress_bar
 from mgbdt.training.resolve import require_room, resolve
 from mgbdt.types import HostArray, State
 
+CHUNK_ROWS = 4096
 CHUNK_CELLS = 2**20
 """Prediction works on chunks of rows whose widest matrix has about this many numbers."""
 
 
+@dataclass(eq=False, repr=False)
 class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable):
-    _coding_type: ClassVar[type[Coding]]
+    """None leaves a setting as the preset, or `spec`, has it."""
 
-    def __init__(
-        self,
-        preset: str = "auto",
-        *,
-        hidden: Sequence[int] | None = None,
-        epochs: int | None = None,
-        backend: str | BackendSpec | dict[str, Any] = "native",
-        spec: ModelSpec | dict[str, Any] | None = None,
-        loss: str | LossSpec | dict[str, Any] | None = None,
-        learning_rate: float | None = None,
-        head_rate: float | None = None,
-        max_depth: int | None = None,
-        early_stopping: bool | int | None = None,
-        cv: Any = 5,
-        categorical: Sequence[str | int] | None = None,
-        verbose: bool | None = None,
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-    ) -> None:
-        self.preset = preset
-        self.hidden = hidden
-        self.epochs = epochs
-        self.backend = backend
-        self.spec = spec
-        self.loss = loss
-        self.learning_rate = learning_rate
-        self.head_rate = head_rate
-        self.max_depth = max_depth
-        self.early_stopping = early_stopping
-        self.cv = cv
-        self.categorical = categorical
-        self.verbose = verbose
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    preset: str = "auto"
+    """One of "auto", "fast", "residual" and "paper"."""
+    _: KW_ONLY
+    hidden: Sequence[int] | None = None
+    """Hidden widths. In "auto" and "fast" they are the dense branch's."""
+    epochs: int | None = None
+    backend: str | BackendSpec | dict[str, Any] = "native"
+    spec: ModelSpec | dict[str, Any] | None = None
+    """A whole model, in place of a preset."""
+    loss: str | LossSpec | dict[str, Any] | None = None
+    learning_rate: float | None = None
+    """For all trees."""
+    head_rate: float | None = None
+    """For a linear top layer."""
+    max_depth: int | None = None
+    early_stopping: bool | int | None = None
+    """On, off, or the epochs of patience."""
+    bagged: bool | None = None
+    cv: Any = None
+    """The inner splits: a number of folds, a scikit-learn splitter or a list of splits."""
+    time_limit: float | None = None
+    """Seconds for training. Every chain runs at least one epoch. The model depends on speed."""
+    categorical: Sequence[str | int] | None = None
+    verbose: bool | None = None
+    """A progress bar. By default, long fits show one on a terminal or in a notebook."""
+    n_jobs: int | None = -1
+    random_state: Any = None
+
+    _coding_type: ClassVar[type[Coding]]
 
     def check_params(self) -> Settings:
         """Raise `SpecError` for a wrong parameter, without needing data."""
@@ -84,40 +84,33 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable):
         `eval_set` is `(X, y)` or `(X, y, sample_weight)`. Without it, early stopping holds out
         the first fold of `cv`, which keeps each of `groups` on one side.
         """
-        settings, key = self.check_params(), root_key(self.random_state)
-        kind = self._coding_type
-        schema = Schema.infer(read_table(X), self.categorical, type(self).__name__)
-        examples = read_examples(schema, kind, X, y, sample_weight, groups)
-        held = (
-            None if eval_set is None else read_examples(schema, kind, *eval_parts(eval_set, kind))
-        )
+        self._fit(X, y, sample_weight, eval_set, groups, callbacks)
+        return self
 
-        n_rows, n_columns = examples.matrix.shape
-        brief = Brief(kind.task, n_rows, n_columns, examples.n_targets(kind), settings.backend)
-        spec = settings.model_spec(brief)
-        one_hot = OneHot(schema, spec.max_levels)
-        coding = kind.learn(examples.target, examples.weights, one_hot, spec.loss)
-        spec = resolve(spec, settings.backend, kind.task, one_hot.width, coding.width)
-        require_room(spec, brief.n_rows, one_hot.width)
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> HostArray:
+        """Fit, and give the training rows' representation.
 
-        def encode(rows: Examples) -> Dataset:
-            return Dataset(one_hot.encode(rows.matrix), coding.encode(rows.target), rows.weights)
-
-        data, valid = encode(examples), encode(held) if held else None
-        if valid is None and spec.patience is not None:
-            train, check = examples.folds(self.cv, kind, key.child("folds"))[0]
-            data, valid = data.take(train), data.take(check)
-        with thread_budget(self.n_jobs), serial_blas, progress_bar(self.verbose) as bar:
-            model = fit_chain(
-                spec, data.counted(), valid and valid.counted(), [*bar, *callbacks], key
-            )
-        return self._adopt(one_hot, coding, model)
+        A bagged model gives each row's from the members that never saw it, so that the next model
+        in a pipeline learns from rows that look like new ones.
+        """
+        held_out = self._fit(X, y, **fit_params)
+        if held_out is None or not self.spec_.bagged:
+            return self._represent(X, None)
+        if (unscored := np.isnan(held_out[:, 0])).any():
+            held_out[unscored] = self._represent(X, None)[unscored]
+        return held_out
 
     def transform(self, X: Any, layer: int | None = None) -> HostArray:
-        """The last hidden representation, or the outputs of `layer`, counted from 0."""
+        """The last hidden representation, or the outputs of `layer`, counted from 0.
+
+        With branches or bagging, it is the branches' scores, averaged over the members.
+        """
+        return self._represent(X, layer)
+
+    def encode(self, X: Any) -> HostArray:
+        """The table as the first layer gets it: float32, with categories as indicators."""
         check_is_fitted(self)
-        stop = self._layer_number(layer) + 1
-        return self._apply(X, lambda inputs: self.model_.forward(inputs, stop=stop))
+        return self._one_hot.encode(self.schema_.read(read_table(X)))
 
     def get_feature_names_out(self, input_features: Any = None) -> HostArray:
         check_is_fitted(self)
@@ -135,10 +128,66 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable):
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
-    def _adopt(self, one_hot: OneHot, coding: Any, model: Network) -> Self:
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        eval_set: Any = None,
+        groups: Any = None,
+        callbacks: Sequence[Callback] = (),
+    ) -> HostArray | None:
+        settings, key, kind = self.check_params(), root_key(self.random_state), self._coding_type
+        schema = Schema.infer(read_table(X), self.categorical, type(self).__name__)
+        examples = read_examples(schema, kind, X, y, sample_weight, groups)
+        held = (
+            None if eval_set is None else read_examples(schema, kind, *eval_parts(eval_set, kind))
+        )
+        examples, held = self._weigh(examples, held)
+
+        n_rows = examples.n_counted
+        brief = Brief(
+            kind.task, n_rows, len(schema.columns), examples.n_targets(kind), settings.backend
+        )
+        spec = settings.model_spec(brief)
+        one_hot = OneHot(schema, spec.max_levels)
+        coding = kind.learn(examples.target, examples.weights, one_hot, spec.loss)
+        spec = resolve(spec, settings.backend, kind.task, one_hot.width, coding.width)
+        require_room(spec, len(examples.matrix), one_hot.width)
+
+        def encode(rows: Examples) -> Dataset:
+            inputs, targets = one_hot.encode(rows.matrix), coding.encode(rows.target)
+            return Dataset(inputs, targets, rows.weights, rows.groups)
+
+        with thread_budget(self.n_jobs), serial_blas, progress_bar(self.verbose) as bar:
+            cv = spec.folds if self.cv is None else self.cv
+            job = Job(
+                spec=spec,
+                data=encode(examples),
+                valid=encode(held) if held else None,
+                find_folds=lambda: examples.folds(cv, kind, key.child("folds")),
+                codes=Codes.of(one_hot, spec),
+                key=key,
+                callbacks=[*bar, *callbacks],
+                seconds=settings.time_limit,
+            )
+            model, held_out = fit_model(job)
+        self._adopt(one_hot, coding, model)
+        return held_out
+
+    def _weigh(self, examples: Examples, held: Examples | None) -> tuple[Examples, Examples | None]:
+        return examples, held
+
+    def _represent(self, X: Any, layer: int | None) -> HostArray:
+        check_is_fitted(self)
+        stop = self._layer_number(layer) + 1
+        return self._apply(X, lambda inputs: self.model_.forward(inputs, stop=stop))
+
+    def _adopt(self, one_hot: OneHot, coding: Any, model: Model) -> Self:
         self._one_hot, self._coding, self.model_ = one_hot, coding, model
         self.schema_, self.spec_ = one_hot.schema, model.spec
-        self.history_, self.best_epoch_ = model.history, model.best_epoch
+        self.history_ = model.histories()
+        self.best_epoch_ = model.members[0].networks[model.spec.chains[0].name].best_epoch
         self._loss = model.spec.build_loss()
         self.n_features_in_ = len(self.schema_.columns)
         if self.schema_.names is not None:
@@ -150,7 +199,7 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable):
     def _layer_number(self, layer: int | None) -> int:
         count = len(self.model_.widths)
         if layer is None:
-            return max(count - 2, 0)
+            return 0 if self.spec_.is_composite else max(count - 2, 0)
         if not -count <= layer < count:
             raise SpecError(f"There is no layer {layer}: this model has layers 0 to {count - 1}.")
         return layer % count
@@ -164,7 +213,9 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable):
         """Read a table, and apply `function` to its encoded rows a chunk at a time."""
         check_is_fitted(self)
         matrix = self.schema_.read(read_table(X))
-        size = max(64, CHUNK_CELLS // max(self._one_hot.width, *self.model_.widths))
+        size = min(
+            max(64, CHUNK_CELLS // max(self._one_hot.width, *self.model_.widths)), CHUNK_ROWS
+        )
 
         def run(first: int) -> HostArray:
             return function(self._one_hot.encode(matrix[first : first + size]))
@@ -191,7 +242,7 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable):
         spec = ModelSpec.parse(state["model"]["spec"], saved=True)
         one_hot = OneHot(Schema.from_state(state["schema"]), spec.max_levels)
         coding = cls._coding_type.from_state(state["coding"], one_hot)
-        model = Network.load(spec, state["model"], one_hot.width)
+        model = Model.load(spec, state["model"], one_hot.width, Codes.of(one_hot, spec))
         if model.widths[-1] not in spec.build_loss().score_widths(coding.width):
             raise ValueError("the top layer doesn't match the target")
         return cls(**params)._adopt(one_hot, coding, model)

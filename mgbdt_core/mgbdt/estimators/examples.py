@@ -22,6 +22,10 @@ class Examples:
     weights: HostArray | None
     groups: HostArray | None
 
+    @property
+    def n_counted(self) -> int:
+        return len(self.matrix) if self.weights is None else int(np.count_nonzero(self.weights))
+
     def n_targets(self, kind: type[Coding]) -> int:
         return len(np.unique(self.target)) if kind.task == "classes" else self.target[0].size
 
@@ -57,9 +61,19 @@ def read_examples(
         raise DataError(
             f"Found inconsistent numbers of samples: X has {len(matrix)} and y has {len(target)}."
         )
-    if groups is not None and (groups := to_host(groups)).shape != (len(matrix),):
-        raise DataError(f"groups has shape {groups.shape}, but X has {len(matrix)} rows.")
-    return Examples(matrix, target, read_weights(sample_weight, len(matrix)), groups)
+    weights = read_weights(sample_weight, len(matrix))
+    return Examples(matrix, target, weights, read_groups(groups, len(matrix)))
+
+
+def read_groups(groups: Any, n_rows: int) -> HostArray | None:
+    if groups is None:
+        return None
+    labels = to_host(groups)
+    if labels.shape != (n_rows,):
+        raise DataError(f"groups has shape {labels.shape}, but X has {n_rows} rows.")
+    return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[
+        1
+    ]
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> HostArray | None:

@@ -1,11 +1,15 @@
 """Standardise numeric targets, so that a model needn't care about their units."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
+
+Measure = Literal["moments", "medians", "size"]
+"""By size, nothing is subtracted, and the mean becomes 1."""
 
 
 @dataclass(frozen=True)
@@ -17,9 +21,11 @@ class Scaling:
     """Zero for a constant column, which then comes back exactly."""
 
     @classmethod
-    def fit(cls, values: HostArray, weights: HostArray | None, centred: bool = True) -> "Scaling":
+    def fit(
+        cls, values: HostArray, weights: HostArray | None, by: Measure = "moments"
+    ) -> "Scaling":
         weights = np.ones(len(values)) if weights is None else weights
-        moments = [_moments(column.astype(np.float64), weights, centred) for column in values.T]
+        moments = [_moments(column.astype(np.float64), weights, by) for column in values.T]
         return cls(*np.array(moments).T.copy())
 
     def encode(self, values: HostArray) -> HostArray:
@@ -41,7 +47,7 @@ class Scaling:
         return cls(*(checked_array(state[key], shape, np.float64) for key in ("centre", "spread")))
 
 
-def _moments(values: HostArray, weights: HostArray, centred: bool) -> tuple[float, float]:
+def _moments(values: HostArray, weights: HostArray, by: Measure) -> tuple[float, float]:
     counted = ~np.isnan(values) & (weights > 0)
     values, weights = values[counted], weights[counted]
     if len(values) == 0 or values.min() == values.max():
@@ -49,10 +55,12 @@ def _moments(values: HostArray, weights: HostArray, centred: bool) -> tuple[floa
     size = np.abs(values).max()  # Squares of 1e200 would overflow.
     values = values / size
     mean, median = np.average(values, weights=weights), np.median(values)
-    if not centred:
+    if by == "size":
         return 0.0, float(mean * size)
     spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
-    # Around a mean that one outlier has dragged away, float32 couldn't tell the others apart.
     typical = np.median(np.abs(values - median)[values != median])
+    if by == "medians":
+        return float(median * size), float(typical * size)
+    # Around a mean that one outlier has dragged away, float32 couldn't tell the others apart.
     centre = mean if abs(mean - median) < 1000 * typical else median
     return float(centre * size), float(spread * size)

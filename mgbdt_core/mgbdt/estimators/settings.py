@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from mgbdt.errors import SpecError
 from mgbdt.registry.manager import suggest
 from mgbdt.runtime import Key
-from mgbdt.specs import BackendSpec, Growth, LossSpec, ModelSpec, Spec
+from mgbdt.specs import BackendSpec, ChainSpec, Growth, LossSpec, ModelSpec, Spec
 from mgbdt.specs.presets import PRESETS, Brief
 from mgbdt.types import State
 
@@ -38,6 +38,8 @@ class Settings(Spec):
     head_rate: PositiveFloat | None
     max_depth: PositiveInt | None
     early_stopping: bool | PositiveInt | None
+    bagged: bool | None
+    time_limit: PositiveFloat | None
     verbose: bool | None
     n_jobs: Annotated[int, AfterValidator(_not_zero)] | None
 
@@ -56,21 +58,24 @@ class Settings(Spec):
 
     def model_spec(self, brief: Brief) -> ModelSpec:
         spec = self.spec or ModelSpec.parse(
-            PRESETS[self.preset](replace(brief, hidden=self.hidden))
+            PRESETS[self.preset](replace(brief, hidden=self.hidden, loss=self.loss))
         )
         if self.head_rate is not None:
             *hidden, top = spec.layers
             if not hasattr(top, "rate"):
                 raise SpecError(f"head_rate is for a linear top layer, not {top.kind!r}.")
             spec = spec.replace(layers=(*hidden, top.replace(rate=self.head_rate)))
-        return spec.rewrite(self._override)
+        changes = self._given("loss", "bagged")
+        if self.bagged is False and not spec.branches:
+            changes["refit"] = 0
+        return spec.replace(**changes).rewrite(self._override)
 
     def _override(self, part: Spec) -> Spec:
         if isinstance(part, Growth):
             return part.replace(**self._given("learning_rate", "max_depth"))
-        if isinstance(part, ModelSpec):
-            patience = self._patience(part.patience)
-            return part.replace(patience=patience, **self._given("epochs", "loss"))
+        is_head = isinstance(part, ModelSpec) and part.branches
+        if isinstance(part, ChainSpec) and not is_head and not _is_closed_form(part):
+            return part.replace(patience=self._patience(part.patience), **self._given("epochs"))
         return part
 
     def _patience(self, preset: int | None) -> int | None:
@@ -82,6 +87,10 @@ class Settings(Spec):
 
     def _given(self, *names: str) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(self, name)) is not None}
+
+
+def _is_closed_form(chain: ChainSpec) -> bool:
+    return all(layer.implementation.supports("closed_form") for layer in chain.layers)
 
 
 def root_key(random_state: Any) -> Key:

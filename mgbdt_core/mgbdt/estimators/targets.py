@@ -9,7 +9,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from mgbdt.errors import DataError
-from mgbdt.estimators.scaling import Scaling
+from mgbdt.estimators.scaling import Measure, Scaling
 from mgbdt.runtime.memory import require_memory
 from mgbdt.specs import LossSpec
 from mgbdt.specs.presets import Task
@@ -130,11 +130,16 @@ class Numbers(Coding):
     def learn(
         cls, target: HostArray, weights: HostArray | None, one_hot: OneHot, loss: LossSpec | None
     ) -> Self:
-        non_negative = loss is not None and loss.implementation.supports("non_negative")
-        if loss is not None and non_negative and target.min() < 0:
-            raise DataError(f"The {loss.kind!r} loss needs y ≥ 0, but y holds {target.min():g}.")
-        columns = target.reshape(len(target), -1)
-        return cls(Scaling.fit(columns, weights, centred=not non_negative), target.ndim == 1)
+        by: Measure = "moments"
+        if loss is not None and loss.implementation.supports("non_negative"):
+            if target.min() < 0:
+                raise DataError(
+                    f"The {loss.kind!r} loss needs y ≥ 0, but y holds {target.min():g}."
+                )
+            by = "size"
+        elif loss is not None and loss.implementation.supports("robust"):
+            by = "medians"
+        return cls(Scaling.fit(target.reshape(len(target), -1), weights, by), target.ndim == 1)
 
     @property
     def width(self) -> int:

@@ -2,20 +2,27 @@
 
 from mgbdt.interfaces.backend import TreeBackend
 from mgbdt.interfaces.component import Component
+from mgbdt.interfaces.importer import Ensemble, Importer
 from mgbdt.interfaces.inverse import InverseMap
 from mgbdt.interfaces.layer import Layer, Site, Target
 from mgbdt.interfaces.loss import Loss, Objective
+from mgbdt.interfaces.regularizer import Regularizer
+from mgbdt.interfaces.solver import Solver
 from mgbdt.interfaces.strategy import Activations, PseudoLabelStrategy
 
 __all__ = [
     "Activations",
     "Component",
+    "Ensemble",
+    "Importer",
     "InverseMap",
     "Layer",
     "Loss",
     "Objective",
     "PseudoLabelStrategy",
+    "Regularizer",
     "Site",
+    "Solver",
     "Target",
     "TreeBackend",
 ]

@@ -17,6 +17,7 @@ class TreeBackend(Component[SpecType]):
 
     - `"vector_leaves"`: `outputs_per_tree` may be above 1.
     - `"split_noise"`: `split_noise` may be above 0.
+    - `"any_scale"`: residuals and weights needn't be scaled for it.
     - `"shards"`: it combines rows only through `Rows`, so they may be spread over machines.
 
     Use at most `available_threads()` threads, and give the same trees for any number of them.

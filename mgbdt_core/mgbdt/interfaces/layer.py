@@ -1,14 +1,17 @@
 """`Layer`: maps inputs to outputs, and takes one step toward a target."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mgbdt.interfaces.component import Learner
 from mgbdt.interfaces.loss import Objective
 from mgbdt.runtime import HOST, Device, Key, Rows
-from mgbdt.specs import LayerSpec
-from mgbdt.types import Array
+from mgbdt.specs import LayerSpec, LossSpec
+from mgbdt.types import Array, HostArray
+
+if TYPE_CHECKING:
+    from mgbdt.training import Booster
 
 SpecType = TypeVar("SpecType", bound=LayerSpec)
 
@@ -20,9 +23,26 @@ class Site:
     n_inputs: int
     n_outputs: int
     is_first: bool = False
-    """The first layer reads the table, so its inputs have any scale, and may be NaN or ±inf."""
+    """All its inputs are the table's columns."""
     is_top: bool = False
     device: Device = HOST
+    n_skipped: int = 0
+    """Its last inputs are this many columns of the table."""
+
+    @property
+    def n_raw(self) -> int:
+        """The last inputs that come from the table. They have any scale, and may be NaN or ±inf."""
+        return self.n_inputs if self.is_first else self.n_skipped
+
+    def join(self, below: Array, table: Array) -> Array:
+        """The inputs of an upper layer, given the outputs of the one below."""
+        if not self.n_skipped:
+            return below
+        return self.device.xp.concatenate([below, table[:, -self.n_skipped :]], axis=1)
+
+    def below(self, inputs: Array) -> Array:
+        """The part of the inputs that isn't the table's."""
+        return inputs[:, : self.n_inputs - self.n_raw] if self.n_raw else inputs
 
 
 @dataclass(frozen=True)
@@ -41,16 +61,28 @@ class Target:
     def weights(self) -> Array | None:
         return self.rows.weights if self.curvature is None else self.rows.weigh(self.curvature)
 
+    def as_objective(self, layer: "Layer[Any]") -> Objective:
+        """The model's own objective at the top; below it, the distance to the pseudo-labels."""
+        if self.objective is not None:
+            return self.objective
+        squared = LossSpec.parse("squared").build(self.rows.device)
+        labels = layer.forward(self.inputs) + self.step
+        return Objective(squared, labels, replace(self.rows, weights=self.weights))
+
 
 class Layer(Learner[SpecType]):
     """Traits:
 
     - `"differentiable"`: `backward` is the exact gradient.
     - `"skip"`: outputs are the inputs plus a correction, and `backward` follows that path.
+    - `"closed_form"`: one step fits it fully, so an estimator's `epochs` doesn't apply.
     - `"shards"`: it combines rows only through `Rows`.
 
     Arrays are float32 and live on `site.device`. Never change one that you are given.
     """
+
+    booster: "Booster | None" = None
+    """Its trees, if their leaves add straight to its outputs."""
 
     def __init__(self, spec: SpecType, site: Site) -> None:
         """Raise `SpecError` if the spec doesn't suit the site."""
@@ -74,8 +106,20 @@ class Layer(Learner[SpecType]):
         return self.forward(inputs)
 
     def backward(self, inputs: Array, gradient: Array) -> Array:
-        """Carry a gradient from the outputs to the inputs."""
+        """Carry a gradient from the outputs to what `read` gives."""
         raise NotImplementedError(f"The {self.spec.kind!r} layer passes no gradient.")
+
+    def read(self, inputs: Array) -> Array:
+        """The inputs, with the table's columns made finite and of a usual size."""
+        return inputs
+
+    def linear_map(self) -> HostArray | None:
+        """The matrix M, if the outputs are exactly `inputs @ M` plus a constant."""
+        return None
+
+    def backward_below(self, inputs: Array, gradient: Array) -> Array:
+        """Carry a gradient from the outputs to those of the layer below."""
+        return self.site.below(self.backward(inputs, gradient))
 
     @classmethod
     def passes_gradients(cls) -> bool:

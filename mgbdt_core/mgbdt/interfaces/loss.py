@@ -1,13 +1,16 @@
 """`Loss`: value, gradient and curvature."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
+
+import numpy as np
 
 from mgbdt.interfaces.component import Component
 from mgbdt.runtime import HOST, Device, Rows
+from mgbdt.runtime.device import to_host
 from mgbdt.specs import LossSpec
-from mgbdt.types import Array
+from mgbdt.types import Array, HostArray
 
 SpecType = TypeVar("SpecType", bound=LossSpec)
 
@@ -20,6 +23,7 @@ class Loss(Component[SpecType]):
     - `"classes"`: targets are one-hot, and `link` gives probabilities.
     - `"numbers"`: targets are numbers, centred and scaled unless the next trait holds.
     - `"non_negative"`: targets are scaled but not centred, and none may be negative.
+    - `"robust"`: targets are centred and scaled by medians, which a few wild ones don't move.
     - `"gaps"`: targets may be NaN, as an autoencoder's are.
     """
 
@@ -47,6 +51,10 @@ class Loss(Component[SpecType]):
         """Predictions, in the targets' terms."""
         return scores
 
+    def baseline(self, targets: HostArray, weights: HostArray | None, n_scores: int) -> HostArray:
+        """Good constant scores. Numbers come centred, so 0 is a fair start."""
+        return np.zeros(n_scores, np.float32)
+
     def score_widths(self, n_targets: int) -> tuple[int, ...]:
         """How many scores a row may have; the first is the default."""
         return (n_targets,)
@@ -59,12 +67,31 @@ class Objective:
     loss: Loss[Any]
     targets: Array
     rows: Rows
+    offset: Array | None = None
+    """Fixed scores that the chain's are added to."""
 
     def mean(self, scores: Array) -> float:
-        return float(self.rows.mean(self.loss.value(scores, self.targets)))
+        return float(self.rows.mean(self.loss.value(self._whole(scores), self.targets)))
 
     def gradient(self, scores: Array) -> Array:
-        return self.loss.gradient(scores, self.targets)
+        return self.loss.gradient(self._whole(scores), self.targets)
 
     def curvature(self, scores: Array) -> Array:
-        return self.loss.curvature(scores, self.targets)
+        return self.loss.curvature(self._whole(scores), self.targets)
+
+    def gradient_of_rows(self, scores: Array, numbers: Array) -> Array:
+        """The gradient for a minibatch, times its rows' weights."""
+        whole = scores if self.offset is None else scores + self.offset[numbers]
+        gradient = self.loss.gradient(whole, self.targets.take(numbers, axis=0))
+        weights = self.rows.weights
+        return gradient if weights is None else gradient * weights[numbers, None]
+
+    def on_host(self) -> "Objective":
+        if self.rows.device is HOST:
+            return self
+        weights, offset = (x if x is None else to_host(x) for x in (self.rows.weights, self.offset))
+        rows = replace(self.rows, weights=weights, device=HOST)
+        return Objective(self.loss.spec.build(HOST), to_host(self.targets), rows, offset)
+
+    def _whole(self, scores: Array) -> Array:
+        return scores if self.offset is None else scores + self.offset

@@ -19,25 +19,32 @@ class Activations:
 
     def __init__(self, layers: Sequence[Layer[Any]], table: Array) -> None:
         self._layers = layers
-        self._known = [table]
+        self._inputs, self._outputs = [table], list[Array]()
 
     def inputs(self, index: int) -> Array:
-        while len(self._known) <= index:
-            self._known.append(self._layers[len(self._known) - 1].forward(self._known[-1]))
-        return self._known[index]
+        while (next_up := len(self._inputs)) <= index:
+            self._inputs.append(self.join(next_up, self.outputs(next_up - 1)))
+        return self._inputs[index]
 
     def outputs(self, index: int) -> Array:
-        return self.inputs(index + 1)
+        while (next_up := len(self._outputs)) <= index:
+            self._outputs.append(self._layers[next_up].forward(self.inputs(next_up)))
+        return self._outputs[index]
 
     @property
     def scores(self) -> Array:
-        return self.inputs(len(self._layers))
+        return self.outputs(len(self._layers) - 1)
+
+    def join(self, index: int, below: Array) -> Array:
+        """An upper layer's inputs, if the layer below gave `below`. A skip adds the table."""
+        return self._layers[index].site.join(below, self._inputs[0])
 
     def moved(self, index: int) -> None:
         """Catch up with the step that a layer just took. The training loop calls this."""
-        if index + 1 < len(self._known):
-            inputs, outputs = self._known[index : index + 2]
-            self._known[index + 1 :] = [self._layers[index].refresh(inputs, outputs)]
+        del self._inputs[index + 1 :]
+        if index < len(self._outputs):
+            moved = self._layers[index].refresh(self._inputs[index], self._outputs[index])
+            self._outputs[index:] = [moved]
 
 
 class PseudoLabelStrategy(Learner[SpecType]):

@@ -47,4 +47,9 @@ class Device:
         forest.accumulate(inputs, outputs)
 
 
-HOST = Device()
+class _Host(Device):
+    def __reduce__(self) -> str:
+        return "HOST"  # So that `device is HOST` still holds in a copied or unpickled model.
+
+
+HOST: Device = _Host()

@@ -98,6 +98,19 @@ def splat(_: Any, scalar: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def multiply_add(_: Any, scalar: Any, vector: Any, addend: Any) -> Any:
+    """`scalar * vector + addend`, fused where the processor can."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        scaled = builder.fmul(
+            emit_splat(builder, args[0], vector.lanes), args[1], flags=["contract"]
+        )
+        return builder.fadd(scaled, args[2], flags=["contract"])
+
+    return vector(vector.dtype, vector, addend), emit
+
+
+@intrinsic
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         return builder.select(*args)

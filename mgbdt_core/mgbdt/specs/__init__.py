@@ -12,10 +12,12 @@ from mgbdt.specs.families import (
     SolverSpec,
     StrategySpec,
 )
-from mgbdt.specs.model import ModelSpec
+from mgbdt.specs.model import BranchSpec, ChainSpec, ModelSpec
 
 __all__ = [
     "BackendSpec",
+    "BranchSpec",
+    "ChainSpec",
     "ComponentSpec",
     "Growth",
     "ImporterSpec",

@@ -44,6 +44,12 @@ class LayerSpec(ComponentSpec):
     """How many outputs the layer has. The top layer's default is what the task needs."""
     inverse: InverseSpec | None = None
     """This layer's inverse map, in place of the strategy's."""
+    skip: bool = False
+    """Also read the table, through a skip connection from the input."""
+
+    def count_parameters(self, n_inputs: int, n_outputs: int) -> int:
+        """Roughly, for refusing a model that can't fit in memory."""
+        return n_inputs * n_outputs
 
 
 class StrategySpec(ComponentSpec):

@@ -1,31 +1,119 @@
-"""`ModelSpec`: a whole model."""
+"""`ModelSpec`: a whole model, as one chain of layers or as branches under a head."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from mgbdt.runtime import HOST, Device
 from mgbdt.specs.base import Spec
 from mgbdt.specs.families import BackendSpec, LayerSpec, LossSpec, StrategySpec
 
 MAX_LAYERS = 256
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class ModelSpec(Spec):
+class ChainSpec(Spec):
+    """What one run of the training loop needs."""
+
     layers: Annotated[tuple[LayerSpec, ...], Field(min_length=1, max_length=MAX_LAYERS)]
     """From the input up. All but the last are hidden layers."""
     strategy: StrategySpec = "target_propagation"  # type: ignore[assignment]
     loss: LossSpec | None = None
     """The default is cross-entropy for classes and squared error for numbers."""
-    epochs: NonNegativeInt = 50
+    epochs: PositiveInt = 50
     patience: PositiveInt | None = None
     """Stop after this many epochs without a better validation loss, and keep the best epoch."""
-    backend: BackendSpec | None = None
-    """In place of the estimator's backend."""
-    max_levels: NonNegativeInt = 64
-    """The most frequent levels of a categorical column that get an input of their own."""
+
+    @property
+    def n_scores(self) -> int:
+        return self.layers[-1].width or 0
 
     def build_loss(self, device: Device = HOST) -> Any:
         if self.loss is None:
             raise ValueError("This spec hasn't been resolved, and has no loss yet.")
         return self.loss.build(device)
+
+
+class BranchSpec(ChainSpec):
+    """A chain that predicts the target by itself, perhaps building on an earlier one."""
+
+    name: str
+    after: str | None = None
+    """An earlier branch, which is trained first on the same rows."""
+    start: Share | None = None
+    """Add the outputs to this share of that branch's scores, and the rest of the best constant."""
+    directions: Annotated[int, Field(ge=0, le=512)] = 0
+    """Extra inputs: projections of the table along that branch's input gradients."""
+    basis: Literal["sampled", "principal"] = "sampled"
+    """The gradients of single rows, which suit trees, or their principal axes, as a metric."""
+    sees_table: bool = True
+
+    def count_inputs(self, n_columns: int) -> int:
+        return self.directions + n_columns * self.sees_table
+
+    @model_validator(mode="after")
+    def _check_inputs(self) -> Self:
+        if self.after is None and (self.start or self.directions):
+            raise ValueError("start and directions come from another branch: name it in 'after'.")
+        if not self.sees_table and not self.directions:
+            raise ValueError("A branch that doesn't see the table needs directions.")
+        return self
+
+
+class ModelSpec(ChainSpec):
+    branches: Annotated[tuple[BranchSpec, ...], Field(max_length=64)] = ()
+    """With these, `layers` is a head, trained on the branches' scores for held-out rows."""
+    bagged: bool = False
+    """Train a member for each fold and average their scores, instead of one for the first fold."""
+    folds: Annotated[int, Field(ge=2, le=1000)] = 5
+    """The inner folds, unless the estimator's `cv` says otherwise."""
+    refit: Share = 0.0
+    """With branches or bagging: the weight of one more member, trained on all rows for as long
+    as the others found best."""
+    backend: BackendSpec | None = None
+    """In place of the estimator's backend."""
+    max_levels: NonNegativeInt = 64
+    """The most frequent levels of a categorical column that get an input of their own."""
+    statistics: bool = False
+    """Give a column with more levels than that its levels' mean targets, cross-fitted."""
+
+    @property
+    def is_composite(self) -> bool:
+        return self.bagged or bool(self.branches)
+
+    @property
+    def head_sees_table(self) -> bool:
+        return bool(self.branches) and self.layers[0].skip
+
+    @property
+    def chains(self) -> tuple[BranchSpec, ...]:
+        """What each member trains: the branches, or else the layers as one branch."""
+        if self.branches:
+            return self.branches
+        settings = {name: getattr(self, name) for name in ChainSpec.model_fields}
+        return (BranchSpec.model_construct(name="main", **settings),)
+
+    def stages(self) -> list[list[BranchSpec]]:
+        """The chains, in groups that depend only on earlier groups."""
+        depths: dict[str | None, int] = {None: -1}
+        for chain in self.chains:
+            depths[chain.name] = depths[chain.after] + 1
+        return [
+            [chain for chain in self.chains if depths[chain.name] == depth]
+            for depth in range(max(depths.values()) + 1)
+        ]
+
+    @model_validator(mode="after")
+    def _check_branches(self) -> Self:
+        names: list[str] = []
+        for branch in self.branches:
+            if branch.name in names:
+                raise ValueError(f"Two branches are named {branch.name!r}.")
+            if branch.after not in (None, *names):
+                raise ValueError(
+                    f"{branch.name!r} comes after {branch.after!r}, which isn't before it."
+                )
+            names.append(branch.name)
+        if self.refit and not self.is_composite:
+            raise ValueError("refit needs branches, or bagged = true.")
+        return self

@@ -58,7 +58,7 @@ def _run_epoch(network: Network, table: HostArray, objective: Objective, key: Ke
     activations, n_rows = Activations(network.layers, table), len(table)
     targets = iter(network.strategy.targets(activations, objective, key))
     for index, layer in enumerate(network.layers):
-        known = [activations.inputs(at) for at in range(len(network.layers) + 1)]
+        known = [table, *map(activations.outputs, range(len(network.layers)))]
         with unchanged("A strategy", objective.targets, *known):
             target = next(targets, None)
         require(target is not None, "A strategy must yield one target for each layer.")

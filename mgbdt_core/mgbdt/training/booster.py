@@ -59,15 +59,23 @@ class Booster:
             self._prepared = None  # Free the old bins first.
             self._prepared = (inputs, backend.prepare(put(inputs), rows, growth))
 
+        size = float(rows.largest(xp.maximum(xp.max(residuals), -xp.min(residuals))))
+        if not size < 1e30:
+            raise DivergenceError("Training diverged: a layer's target is not finite.")
+        scale = 1.0
         # Some libraries make no splits on small numbers. Powers of two change no rounding.
-        scale = _unit_scale(rows.largest(xp.maximum(xp.max(residuals), -xp.min(residuals))))
-        if weights is not None:
-            unit = _unit_scale(rows.combine(xp.sum(weights, dtype=xp.float64)) / rows.total_count)
-            weights = put(weights * unit)
-            penalties = {"l2": growth.l2 * unit, "min_leaf_weight": growth.min_leaf_weight * unit}
-            growth = growth.model_copy(update=penalties)
-        scaled = residuals if scale == 1 else residuals * scale
-        trees = backend.boost(self._prepared[1], put(scaled), weights, growth, key)
+        if not backend.supports("any_scale"):
+            if weights is not None:
+                unit = _unit_scale(float(xp.mean(weights, dtype=xp.float64)))
+                weights = weights * unit
+                scaled = {name: getattr(growth, name) * unit for name in ("l2", "min_leaf_weight")}
+                growth = growth.model_copy(update=scaled)
+                # A row of little curvature has a long step, so it is their product that matters.
+                size = float(xp.max(xp.abs(residuals) * weights[:, None]))
+            scale = _unit_scale(size)
+        residuals = put(residuals if scale == 1 else residuals * scale)
+        weights = None if weights is None else put(weights)
+        trees = backend.boost(self._prepared[1], residuals, weights, growth, key)
         self._append(trees if scale == 1 else trees.with_values(trees.values / scale))
 
     def state(self) -> State:
@@ -103,11 +111,8 @@ class Booster:
         return outputs
 
 
-def _unit_scale(size: Array) -> float:
+def _unit_scale(size: float) -> float:
     """The power of two that brings `size` near 1."""
-    size = float(size)
-    if not size < 1e30:
-        raise DivergenceError("Training diverged: a layer's target is not finite.")
     if size < 1e-30 or _USUAL_SIZES[0] <= size <= _USUAL_SIZES[1]:
         return 1.0
     return 2.0 ** -math.frexp(size)[1]

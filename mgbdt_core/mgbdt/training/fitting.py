@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mgbdt.interfaces import Objective
 from mgbdt.runtime import Device, Key, Rows
-from mgbdt.specs import ModelSpec
+from mgbdt.specs import ChainSpec
 from mgbdt.training.loop import Sample, train
 from mgbdt.training.monitor import Callback, Monitor
 from mgbdt.training.network import Network
@@ -22,10 +23,13 @@ class Dataset:
     inputs: HostArray
     targets: HostArray
     weights: HostArray | None = None
+    groups: HostArray | None = None
+    """Numbered from 0."""
+    offset: HostArray | None = None
 
     def take(self, numbers: HostArray) -> "Dataset":
-        weights = None if self.weights is None else self.weights[numbers]
-        return Dataset(self.inputs[numbers], self.targets[numbers], weights)
+        parts: list[Any] = [x if x is None else x.take(numbers, 0) for x in vars(self).values()]
+        return Dataset(*parts)
 
     def counted(self) -> "Dataset":
         """Without the rows of zero weight, which mustn't even shape the bins."""
@@ -33,17 +37,23 @@ class Dataset:
             return self
         return self.take(np.flatnonzero(self.weights))
 
-    def sample(self, spec: ModelSpec, device: Device) -> Sample:
+    def sample(self, spec: ChainSpec, device: Device) -> Sample:
         weights = self.weights
         if weights is not None:
             weights = device.put((weights / weights.mean()).astype(np.float32))
         rows = Rows(len(self.inputs), weights, device)
-        objective = Objective(spec.build_loss(device), device.put(self.targets), rows)
+        offset = None if self.offset is None else device.put(self.offset)
+        objective = Objective(spec.build_loss(device), device.put(self.targets), rows, offset)
         return Sample(device.put(self.inputs), objective)
 
 
 def fit_chain(
-    spec: ModelSpec, data: Dataset, valid: Dataset | None, callbacks: Sequence[Callback], key: Key
+    spec: ChainSpec,
+    data: Dataset,
+    valid: Dataset | None,
+    callbacks: Sequence[Callback],
+    key: Key,
+    n_raw: int | None = None,
 ) -> Network:
     """The trained chain, on the host and holding nothing of the rows."""
     device, n_inputs = choose_device(spec), data.inputs.shape[1]
@@ -52,8 +62,8 @@ def fit_chain(
         samples["valid"] = valid.sample(spec, device)
     monitor = Monitor(callbacks)
     with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
-        train(Network(spec, n_inputs, device), samples, monitor, key)
-    network = Network(spec, n_inputs)
+        train(Network(spec, n_inputs, device, n_raw), samples, monitor, key)
+    network = Network(spec, n_inputs, n_raw=n_raw)
     network.restore(monitor.kept_state())
     network.history, network.best_epoch = monitor.history, monitor.best_epoch
     return network

@@ -46,8 +46,7 @@ def make_folds(
 
 
 def _number_groups(groups: HostArray) -> HostArray:
-    labels = groups.astype(str) if groups.dtype == object else groups
-    distinct, numbers = np.unique(labels, return_inverse=True)
+    distinct, numbers = np.unique(groups, return_inverse=True)
     if len(distinct) < 2:
         raise DataError("groups holds one group, but validation needs at least two.")
     return numbers

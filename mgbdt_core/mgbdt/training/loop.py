@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mgbdt.interfaces import Activations, Objective
+from mgbdt.interfaces import Objective
 from mgbdt.runtime import Key
 from mgbdt.training.monitor import Monitor
 from mgbdt.training.network import Network
@@ -20,7 +20,7 @@ class Sample:
 def train(network: Network, samples: dict[str, Sample], monitor: Monitor, key: Key) -> None:
     """Train on `samples["train"]`, and report the loss on every sample to `monitor`."""
     layers, strategy, objective = network.layers, network.strategy, samples["train"].objective
-    passes = {name: Activations(layers, sample.inputs) for name, sample in samples.items()}
+    passes = {name: network.activations(sample.inputs) for name, sample in samples.items()}
     activations = passes["train"]
 
     def losses() -> dict[str, float]:

@@ -26,10 +26,13 @@ class Epoch:
     losses: dict[str, float]
     """Under "train" and, if there are such rows, "valid"."""
     network: Network
+    part: str = ""
+    """The branch's name and the member's number, such as "trees 0"."""
+    n_parts: int = 1
 
 
 Callback: TypeAlias = Callable[[Epoch], bool | None]
-"""Returns True to end the fit."""
+"""Returns True to end the chain that it was told about."""
 
 
 class Monitor:

@@ -1,37 +1,67 @@
 """`Network`: one chain of layers, with the strategy that trains it."""
 
-from typing import Any
+from typing import Any, Self
 
-from mgbdt.interfaces import Layer, PseudoLabelStrategy, Site
+from mgbdt.interfaces import Activations, Layer, PseudoLabelStrategy, Site
 from mgbdt.runtime import HOST, Device
-from mgbdt.specs import ModelSpec
+from mgbdt.specs import ChainSpec, ModelSpec
 from mgbdt.types import Array, State
 
 
 class Network:
-    def __init__(self, spec: ModelSpec, n_inputs: int, device: Device = HOST) -> None:
-        """Build the untrained chain of a resolved spec."""
-        self.spec, self.n_inputs = spec, n_inputs
+    def __init__(
+        self, spec: ChainSpec, n_inputs: int, device: Device = HOST, n_raw: int | None = None
+    ) -> None:
+        """Build the untrained chain of a resolved spec.
+
+        The last `n_raw` inputs, by default all, are the table's, which skip connections carry up.
+        """
+        self.spec, self.n_raw = spec, n_inputs if n_raw is None else n_raw
         self.layers: list[Layer[Any]] = []
         for index, layer in enumerate(spec.layers):
             if layer.width is None:
                 raise ValueError(f"Layer {index} has no width.")
-            site = Site(n_inputs, layer.width, index == 0, index == len(spec.layers) - 1, device)
+            skipped = self.n_raw if layer.skip or index == 0 else 0
+            site = Site(
+                n_inputs + skipped * (index > 0),
+                layer.width,
+                is_first=index == 0 and skipped == n_inputs,
+                is_top=index == len(spec.layers) - 1,
+                device=device,
+                n_skipped=skipped,
+            )
             self.layers.append(layer.build(site))
             n_inputs = layer.width
         self.strategy: PseudoLabelStrategy[Any] = spec.strategy.build(self.layers)
         self.history: dict[str, list[float]] = {}
         self.best_epoch = 0
 
+    @classmethod
+    def head(cls, spec: ModelSpec, n_columns: int) -> Self:
+        """The chain above a model's branches, which reads their scores and perhaps the table."""
+        n_raw = n_columns * spec.head_sees_table
+        return cls(spec, len(spec.branches) * spec.n_scores + n_raw, n_raw=n_raw)
+
     @property
     def widths(self) -> list[int]:
         return [layer.site.n_outputs for layer in self.layers]
 
-    def forward(self, inputs: Array, start: int = 0, stop: int | None = None) -> Array:
-        """Pass the inputs of layer `start` up through the layers below `stop`."""
-        for layer in self.layers[start:stop]:
-            inputs = layer.forward(inputs)
-        return inputs
+    def activations(self, inputs: Array) -> Activations:
+        return Activations(self.layers, inputs)
+
+    def forward(self, inputs: Array, stop: int | None = None) -> Array:
+        """The outputs of the layer below `stop`; by default, of the top layer."""
+        values = inputs
+        for index, layer in enumerate(self.layers[:stop]):
+            values = layer.forward(layer.site.join(values, inputs) if index else values)
+        return values
+
+    def backward(self, inputs: Array, gradient: Array) -> Array:
+        """Carry a gradient from the scores down to what the first layer reads."""
+        activations = self.activations(inputs)
+        for index in range(len(self.layers) - 1, 0, -1):
+            gradient = self.layers[index].backward_below(activations.inputs(index), gradient)
+        return self.layers[0].backward(inputs, gradient)
 
     def state(self) -> State:
         return {
@@ -46,12 +76,10 @@ class Network:
 
     def dump(self) -> State:
         """All that a model file keeps."""
-        record = {"history": self.history, "best_epoch": self.best_epoch}
-        return {"spec": self.spec.to_dict(), **record, **self.state()}
+        return {"history": self.history, "best_epoch": self.best_epoch, **self.state()}
 
-    @classmethod
-    def load(cls, spec: ModelSpec, dumped: State, n_inputs: int) -> "Network":
-        network = cls(spec, n_inputs)
-        network.restore(dumped)
-        network.history, network.best_epoch = dict(dumped["history"]), int(dumped["best_epoch"])
-        return network
+    def load(self, dumped: State) -> Self:
+        self.restore(dumped)
+        self.history = {name: list(map(float, each)) for name, each in dumped["history"].items()}
+        self.best_epoch = int(dumped["best_epoch"])
+        return self

@@ -19,9 +19,14 @@ def progress_bar(verbose: bool | None) -> Iterator[list[Callback]]:
         yield []
         return
     with tqdm(unit="epoch", delay=0 if verbose else QUIET_SECONDS, leave=bool(verbose)) as bar:
+        parts: set[str] = set()
 
         def advance(epoch: Epoch) -> None:
-            bar.total = epoch.limit
+            if epoch.n_parts == 1:
+                bar.total = epoch.limit
+            elif epoch.part not in parts:
+                parts.add(epoch.part)
+                bar.set_description(f"part {len(parts)}/{epoch.n_parts}", refresh=False)
             bar.set_postfix(epoch.losses, refresh=False)
             bar.update()
 

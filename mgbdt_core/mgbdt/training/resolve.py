@@ -1,16 +1,17 @@
 """Fill in what a spec leaves open, and refuse what can't work, before any training."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import TreeBackend
 from mgbdt.registry import registry
 from mgbdt.runtime import HOST, Device
 from mgbdt.runtime.memory import require_memory
-from mgbdt.specs import BackendSpec, Growth, LossSpec, ModelSpec, Spec
+from mgbdt.specs import BackendSpec, ChainSpec, Growth, LossSpec, ModelSpec, Spec
 from mgbdt.specs.presets import Task
 from mgbdt.training.network import Network
 
+Chain = TypeVar("Chain", bound=ChainSpec)
 _DEFAULT_LOSSES = {"classes": "cross_entropy", "numbers": "squared", "gaps": "masked_squared"}
 
 
@@ -22,34 +23,63 @@ def resolve(
     loss = spec.loss or LossSpec.parse(_DEFAULT_LOSSES[task])
     if not loss.implementation.supports(task):
         others = ", ".join(supporters("losses", task))
+        raise SpecError(f"The {loss.kind!r} loss is not for targets with {task}. Use: {others}.")
+    if task == "gaps" and (
+        spec.is_composite or spec.statistics or any(x.skip for x in spec.layers)
+    ):
         raise SpecError(
-            f"The {loss.kind!r} loss is not for targets with {task}. These are: {others}."
+            "An autoencoder's rows must all pass through one code, so it can't have branches, "
+            "bagging, statistics or skips."
         )
-
-    *hidden, top = spec.layers
-    for index, layer in enumerate(hidden):
-        if layer.width is None:
-            raise SpecError(f"layers.{index}: a hidden layer needs a width.")
-    widths = loss.build().score_widths(n_targets)
-    if top.width not in (None, *widths):
-        raise SpecError(
-            f"The top layer has width {top.width}, but the target needs {widths[0]}. "
-            "Leave its width out."
-        )
-    layers = (*hidden, top.model_copy(update={"width": top.width or widths[0]}))
+    spec = _complete(spec, loss, loss.build().score_widths(n_targets))
+    branches = tuple(_complete(branch, loss, (spec.n_scores,)) for branch in spec.branches)
 
     def set_backend(part: Spec) -> Spec:
         if isinstance(part, Growth) and part.backend is None:
             return part.model_copy(update={"backend": backend})
         return part
 
-    spec = spec.model_copy(update={"layers": layers, "loss": loss, "backend": backend})
-    spec = spec.rewrite(set_backend)
+    spec = spec.model_copy(update={"branches": branches, "backend": backend}).rewrite(set_backend)
     for part in spec.walk():
         if isinstance(part, Growth):
             check_growth(part)
-    Network(spec, n_inputs)  # Each part checks that it suits its place.
+    _check_places(spec, n_inputs)
     return spec
+
+
+def _complete(chain: Chain, loss: LossSpec, widths: tuple[int, ...]) -> Chain:
+    *hidden, top = chain.layers
+    for index, layer in enumerate(hidden):
+        if layer.width is None:
+            raise SpecError(f"layers.{index}: a hidden layer needs a width.")
+    if top.width not in (None, *widths):
+        raise SpecError(
+            f"The top layer has width {top.width}, but the target needs {widths[0]}. "
+            "Leave its width out."
+        )
+    if chain.loss not in (None, loss):
+        raise SpecError("A branch can't have a loss of its own. Set the model's.")
+    layers = (*hidden, top.model_copy(update={"width": top.width or widths[0]}))
+    return chain.model_copy(update={"layers": layers, "loss": loss})
+
+
+def _check_places(spec: ModelSpec, n_inputs: int) -> None:
+    """Build each chain, so that its parts can check that they suit their places."""
+    if spec.branches:
+        Network.head(spec, n_inputs)
+    networks = {chain.name: Network(chain, chain.count_inputs(n_inputs)) for chain in spec.chains}
+    for chain in spec.chains:
+        if chain.after is not None and chain.directions:
+            parent = networks[chain.after]
+            is_smooth = all(layer.supports("differentiable") for layer in parent.layers)
+            if not is_smooth or any(
+                other.directions for other in spec.chains if other.name == chain.after
+            ):
+                raise SpecError(
+                    f"{chain.name!r} takes directions from {chain.after!r}, which must read the "
+                    f"table alone, through layers among: "
+                    f"{', '.join(supporters('layers', 'differentiable'))}."
+                )
 
 
 def check_growth(growth: Growth) -> None:
@@ -58,10 +88,7 @@ def check_growth(growth: Growth) -> None:
         return
     backend = growth.backend.implementation
     backend.import_library()
-    needs = [
-        ("vector_leaves", "outputs_per_tree", 1),
-        ("split_noise", "split_noise", 0),
-    ]
+    needs = [("vector_leaves", "outputs_per_tree", 1), ("split_noise", "split_noise", 0)]
     for trait, setting, plain in needs:
         if getattr(growth, setting) != plain and not backend.supports(trait):
             raise SpecError(
@@ -76,30 +103,32 @@ def supporters(family: str, trait: str) -> list[str]:
     return sorted(kind for kind, (found, *_) in known.items() if found.supports(trait))
 
 
-def choose_device(spec: ModelSpec) -> Device:
-    """Activations live on a GPU if any backend does."""
-    for part in spec.walk():
-        if isinstance(part, Growth) and part.backend is not None:
-            backend: TreeBackend[Any] = part.backend.build()
-            if backend.device is not HOST:
-                return backend.device
+def choose_device(chain: ChainSpec) -> Device:
+    """A chain's activations live on a GPU if any of its backends does."""
+    for owner in (*chain.layers, chain.strategy):
+        for part in owner.walk():
+            if isinstance(part, Growth) and part.backend is not None:
+                backend: TreeBackend[Any] = part.backend.build()
+                if backend.device is not HOST:
+                    return backend.device
     return HOST
 
 
 def require_room(spec: ModelSpec, n_rows: int, n_inputs: int) -> None:
-    """Refuse a fit whose activations and trees clearly can't be held."""
-    widths = [layer.width or 0 for layer in spec.layers]
-    activations = n_rows * (5 * n_inputs + 12 * sum(widths) + 12 * max(widths))
-    epochs = min(spec.epochs, spec.patience or spec.epochs)
-    parameters = 0
-    for below, layer, width in zip([n_inputs, *widths], spec.layers, widths, strict=False):
-        if isinstance(layer, Growth):
-            leaves = min(2**layer.max_depth, n_rows)
-            parameters += 4 * width * layer.rounds * (leaves * epochs + 2**layer.max_depth)
-        else:
-            parameters += 4 * width * below
+    """Refuse a fit whose activations and parameters clearly can't be held."""
+    n_members, needed = spec.folds if spec.bagged else 1, 0
+    for chain in spec.chains:
+        widths = [layer.width or 0 for layer in chain.layers]
+        needed += n_rows * (12 * sum(widths) + 12 * max(widths))
+        epochs = min(chain.epochs, chain.patience or chain.epochs)
+        for below, layer, width in zip([n_inputs, *widths], chain.layers, widths, strict=False):
+            if isinstance(layer, Growth):
+                leaves = min(2**layer.max_depth, n_rows) * epochs + 2**layer.max_depth
+                needed += 4 * n_members * width * layer.rounds * leaves
+            else:
+                needed += 4 * (n_members + 4) * layer.count_parameters(below, width)
     require_memory(
-        activations + parameters,
-        f"Training widths {widths} on {n_rows:,} rows of {n_inputs:,} inputs",
-        "Use narrower layers, fewer rows or fewer epochs.",
+        needed + n_rows * n_inputs * 5 * n_members,
+        f"Training this model on {n_rows:,} rows of {n_inputs:,} inputs",
+        'Use narrower layers, fewer rows, fewer epochs or preset="fast".',
     )

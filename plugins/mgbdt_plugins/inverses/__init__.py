@@ -3,6 +3,7 @@
 from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
 from mgbdt_plugins.inverses.identity import IdentityInverse
+from mgbdt_plugins.inverses.layer import LayerInverse
 from mgbdt_plugins.inverses.ridge import RidgeInverse
 from mgbdt_plugins.inverses.trees import TreeInverse
 
@@ -10,5 +11,6 @@ from mgbdt_plugins.inverses.trees import TreeInverse
 @hookimpl
 def register_inverses(register: Register) -> None:
     register(IdentityInverse)
+    register(LayerInverse)
     register(RidgeInverse)
     register(TreeInverse)

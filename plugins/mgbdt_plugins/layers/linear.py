@@ -6,11 +6,12 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from mgbdt.interfaces import Layer, Target
-from mgbdt.runtime import Key, Rows
+from mgbdt.runtime import HOST, Key, Rows
 from mgbdt.runtime.device import to_host
+from mgbdt.runtime.linalg import multiply
 from mgbdt.specs import LayerSpec
 from mgbdt.storage import checked_array
-from mgbdt.types import Array, State
+from mgbdt.types import Array, HostArray, State
 from mgbdt_plugins.layers.standardiser import Standardiser
 
 
@@ -31,11 +32,12 @@ class LinearLayer(Layer[LinearLayerSpec]):
         start = key.generator().uniform(-1, 1, (n_inputs + 1, n_outputs)) / np.sqrt(n_inputs)
         parameters = self.site.device.put(start.astype(np.float32))
         self.weights, self.bias = parameters[:-1], parameters[-1]
-        if self.site.is_first:
-            self.standardiser = Standardiser.fit(inputs, rows)
+        if self.site.n_raw:
+            self.standardiser = Standardiser.fit(inputs[:, -self.site.n_raw :], rows)
 
     def forward(self, inputs: Array) -> Array:
-        return self._read(inputs) @ self.weights + self.bias
+        product = multiply if self.site.device is HOST else self.site.device.xp.matmul
+        return product(self.read(inputs), self.weights) + self.bias
 
     def backward(self, inputs: Array, gradient: Array) -> Array:
         if self.site.n_outputs == 1:  # BLAS is slow at products over one term.
@@ -46,7 +48,7 @@ class LinearLayer(Layer[LinearLayerSpec]):
         rows, step = target.rows, self.spec.rate * target.step
         if target.curvature is not None:
             step = step * target.curvature[:, None]
-        self.weights = self.weights + rows.mean_outer(self._read(target.inputs), step)
+        self.weights = self.weights + rows.mean_outer(self.read(target.inputs), step)
         self.bias = self.bias + rows.mean(step).astype(rows.xp.float32)
 
     def state(self) -> State:
@@ -61,8 +63,11 @@ class LinearLayer(Layer[LinearLayerSpec]):
         weights = checked_array(state["weights"], (site.n_inputs, site.n_outputs))
         self.weights = site.device.put(weights)
         self.bias = site.device.put(checked_array(state["bias"], (site.n_outputs,)))
-        if site.is_first:
-            self.standardiser = Standardiser.from_state(state["standardiser"], site.n_inputs)
+        if site.n_raw:
+            self.standardiser = Standardiser.from_state(state["standardiser"], site.n_raw)
 
-    def _read(self, inputs: Array) -> Array:
+    def linear_map(self) -> HostArray | None:
+        return None if self.standardiser else to_host(self.weights)
+
+    def read(self, inputs: Array) -> Array:
         return self.standardiser.apply(inputs, self.site.device) if self.standardiser else inputs

@@ -23,7 +23,8 @@ class Standardiser:
     scale: HostArray
 
     @classmethod
-    def fit(cls, inputs: Array, rows: Rows) -> "Standardiser":
+    def fit(cls, inputs: Array, rows: Rows, scaled: bool = True) -> "Standardiser":
+        """If not `scaled`, all columns share one scale, and so keep their relative sizes."""
         xp = rows.xp
         known = xp.abs(inputs) < _HUGE
         share = xp.maximum(rows.mean(known.astype(xp.float32)), 1e-30)
@@ -33,13 +34,17 @@ class Standardiser:
         spread = xp.sqrt(rows.mean((values - centre) ** 2) / share)
         low, high = -rows.largest(xp.max(-values, axis=0)), rows.largest(xp.max(values, axis=0))
         varies = spread > xp.maximum(1e-7 * xp.abs(centre), 1e-30)
-        scale = xp.where(varies, 1 / xp.maximum(spread, 1e-30), 0)
+        scale = xp.where(varies, 1 / xp.maximum(spread if scaled else xp.max(spread), 1e-30), 0)
         return cls(*(to_host(part).astype(np.float32) for part in (low, high, centre, scale)))
 
     def apply(self, inputs: Array, device: Device) -> Array:
-        xp, put = device.xp, device.put
-        clipped = xp.minimum(xp.maximum(inputs, put(self.low)), put(self.high))
-        return xp.where(xp.isnan(inputs), 0, (clipped - put(self.centre)) * put(self.scale))
+        """The table's columns come last among the inputs, and the others are left alone."""
+        xp, put, raw = device.xp, device.put, inputs[:, -len(self.low) :]
+        clipped = xp.minimum(xp.maximum(raw, put(self.low)), put(self.high))
+        safe = xp.where(xp.isnan(raw), 0, (clipped - put(self.centre)) * put(self.scale))
+        if raw.shape == inputs.shape:
+            return safe
+        return xp.concatenate([inputs[:, : -len(self.low)], safe], axis=1)
 
     def state(self) -> State:
         return dict(vars(self))

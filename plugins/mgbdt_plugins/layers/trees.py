@@ -30,6 +30,8 @@ SpecType = TypeVar("SpecType", bound=BoostedLayerSpec)
 
 
 class BoostedLayer(Layer[SpecType]):
+    booster: Booster
+
     def __init__(self, spec: SpecType, site: Site) -> None:
         super().__init__(spec, site)
         self.booster = Booster(spec, site.n_inputs, site.n_outputs, site.device)
@@ -71,9 +73,10 @@ class ResidualTreeLayer(BoostedLayer[ResidualTreeLayerSpec]):
     def __init__(self, spec: ResidualTreeLayerSpec, site: Site) -> None:
         if site.is_first:
             raise SpecError("A residual layer can't come first. Put a 'trees' layer below it.")
-        if site.n_inputs != site.n_outputs:
+        if site.n_inputs - site.n_raw != site.n_outputs:
             raise SpecError(
-                f"A residual layer keeps its input's width, {site.n_inputs}, but this one has "
+                f"A residual layer keeps its input's width, {site.n_inputs - site.n_raw}, "
+                "but this one has "
                 f"width {site.n_outputs}. Make the hidden widths equal."
             )
         super().__init__(spec, site)
@@ -82,7 +85,7 @@ class ResidualTreeLayer(BoostedLayer[ResidualTreeLayerSpec]):
         pass
 
     def forward(self, inputs: Array) -> Array:
-        return self.booster.predict(inputs, start=inputs)
+        return self.booster.predict(inputs, start=self.site.below(inputs))
 
     def backward(self, inputs: Array, gradient: Array) -> Array:
         return gradient

@@ -3,11 +3,17 @@
 from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
 from mgbdt_plugins.losses.cross_entropy import CrossEntropy
+from mgbdt_plugins.losses.poisson import Poisson
+from mgbdt_plugins.losses.robust import Absolute, Huber, Quantile
 from mgbdt_plugins.losses.squared import MaskedSquared, Squared
 
 
 @hookimpl
 def register_losses(register: Register) -> None:
+    register(Absolute)
     register(CrossEntropy)
+    register(Huber)
+    register(Poisson)
+    register(Quantile)
     register(MaskedSquared)
     register(Squared)

@@ -2,9 +2,11 @@
 
 from typing import Literal
 
+import numpy as np
+
 from mgbdt.interfaces import Loss
 from mgbdt.specs import LossSpec
-from mgbdt.types import Array
+from mgbdt.types import Array, HostArray
 
 MIN_CURVATURE = 1e-6
 
@@ -21,6 +23,11 @@ class CrossEntropy(Loss[CrossEntropySpec]):
 
     def score_widths(self, n_targets: int) -> tuple[int, ...]:
         return (2, 1) if n_targets == 2 else (n_targets,)
+
+    def baseline(self, targets: HostArray, weights: HostArray | None, n_scores: int) -> HostArray:
+        logs = np.log(np.average(targets, 0, weights) + 0.5 / len(targets))
+        scores = logs - (logs.mean() if n_scores == len(logs) else logs[0])
+        return np.asarray(scores[-n_scores:], np.float32)
 
     def value(self, scores: Array, targets: Array) -> Array:
         xp, logits = self.xp, self._logits(scores, targets.shape[1])

@@ -39,34 +39,39 @@ class GradientStrategy(PseudoLabelStrategy[GradientSpec]):
                 )
 
     def targets(self, activations: Activations, objective: Objective, key: Key) -> Iterator[Target]:
-        rows = objective.rows
+        rows, count = objective.rows, len(self.layers)
         for index, layer in enumerate(self.layers):
-            inputs = activations.inputs(index)
             if layer.supports("skip") and self.spec.noise > 0:
-                spread = (self.spec.noise * rows.spread(inputs)).astype(rows.xp.float32)
-                inputs = inputs + spread * rows.normal(key.child(index), layer.site.n_inputs)
-                yield self._target(index, inputs, self._pass_up(index, inputs), objective)
+                below = layer.site.below(activations.inputs(index))
+                spread = (self.spec.noise * rows.spread(below)).astype(rows.xp.float32)
+                noisy = below + spread * rows.normal(key.child(index), below.shape[1])
+                inputs, scores = self._pass_up(index, noisy, activations)
             else:
-                above = [activations.outputs(upper) for upper in range(index, len(self.layers))]
-                yield self._target(index, inputs, above, objective)
+                inputs = [activations.inputs(upper) for upper in range(index, count)]
+                scores = activations.scores
+            yield self._target(index, inputs, scores, objective)
 
-    def _pass_up(self, index: int, inputs: Array) -> list[Array]:
-        """The outputs of a layer and of those above, which are taken along their skip paths."""
-        outputs = [self.layers[index].forward(inputs)]
-        for layer in self.layers[index + 1 :]:
-            outputs.append(outputs[-1] if layer.supports("skip") else layer.forward(outputs[-1]))
-        return outputs
+    def _pass_up(
+        self, index: int, values: Array, activations: Activations
+    ) -> tuple[list[Array], Array]:
+        """The inputs of a layer and those above, and the scores. Upper residuals are skipped."""
+        inputs = []
+        for upper, layer in enumerate(self.layers[index:], index):
+            inputs.append(activations.join(upper, values))
+            if upper == index or not layer.supports("skip"):
+                values = layer.forward(inputs[-1])
+        return inputs, values
 
     def _target(
-        self, index: int, inputs: Array, outputs: list[Array], objective: Objective
+        self, index: int, inputs: list[Array], scores: Array, objective: Objective
     ) -> Target:
-        rows, scores = objective.rows, outputs[-1]
+        rows = objective.rows
         descent = step = -objective.gradient(scores)
         for upper in range(len(self.layers) - 1, index, -1):
-            step = self.layers[upper].backward(outputs[upper - index - 1], step)
+            step = self.layers[upper].backward_below(inputs[upper - index], step)
         top_objective = objective if self.layers[index].site.is_top else None
         if not self.spec.newton or self.layers[index].supports("differentiable"):
-            return Target(inputs, step, rows, objective=top_objective)
+            return Target(inputs[0], step, rows, objective=top_objective)
 
         curvature = objective.curvature(scores)
         divisor = curvature[:, None]
@@ -76,4 +81,4 @@ class GradientStrategy(PseudoLabelStrategy[GradientSpec]):
                 float(rows.mean(rows.xp.einsum("ij,ij->i", each, each))) for each in (step, descent)
             ]
             divisor = divisor * (sizes[0] / sizes[1] if min(sizes) > 0 else 1.0)
-        return Target(inputs, step / divisor, rows, curvature, top_objective)
+        return Target(inputs[0], step / divisor, rows, curvature, top_objective)

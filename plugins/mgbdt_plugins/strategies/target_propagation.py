@@ -1,11 +1,20 @@
 """Pseudo-labels carried down through learned inverse maps."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, PositiveFloat
 
-from mgbdt.interfaces import Activations, InverseMap, Layer, Objective, PseudoLabelStrategy, Target
+from mgbdt.interfaces import (
+    Activations,
+    InverseMap,
+    Layer,
+    Objective,
+    PseudoLabelStrategy,
+    Site,
+    Target,
+)
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import InverseSpec, StrategySpec
 from mgbdt.types import Array, State
@@ -31,13 +40,34 @@ class DifferenceTargetPropagationSpec(InvertingSpec):
 SpecType = TypeVar("SpecType", bound=InvertingSpec)
 
 
+class _Below(Layer[Any]):
+    """A layer as a function of the layer below alone. The table, if it skips in, is held fixed."""
+
+    def __init__(self, layer: Layer[Any], table: Array) -> None:
+        super().__init__(layer.spec, self.site_of(layer))
+        self._layer, self._table = layer, table
+
+    @staticmethod
+    def site_of(layer: Layer[Any]) -> Site:
+        return replace(layer.site, n_inputs=layer.site.n_inputs - layer.site.n_raw, n_skipped=0)
+
+    def forward(self, inputs: Array) -> Array:
+        return self._layer.forward(self._layer.site.join(inputs, self._table))
+
+    def initialise(self, *_: Any) -> None:
+        raise TypeError("An inverse map may not initialise its layer.")
+
+    def step(self, *_: Any) -> None:
+        raise TypeError("An inverse map may not train its layer.")
+
+
 class InvertingStrategy(PseudoLabelStrategy[SpecType]):
     def __init__(self, spec: SpecType, layers: Sequence[Layer[Any]]) -> None:
         super().__init__(spec, layers)
         top = layers[-1]
         self.top_uses_gradient = top.supports("differentiable") and top.spec.inverse is None
         self.inverses: dict[int, InverseMap[Any]] = {
-            index: (layers[index].spec.inverse or spec.inverse).build(layers[index].site)
+            index: (layers[index].spec.inverse or spec.inverse).build(_Below.site_of(layers[index]))
             for index in range(1, len(layers) - self.top_uses_gradient)
         }
 
@@ -53,13 +83,14 @@ class InvertingStrategy(PseudoLabelStrategy[SpecType]):
 
         labels = {top: activations.scores + descent()}
         for index in range(top, 0, -1):
-            layer, inputs = self.layers[index], activations.inputs(index)
+            layer, below = self.layers[index], activations.outputs(index - 1)
             if inverse := self.inverses.get(index):
-                inverse.update(layer, inputs, rows, key.child(index))
+                inverse.update(_Below(layer, activations.inputs(0)), below, rows, key.child(index))
                 outputs = activations.outputs(index)
-                labels[index - 1] = self.carry_down(inverse, labels[index], inputs, outputs)
+                labels[index - 1] = self.carry_down(inverse, labels[index], below, outputs)
             else:
-                labels[index - 1] = inputs + layer.backward(inputs, descent())
+                step = layer.backward_below(activations.inputs(index), descent())
+                labels[index - 1] = below + step
 
         for index in range(top):
             step = labels.pop(index) - activations.outputs(index)

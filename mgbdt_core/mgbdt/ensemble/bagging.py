@@ -1,0 +1,129 @@
+"""Fit a whole model: its members, stage by stage and in parallel, and then its head."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mgbdt.ensemble.apprentice import Apprentice
+from mgbdt.ensemble.model import Model
+from mgbdt.ensemble.schedule import Schedule
+from mgbdt.ensemble.statistics import Codes
+from mgbdt.runtime import Key, available_threads, parallel_map
+from mgbdt.specs import BranchSpec, ModelSpec
+from mgbdt.training import Callback
+from mgbdt.training.fitting import Dataset, fit_chain
+from mgbdt.training.folds import Fold
+from mgbdt.training.network import Network
+from mgbdt.types import HostArray
+
+REFIT_EPOCHS = 1.1
+"""The member on all rows runs this many times the others' mean best epoch."""
+
+
+@dataclass(frozen=True)
+class Job:
+    spec: ModelSpec
+    data: Dataset
+    valid: Dataset | None
+    """The user's own validation rows. With them, no training row is held out."""
+    find_folds: Callable[[], list[Fold]]
+    codes: Codes
+    key: Key
+    callbacks: Sequence[Callback] = ()
+    seconds: float | None = None
+
+
+def fit_model(job: Job) -> tuple[Model, HostArray | None]:
+    """The model, and if it is composite, each row's branch scores from members that didn't train
+    on it (NaN where there are none)."""
+    spec, data = job.spec, job.data
+    needs_folds = spec.is_composite or spec.patience is not None
+    folds = job.find_folds() if needs_folds and job.valid is None else []
+    folds = folds if spec.bagged else folds[:1]
+    n_members = len(folds) or (spec.folds if spec.bagged else 1)
+    refits = bool(folds) and spec.refit > 0 and spec.is_composite
+    n_chains = (n_members + refits) * len(spec.chains)
+    schedule = Schedule(job.callbacks, job.seconds, n_chains, available_threads())
+
+    def enrol(number: int) -> Apprentice:
+        key = job.key.child("member", number) if spec.is_composite else job.key
+        if number < len(folds):
+            train, valid = map(data.take, folds[number])
+            return Apprentice(spec, job.codes, train, valid, key)
+        return Apprentice(spec, job.codes, data.counted(), job.valid and job.valid.counted(), key)
+
+    apprentices = parallel_map(enrol, range(n_members))
+    _train_stages(spec, apprentices, 0, schedule, {})
+    members, shares = [each.member for each in apprentices], [1 / n_members] * n_members
+    if not spec.is_composite:
+        return Model(spec, members, np.ones(1, np.float32)), None
+
+    held = data if job.valid is None else job.valid.counted()
+    places = [valid for _, valid in folds] or [np.arange(len(held.inputs))] * n_members
+    scores = _gather_scores(spec, apprentices, places, len(held.inputs))
+    del apprentices
+    if refits:
+        epochs = {
+            branch.name: round(
+                REFIT_EPOCHS * np.mean([m.networks[branch.name].best_epoch for m in members])
+            )
+            for branch in spec.chains
+        }
+        last = enrol(n_members)
+        _train_stages(spec, [last], n_members, schedule, epochs)
+        members, shares = (
+            [*members, last.member],
+            [*((1 - spec.refit) * s for s in shares), spec.refit],
+        )
+
+    kept = [number for number, share in enumerate(shares) if share > 0]
+    model = Model(spec, [members[at] for at in kept], np.array(shares, np.float32)[kept])
+    if spec.branches:
+        model.head = _fit_head(
+            job, replace(held, inputs=model.head_inputs(scores, held.inputs)), folds
+        )
+    return model, scores if job.valid is None else None
+
+
+def _train_stages(
+    spec: ModelSpec,
+    apprentices: list[Apprentice],
+    first_number: int,
+    schedule: Schedule,
+    epochs: dict[str, int],
+) -> None:
+    def train(task: tuple[BranchSpec, int]) -> None:
+        branch, number = task
+        part = f"{branch.name} {first_number + number}"
+        limit = epochs and min(max(epochs[branch.name], 1), branch.epochs)
+        apprentices[number].train(branch, schedule.begin(part, limit or None))
+
+    for stage in spec.stages():
+        parallel_map(train, [(branch, at) for branch in stage for at in range(len(apprentices))])
+
+
+def _gather_scores(
+    spec: ModelSpec, apprentices: list[Apprentice], places: list[HostArray], n_rows: int
+) -> HostArray:
+    totals = np.zeros((n_rows, len(spec.chains) * spec.n_scores), np.float32)
+    counts = np.zeros((n_rows, 1), np.float32)
+    for apprentice, rows in zip(apprentices, places, strict=True):
+        if (scores := apprentice.held_out_scores()) is not None:
+            totals[rows] += scores
+            counts[rows] += 1
+    return totals / np.where(counts > 0, counts, np.nan)
+
+
+def _fit_head(job: Job, held: Dataset, folds: list[Fold]) -> Network:
+    spec, key = job.spec, job.key.child("head")
+    has_scores = ~np.isnan(held.inputs[:, 0])
+    head = Network.head(spec, job.data.inputs.shape[1])
+    if not has_scores.any():  # Too few rows to hold any out, so the head stays as it starts.
+        blank = replace(held, inputs=np.nan_to_num(held.inputs)).counted()
+        return fit_chain(spec.model_copy(update={"epochs": 0}), blank, None, [], key, head.n_raw)
+    is_valid = np.zeros(len(has_scores), np.bool_)
+    if spec.patience is not None and len(folds) > 1:
+        is_valid[folds[0][1]] = True
+    train, valid = (held.take(np.flatnonzero(has_scores & side)) for side in (~is_valid, is_valid))
+    return fit_chain(spec, train, valid, [], key, head.n_raw)

@@ -1,0 +1,87 @@
+"""`Model`: a whole fitted model. The simplest is one member with one chain and no head."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mgbdt.ensemble.member import Member
+from mgbdt.ensemble.statistics import Codes
+from mgbdt.specs import ModelSpec
+from mgbdt.storage import checked_array
+from mgbdt.training.network import Network
+from mgbdt.types import HostArray, State
+
+
+@dataclass
+class Model:
+    """Its layers are those of its chain if it is just one. Otherwise layer 0 is the branches'
+    scores, averaged over members, and the head's layers follow."""
+
+    spec: ModelSpec
+    members: list[Member]
+    shares: HostArray
+    """Each member's weight in the average."""
+    head: Network | None = None
+
+    @property
+    def chain(self) -> Network | None:
+        """The one chain, if that is all there is."""
+        return None if self.spec.is_composite else next(iter(self.members[0].networks.values()))
+
+    @property
+    def widths(self) -> list[int]:
+        if self.chain:
+            return self.chain.widths
+        return [
+            len(self.spec.chains) * self.spec.n_scores,
+            *(self.head.widths if self.head else ()),
+        ]
+
+    def forward(self, inputs: HostArray, stop: int | None = None) -> HostArray:
+        """The outputs of the layer below `stop`; by default, the model's scores."""
+        if chain := self.chain:
+            return np.asarray(chain.forward(self.members[0].statistics.apply(inputs), stop=stop))
+        outputs = self.shares[0] * self.members[0].scores(inputs)
+        for share, member in zip(self.shares[1:], self.members[1:], strict=True):
+            outputs += share * member.scores(inputs)
+        if self.head and stop != 1:
+            outputs = self.head.forward(self.head_inputs(outputs, inputs), stop=stop and stop - 1)
+        return np.asarray(outputs)
+
+    def head_inputs(self, scores: HostArray, inputs: HostArray) -> HostArray:
+        return np.hstack([scores, inputs]) if self.spec.head_sees_table else scores
+
+    def histories(self) -> dict[str, list[float]]:
+        """The first branch's losses, and those of each branch as "name/train" and "name/valid".
+
+        They are averaged over the members that had the most to report. One that stopped early
+        keeps its last loss.
+        """
+        found = {}
+        for branch in self.spec.chains:
+            each = [member.networks[branch.name].history for member in self.members]
+            each = [history for history in each if len(history) == len(each[0])]
+            for sample in each[0]:
+                longest = max(len(history[sample]) for history in each)
+                curves = [np.pad(h[sample], (0, longest - len(h[sample])), "edge") for h in each]
+                curve = np.mean(curves, axis=0).tolist()
+                if branch.name == self.spec.chains[0].name:
+                    found[sample] = curve
+                if self.spec.branches:
+                    found[f"{branch.name}/{sample}"] = curve
+        return found
+
+    def dump(self) -> State:
+        return {
+            "spec": self.spec.to_dict(),
+            "members": [member.dump() for member in self.members],
+            "shares": self.shares,
+            "head": self.head and self.head.dump(),
+        }
+
+    @classmethod
+    def load(cls, spec: ModelSpec, state: State, n_inputs: int, codes: Codes) -> "Model":
+        members = [Member.load(spec, each, n_inputs, codes) for each in state["members"]]
+        shares = checked_array(state["shares"], (max(1, len(members)),))
+        head = Network.head(spec, n_inputs).load(state["head"]) if spec.branches else None
+        return cls(spec, members, shares, head)

@@ -1,0 +1,76 @@
+"""A matrix product in which a row's result doesn't depend on the rows around it.
+
+BLAS rounds differently at the edges of its tiles. Trees above such a product would then send a
+row one way when it is predicted alone, and another way in a batch.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from mgbdt.runtime import simd
+from mgbdt.runtime.jit import kernel, read_only
+from mgbdt.types import HostArray
+
+_LANES = 16
+_DEPTH = 256
+"""Terms summed in one pass, so that the tiles being read stay in the cache."""
+
+
+def multiply(left: HostArray, right: HostArray) -> HostArray:
+    """`left @ right` in float32."""
+    if left.shape[1] != right.shape[0]:
+        raise ValueError(f"Can't multiply matrices of shapes {left.shape} and {right.shape}.")
+    return product(read_only(left), read_only(right))
+
+
+@kernel
+def product(left: HostArray, right: HostArray) -> HostArray:
+    """For kernels. `right` is C-ordered, and `left` may be in any order."""
+    (n_rows, n_terms), width = left.shape, right.shape[1]
+    out = np.empty((n_rows, width), np.float32)
+    whole = width - width % _LANES
+    panel, edge = np.zeros((min(n_terms, _DEPTH), _LANES), np.float32), np.zeros((0, 0), np.float32)
+    if whole < width:
+        edge = np.empty((n_rows, _LANES), np.float32)
+    for first in range(0, n_terms, _DEPTH):
+        count = min(_DEPTH, n_terms - first)
+        for column in range(0, width, _LANES):
+            for term in range(count):
+                if column < whole:
+                    found = simd.load(right, (first + term) * width + column, _LANES)
+                    simd.store(panel, term * _LANES, found)
+                else:
+                    for at in range(width - whole):
+                        panel[term, at] = right[first + term, whole + at]
+            target = out if column < whole else edge
+            _add_panel(left, first, count, panel, target, column * (column < whole))
+    for row in range(len(edge)):
+        for at in range(width - whole):
+            out[row, whole + at] = edge[row, at]
+    return out
+
+
+@kernel
+def _add_panel(
+    left: HostArray, first: int, count: int, panel: HostArray, out: HostArray, column: int
+) -> None:
+    """Six rows at a time, whose sums fill the registers of most processors."""
+    last, width = len(left) - 1, out.shape[1]
+    for r0 in range(0, len(left), 6):
+        r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
+        r4, r5 = min(r0 + 4, last), min(r0 + 5, last)
+        s0: Any = simd.splat(np.float32(0), _LANES)
+        s1 = s2 = s3 = s4 = s5 = s0
+        for term in range(count):
+            factors, at = simd.load(panel, term * _LANES, _LANES), np.uint64(first + term)
+            s0 = simd.multiply_add(left[r0, at], factors, s0)
+            s1 = simd.multiply_add(left[r1, at], factors, s1)
+            s2 = simd.multiply_add(left[r2, at], factors, s2)
+            s3 = simd.multiply_add(left[r3, at], factors, s3)
+            s4 = simd.multiply_add(left[r4, at], factors, s4)
+            s5 = simd.multiply_add(left[r5, at], factors, s5)
+        for step, sums in enumerate((s0, s1, s2, s3, s4, s5)):
+            if r0 + step <= last:
+                place = (r0 + step) * width + column
+                simd.store(out, place, sums + simd.load(out, place, _LANES) if first else sums)

@@ -1,0 +1,17 @@
+"""Presets: functions from a description of the data to an ordinary `ModelSpec`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from mgbdt.specs.presets.brief import Brief, Task
+from mgbdt.specs.presets.chains import paper, residual
+from mgbdt.specs.presets.hybrids import auto, fast
+
+__all__ = ["PRESETS", "Brief", "Task"]
+
+PRESETS: dict[str, Callable[[Brief], dict[str, Any]]] = {
+    "auto": auto,
+    "fast": fast,
+    "paper": paper,
+    "residual": residual,
+}

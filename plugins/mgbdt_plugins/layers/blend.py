@@ -1,0 +1,75 @@
+"""A head that weighs the scores of a model's branches."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import PositiveFloat
+from scipy.optimize import minimize
+
+from mgbdt.errors import SpecError
+from mgbdt.interfaces import Layer, Site, Target
+from mgbdt.runtime import Key, Rows
+from mgbdt.runtime.device import to_host
+from mgbdt.specs import LayerSpec
+from mgbdt.storage import checked_array
+from mgbdt.types import Array, HostArray, State
+
+
+class BlendLayerSpec(LayerSpec):
+    kind: Literal["blend"] = "blend"
+    penalty: PositiveFloat = 2.0
+    """The pull toward equal weights, in rows' worth of evidence."""
+
+
+class BlendLayer(Layer[BlendLayerSpec]):
+    """One weight for each branch, never negative, and shared by all its scores."""
+
+    spec_type = BlendLayerSpec
+    traits = frozenset({"closed_form"})
+
+    def __init__(self, spec: BlendLayerSpec, site: Site) -> None:
+        if site.n_raw or site.n_inputs % site.n_outputs:
+            raise SpecError(
+                "A blend layer must stand right above a model's branches, and not skip."
+            )
+        super().__init__(spec, site)
+        self.n_branches = site.n_inputs // site.n_outputs
+
+    def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
+        self.shares = np.full(self.n_branches, 1 / self.n_branches, np.float32)
+
+    def forward(self, inputs: Array) -> Array:
+        width, shares = self.site.n_outputs, self.shares.tolist()
+        return sum(
+            share * inputs[:, at * width : (at + 1) * width] for at, share in enumerate(shares)
+        )
+
+    def linear_map(self) -> HostArray:
+        return np.kron(self.shares[:, None], np.eye(self.site.n_outputs))
+
+    def step(self, target: Target, key: Key) -> None:
+        objective = target.as_objective(self).on_host()
+        by_branch = to_host(target.inputs).reshape(target.rows.count, self.n_branches, -1)
+        by_branch = np.ascontiguousarray(by_branch.swapaxes(0, 1), np.float64)
+        equal = np.full(self.n_branches, 1 / self.n_branches)
+        # A numeric loss becomes a log-likelihood, as cross-entropy is, when divided by its size.
+        size = 2 * abs(objective.mean(by_branch.mean(axis=0))) + 1e-12
+        evidence = target.rows.count / (1 if objective.loss.supports("classes") else size)
+        pull = self.spec.penalty / evidence
+
+        def penalised(shares: HostArray) -> tuple[float, HostArray]:
+            scores = np.tensordot(shares, by_branch, 1)
+            gradient = objective.rows.weigh(objective.gradient(scores)) / target.rows.count
+            value = objective.mean(scores) + pull * np.sum((shares - equal) ** 2)
+            slope = np.tensordot(by_branch, gradient, 2) + 2 * pull * (shares - equal)
+            return value / size, slope / size
+
+        bounds = [(0, None)] * self.n_branches
+        found = minimize(penalised, equal, jac=True, method="L-BFGS-B", bounds=bounds)
+        self.shares = found.x.astype(np.float32)
+
+    def state(self) -> State:
+        return {"shares": self.shares}
+
+    def restore(self, state: State) -> None:
+        self.shares = checked_array(state["shares"], (self.n_branches,))

@@ -1,0 +1,127 @@
+"""Turn raw table columns into smooth, bounded inputs for a dense block."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mgbdt.runtime import kernel
+from mgbdt.runtime.jit import read_only
+from mgbdt.storage import checked_array
+from mgbdt.types import HostArray, State
+
+LEVELS = np.array([0, 0.004, 0.012, *np.linspace(0, 1, 28)[1:-1], 0.988, 0.996, 1])
+"""The quantiles at which the curves bend. The kernel's search needs 32 of them."""
+MAX_SAMPLE = 20_000
+_HUGE = 1e30
+
+
+@dataclass(frozen=True)
+class Curves:
+    """Each feature is a piecewise-linear function of one column, flat past its training range."""
+
+    knots: HostArray
+    """Shape (columns, 32)."""
+    sources: HostArray
+    """Each feature's column, in ascending order."""
+    heights: HostArray
+    """Shape (features, 33): the value at each knot, and then the value for a gap."""
+
+    @classmethod
+    def fit(cls, table: HostArray, waves: int) -> "Curves":
+        """Each column gives a blend of its rank and its softly clipped z-score. One with many
+        values adds `waves` cosines of its rank, and one with gaps adds a flag."""
+        sample = np.sort(table[:: -(-len(table) // MAX_SAMPLE)].T.clip(-_HUGE, _HUGE), axis=1)
+        knots, ranks, scores, n_known = _summarise(np.ascontiguousarray(sample), LEVELS)
+        n_distinct = 1 + np.count_nonzero(np.diff(knots, axis=1), axis=1)
+
+        main = scores / np.sqrt(1 + (scores / 3) ** 2) + 3.5 * ranks
+        shares = np.gradient(LEVELS) / np.gradient(LEVELS).sum()
+        main -= (main @ shares)[:, None]
+        # A rare indicator would be huge in units of its spread, so it keeps a range of 1.
+        size = np.where(n_distinct > 2, np.sqrt(main**2 @ shares), np.ptp(main, axis=1))
+        parts = [(np.arange(len(knots)), main / np.where(size > 1e-9, size, np.inf)[:, None], 0)]
+        for wave in range(waves):
+            columns = np.flatnonzero(n_distinct > 2 + wave)
+            cosine = np.cos(np.pi * (wave + 2) * ranks[columns])
+            parts.append((columns, 0.35 * cosine / np.sqrt(1 + wave), 0))
+        gappy = np.flatnonzero(n_known < sample.shape[1])
+        parts.append((gappy, np.zeros((len(gappy), len(LEVELS))), 1))
+
+        sources = np.concatenate([columns for columns, _, _ in parts])
+        heights = np.concatenate([np.insert(at, len(LEVELS), gap, axis=1) for _, at, gap in parts])
+        order = np.argsort(sources, kind="stable")
+        return cls(knots, sources[order], heights[order].astype(np.float32))
+
+    @property
+    def width(self) -> int:
+        return len(self.sources)
+
+    def apply(self, table: HostArray) -> HostArray:
+        return _interpolate(read_only(table), self.knots, self.sources, self.heights)
+
+    def state(self) -> State:
+        return dict(vars(self))
+
+    @classmethod
+    def from_state(cls, state: State, n_columns: int) -> "Curves":
+        width = len(state["sources"])
+        sources = checked_array(state["sources"], (width,), np.int64)
+        if sources.min() < 0 or sources.max() >= n_columns:
+            raise ValueError("a curve reads a column that doesn't exist")
+        knots = checked_array(state["knots"], (n_columns, len(LEVELS)))
+        return cls(knots, sources, checked_array(state["heights"], (width, len(LEVELS) + 1)))
+
+
+@kernel
+def _summarise(
+    columns: HostArray, levels: HostArray
+) -> tuple[HostArray, HostArray, HostArray, HostArray]:
+    """For sorted columns: their knots, each knot's rank and z-score, and their known counts."""
+    shape = (len(columns), len(levels))
+    knots, ranks, scores = np.zeros(shape, np.float32), np.zeros(shape), np.zeros(shape)
+    n_known = np.zeros(len(columns), np.int64)
+    for column in range(len(columns)):
+        values, count, first, last = columns[column], columns.shape[1], 0, 0
+        while count > 0 and np.isnan(values[count - 1]):
+            count -= 1
+        n_known[column] = count
+        finite, total, squares = 0, 0.0, 0.0
+        middle = np.float64(values[count // 2]) if count else 0.0
+        for value in values[:count]:
+            if abs(value) < _HUGE / 2:
+                finite += 1
+                total, squares = total + (value - middle), squares + (value - middle) ** 2
+        mean = total / max(finite, 1)
+        spread = np.sqrt(max(squares / max(finite, 1) - mean**2, 1e-60))
+        for knot in range(len(levels) if count else 0):
+            value = values[int(levels[knot] * (count - 1) + 0.5)]
+            while values[first] < value:
+                first += 1
+            while last < count and values[last] <= value:
+                last += 1
+            knots[column, knot], ranks[column, knot] = value, (first + last) / (2 * count)
+            scores[column, knot] = (value - middle - mean) / spread
+    return knots, ranks, scores, n_known
+
+
+@kernel
+def _interpolate(
+    table: HostArray, knots: HostArray, sources: HostArray, heights: HostArray
+) -> HostArray:
+    features = np.empty((len(table), len(sources)), np.float32)
+    for row in range(len(table)):
+        column, low, high, share = -1, 0, 0, np.float32(0)
+        for feature in range(len(sources)):
+            if sources[feature] != column:
+                column = sources[feature]
+                value, low = table[row, column], 0
+                for stride in (16, 8, 4, 2, 1):
+                    low += stride * (knots[column, np.uint64(low + stride)] <= value)
+                high = min(low + 1, 31)
+                start, span = knots[column, low], knots[column, high] - knots[column, low]
+                share = (value - start) / span if span > 0 and value > start else np.float32(0)
+                if np.isnan(value):
+                    low = high = 32
+            below = heights[feature, np.uint64(low)]
+            features[row, feature] = below + share * (heights[feature, np.uint64(high)] - below)
+    return features

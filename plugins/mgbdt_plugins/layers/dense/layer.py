@@ -1,0 +1,99 @@
+"""The dense block as a `Layer`. It computes on the host, wherever its chain's arrays live."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from mgbdt.interfaces import Layer, Target
+from mgbdt.runtime import Key, Rows
+from mgbdt.runtime.device import to_host
+from mgbdt.storage import checked_array
+from mgbdt.types import Array, HostArray, State
+from mgbdt_plugins.layers.dense import kernels
+from mgbdt_plugins.layers.dense.curves import Curves
+from mgbdt_plugins.layers.dense.spec import DenseLayerSpec
+from mgbdt_plugins.layers.dense.trainer import KEEP_ALL, Trainer, activations
+
+_CHUNK_ROWS = 512
+
+
+class DenseLayer(Layer[DenseLayerSpec]):
+    spec_type = DenseLayerSpec
+    traits = frozenset({"differentiable"})
+
+    weights: list[HostArray]
+    curves: Curves | None = None
+    _trainer: Trainer | None = None
+    _latest: tuple[Array, HostArray] | None = None
+
+    def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
+        if self.site.n_raw:
+            self.curves = Curves.fit(to_host(inputs)[:, -self.site.n_raw :], self.spec.waves)
+        random, self.weights = key.generator(), []
+        for below, above in self._shapes():
+            matrix = random.uniform(-1, 1, (below + 1, above)) / np.sqrt(below)
+            matrix[-1] = 0 if self.weights else random.uniform(-0.5, 0.5, above)
+            self.weights.append(matrix.astype(np.float32))
+
+    def read(self, inputs: Array) -> Array:
+        return self.site.device.put(self._features(inputs)[:, :-1])
+
+    def forward(self, inputs: Array) -> Array:
+        features = self._features(inputs)
+        outputs = np.empty((len(features), self.site.n_outputs), np.float32)
+        for first in range(0, len(features), _CHUNK_ROWS):
+            values = features[first : first + _CHUNK_ROWS]
+            for matrix, activation in zip(self.weights, activations(self.spec), strict=True):
+                values = kernels.forward(values, matrix, activation, KEEP_ALL)[0]
+            outputs[first : first + _CHUNK_ROWS] = values[:, :-1]
+        return self.site.device.put(outputs)
+
+    def backward(self, inputs: Array, gradient: Array) -> Array:
+        values, slopes, gradient = self._features(inputs), [], to_host(gradient)
+        for matrix, activation in zip(self.weights, activations(self.spec), strict=True):
+            values, slope = kernels.forward(values, matrix, activation, KEEP_ALL)
+            slopes.append(slope)
+        for matrix, slope in zip(self.weights[::-1], slopes[::-1], strict=True):
+            gradient = (gradient * slope) @ matrix[:-1].T
+        return self.site.device.put(gradient)
+
+    def step(self, target: Target, key: Key) -> None:
+        if self._latest is None or self._latest[0] is not target.inputs:
+            self._latest = (target.inputs, self._features(target.inputs))
+        self._trainer = self._trainer or Trainer(self.spec, self.weights)
+        objective = target.as_objective(self).on_host()
+        self.weights = self._trainer.run_epoch(self.weights, self._latest[1], objective, key)
+
+    def state(self) -> State:
+        return {
+            "weights": list(self.weights),
+            "curves": self.curves and self.curves.state(),
+            "trainer": self._trainer and self._trainer.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        if self.site.n_raw:
+            self.curves = Curves.from_state(state["curves"], self.site.n_raw)
+        self.weights = [
+            checked_array(matrix, (below + 1, above))
+            for matrix, (below, above) in zip(state["weights"], self._shapes(), strict=True)
+        ]
+        self._trainer = self._latest = None
+        if state["trainer"] is not None:
+            self._trainer = Trainer(self.spec, self.weights)
+            self._trainer.restore(state["trainer"])
+
+    def _shapes(self) -> list[tuple[int, int]]:
+        n_read = self.site.n_inputs - self.site.n_raw + (self.curves.width if self.curves else 0)
+        return list(pairwise([n_read, *self.spec.hidden, self.site.n_outputs]))
+
+    def _features(self, inputs: Array) -> HostArray:
+        """What the first matrix multiplies, which ends in a column of ones."""
+        if self._latest is not None and self._latest[0] is inputs:
+            return self._latest[1]
+        inputs, n_hidden = to_host(inputs), self.site.n_inputs - self.site.n_raw
+        features = np.ones((len(inputs), len(self.weights[0])), np.float32)
+        features[:, :n_hidden] = inputs[:, :n_hidden]
+        if self.curves:
+            features[:, n_hidden:-1] = self.curves.apply(inputs[:, n_hidden:])
+        return features

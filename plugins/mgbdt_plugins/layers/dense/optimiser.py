@@ -1,0 +1,51 @@
+"""Adam, and SOAP (Vyas et al., 2024), for one weight matrix."""
+
+import numpy as np
+
+from mgbdt.storage import checked_array
+from mgbdt.types import HostArray, State
+from mgbdt_plugins.layers.dense import kernels
+
+MAX_ROTATED = 160
+"""A longer side of the matrix keeps its own basis: rotating it would cost more than it saves."""
+WARM_UP = 10
+
+
+class Optimiser:
+    def __init__(self, weights: HostArray, rotates: bool) -> None:
+        self.weights = weights
+        self.moments = np.zeros((2, *weights.shape), np.float32)
+        sizes = [size if rotates and 1 < size <= MAX_ROTATED else 0 for size in weights.shape]
+        self.bases = [np.eye(size, dtype=np.float32) for size in sizes]
+        self.covariances = [np.zeros((size, size), np.float32) for size in sizes]
+
+    def step(self, gradient: HostArray, number: int, rate: float, weight_decay: float) -> None:
+        """Take step `number`, counted from 1."""
+        if number < WARM_UP or number % 4 == 0:
+            for side, covariance in zip((gradient, gradient.T), self.covariances, strict=True):
+                if len(covariance):
+                    covariance += 0.1 * (side @ side.T - covariance)
+        if number in (1, 8, 20) or number % 48 == 0:
+            self._turn_bases()
+        unbias = (1 - kernels.MEMORY**number) ** 0.5 / (1 - kernels.MOMENTUM**number)
+        size, shrink = rate * min(1, number / WARM_UP) * unbias, 1 - rate * weight_decay
+        left, right = self.bases
+        kernels.descend(gradient, self.moments, left, right, self.weights, size, shrink)
+
+    def state(self) -> State:
+        return {"arrays": [array.copy() for array in self._arrays()]}
+
+    def restore(self, state: State) -> None:
+        for array, learned in zip(self._arrays(), state["arrays"], strict=True):
+            array[...] = checked_array(learned, array.shape)
+
+    def _arrays(self) -> list[HostArray]:
+        return [self.weights, self.moments, *self.bases, *self.covariances]
+
+    def _turn_bases(self) -> None:
+        for side, covariance in enumerate(self.covariances):
+            if len(covariance) and np.isfinite(covariance).all():
+                basis = np.ascontiguousarray(np.linalg.eigh(covariance)[1])
+                change, mean = basis.T @ self.bases[side], self.moments[0]
+                self.moments[0] = mean @ change.T if side else change @ mean
+                self.bases[side] = basis

@@ -1,0 +1,89 @@
+"""The dense block's minibatch loop."""
+
+import numpy as np
+
+from mgbdt.interfaces import Objective
+from mgbdt.runtime import Key
+from mgbdt.types import HostArray, State
+from mgbdt_plugins.layers.dense import kernels
+from mgbdt_plugins.layers.dense.optimiser import Optimiser
+from mgbdt_plugins.layers.dense.spec import DenseLayerSpec
+
+MIN_BATCHES = 8
+KEEP_ALL = np.empty(0, np.float32)
+_MASK_SHIFTS = 4096
+
+
+def activations(spec: DenseLayerSpec) -> list[int]:
+    inner = kernels.SMOOTH if spec.activation == "smooth" else kernels.RELU
+    return [inner] * len(spec.hidden) + [inner if spec.activate_outputs else kernels.NONE]
+
+
+class Trainer:
+    """Holds what only training needs: the live weights, and the optimisers' moments."""
+
+    def __init__(self, spec: DenseLayerSpec, weights: list[HostArray]) -> None:
+        self.spec = spec
+        self.optimisers = [Optimiser(each.copy(), spec.optimiser == "soap") for each in weights]
+        self.gate = Optimiser(np.ones((len(weights[0]), 1), np.float32), rotates=False)
+        self.n_steps = 0
+
+    def run_epoch(
+        self,
+        average: list[HostArray],
+        features: HostArray,
+        objective: Objective,
+        key: Key,
+    ) -> list[HostArray]:
+        """The new average of the weights."""
+        spec, random, n_rows = self.spec, key.generator(), len(features)
+        n_batches = min(n_rows, max(MIN_BATCHES, -(-n_rows // spec.batch_size)))
+        # Each batch and layer reads its dropout mask from its own place in one pool.
+        pool = _MASK_SHIFTS + -(-n_rows // n_batches) * max(spec.hidden, default=0)
+        keep = (random.random(pool, np.float32) >= spec.dropout) / np.float32(1 - spec.dropout)
+        shifts = random.integers(_MASK_SHIFTS, size=(n_batches, len(spec.hidden))).tolist()
+        order, average = random.permutation(n_rows), [each.copy() for each in average]
+
+        for batch in range(n_batches):
+            rows = order[batch::n_batches]
+            masks = [keep[shift:] if spec.dropout else KEEP_ALL for shift in shifts[batch]]
+            weights = self._step(features.take(rows, axis=0), rows, [*masks, KEEP_ALL], objective)
+            share = max(1 - spec.averaging ** (1 / n_batches), 4 / (self.n_steps + 4))
+            for mean, live in zip(average, weights, strict=True):
+                kernels.follow(mean, live, share)
+        return average
+
+    def state(self) -> State:
+        optimisers = [each.state() for each in (*self.optimisers, self.gate)]
+        return {"n_steps": self.n_steps, "optimisers": optimisers}
+
+    def restore(self, state: State) -> None:
+        self.n_steps = int(state["n_steps"])
+        for each, learned in zip((*self.optimisers, self.gate), state["optimisers"], strict=True):
+            each.restore(learned)
+
+    def _step(
+        self,
+        inputs: HostArray,
+        rows: HostArray,
+        masks: list[HostArray],
+        objective: Objective,
+    ) -> list[HostArray]:
+        spec, gate = self.spec, self.gate.weights
+        self.n_steps += 1
+        weights = [optimiser.weights for optimiser in self.optimisers]
+        ungated, weights[0] = weights[0], weights[0] * gate
+        passes = []
+        for matrix, activation, mask in zip(weights, activations(spec), masks, strict=True):
+            outputs, slopes = kernels.forward(inputs, matrix, activation, mask)
+            passes.append((inputs, matrix, slopes))
+            inputs = outputs
+        gradient = objective.gradient_of_rows(inputs[:, :-1], rows) / np.float32(len(rows))
+        for index in reversed(range(len(passes))):
+            change, gradient = kernels.backward(*passes[index], gradient, index > 0)
+            if index == 0 and spec.gate_rate:
+                gate_change = np.einsum("ij,ij->i", change, ungated)[:, None]
+                change *= gate
+                self.gate.step(gate_change, self.n_steps, spec.rate * spec.gate_rate, 0)
+            self.optimisers[index].step(change, self.n_steps, spec.rate, spec.weight_decay)
+        return weights
