@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from mgbdt.censored.linear import LOG_SIGMA_RANGE, Design, Linear, fit_tobit
+from mgbdt.censored.random_trees import RandomTrees
 from mgbdt.censored.rows import Rows, with_column
 from mgbdt.censored.scales import Scale, normal_scores
-from mgbdt.convex.editable import Editable
+from mgbdt.convex.editable import Editable, restore_editable
 from mgbdt.convex.estimator import restore_ensemble
-from mgbdt.convex.growing import extra_trees, grow
 from mgbdt.convex.leaf_table import LeafTable
 from mgbdt.convex.tobit import truncated
 from mgbdt.runtime import Key
@@ -51,8 +51,8 @@ class Calibration:
         noise = truncated(*residuals.T / usual)
         sizes = np.sqrt(noise.mean**2 + noise.variance)
 
-        inputs, template = with_column(rows.inputs, level), extra_trees(30, 20, 0.5, bootstrap=True)
-        errors = grow(template, inputs, sizes, np.ones(len(sizes)), key)
+        inputs, template = with_column(rows.inputs, level), RandomTrees(30, 20, 0.5, bootstrap=True)
+        errors = template.grow(inputs, sizes, np.ones(len(sizes)), key)
         knots = np.quantile(level, KNOTS) + 1e-3 * (KNOTS - 0.5)
         tents = _tents(level, knots)
         spread = np.column_stack([_log(_out_of_bag(errors, inputs)), tents])
@@ -66,7 +66,8 @@ class Calibration:
         heights = knots + shift(np.eye(len(knots)))
         bend = Scale(knots, np.maximum.accumulate(heights - knots / 4) + knots / 4)
         scaled = (rows.bounds.T - bend.encode(level)) / _sigma(log_sigma, spread)
-        return cls(blend, bend, errors, log_sigma, _noise_law(scaled.T, rows.weights))
+        kept = restore_editable(errors.state())  # Without the bootstrap, which is of no more use.
+        return cls(blend, bend, kept, log_sigma, _noise_law(scaled.T, rows.weights))
 
     def __call__(self, inputs: HostArray, estimates: HostArray) -> tuple[HostArray, HostArray]:
         """Each row's centre and σ."""

@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.censored.ensembles import Trees, UsersTrees, boosted_trees, random_trees
 from mgbdt.censored.linear import expected
 from mgbdt.censored.location import Location
+from mgbdt.censored.random_trees import RandomTrees
 from mgbdt.censored.rows import Rows
 from mgbdt.convex.expressions import Expression
-from mgbdt.convex.growing import extra_trees, grow
 from mgbdt.convex.kernel import KernelView
 from mgbdt.convex.leaf_table import LeafTable
 from mgbdt.convex.regularizing import read_sample, settle
 from mgbdt.convex.statement import Solution
 from mgbdt.errors import DataError
 from mgbdt.runtime import Key
-from mgbdt.specs import Growth, RegularizerSpec, SolverSpec
+from mgbdt.specs import RegularizerSpec, SolverSpec
 from mgbdt.types import HostArray
 
 IMPUTATIONS = 3
@@ -28,8 +29,8 @@ class Recipe:
     rows: Rows
     labels: HostArray
     """What the ensembles are grown on. NaN leaves a row out of the growing."""
-    templates: tuple[Any, ...]
-    fold_templates: tuple[Any, ...]
+    templates: tuple[Trees, ...]
+    fold_templates: tuple[Trees, ...]
     """Perhaps cheaper ones, for the fits that only measure errors."""
     regularizer: RegularizerSpec
     solver: SolverSpec
@@ -44,7 +45,7 @@ class Recipe:
         rows, plugin = self.rows.scored(linear), self.regularizer.build()
         ensembles, solutions = [], []
         for template in self.templates:
-            trees = grow(template, rows.inputs[known], self.labels[known], rows.weights[known], key)
+            trees = template.grow(rows.inputs[known], self.labels[known], rows.weights[known], key)
             sample = read_sample(trees, rows.inputs, rows.bounds, plugin, rows.weights)
             change, solution = settle(plugin.state(sample), sample, self.solver)
             ensembles.append(sample.view.table.folded(change[:, None]))
@@ -60,7 +61,7 @@ def published(rows: Rows, ensemble: Any, solver: SolverSpec) -> Recipe:
             f"With the solver {solver.kind!r}, trees are grown on the uncensored rows, and there "
             "are none. Use solver='native'."
         )
-    trees = extra_trees(50, 10, 0.5) if ensemble is None else ensemble
+    trees = RandomTrees(50, 10, 0.5) if ensemble is None else UsersTrees(ensemble)
     labels = np.where(lower == upper, lower, np.nan)
     return Recipe(rows, labels, (trees,), (trees,), RegularizerSpec.parse("censored"), solver)
 
@@ -76,38 +77,17 @@ def regrown(rows: Rows, ensemble: Any, solver: SolverSpec, key: Key) -> Recipe:
         sigma = rows.sigma(centre)
         labels, noise = expected(rows.bounds, centre, sigma), min((sigma / total) ** 2, 0.95)
         if number < IMPUTATIONS:
-            template = _forest(IMPUTING_TREES, noise)
-            trees = grow(template, scored.inputs, labels, rows.weights, key.child(number))
+            template = random_trees(IMPUTING_TREES, noise)
+            trees = template.grow(scored.inputs, labels, rows.weights, key.child(number))
             view = KernelView(LeafTable(trees, scored.inputs), rows.weights)
             others, has_others = view.left_out(Expression.fixed(labels))
             centre = np.where(has_others, others.constant, centre)
     cost = max(0.3 * noise / (1 - noise), 0.01)
     tobit = RegularizerSpec.parse({"kind": "tobit", "leaf_cost": cost, "sigma": sigma})
     if ensemble is not None:
-        return Recipe(rows, labels, (ensemble,), (ensemble,), tobit, solver)
-    whole, fold = ((_forest(count, noise), _boosting(noise)) for count in (FINAL_TREES, FOLD_TREES))
-    return Recipe(rows, labels, whole, fold, tobit, solver)
-
-
-def _forest(n_trees: int, noise: float) -> Any:
-    return extra_trees(n_trees, round(_between(noise, 4, 25)), _between(noise, 1.0, 0.4))
-
-
-def _boosting(noise: float) -> Growth:
-    return Growth.parse(
-        {
-            "backend": "native",
-            "rounds": round(_between(noise, 280, 60)),
-            "max_depth": round(_between(noise, 7, 3)),
-            "learning_rate": 0.05,
-            "min_leaf_weight": 5,
-            "row_fraction": 0.8,
-            "column_fraction": 0.7,
-            "split_noise": 0.6,
-        }
+        given = (UsersTrees(ensemble),)
+        return Recipe(rows, labels, given, given, tobit, solver)
+    whole, fold = (
+        (random_trees(count, noise), boosted_trees(noise)) for count in (FINAL_TREES, FOLD_TREES)
     )
-
-
-def _between(noise: float, clean: float, noisy: float) -> float:
-    """A setting for a target of which the share `noise` of the variance is unexplained."""
-    return float(clean * (noisy / clean) ** np.sqrt(noise))
+    return Recipe(rows, labels, whole, fold, tobit, solver)

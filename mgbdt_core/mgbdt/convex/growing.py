@@ -2,22 +2,17 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 
 from mgbdt.convex.editable import Editable, editable
-from mgbdt.runtime import Key, Rows, available_threads
-from mgbdt.specs import Growth
-from mgbdt.training.booster import Booster
+from mgbdt.runtime import Key, available_threads
 from mgbdt.types import HostArray
 
 
-def extra_trees(n_trees: int, leaf_rows: int, column_fraction: float, **more: Any) -> Any:
+def extra_trees(n_trees: int, leaf_rows: int, column_fraction: float) -> Any:
     from sklearn.ensemble import ExtraTreesRegressor  # Slow to import.
 
-    return ExtraTreesRegressor(
-        n_trees, min_samples_leaf=leaf_rows, max_features=column_fraction, **more
-    )
+    return ExtraTreesRegressor(n_trees, min_samples_leaf=leaf_rows, max_features=column_fraction)
 
 
 def fitted(
@@ -37,10 +32,4 @@ def fitted(
 def grow(
     template: Any, inputs: HostArray, labels: HostArray, weights: HostArray, key: Key
 ) -> Editable:
-    """`template` is an unfitted regressor, or the `Growth` of one boosted forest."""
-    if not isinstance(template, Growth):
-        return editable(fitted(template, inputs, labels, weights, key))
-    booster, base = Booster(template, inputs.shape[1], 1), np.average(labels, weights=weights)
-    residuals, shares = (labels - base)[:, None].astype(np.float32), weights.astype(np.float32)
-    booster.grow(inputs, residuals, Rows(len(labels), shares), shares, key)
-    return editable(booster.forest.with_values(booster.forest.values, [base]))
+    return editable(fitted(template, inputs, labels, weights, key))

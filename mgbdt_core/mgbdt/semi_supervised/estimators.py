@@ -24,8 +24,8 @@ from mgbdt.semi_supervised.learner import Learner
 from mgbdt.specs import SolverSpec
 from mgbdt.types import HostArray, State
 
-ROUGH_SOLVER = {"kind": "native", "tolerance": 1e-2}
-"""Finer than this makes no difference to predictions."""
+TOLERANCES = {"safe": 1e-2, "published": 1e-5}
+"""For `solver="auto"`. The safe form starts near its optimum, and gains nothing from more."""
 
 
 class SemiSupervisedSettings(ConvexSettings):
@@ -94,7 +94,8 @@ class SemiSupervisedEstimator(ConvexEstimator):
             _as_regressor(settings.ensemble),
             settings.space if graph is None else read_graph(graph, len(target))[kept][:, kept],
             settings.neighbours,
-            settings.solver or SolverSpec.parse(ROUGH_SOLVER),
+            settings.solver
+            or SolverSpec.parse({"kind": "native", "tolerance": TOLERANCES[settings.form]}),
             key,
         )
         folds = [(kept.searchsorted(train), kept.searchsorted(check)) for train, check in folds]
