@@ -23,6 +23,8 @@ class ChainSpec(Spec):
     epochs: PositiveInt = 50
     patience: PositiveInt | None = None
     """Stop after this many epochs without a better validation loss, and keep the best epoch."""
+    min_gain: Share = 1e-4
+    """The share by which that loss must fall to count as better, for the patience."""
 
     @property
     def n_scores(self) -> int:

@@ -12,8 +12,8 @@ from mgbdt.types import State
 
 RUNAWAY = 1e3
 """A training loss this many times the untrained model's has diverged."""
-MIN_GAIN = 1e-5
-"""The share of the best validation loss that a new best must gain to renew the patience."""
+NEGLIGIBLE_LOSS = 0.01
+"""Gains are measured against at least this, or a loss that only shrinks toward 0 never stops."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Monitor:
         self.history: dict[str, list[float]] = {}
         self.best_epoch = 0
         self._best: State | None = None
-        self._best_loss, self._last_gain = math.inf, 0
+        self._best_loss, self._to_beat, self._last_gain = math.inf, math.inf, 0
 
     def start(self, network: Network, losses: dict[str, float]) -> None:
         self._network = network
@@ -72,7 +72,7 @@ class Monitor:
             self.best_epoch = epoch
             return False
         if loss < self._best_loss:
-            if self._best_loss - loss > MIN_GAIN * abs(loss):
-                self._last_gain = epoch
+            if self._to_beat - loss > self._network.spec.min_gain * max(abs(loss), NEGLIGIBLE_LOSS):
+                self._last_gain, self._to_beat = epoch, loss
             self.best_epoch, self._best_loss, self._best = epoch, loss, self._network.state()
         return epoch - self._last_gain >= patience
