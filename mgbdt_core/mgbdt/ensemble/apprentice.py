@@ -10,14 +10,22 @@ from mgbdt.ensemble.statistics import Codes, Statistics
 from mgbdt.runtime import Key
 from mgbdt.specs import BranchSpec, ModelSpec
 from mgbdt.training import Callback
+from mgbdt.training.bookmark import Bookmark, Recorder
 from mgbdt.training.fitting import Dataset, fit_chain
 from mgbdt.types import HostArray
 
 
 class Apprentice:
     def __init__(
-        self, spec: ModelSpec, codes: Codes, data: Dataset, valid: Dataset | None, key: Key
+        self,
+        spec: ModelSpec,
+        codes: Codes,
+        data: Dataset,
+        valid: Dataset | None,
+        key: Key,
+        earlier: Member | None = None,
     ) -> None:
+        """`earlier` is this member as an earlier fit left it, for a warm start."""
         statistics, data = Statistics.fit(codes, data, spec.n_scores, key.child("statistics"))
         baseline = spec.build_loss().baseline(data.targets, data.weights, spec.n_scores)
         self.member, self.key = Member(spec.chains, statistics, baseline), key
@@ -26,8 +34,16 @@ class Apprentice:
             self._sets.append(replace(valid, inputs=statistics.apply(valid.inputs)))
         self._scores: list[dict[str, HostArray]] = [{} for _ in self._sets]
         self._is_composite = spec.is_composite
+        self._earlier = dict(earlier.networks) if earlier else {}
+        self._unchanged: set[str | None] = {None}
 
-    def train(self, branch: BranchSpec, callback: Callback) -> None:
+    def train(
+        self,
+        branch: BranchSpec,
+        callback: Callback,
+        resumed: Bookmark | None = None,
+        record: Recorder | None = None,
+    ) -> None:
         """Fit one branch. The branch that it comes after must be done."""
         member = self.member
         key = self.key.child(branch.name) if self._is_composite else self.key
@@ -35,8 +51,11 @@ class Apprentice:
             parent, table = member.networks[branch.after], self._sets[0].inputs
             member.directions[branch.name] = find_directions(parent, table, branch, key)
         seen = [self._as_seen(branch, *pair) for pair in zip(self._sets, self._scores, strict=True)]
-        network = fit_chain(branch, seen[0], seen[1] if seen[1:] else None, [callback], key)
+        warm, valid = self._warm_start(branch), seen[1] if seen[1:] else None
+        network = fit_chain(branch, seen[0], valid, [callback], key, None, resumed or warm, record)
         member.networks[branch.name] = network
+        if warm and warm.best_epoch == network.best_epoch:
+            self._unchanged.add(branch.name)
 
         starts_another = any(
             other.after == branch.name and other.start for other in member.branches
@@ -51,6 +70,13 @@ class Apprentice:
         if len(self._sets) == 1:
             return None
         return np.hstack([self._scores[1][branch.name] for branch in self.member.branches])
+
+    def _warm_start(self, branch: BranchSpec) -> Bookmark | None:
+        """A branch starts afresh if the one that it builds on has moved."""
+        earlier = self._earlier.get(branch.name)
+        if not earlier or branch.after not in self._unchanged or earlier.best_epoch > branch.epochs:
+            return None
+        return Bookmark.at_best(earlier, branch.epochs)
 
     def _as_seen(self, branch: BranchSpec, rows: Dataset, scores: dict[str, HostArray]) -> Dataset:
         offset = self.member.offset(branch, scores)

@@ -2,16 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from mgbdt.ensemble import warm_start
 from mgbdt.ensemble.apprentice import Apprentice
 from mgbdt.ensemble.model import Model
+from mgbdt.ensemble.origin import Origin, digest
 from mgbdt.ensemble.schedule import Schedule
 from mgbdt.ensemble.statistics import Codes
 from mgbdt.runtime import Key, available_threads, parallel_map
 from mgbdt.specs import BranchSpec, ModelSpec
 from mgbdt.training import Callback
+from mgbdt.training.bookmark import Bookmark, Recorder
+from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.fitting import Dataset, fit_chain
 from mgbdt.training.folds import Fold
 from mgbdt.training.network import Network
@@ -32,29 +37,72 @@ class Job:
     key: Key
     callbacks: Sequence[Callback] = ()
     seconds: float | None = None
+    earlier: Model | None = None
+    """A fitted model to train further."""
+    checkpoint: Checkpoint | None = None
+
+    def progress(self, part: str) -> tuple[Bookmark | None, Recorder | None]:
+        """Where a chain stood when an earlier run ended, and where to note how far it comes."""
+        if self.checkpoint is None:
+            return None, None
+        return self.checkpoint.bookmarks.get(part), partial(self.checkpoint.record, part)
 
 
 def fit_model(job: Job) -> tuple[Model, HostArray | None]:
     """The model, and if it is composite, each row's branch scores from members that didn't train
     on it (NaN where there are none)."""
-    spec, data = job.spec, job.data
+    spec = job.spec
     needs_folds = spec.is_composite or spec.patience is not None
     folds = job.find_folds() if needs_folds and job.valid is None else []
     folds = folds if spec.bagged else folds[:1]
+    origin = _check_origin(job, folds)
+    model, scores = _fit_members(job, folds)
+    if job.checkpoint is not None:
+        job.checkpoint.write()
+    return replace(model, origin=origin), scores
+
+
+def _check_origin(job: Job, folds: list[Fold]) -> Origin:
+    """Make sure that the earlier model and the checkpoint, if there are any, suit this fit."""
+    tables = [vars(rows).values() for rows in (job.data, job.valid) if rows is not None]
+    found = digest(array for arrays in (*tables, *folds) for array in arrays)
+    weights, before = job.data.weights, job.earlier and job.earlier.origin
+    n_rows = len(job.data.inputs) if weights is None else int(np.count_nonzero(weights))
+    if job.earlier is not None:
+        warm_start.check_settings(job.earlier, job.spec)
+    if before and before.digest != found:
+        warm_start.check_other_rows(job.spec, holds_out=bool(folds or job.codes.columns))
+    if job.checkpoint is not None:
+        identity = {
+            "settings": [job.spec.to_dict(), job.seconds],
+            "warm start": job.earlier and job.earlier.histories()["train"],
+            "rows or inner folds": found,
+        }
+        job.checkpoint.claim(job.key, identity)
+    return Origin(job.key, before.n_rows if before else n_rows, found)
+
+
+def _fit_members(job: Job, folds: list[Fold]) -> tuple[Model, HostArray | None]:
+    spec, data = job.spec, job.data
     n_members = len(folds) or (spec.folds if spec.bagged else 1)
     refits = bool(folds) and spec.refit > 0 and spec.is_composite
     n_chains = (n_members + refits) * len(spec.chains)
     schedule = Schedule(job.callbacks, job.seconds, n_chains, available_threads())
+    # A model keeps no member whose share is 0, and then all of them start afresh.
+    is_warm = job.earlier is not None and len(job.earlier.members) == n_members + refits
 
     def enrol(number: int) -> Apprentice:
         key = job.key.child("member", number) if spec.is_composite else job.key
+        earlier = job.earlier.members[number] if job.earlier and is_warm else None
+        valid: Dataset | None
         if number < len(folds):
             train, valid = map(data.take, folds[number])
-            return Apprentice(spec, job.codes, train, valid, key)
-        return Apprentice(spec, job.codes, data.counted(), job.valid and job.valid.counted(), key)
+        else:
+            train, valid = data.counted(), job.valid and job.valid.counted()
+        return Apprentice(spec, job.codes, train, valid, key, earlier)
 
     apprentices = parallel_map(enrol, range(n_members))
-    _train_stages(spec, apprentices, 0, schedule, {})
+    _train_stages(job, apprentices, 0, schedule, {})
     members, shares = [each.member for each in apprentices], [1 / n_members] * n_members
     if not spec.is_composite:
         return Model(spec, members, np.ones(1, np.float32)), None
@@ -71,7 +119,7 @@ def fit_model(job: Job) -> tuple[Model, HostArray | None]:
             for branch in spec.chains
         }
         last = enrol(n_members)
-        _train_stages(spec, [last], n_members, schedule, epochs)
+        _train_stages(job, [last], n_members, schedule, epochs)
         members, shares = (
             [*members, last.member],
             [*((1 - spec.refit) * s for s in shares), spec.refit],
@@ -87,7 +135,7 @@ def fit_model(job: Job) -> tuple[Model, HostArray | None]:
 
 
 def _train_stages(
-    spec: ModelSpec,
+    job: Job,
     apprentices: list[Apprentice],
     first_number: int,
     schedule: Schedule,
@@ -96,10 +144,12 @@ def _train_stages(
     def train(task: tuple[BranchSpec, int]) -> None:
         branch, number = task
         part = f"{branch.name} {first_number + number}"
-        limit = epochs and min(max(epochs[branch.name], 1), branch.epochs)
-        apprentices[number].train(branch, schedule.begin(part, limit or None))
+        if epochs:
+            limit = min(max(epochs[branch.name], 1), branch.epochs)
+            branch = branch.model_copy(update={"epochs": limit})
+        apprentices[number].train(branch, schedule.begin(part), *job.progress(part))
 
-    for stage in spec.stages():
+    for stage in job.spec.stages():
         parallel_map(train, [(branch, at) for branch in stage for at in range(len(apprentices))])
 
 
@@ -126,4 +176,4 @@ def _fit_head(job: Job, held: Dataset, folds: list[Fold]) -> Network:
     if spec.patience is not None and len(folds) > 1:
         is_valid[folds[0][1]] = True
     train, valid = (held.take(np.flatnonzero(has_scores & side)) for side in (~is_valid, is_valid))
-    return fit_chain(spec, train, valid, [], key, head.n_raw)
+    return fit_chain(spec, train, valid, [], key, head.n_raw, *job.progress("head"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgbdt.ensemble.member import Member
+from mgbdt.ensemble.origin import Origin
 from mgbdt.ensemble.statistics import Codes
 from mgbdt.specs import ModelSpec
 from mgbdt.storage import checked_array
@@ -22,6 +23,8 @@ class Model:
     shares: HostArray
     """Each member's weight in the average."""
     head: Network | None = None
+    origin: Origin | None = None
+    """Without it, the model can't be trained further."""
 
     @property
     def chain(self) -> Network | None:
@@ -77,6 +80,7 @@ class Model:
             "members": [member.dump() for member in self.members],
             "shares": self.shares,
             "head": self.head and self.head.dump(),
+            "origin": self.origin and self.origin.state(),
         }
 
     @classmethod
@@ -84,4 +88,5 @@ class Model:
         members = [Member.load(spec, each, n_inputs, codes) for each in state["members"]]
         shares = checked_array(state["shares"], (max(1, len(members)),))
         head = Network.head(spec, n_inputs).load(state["head"]) if spec.branches else None
-        return cls(spec, members, shares, head)
+        origin = None if state["origin"] is None else Origin.from_state(state["origin"])
+        return cls(spec, members, shares, head, origin)

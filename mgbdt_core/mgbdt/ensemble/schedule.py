@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 from time import monotonic
 
 from mgbdt.training import Callback, Epoch
@@ -17,22 +18,21 @@ class Schedule:
         self._deadline = None if seconds is None else monotonic() + seconds
         self._lock = threading.Lock()
 
-    def begin(self, part: str, max_epochs: int | None = None) -> Callback:
+    def begin(self, part: str) -> Callback:
         """The callback for a chain that starts now. It gets an even share of the time left."""
         with self._lock:
             share = min(1, self._n_threads / max(self._waiting, 1))
             self._waiting -= 1
         began = monotonic()
         allowed = None if self._deadline is None else share * (self._deadline - began)
+        counter = count(1)  # A resumed chain's earlier epochs took none of this time.
 
         def after(epoch: Epoch) -> bool:
-            epoch = replace(
-                epoch, part=part, n_parts=self._n_chains, limit=max_epochs or epoch.limit
-            )
+            epoch, n_run = replace(epoch, part=part, n_parts=self._n_chains), next(counter)
             with self._lock:
                 answers = [callback(epoch) for callback in self._callbacks]
-            next_ends = (monotonic() - began) * (epoch.number + 1) / epoch.number
+            next_ends = (monotonic() - began) * (n_run + 1) / n_run
             is_late = allowed is not None and next_ends > allowed
-            return any(answers) or is_late or epoch.number >= epoch.limit
+            return any(answers) or is_late
 
         return after

@@ -1,5 +1,6 @@
 """What the classifier, the regressor and the autoencoder share."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
@@ -9,22 +10,18 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.ensemble import Model
-from mgbdt.ensemble.bagging import Job, fit_model
 from mgbdt.ensemble.statistics import Codes
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.examples import Examples, eval_parts, read_examples, read_table
-from mgbdt.estimators.settings import Settings, root_key, saved_params
+from mgbdt.estimators.fitting import Fitted, Request, fit_examples
+from mgbdt.estimators.settings import Settings, saved_params
 from mgbdt.estimators.targets import Coding
 from mgbdt.runtime import parallel_map, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import BackendSpec, LossSpec, ModelSpec
-from mgbdt.specs.presets import Brief
 from mgbdt.storage import Saveable
 from mgbdt.tables import OneHot, Schema
 from mgbdt.training import Callback
-from mgbdt.training.fitting import Dataset
-from mgbdt.training.progress import progress_bar
-from mgbdt.training.resolve import require_room, resolve
 from mgbdt.types import HostArray, State
 
 CHUNK_ROWS = 4096
@@ -58,6 +55,12 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable):
     """The inner splits: a number of folds, a scikit-learn splitter or a list of splits."""
     time_limit: float | None = None
     """Seconds for training. Every chain runs at least one epoch. The model depends on speed."""
+    warm_start: bool = False
+    """Train a fitted or loaded model further. `epochs` counts those that it has had."""
+    checkpoint: str | os.PathLike[str] | None = None
+    """A file that the fit keeps its progress in, and carries on from if it is there."""
+    checkpoint_seconds: float = 60.0
+    """The time between writes of that file."""
     categorical: Sequence[str | int] | None = None
     verbose: bool | None = None
     """A progress bar. By default, long fits show one on a terminal or in a notebook."""
@@ -137,42 +140,18 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable):
         groups: Any = None,
         callbacks: Sequence[Callback] = (),
     ) -> HostArray | None:
-        settings, key, kind = self.check_params(), root_key(self.random_state), self._coding_type
-        schema = Schema.infer(read_table(X), self.categorical, type(self).__name__)
+        settings, kind = self.check_params(), self._coding_type
+        is_warm = settings.warm_start and hasattr(self, "model_")
+        earlier = Fitted(self._one_hot, self._coding, self.model_) if is_warm else None
+        owner = type(self).__name__
+        schema = self.schema_ if is_warm else Schema.infer(read_table(X), self.categorical, owner)
         examples = read_examples(schema, kind, X, y, sample_weight, groups)
         held = (
             None if eval_set is None else read_examples(schema, kind, *eval_parts(eval_set, kind))
         )
-        examples, held = self._weigh(examples, held)
-
-        n_rows = examples.n_counted
-        brief = Brief(
-            kind.task, n_rows, len(schema.columns), examples.n_targets(kind), settings.backend
-        )
-        spec = settings.model_spec(brief)
-        one_hot = OneHot(schema, spec.max_levels)
-        coding = kind.learn(examples.target, examples.weights, one_hot, spec.loss)
-        spec = resolve(spec, settings.backend, kind.task, one_hot.width, coding.width)
-        require_room(spec, len(examples.matrix), one_hot.width)
-
-        def encode(rows: Examples) -> Dataset:
-            inputs, targets = one_hot.encode(rows.matrix), coding.encode(rows.target)
-            return Dataset(inputs, targets, rows.weights, rows.groups)
-
-        with thread_budget(self.n_jobs), serial_blas, progress_bar(self.verbose) as bar:
-            cv = spec.folds if self.cv is None else self.cv
-            job = Job(
-                spec=spec,
-                data=encode(examples),
-                valid=encode(held) if held else None,
-                find_folds=lambda: examples.folds(cv, kind, key.child("folds")),
-                codes=Codes.of(one_hot, spec),
-                key=key,
-                callbacks=[*bar, *callbacks],
-                seconds=settings.time_limit,
-            )
-            model, held_out = fit_model(job)
-        self._adopt(one_hot, coding, model)
+        request = Request(settings, kind, self.cv, self.random_state, callbacks, earlier)
+        fitted, held_out = fit_examples(request, schema, *self._weigh(examples, held))
+        self._adopt(*fitted)
         return held_out
 
     def _weigh(self, examples: Examples, held: Examples | None) -> tuple[Examples, Examples | None]:
@@ -228,7 +207,8 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable):
     def _state(self) -> State:
         check_is_fitted(self)
         return {
-            "params": saved_params(self),
+            # A path would mean nothing elsewhere, and a file mustn't choose where a fit writes.
+            "params": saved_params(self) | {"checkpoint": None},
             "schema": self.schema_.state(),
             "coding": self._coding.state(),
             "model": self.model_.dump(),
@@ -236,7 +216,7 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable):
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        params = dict(state["params"])
+        params = {**state["params"], "checkpoint": None}
         if isinstance(params.get("hidden"), list):
             params["hidden"] = tuple(params["hidden"])
         spec = ModelSpec.parse(state["model"]["spec"], saved=True)

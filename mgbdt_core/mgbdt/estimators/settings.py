@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import AfterValidator, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, NonNegativeFloat, PositiveFloat, PositiveInt
 from sklearn.utils import check_random_state
 
 from mgbdt.errors import SpecError
@@ -40,6 +41,9 @@ class Settings(Spec):
     early_stopping: bool | PositiveInt | None
     bagged: bool | None
     time_limit: PositiveFloat | None
+    warm_start: bool
+    checkpoint: Path | None
+    checkpoint_seconds: NonNegativeFloat
     verbose: bool | None
     n_jobs: Annotated[int, AfterValidator(_not_zero)] | None
 

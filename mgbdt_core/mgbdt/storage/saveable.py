@@ -54,4 +54,8 @@ def restore_model(contents: State) -> Any:
 def load(path: str | os.PathLike[str]) -> Any:
     """Open a model that `save` wrote. This runs no code from the file."""
     with read_archive(path) as contents:
+        if "checkpoint" in contents:
+            raise ModelFileError(
+                "it is a checkpoint. Run the fit that wrote it again, and save the model."
+            )
         return restore_model(contents)

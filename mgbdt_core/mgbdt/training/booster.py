@@ -9,6 +9,7 @@ from mgbdt.errors import DivergenceError, SpecError
 from mgbdt.forest import Forest
 from mgbdt.interfaces import TreeBackend
 from mgbdt.runtime import HOST, Device, Key, Rows
+from mgbdt.runtime.threads import check_cancelled
 from mgbdt.specs import Growth
 from mgbdt.types import Array, State
 
@@ -50,6 +51,7 @@ class Booster:
         rounds: int | None = None,
     ) -> None:
         """Add trees fitted to `residuals`. Inputs are binned again only if they are new."""
+        check_cancelled()
         growth = self.growth.model_copy(update={"rounds": rounds or self.growth.rounds})
         if growth.backend is None:
             raise SpecError("A Booster needs a Growth with its backend set.")
@@ -107,6 +109,7 @@ class Booster:
         else:
             outputs = xp.array(start, dtype=xp.float32, order="C")
         for forest in forests:
+            check_cancelled()
             self.device.accumulate(forest, inputs, outputs)
         return outputs
 

@@ -9,6 +9,7 @@ import numpy as np
 from mgbdt.interfaces import Objective
 from mgbdt.runtime import Device, Key, Rows
 from mgbdt.specs import ChainSpec
+from mgbdt.training.bookmark import Bookmark, Recorder
 from mgbdt.training.loop import Sample, train
 from mgbdt.training.monitor import Callback, Monitor
 from mgbdt.training.network import Network
@@ -54,16 +55,25 @@ def fit_chain(
     callbacks: Sequence[Callback],
     key: Key,
     n_raw: int | None = None,
+    resumed: Bookmark | None = None,
+    record: Recorder | None = None,
 ) -> Network:
     """The trained chain, on the host and holding nothing of the rows."""
-    device, n_inputs = choose_device(spec), data.inputs.shape[1]
+    n_inputs = data.inputs.shape[1]
+    if resumed is not None and resumed.is_done:
+        return kept_network(spec, n_inputs, n_raw, resumed)
+    device = choose_device(spec)
     samples = {"train": data.sample(spec, device)}
     if valid is not None and len(valid.inputs):
         samples["valid"] = valid.sample(spec, device)
-    monitor = Monitor(callbacks)
+    monitor = Monitor(callbacks, resumed, record)
     with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
         train(Network(spec, n_inputs, device, n_raw), samples, monitor, key)
+    return kept_network(spec, n_inputs, n_raw, monitor.bookmark(is_done=True))
+
+
+def kept_network(spec: ChainSpec, n_inputs: int, n_raw: int | None, done: Bookmark) -> Network:
     network = Network(spec, n_inputs, n_raw=n_raw)
-    network.restore(monitor.kept_state())
-    network.history, network.best_epoch = monitor.history, monitor.best_epoch
+    network.restore(done.state)
+    network.history, network.best_epoch = done.history, done.best_epoch
     return network

@@ -26,12 +26,15 @@ def train(network: Network, samples: dict[str, Sample], monitor: Monitor, key: K
     def losses() -> dict[str, float]:
         return {name: samples[name].objective.mean(passes[name].scores) for name in samples}
 
-    for index, layer in enumerate(layers):
-        layer.initialise(activations.inputs(index), objective.rows, key.child("start", index))
-    strategy.initialise(activations, objective.rows, key.child("start", "strategy"))
+    if monitor.resumed is not None:
+        network.restore(monitor.resumed.state)
+    else:
+        for index, layer in enumerate(layers):
+            layer.initialise(activations.inputs(index), objective.rows, key.child("start", index))
+        strategy.initialise(activations, objective.rows, key.child("start", "strategy"))
     monitor.start(network, losses())
 
-    for epoch in range(1, network.spec.epochs + 1):
+    for epoch in range(monitor.epoch + 1, network.spec.epochs + 1):
         targets = strategy.targets(activations, objective, key.child("targets", epoch))
         for index, (layer, target) in enumerate(zip(layers, targets, strict=True)):
             layer.step(target, key.child("step", epoch, index))

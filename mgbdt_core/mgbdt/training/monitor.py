@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from mgbdt.errors import DivergenceError
 from mgbdt.runtime.threads import check_cancelled
+from mgbdt.training.bookmark import Bookmark, Recorder
 from mgbdt.training.network import Network
 from mgbdt.types import State
 
@@ -36,17 +37,29 @@ Callback: TypeAlias = Callable[[Epoch], bool | None]
 
 
 class Monitor:
-    def __init__(self, callbacks: Sequence[Callback] = ()) -> None:
-        self.callbacks = callbacks
+    def __init__(
+        self,
+        callbacks: Sequence[Callback] = (),
+        resumed: Bookmark | None = None,
+        record: Recorder | None = None,
+    ) -> None:
+        self.callbacks, self.resumed, self._record = callbacks, resumed, record
         self.history: dict[str, list[float]] = {}
         self.best_epoch = 0
         self._best: State | None = None
         self._best_loss, self._to_beat, self._last_gain = math.inf, math.inf, 0
 
+    @property
+    def epoch(self) -> int:
+        """How many epochs are done."""
+        return len(self.history["train"])
+
     def start(self, network: Network, losses: dict[str, float]) -> None:
         self._network = network
         self._ceiling = RUNAWAY * max(abs(losses["train"]), 1)
         self.history = {name: [] for name in losses}
+        if self.resumed is not None:
+            self._resume(self.resumed, losses.get("valid"))
 
     def should_stop(self, epoch: int, losses: dict[str, float]) -> bool:
         check_cancelled()
@@ -58,21 +71,48 @@ class Monitor:
         for name, loss in losses.items():
             self.history[name].append(loss)
         spec = self._network.spec
-        out_of_patience = self._track_best(epoch, losses.get("valid"), spec.patience)
+        out_of_patience = False
+        if spec.patience is None or "valid" not in losses:
+            self.best_epoch = epoch
+        else:
+            if self._improves(epoch, losses["valid"]):
+                self.best_epoch, self._best = epoch, self._network.state()
+            out_of_patience = epoch - self._last_gain >= spec.patience
         report = Epoch(epoch, spec.epochs, losses, self._network)
         answers = [callback(report) for callback in self.callbacks]
-        return out_of_patience or any(answers)
+        stops = out_of_patience or any(answers) or epoch >= spec.epochs
+        if self._record is not None:
+            self._record(self.bookmark(is_done=stops))
+        return stops
 
     def kept_state(self) -> State:
         """The state at the best epoch if stopping early, and else at the last."""
         return self._best or self._network.state()
 
-    def _track_best(self, epoch: int, loss: float | None, patience: int | None) -> bool:
-        if patience is None or loss is None:
-            self.best_epoch = epoch
+    def bookmark(self, is_done: bool) -> Bookmark:
+        history = {name: list(losses) for name, losses in self.history.items()}
+        if is_done or self.best_epoch == self.epoch:
+            state, best = self.kept_state(), None
+        else:
+            state, best = self._network.state(), self._best
+        return Bookmark(state, history, self.best_epoch, best, self._ceiling, is_done)
+
+    def _improves(self, epoch: int, loss: float) -> bool:
+        if not loss < self._best_loss:
             return False
-        if loss < self._best_loss:
-            if self._to_beat - loss > self._network.spec.min_gain * max(abs(loss), NEGLIGIBLE_LOSS):
-                self._last_gain, self._to_beat = epoch, loss
-            self.best_epoch, self._best_loss, self._best = epoch, loss, self._network.state()
-        return epoch - self._last_gain >= patience
+        if self._to_beat - loss > self._network.spec.min_gain * max(abs(loss), NEGLIGIBLE_LOSS):
+            self._last_gain, self._to_beat = epoch, loss
+        self._best_loss = loss
+        return True
+
+    def _resume(self, mark: Bookmark, valid_loss: float | None) -> None:
+        for name, losses in self.history.items():
+            losses += mark.history.get(name, [math.nan] * mark.epoch)
+        self.best_epoch, self._ceiling = mark.best_epoch, mark.ceiling or self._ceiling
+        if self._network.spec.patience is None or valid_loss is None:
+            return
+        for epoch, loss in enumerate(self.history["valid"], 1):
+            self._improves(epoch, loss)
+        self._best = mark.best or mark.state
+        if mark.best is None and valid_loss != self._best_loss:  # These are other validation rows.
+            self._best_loss, self._to_beat, self._last_gain = valid_loss, valid_loss, mark.epoch

@@ -1,0 +1,35 @@
+"""`Origin`: what a model was trained from, so that a later fit can tell whether it may go on."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from hashlib import sha256
+
+import numpy as np
+
+from mgbdt.runtime import Key
+from mgbdt.types import HostArray, State
+
+
+@dataclass(frozen=True)
+class Origin:
+    key: Key
+    n_rows: int
+    """The rows that the preset was chosen for."""
+    digest: str
+    """Of the encoded rows and their inner folds."""
+
+    def state(self) -> State:
+        return {"key": self.key.value, "n_rows": self.n_rows, "digest": self.digest}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Origin":
+        return cls(Key(int(state["key"])), int(state["n_rows"]), str(state["digest"]))
+
+
+def digest(arrays: Iterable[HostArray | None]) -> str:
+    total = sha256()
+    for array in arrays:
+        total.update(repr(None if array is None else array.shape).encode())
+        if array is not None:
+            total.update(np.ascontiguousarray(array))
+    return total.hexdigest()
