@@ -8,6 +8,7 @@ MARKERS = {
     **{name: f"needs {name}" for name in ("xgboost", "lightgbm", "catboost", "dask")},
     **{name: f"uses the {name} solver" for name in ("scs", "osqp", "ecos", "clarabel")},
     "cuda": "compiles the GPU kernels and runs them on the CPU",
+    "installs": "builds the package and installs it in new environments",
 }
 
 
