@@ -1,5 +1,4 @@
 import datetime as dt
-import json
 from decimal import Decimal
 
 import narwhals as nw
@@ -12,6 +11,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from mgbdt.errors import DataError
+from mgbdt.storage.archive import read_archive, write_archive
 from mgbdt.tables import Schema, count_rows, take_rows
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -54,9 +54,11 @@ def test_single_rows_read_as_in_the_whole(frame):
         assert_array_equal(schema.read(frame({k: [v[row]] for k, v in MESSY.items()})), [READ[row]])
 
 
-def test_restore_gives_the_original_values_after_saving(frame):
+def test_restore_gives_the_original_values_after_saving(frame, tmp_path):
     table = frame(MESSY)
-    schema = Schema.from_state(json.loads(json.dumps(Schema.infer(table).state(), allow_nan=False)))
+    write_archive(tmp_path / "schema", Schema.infer(table).state())
+    with read_archive(tmp_path / "schema") as state:
+        schema = Schema.from_state(state)
     restored = schema.restore(schema.read(table))
     assert type(restored).__module__.split(".")[0] == type(table).__module__.split(".")[0]
     values = nw.from_native(restored).to_dict(as_series=False)

@@ -13,6 +13,7 @@ from mgbdt.convex.targets import check_length
 from mgbdt.errors import DataError
 from mgbdt.estimators.examples import read_table, read_weights
 from mgbdt.estimators.settings import saved_params
+from mgbdt.inspection import FeatureImportances
 from mgbdt.runtime import Key
 from mgbdt.specs import SolverSpec, Spec
 from mgbdt.storage import Saveable
@@ -43,7 +44,7 @@ class ConvexSettings(Spec):
         return cls.parse({name: getattr(estimator, name) for name in cls.model_fields})
 
 
-class ConvexEstimator(BaseEstimator, Saveable):
+class ConvexEstimator(BaseEstimator, Saveable, FeatureImportances):
     categorical: Any
     cv: Any
 

@@ -16,6 +16,7 @@ from mgbdt.estimators.examples import Examples, eval_parts, read_examples, read_
 from mgbdt.estimators.fitting import Fitted, Request, fit_examples
 from mgbdt.estimators.settings import Settings, saved_params
 from mgbdt.estimators.targets import Coding
+from mgbdt.inspection import FeatureImportances
 from mgbdt.runtime import parallel_map, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import BackendSpec, LossSpec, ModelSpec
@@ -30,7 +31,7 @@ CHUNK_CELLS = 2**20
 
 
 @dataclass(eq=False, repr=False)
-class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable):
+class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportances):
     """None leaves a setting as the preset, or `spec`, has it."""
 
     preset: str = "auto"
@@ -187,6 +188,9 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable):
         """For encoded rows, in the coding's terms."""
         predictions: HostArray = self._loss.link(self.model_.forward(inputs), self._coding.width)
         return predictions
+
+    def _respond(self, matrix: HostArray) -> HostArray:
+        return self._predictions(self._one_hot.encode(matrix))
 
     def _apply(self, X: Any, function: Callable[[HostArray], HostArray]) -> HostArray:
         """Read a table, and apply `function` to its encoded rows a chunk at a time."""

@@ -17,8 +17,16 @@ UNSEEN = -2
 
 def rank_levels(cells: Cells) -> tuple[Level, ...]:
     """The distinct values, most frequent first. Ties go by value, numbers before text."""
+    return rank_counted(*count_levels(cells))
+
+
+def count_levels(cells: Cells) -> tuple[list[Level], list[int]]:
+    """The values, of which some may recur, and how many rows hold each."""
     values, places = _distinct(cells)
-    rows = np.bincount(places + 1, minlength=len(values) + 1)[1:].tolist()
+    return values, np.bincount(places + 1, minlength=len(values) + 1)[1:].tolist()
+
+
+def rank_counted(values: list[Level], rows: list[int]) -> tuple[Level, ...]:
     numbers = {value for value in values if not isinstance(value, str)}
     totals: Counter[Level] = Counter()
     if len(numbers) in (0, len(values)) and len(set(values)) == len(values):

@@ -24,7 +24,7 @@ def learn_columns(table: Table, categorical: Sequence[str | int] | None) -> tupl
         names = [str(label) for label in table.labels]
     else:
         names = [f"x{position}" for position in range(table.shape[1])]
-    chosen = _positions(() if categorical is None else categorical, names)
+    chosen = find_positions(() if categorical is None else categorical, names)
     numbers = table.numbers()
     if numbers is None:
         return tuple(_learn(table, j, name, j in chosen) for j, name in enumerate(names))
@@ -41,18 +41,26 @@ def learn_columns(table: Table, categorical: Sequence[str | int] | None) -> tupl
 
 
 def _learn(table: Table, position: int, name: str, categorical: bool) -> Column:
-    cells = table.cells(position, name)
+    column, cells = learn_column(table.cells(position, name), name, categorical)
+    warn_of_row_id(column, cells, table.shape[0])
+    return column
+
+
+def learn_column(cells: Cells, name: str, categorical: bool) -> tuple[Column, Cells]:
+    """Also gives the cells as they were understood."""
     categorical = categorical or cells.declared_categorical
     if cells.kind == "text" and not categorical:
         cells = text.interpret(cells, name)
-    column = Column.learn(name, cells, categorical or cells.kind == "text")
-    if _looks_like_row_id(column, cells, table.shape[0]):
+    return Column.learn(name, cells, categorical or cells.kind == "text"), cells
+
+
+def warn_of_row_id(column: Column, cells: Cells, rows: int) -> None:
+    if _looks_like_row_id(column, cells, rows):
         warnings.warn(
-            f"Column {name!r} looks like a row ID: its rows hardly ever share a value. "
+            f"Column {column.name!r} looks like a row ID: its rows hardly ever share a value. "
             "A model can only memorise it or learn the order of the rows, so consider dropping it.",
             stacklevel=2,
         )
-    return column
 
 
 def _looks_like_row_id(column: Column, cells: Cells, rows: int) -> bool:
@@ -74,7 +82,7 @@ def _counts_up(numbers: HostArray) -> HostArray:
     return np.asarray((span >= len(numbers) - 1) & (span < 2 * len(numbers)))
 
 
-def _positions(categorical: Sequence[str | int], names: list[str]) -> set[int]:
+def find_positions(categorical: Sequence[str | int], names: list[str]) -> set[int]:
     known = {name: position for position, name in enumerate(names)}
     positions = set()
     for entry in [categorical] if isinstance(categorical, str) else categorical:

@@ -40,6 +40,9 @@ class ArrayTable:
     def cells(self, position: int, name: str) -> Cells:
         return cells_of(self.array[:, position], name)
 
+    def take(self, rows: HostArray | slice) -> "ArrayTable":
+        return ArrayTable(self.array[rows])
+
 
 @dataclass(frozen=True)
 class FrameTable:
@@ -73,19 +76,38 @@ class FrameTable:
     def cells(self, position: int, name: str) -> Cells:
         return series_cells(self.frame.get_column(self.labels[position]), name)
 
+    def take(self, rows: HostArray | slice) -> "FrameTable":
+        if isinstance(rows, slice) and rows.indices(len(self.frame)) == (0, len(self.frame), 1):
+            return self
+        return FrameTable(self.frame[rows], self.labels)
+
+
+@dataclass(frozen=True)
+class SparseTable:
+    """Only the rows that are taken become dense."""
+
+    matrix: Any
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.matrix.shape)
+
+    def take(self, rows: HostArray | slice) -> ArrayTable:
+        return ArrayTable(self.matrix[rows].toarray())
+
 
 Table = ArrayTable | FrameTable
 
 
-def open_table(X: Any) -> Table:
-    table: Table
+def open_table(X: Any) -> Table | SparseTable:
+    table: Table | SparseTable
     if (frame := as_frame(X)) is not None:
         table = FrameTable(frame, list(frame.columns))
         repeated = [name for name, n in Counter(map(str, table.labels)).items() if n > 1]
         if repeated:
             raise DataError(f"Columns match by name, so rename the duplicates: {repeated}.")
     else:
-        table = ArrayTable(_densify(X) if sparse.issparse(X) else _as_array(X))
+        table = _sparse_table(X) if sparse.issparse(X) else ArrayTable(_as_array(X))
     _check_shape(table.shape, X)
     return table
 
@@ -127,14 +149,15 @@ def _as_array(X: Any) -> HostArray:
     return array
 
 
-def _densify(X: Any) -> HostArray:
+def _sparse_table(X: Any) -> SparseTable:
+    _check_shape(X.shape, X)
     if np.prod(X.shape, dtype=np.float64) > MAX_SPARSE_CELLS:
         raise TooLargeError(
             f"A sparse matrix is read as a dense one, and shape {X.shape} is over the limit of "
             f"{MAX_SPARSE_CELLS:,} cells. Reduce its columns first, for example with TruncatedSVD, "
             "or pass categories as they are rather than one-hot."
         )
-    return np.asarray(X.toarray())
+    return SparseTable(X.tocsr())
 
 
 def _check_shape(shape: tuple[int, ...], X: Any) -> None:
