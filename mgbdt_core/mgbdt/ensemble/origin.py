@@ -6,8 +6,10 @@ from hashlib import sha256
 
 import numpy as np
 
-from mgbdt.runtime import Key
+from mgbdt.runtime import Key, parallel_map
 from mgbdt.types import HostArray, State
+
+_PIECE_BYTES = 2**23
 
 
 @dataclass(frozen=True)
@@ -31,5 +33,7 @@ def digest(arrays: Iterable[HostArray | None]) -> str:
     for array in arrays:
         total.update(repr(None if array is None else array.shape).encode())
         if array is not None:
-            total.update(np.ascontiguousarray(array))
+            flat = np.ravel(array).view(np.uint8)
+            pieces = [flat[at : at + _PIECE_BYTES] for at in range(0, len(flat), _PIECE_BYTES)]
+            total.update(b"".join(parallel_map(lambda piece: sha256(piece.data).digest(), pieces)))
     return total.hexdigest()

@@ -49,7 +49,8 @@ def fit_examples(
 ) -> tuple[Fitted, HostArray | None]:
     """Also gives the rows' out-of-fold scores, as `fit_model` does."""
     settings, kind = request.settings, request.kind
-    spec, one_hot, coding = _plan(request, schema, examples)
+    with thread_budget(settings.n_jobs):
+        spec, one_hot, coding = _plan(request, schema, examples)
     require_room(spec, len(examples.matrix), one_hot.width)
     checkpoint = None
     if settings.checkpoint is not None:

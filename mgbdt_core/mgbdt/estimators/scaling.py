@@ -5,11 +5,13 @@ from typing import Literal
 
 import numpy as np
 
+from mgbdt.runtime import parallel_map, row_ranges
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 
 Measure = Literal["moments", "medians", "size"]
 """By size, nothing is subtracted, and the mean becomes 1."""
+_BLOCK_CELLS = 2**16
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,26 @@ class Scaling:
         cls, values: HostArray, weights: HostArray | None, by: Measure = "moments"
     ) -> "Scaling":
         weights = np.ones(len(values)) if weights is None else weights
-        moments = [_moments(column.astype(np.float64), weights, by) for column in values.T]
-        return cls(*np.array(moments).T.copy())
+
+        def measure(span: tuple[int, int]) -> list[tuple[float, float]]:
+            columns = values.T[slice(*span)]
+            return [_moments(column.astype(np.float64), weights, by) for column in columns]
+
+        return cls(*np.vstack(parallel_map(measure, row_ranges(*values.T.shape))).T.copy())
 
     def encode(self, values: HostArray) -> HostArray:
-        scaled = (values - self.centre) / np.where(self.spread > 0, self.spread, 1)
-        # Only a row outside the training rows can be this far out; its square must stay finite.
-        encoded: HostArray = scaled.clip(-1e15, 1e15).astype(np.float32, order="C")
+        encoded, unit = (
+            np.empty(values.shape, np.float32),
+            np.where(self.spread > 0, self.spread, 1),
+        )
+        size = max(1, _BLOCK_CELLS // len(unit))
+
+        def fill(first: int) -> None:
+            scaled = (values[first : first + size] - self.centre) / unit
+            # Only a row outside the training rows can be this far out; its square must stay finite.
+            encoded[first : first + size] = scaled.clip(-1e15, 1e15)
+
+        parallel_map(fill, range(0, len(values), size))
         return encoded
 
     def decode(self, scaled: HostArray) -> HostArray:

@@ -120,8 +120,10 @@ class Numbers(Coding):
 
     @staticmethod
     def read(y: Any, matrix: HostArray) -> HostArray:
+        is_single = isinstance(y, np.ndarray) and y.dtype == np.float32  # Widened block by block.
+        dtype = np.float32 if is_single else np.float64
         numbers: HostArray = check_array(
-            y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False, input_name="y"
+            y, dtype=dtype, ensure_2d=False, ensure_all_finite=False, input_name="y"
         )
         refuse_gaps(numbers)
         return numbers
