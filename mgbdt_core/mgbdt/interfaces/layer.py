@@ -11,6 +11,7 @@ from mgbdt.specs import LayerSpec, LossSpec
 from mgbdt.types import Array, HostArray
 
 if TYPE_CHECKING:
+    from mgbdt.onnx import Graph, Value
     from mgbdt.training import Booster
 
 SpecType = TypeVar("SpecType", bound=LayerSpec)
@@ -120,6 +121,14 @@ class Layer(Learner[SpecType]):
     def backward_below(self, inputs: Array, gradient: Array) -> Array:
         """Carry a gradient from the outputs to those of the layer below."""
         return self.site.below(self.backward(inputs, gradient))
+
+    def export(self, graph: "Graph", inputs: "Value") -> "Value":
+        """Write `forward` into an ONNX graph. Without this, `to_onnx` refuses the layer."""
+        raise NotImplementedError(f"The {self.spec.kind!r} layer can't be exported to ONNX.")
+
+    def export_read(self, graph: "Graph", inputs: "Value") -> "Value":
+        """Write `read` into an ONNX graph."""
+        return inputs
 
     @classmethod
     def passes_gradients(cls) -> bool:

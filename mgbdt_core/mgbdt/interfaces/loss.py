@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from mgbdt.runtime import HOST, Device, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.specs import LossSpec
 from mgbdt.types import Array, HostArray
+
+if TYPE_CHECKING:
+    from mgbdt.onnx import Graph, Value
 
 SpecType = TypeVar("SpecType", bound=LossSpec)
 
@@ -49,6 +52,10 @@ class Loss(Component[SpecType]):
 
     def link(self, scores: Array, n_targets: int) -> Array:
         """Predictions, in the targets' terms."""
+        return scores
+
+    def export_link(self, graph: "Graph", scores: "Value", n_targets: int) -> "Value":
+        """Write `link` into an ONNX graph. `to_onnx` refuses a loss that overrides only that."""
         return scores
 
     def baseline(self, targets: HostArray, weights: HostArray | None, n_scores: int) -> HostArray:

@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Layer, Site, Target
+from mgbdt.onnx import Graph, Value
 from mgbdt.runtime import Key, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.specs import LayerSpec
@@ -43,6 +44,14 @@ class BlendLayer(Layer[BlendLayerSpec]):
         return sum(
             share * inputs[:, at * width : (at + 1) * width] for at, share in enumerate(shares)
         )
+
+    def export(self, graph: Graph, inputs: Value) -> Value:
+        width = self.site.n_outputs
+        first, *rest = (
+            share * inputs.columns(at * width, (at + 1) * width)
+            for at, share in enumerate(self.shares)
+        )
+        return sum(rest, first)
 
     def linear_map(self) -> HostArray:
         return np.kron(self.shares[:, None], np.eye(self.site.n_outputs))

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from mgbdt.interfaces import Layer, Target
+from mgbdt.onnx import Graph, Value
 from mgbdt.runtime import HOST, Key, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.runtime.linalg import multiply
@@ -65,6 +66,13 @@ class LinearLayer(Layer[LinearLayerSpec]):
         self.bias = site.device.put(checked_array(state["bias"], (site.n_outputs,)))
         if site.n_raw:
             self.standardiser = Standardiser.from_state(state["standardiser"], site.n_raw)
+
+    def export(self, graph: Graph, inputs: Value) -> Value:
+        product = graph.product(self.export_read(graph, inputs), to_host(self.weights))
+        return product + to_host(self.bias)
+
+    def export_read(self, graph: Graph, inputs: Value) -> Value:
+        return self.standardiser.export(graph, inputs) if self.standardiser else inputs
 
     def linear_map(self) -> HostArray | None:
         return None if self.standardiser else to_host(self.weights)

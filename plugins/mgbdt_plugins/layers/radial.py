@@ -8,6 +8,7 @@ from scipy.linalg import cho_factor, cho_solve
 
 from mgbdt.errors import DivergenceError
 from mgbdt.interfaces import Layer, Target
+from mgbdt.onnx import Graph, Value
 from mgbdt.runtime import Key, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.runtime.linalg import multiply
@@ -20,6 +21,7 @@ from mgbdt_plugins.layers.standardiser import Standardiser
 
 _CHUNK_CELLS = 2**18
 _SOLVE_ROWS = 8192
+_EXCESS, _FLOOR = 1.00001, 5e-6
 _SOFTNESS = 0.02
 """About the least probability that regression on class indicators can resolve."""
 
@@ -85,6 +87,21 @@ class RadialLayer(Layer[RadialLayerSpec]):
         weights = np.ones(len(points), np.float32) if weights is None else to_host(weights)
         self.weights = self._solve(points, to_host(labels), weights)
 
+    def export(self, graph: Graph, inputs: Value) -> Value:
+        points = self.standardiser.export(graph, inputs) if self.standardiser else inputs
+        points = points * self.decay
+        lengths = graph.op("ReduceSumSquare", points, [1]) * _EXCESS + _FLOOR
+        lifted = graph.join([points, lengths, graph.repeat(np.ones(1, np.float32), points)])
+        distances = graph.op("Sqrt", graph.product(lifted, self._lifted_centres()))
+        similarities = graph.op("Exp", graph.op("Neg", distances))
+        outputs = graph.product(similarities, self.weights[:-1]) + self.weights[-1]
+        if not self.takes_logs:
+            return outputs
+        logs = graph.op("Asinh", outputs / _SOFTNESS)
+        if self.site.n_outputs == 1:
+            return logs - graph.op("Asinh", (1 - outputs) / _SOFTNESS)
+        return logs - graph.op("ReduceMean", logs, [1])
+
     def state(self) -> State:
         learned = {
             name: getattr(self, name) for name in ("centres", "weights", "decay", "takes_logs")
@@ -108,10 +125,13 @@ class RadialLayer(Layer[RadialLayerSpec]):
         size = max(1, _CHUNK_CELLS // len(self.centres))
         return [points[first : first + size] for first in range(0, len(points), size)]
 
-    def _similarity(self, points: HostArray) -> HostArray:
-        points, centres = _lift(points * self.decay), _lift(self.centres * self.decay)
+    def _lifted_centres(self) -> HostArray:
+        centres = _lift(self.centres * self.decay)
         centres[:, :-2] *= -2
-        squares = multiply(points, centres[:, [*range(self.site.n_inputs), -1, -2]].T)
+        return centres[:, [*range(self.site.n_inputs), -1, -2]].T
+
+    def _similarity(self, points: HostArray) -> HostArray:
+        squares = multiply(_lift(points * self.decay), self._lifted_centres())
         np.sqrt(squares, out=squares)
         np.exp(np.negative(squares, out=squares), out=squares)
         return squares
@@ -147,5 +167,5 @@ def _lift(points: HostArray) -> HostArray:
     The slight excess keeps those positive, where float32 can't tell distances apart anyway.
     """
     lifted = np.ones((len(points), points.shape[1] + 2), np.float32)
-    lifted[:, :-2], lifted[:, -2] = points, np.sum(points * points, axis=1) * 1.00001 + 5e-6
+    lifted[:, :-2], lifted[:, -2] = points, np.sum(points * points, axis=1) * _EXCESS + _FLOOR
     return lifted

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mgbdt.onnx import Graph, Value
 from mgbdt.runtime import Device, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.storage import checked_array
@@ -32,7 +33,7 @@ class Standardiser:
         centre = rows.mean(values) / share
         values = xp.where(known, values, centre)
         spread = xp.sqrt(rows.mean((values - centre) ** 2) / share)
-        low, high = -rows.largest(xp.max(-values, axis=0)), rows.largest(xp.max(values, axis=0))
+        low, high = -rows.maximum(-values, axis=0), rows.maximum(values, axis=0)
         varies = spread > xp.maximum(1e-7 * xp.abs(centre), 1e-30)
         scale = xp.where(varies, 1 / xp.maximum(spread if scaled else xp.max(spread), 1e-30), 0)
         return cls(*(to_host(part).astype(np.float32) for part in (low, high, centre, scale)))
@@ -45,6 +46,12 @@ class Standardiser:
         if raw.shape == inputs.shape:
             return safe
         return xp.concatenate([inputs[:, : -len(self.low)], safe], axis=1)
+
+    def export(self, graph: Graph, inputs: Value) -> Value:
+        raw = inputs.columns(-len(self.low))
+        clipped = graph.op("Min", graph.op("Max", raw, self.low), self.high)
+        safe = graph.op("Where", graph.op("IsNaN", raw), 0, (clipped - self.centre) * self.scale)
+        return graph.join([inputs.columns(0, -len(self.low)), safe])
 
     def state(self) -> State:
         return dict(vars(self))

@@ -6,6 +6,7 @@ from pydantic import NonNegativeInt
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Layer, Site, Target
+from mgbdt.onnx import Graph, Value
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import Growth, LayerSpec
 from mgbdt.training import Booster
@@ -63,6 +64,9 @@ class TreeLayer(BoostedLayer[TreeLayerSpec]):
     def forward(self, inputs: Array) -> Array:
         return self.booster.predict(inputs)
 
+    def export(self, graph: Graph, inputs: Value) -> Value:
+        return graph.forest(self.booster.forest, inputs)
+
 
 class ResidualTreeLayer(BoostedLayer[ResidualTreeLayerSpec]):
     """Adds trees to its inputs. It starts as the identity, so depth costs nothing at first."""
@@ -86,6 +90,9 @@ class ResidualTreeLayer(BoostedLayer[ResidualTreeLayerSpec]):
 
     def forward(self, inputs: Array) -> Array:
         return self.booster.predict(inputs, start=self.site.below(inputs))
+
+    def export(self, graph: Graph, inputs: Value) -> Value:
+        return graph.forest(self.booster.forest, inputs, inputs.columns(0, self.site.n_outputs))
 
     def backward(self, inputs: Array, gradient: Array) -> Array:
         return gradient

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from mgbdt.interfaces import Loss
+from mgbdt.onnx import Graph, Value
 from mgbdt.specs import LossSpec
 from mgbdt.types import Array, HostArray
 
@@ -45,6 +46,12 @@ class CrossEntropy(Loss[CrossEntropySpec]):
 
     def link(self, scores: Array, n_targets: int) -> Array:
         return self.xp.ascontiguousarray(self._softmax(scores, n_targets).T)
+
+    def export_link(self, graph: Graph, scores: Value, n_targets: int) -> Value:
+        if n_targets == 2:  # One shared score is the second class's, and the first's is 0.
+            zeros = graph.repeat(np.zeros(1, np.float32), scores)
+            scores = graph.join([zeros, scores]).columns(-2)
+        return graph.op("Softmax", scores, axis=1)
 
     def _logits(self, scores: Array, n_classes: int) -> Array:
         """One row for each class, as sums across a few columns are slow. The largest is 0."""

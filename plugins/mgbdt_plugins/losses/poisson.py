@@ -3,6 +3,7 @@
 from typing import Literal
 
 from mgbdt.interfaces import Loss
+from mgbdt.onnx import Graph, Value
 from mgbdt.specs import LossSpec
 from mgbdt.types import Array
 
@@ -34,3 +35,6 @@ class Poisson(Loss[PoissonSpec]):
 
     def link(self, scores: Array, n_targets: int) -> Array:
         return self.xp.exp(self.xp.minimum(scores, MAX_SCORE))
+
+    def export_link(self, graph: Graph, scores: Value, n_targets: int) -> Value:
+        return graph.op("Exp", graph.op("Min", scores, MAX_SCORE))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mgbdt.onnx import Graph, Value
 from mgbdt.runtime import kernel
 from mgbdt.runtime.jit import read_only
 from mgbdt.storage import checked_array
@@ -58,6 +59,21 @@ class Curves:
 
     def apply(self, table: HostArray) -> HostArray:
         return _interpolate(read_only(table), self.knots, self.sources, self.heights)
+
+    def export(self, graph: Graph, table: Value) -> Value:
+        """`_interpolate`, with the same roundings."""
+        n_knots = len(LEVELS)
+        low = graph.search(list(self.knots[:, 1:]), table)
+        place = low + np.arange(len(self.knots)) * n_knots
+        spans = np.diff(self.knots, append=self.knots[:, -1:])
+        start, span = (graph.look_up(each.ravel(), place) for each in (self.knots, spans))
+        within = graph.op("And", span > 0, table > start)
+        share = graph.op("Where", within, (table - start) / span, 0).take(self.sources)
+        low = graph.op("Where", graph.op("IsNaN", table), n_knots, low)
+        place = low.take(self.sources) + np.arange(self.width) * (n_knots + 1)
+        rises = np.pad(np.diff(self.heights[:, :n_knots]), [(0, 0), (0, 2)])
+        below, rise = (graph.look_up(each.ravel(), place) for each in (self.heights, rises))
+        return below + share * rise
 
     def state(self) -> State:
         return dict(vars(self))

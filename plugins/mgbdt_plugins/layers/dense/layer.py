@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from mgbdt.interfaces import Layer, Target
+from mgbdt.onnx import Graph, Value
 from mgbdt.runtime import Key, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.storage import checked_array
@@ -63,6 +64,24 @@ class DenseLayer(Layer[DenseLayerSpec]):
         self._trainer = self._trainer or Trainer(self.spec, self.weights)
         objective = target.as_objective(self).on_host()
         self.weights = self._trainer.run_epoch(self.weights, self._latest[1], objective, key)
+
+    def export(self, graph: Graph, inputs: Value) -> Value:
+        values, ones = self.export_read(graph, inputs), graph.repeat(np.ones(1, np.float32), inputs)
+        for matrix, activation in zip(self.weights, activations(self.spec), strict=True):
+            values = graph.product(graph.join([values, ones]), matrix)
+            if activation == kernels.RELU:
+                values = graph.op("Relu", values)
+            elif activation == kernels.SMOOTH:
+                inverse = graph.op("Reciprocal", graph.op("Sqrt", 1 + values * values))
+                values = values * (0.5 + 0.5 * values * inverse)
+        return values
+
+    def export_read(self, graph: Graph, inputs: Value) -> Value:
+        if not self.curves:
+            return inputs
+        n_hidden = self.site.n_inputs - self.site.n_raw
+        curved = self.curves.export(graph, inputs.columns(n_hidden))
+        return graph.join([inputs.columns(0, n_hidden), curved]) if n_hidden else curved
 
     def state(self) -> State:
         return {

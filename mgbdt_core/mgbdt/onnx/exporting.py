@@ -1,0 +1,88 @@
+"""`to_onnx`: each kind of estimator's inputs and outputs."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from mgbdt.convex import RegularizedModel
+from mgbdt.errors import SpecError
+from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
+from mgbdt.importing import ImportedForest
+from mgbdt.onnx.graph import Graph, Value
+from mgbdt.onnx.models import export, layer_outputs
+from mgbdt.onnx.tables import Table, encode, read_imported, read_schema
+from mgbdt.onnx.writing import Port, import_onnx, write_model
+from mgbdt.tables.categories import UNSEEN
+
+
+def to_onnx(model: Any, example: Any = None) -> Any:
+    """An `onnx.ModelProto` that takes the table's raw columns and predicts as `model` does.
+
+    `model` is a fitted MGBDT classifier, regressor or autoencoder, or comes from `regularize`.
+    Only a regularised LightGBM model with categories needs `example`, a frame like its training
+    table, as it doesn't record which columns they belong to.
+    """
+    name, graph = type(model).__name__, Graph()
+    is_corrected = isinstance(model, RegularizedModel)
+    if not (is_corrected or isinstance(model, MGBDTClassifier | MGBDTRegressor | MGBDTAutoencoder)):
+        raise SpecError(
+            f"Can't export a {name} to ONNX. Only MGBDTClassifier, MGBDTRegressor, "
+            "MGBDTAutoencoder and what regularize returns can be exported."
+        )
+    import_onnx()
+    model = model.model_ if is_corrected else model
+    if isinstance(model, ImportedForest):
+        table = read_imported(graph, model.reader, example)
+        scores = graph.forest(model.plain, table.matrix).astype(np.float64)
+        return write_model(name, table.ports, [Port("prediction", scores.take(0))])
+
+    check_is_fitted(model)
+    table, coding = read_schema(graph, model.schema_), model._coding
+    inputs = encode(model._one_hot, table.matrix)
+    layers = layer_outputs(model.model_, inputs)
+    linked = export(model.spec_.build_loss(), "link", "export_link", layers[-1], coding.width)
+    if isinstance(model, MGBDTClassifier):
+        outputs = _classes(model, linked)
+    elif isinstance(model, MGBDTAutoencoder):
+        outputs = _reconstruction(model, table, inputs, layers, linked)
+    else:
+        numbers = linked.astype(np.float64) * coding.scaling.spread + coding.scaling.centre
+        is_flat = coding.is_flat or is_corrected
+        outputs = [
+            Port("prediction", numbers.take(0))
+            if is_flat
+            else Port("prediction", numbers, coding.width)
+        ]
+    return write_model(name, table.ports, outputs)
+
+
+def _classes(model: MGBDTClassifier, chances: Value) -> list[Port]:
+    graph, labels = chances.graph, model.classes_
+    best = graph.op("ArgMax", chances, dtype=np.int64, axis=1, keepdims=0)
+    label = graph.look_up(labels.astype(object) if labels.dtype.kind == "U" else labels, best)
+    return [Port("label", label), Port("probabilities", chances, len(labels))]
+
+
+def _reconstruction(
+    model: MGBDTAutoencoder, table: Table, inputs: Value, layers: list[Value], rebuilt: Value
+) -> list[Port]:
+    """As `transform`, `score_samples` and `reconstruction_error`."""
+    graph, scaling, sources = inputs.graph, model._coding.scaling, model._one_hot.sources
+    columns, unit = model.schema_.columns, np.where(scaling.spread > 0, scaling.spread, 1)
+    scaled = graph.op("Clip", (inputs.astype(np.float64) - scaling.centre) / unit, -1e15, 1e15)
+    wrong = (scaled.astype(np.float32) - rebuilt * (scaling.spread > 0)).astype(np.float64)
+    errors = graph.op("Where", graph.op("IsNaN", inputs), 0, wrong * wrong)
+    if (is_categorical := np.array([column.is_categorical for column in columns])).any():
+        totals, places = graph.repeat(np.zeros(len(columns)), inputs), graph.repeat(sources, inputs)
+        errors = graph.op("ScatterElements", totals, places, errors, axis=1, reduction="add")
+        unseen = graph.op("And", is_categorical, graph.op("Equal", table.cells, UNSEEN))
+        starts = np.searchsorted(sources, np.arange(len(columns)))
+        errors = graph.op("Where", unseen, 2 / unit[starts] ** 2, errors)
+    score = graph.op("Neg", graph.op("ReduceMean", errors, [1], keepdims=0))
+    layer = model._layer_number(None)
+    return [
+        Port("code", layers[layer], model.model_.widths[layer]),
+        Port("score", score),
+        Port("reconstruction_error", errors, len(columns)),
+    ]

@@ -1,0 +1,78 @@
+"""A fitted `Model` as ONNX operators. Each function mirrors the method that it names."""
+
+from typing import Any
+
+import numpy as np
+
+from mgbdt.ensemble import Model
+from mgbdt.ensemble.member import Member
+from mgbdt.ensemble.statistics import Statistics
+from mgbdt.errors import SpecError
+from mgbdt.interfaces import Component
+from mgbdt.onnx.graph import Value
+from mgbdt.training.network import Network
+
+
+def layer_outputs(model: Model, inputs: Value) -> list[Value]:
+    """`Model.forward`, at each of its layers."""
+    if chain := model.chain:
+        return _chain(chain, _with_statistics(model.members[0].statistics, inputs))
+    first, *rest = (
+        share * _scores(member, inputs)
+        for share, member in zip(model.shares, model.members, strict=True)
+    )
+    scores = sum(rest, first)
+    if model.head is None:
+        return [scores]
+    seen = inputs.graph.join([scores, inputs]) if model.spec.head_sees_table else scores
+    return [scores, *_chain(model.head, seen)]
+
+
+def export(component: Component[Any], method: str, twin: str, inputs: Value, *args: Any) -> Value:
+    """Call `twin`, unless it is inherited from a class whose `method` does something else."""
+    owner = next(kind for kind in type(component).__mro__ if {method, twin} & vars(kind).keys())
+    if twin not in vars(owner):
+        raise SpecError(
+            f"Can't export {component.spec.kind!r} to ONNX: {owner.__name__} defines {method}, "
+            f"but not {twin}."
+        )
+    outputs: Value = getattr(component, twin)(inputs.graph, inputs, *args)
+    return outputs
+
+
+def _chain(network: Network, inputs: Value) -> list[Value]:
+    """`Network.forward`."""
+    outputs: list[Value] = []
+    for layer in network.layers:
+        seen = outputs[-1] if outputs else inputs
+        if outputs and layer.site.n_skipped:
+            seen = inputs.graph.join([seen, inputs.columns(-layer.site.n_skipped)])
+        outputs.append(export(layer, "forward", "export", seen))
+    return outputs
+
+
+def _scores(member: Member, inputs: Value) -> Value:
+    """`Member.scores`."""
+    graph, table = inputs.graph, _with_statistics(member.statistics, inputs)
+    found: dict[str, Any] = {}
+    for branch in member.branches:
+        seen = table
+        if branch.after is not None and branch.directions:
+            first = member.networks[branch.after].layers[0]
+            features = export(first, "read", "export_read", table)
+            along = graph.product(features, member.directions[branch.name])
+            seen = graph.join([table, along]) if branch.sees_table else along
+        outputs = _chain(member.networks[branch.name], seen)[-1]
+        offset = member.offset(branch, found)
+        found[branch.name] = outputs if offset is None else outputs + offset
+    return graph.join(list(found.values()))
+
+
+def _with_statistics(statistics: Statistics, inputs: Value) -> Value:
+    """`Statistics.apply`."""
+    graph, parts = inputs.graph, [inputs]
+    for column, table in zip(statistics.codes.columns, statistics.tables, strict=True):
+        codes = inputs.take(column)
+        levels = graph.op("Where", graph.op("IsNaN", codes), len(table) - 1, codes)
+        parts.append(graph.look_up(table, levels.astype(np.int64)))
+    return graph.join(parts)

@@ -1,0 +1,191 @@
+"""The graph's inputs, and how they become the matrix that a model reads."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from mgbdt.errors import SpecError
+from mgbdt.importing import Reader
+from mgbdt.importing.thresholds import narrow_values
+from mgbdt.onnx.graph import Graph, Value
+from mgbdt.onnx.writing import Port
+from mgbdt.tables import OneHot, Schema
+from mgbdt.tables.categories import GAP, UNSEEN
+from mgbdt.tables.frames import as_frame
+from mgbdt.tables.magnitudes import _LINEAR_BITS, LARGEST, Scale
+from mgbdt.types import HostArray
+
+_KINDS = ("number", "boolean", "text", "empty")
+
+
+@dataclass(frozen=True)
+class Table:
+    ports: list[Port]
+    cells: Value
+    """float64: numbers, and for categories their code, GAP or UNSEEN."""
+    matrix: Value
+    """float32, with NaN for those two."""
+
+
+def read_schema(graph: Graph, schema: Schema) -> Table:
+    """As `Schema.read`."""
+    columns = schema.columns
+    for column in columns:
+        if column.kind not in _KINDS:
+            raise SpecError(
+                f"Can't export column {column.name!r}: it holds a {column.kind}, and ONNX takes "
+                "only numbers and categories. Convert it to a number, such as seconds, and refit."
+            )
+    levels = {at: column.levels for at, column in enumerate(columns) if column.is_categorical}
+    names = [column.name for column in columns]
+    ports, cells = _open(graph, names, schema.names is not None, levels, loose=True)
+    numbers = _scaled(_codes_as_gaps(cells, levels, len(names)), [each.scale for each in columns])
+    # Clip may or may not keep a NaN.
+    numbers = graph.op("Where", numbers > LARGEST, float(LARGEST), numbers)
+    numbers = graph.op("Where", numbers < -LARGEST, -float(LARGEST), numbers)
+    return Table(ports, cells, numbers.astype(np.float32))
+
+
+def encode(one_hot: OneHot, matrix: Value) -> Value:
+    """As `OneHot.encode`."""
+    graph, sources = matrix.graph, one_hot.sources
+    if not any(column.is_categorical for column in one_hot.schema.columns):
+        return matrix
+    shown = np.array([min(len(each.levels), one_hot.max_levels) for each in one_hot.schema.columns])
+    place = np.arange(one_hot.width) - np.searchsorted(sources, sources)
+    wanted = np.where(place < shown[sources], place, GAP).astype(np.float32)
+    codes = graph.op("Where", graph.op("IsNaN", matrix), GAP, matrix).take(sources)
+    indicators = graph.op("Equal", codes, wanted).astype(np.float32)
+    return graph.op("Where", one_hot.is_indicator, indicators, matrix.take(sources))
+
+
+def read_imported(graph: Graph, reader: Reader, example: Any) -> Table:
+    """As `Reader.read`."""
+    width = reader.n_inputs
+    names = reader.names or [f"x{at}" for at in range(width)]
+    levels = reader.levels
+    if reader.unplaced_levels:
+        levels = dict(zip(_category_places(reader, example), reader.unplaced_levels, strict=True))
+    ports, cells = _open(graph, names, reader.names is not None, levels, loose=False)
+    numbers = _codes_as_gaps(cells, levels, width)
+    matrix = numbers.astype(np.float32)
+    gaps = graph.op("IsNaN", matrix)
+    if reader.missing is not None:
+        gaps = graph.op("Or", gaps, graph.op("Equal", matrix, float(reader.missing)))
+    if reader.cuts:
+        # Any value between the same two cuts takes the same branches.
+        cuts = [reader.cuts.get(at, np.zeros(1)) for at in range(width)]
+        stand_ins = [narrow_values(np.append(each, np.inf), each) for each in cuts]
+        starts = np.cumsum([0, *map(len, stand_ins[:-1])])
+        places = graph.search(cuts, numbers, strict=True) + starts
+        narrowed = graph.look_up(np.concatenate(stand_ins), places)
+        matrix = graph.op("Where", _mask(reader.cuts, width), narrowed, matrix)
+    return Table(ports, cells, graph.op("Where", gaps, np.nan, matrix))
+
+
+def _category_places(reader: Reader, example: Any) -> list[int]:
+    if (frame := as_frame(example)) is None:
+        raise SpecError(
+            "Can't export: this model doesn't record which of its columns hold categories. "
+            "Pass a frame with the training columns and types as example=."
+        )
+    reader.read(frame.head(1))  # It names what is missing or of the wrong type.
+    space = "_" if reader.underscores else " "
+    types = {str(name).replace(" ", space): dtype for name, dtype in frame.schema.items()}
+    ordered = [types[name] for name in reader.names or types]
+    return [at for at, dtype in enumerate(ordered) if isinstance(dtype, nw.Categorical | nw.Enum)]
+
+
+def _open(
+    graph: Graph,
+    names: Sequence[str],
+    is_named: bool,
+    levels: Mapping[int, Sequence[Any]],
+    loose: bool,
+) -> tuple[list[Port], Value]:
+    """One input for each column, or one matrix if they have no names and hold no text."""
+    texts = {at for at, own in levels.items() if not all(map(_is_float, own))}
+    if is_named or texts:
+        ports = [
+            Port(name, graph.value(object if at in texts else np.float64, name))
+            for at, name in enumerate(names)
+        ]
+        columns = [graph.op("Unsqueeze", port.value, [1]) for port in ports]
+    else:
+        ports = [Port("X", graph.value(np.float64, "X"), len(names))]
+        if not levels:
+            return ports, ports[0].value
+        columns = [ports[0].value.columns(at, at + 1) for at in range(len(names))]
+    for at, own in levels.items():
+        if at in texts:
+            columns[at] = _text_codes(columns[at], own, names[at])
+        else:
+            columns[at] = _number_codes(columns[at], np.array(own, np.float64), loose)
+    return ports, graph.join(columns)
+
+
+def _is_float(level: Any) -> bool:
+    return isinstance(level, int | float) and float(level) == level
+
+
+def _text_codes(column: Value, levels: Sequence[Any], name: str) -> Value:
+    if not all(isinstance(level, str | int | float) for level in levels):
+        raise SpecError(f"Can't export column {name!r}: its categories aren't text or numbers.")
+    codes = {"": GAP} | {str(level): code for code, level in enumerate(levels)}
+    return _look_up(column, np.array(list(codes), object), np.array(list(codes.values())))
+
+
+def _number_codes(column: Value, levels: HostArray, loose: bool) -> Value:
+    """If `loose`, 0.1 is one category in either precision, as it is in `LevelIndex`."""
+    graph, codes = column.graph, _look_up(column, levels, np.arange(len(levels)))
+    fractions = np.flatnonzero((levels != np.floor(levels)) & (np.abs(levels) < 2**16))
+    keys, first, counts = np.unique(
+        levels[fractions].astype(np.float32), return_index=True, return_counts=True
+    )
+    if loose and len(keys):
+        own = np.where(counts == 1, fractions[first], UNSEEN)
+        codes = graph.op("Where", codes < 0, _look_up(column.astype(np.float32), keys, own), codes)
+    return graph.op("Where", graph.op("IsNaN", column), GAP, codes)
+
+
+def _look_up(column: Value, keys: HostArray, codes: HostArray) -> Value:
+    if not len(keys):
+        keys, codes = np.zeros(1), np.array([UNSEEN])
+    return column.graph.op(
+        "ai.onnx.ml.LabelEncoder",
+        column,
+        dtype=np.int64,
+        keys_tensor=keys,
+        values_tensor=codes.astype(np.int64),
+        default_tensor=np.array([UNSEEN], np.int64),
+    ).astype(np.float64)
+
+
+def _codes_as_gaps(cells: Value, levels: Mapping[int, Any], width: int) -> Value:
+    if not levels:
+        return cells
+    absent = cells.graph.op("And", _mask(levels, width), cells < 0)
+    return cells.graph.op("Where", absent, np.nan, cells)
+
+
+def _mask(places: Mapping[int, Any], width: int) -> HostArray:
+    return np.isin(np.arange(width), list(places))
+
+
+def _scaled(numbers: Value, scales: Sequence[Scale]) -> Value:
+    """As `apply_scales`, short of narrowing."""
+    graph, (offset, exponent, log_tails) = numbers.graph, np.array(scales).T
+    centred = numbers - offset if offset.any() else numbers
+    if not log_tails.any():
+        return centred
+    bits = graph.op("Log", graph.op("Abs", centred)) / np.log(2) + exponent
+    size = graph.op("Abs", bits)
+    tail = 2.0**_LINEAR_BITS * (size - _LINEAR_BITS + 1)
+    tail = graph.op("Where", bits < 0, graph.op("Reciprocal", tail), tail)
+    tail = graph.op("Where", centred < 0, graph.op("Neg", tail), tail)
+    half = exponent // 2  # The whole power may be past float64.
+    linear = centred * 2.0**half * 2.0 ** (exponent - half)
+    return graph.op("Where", graph.op("And", log_tails > 0, size > _LINEAR_BITS), tail, linear)
