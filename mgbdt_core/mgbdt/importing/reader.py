@@ -1,6 +1,6 @@
 """`Reader`: a user's table as the inputs of an imported forest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -56,12 +56,28 @@ class Reader:
     @classmethod
     def from_state(cls, state: State) -> "Reader":
         names = None if state["names"] is None else tuple(state["names"])
-        reader = cls(**{**state, "names": names})
+        missing = None if state["missing"] is None else float(state["missing"])
+        reader = cls(**{**state, "names": names, "missing": missing})
         placed = {*reader.levels, *reader.cuts}
         if not all(0 <= at < reader.n_inputs for at in placed):
             raise ValueError("the reader describes a column that doesn't exist")
         if names is not None and len(names) != reader.n_inputs:
             raise ValueError("the reader's names don't match its columns")
+        flags = (reader.underscores, reader.takes_codes, reader.sparse_gaps)
+        lists = [*reader.levels.values(), *reader.unplaced_levels]
+        are_sound = [
+            type(reader.n_inputs) is int and all(type(at) is int for at in placed),
+            all(isinstance(name, str) for name in names or ()),
+            all(type(flag) is bool for flag in flags),
+            all(isinstance(levels, list | tuple | np.ndarray) for levels in lists),
+            all(isinstance(level, Hashable) for levels in lists for level in levels),
+        ]
+        if not all(are_sound):
+            raise ValueError("a setting of the reader has the wrong type")
+        for cuts in reader.cuts.values():
+            if cuts.ndim != 1 or np.isnan(cuts).any() or (cuts[1:] <= cuts[:-1]).any():
+                raise ValueError("the reader's cuts don't rise")
+            narrow_values(cuts, cuts)  # Raises if float32 can't stand in for them.
         return reader
 
     def _array_columns(self, X: Any) -> list[HostArray]:
