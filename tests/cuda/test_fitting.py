@@ -19,6 +19,7 @@ from tests import data
 pytestmark = pytest.mark.cuda
 
 TREES = {"kind": "trees", "width": 3, "rounds": 2, "start_rounds": 1, "max_depth": 3}
+SHORT = {"hidden": (8, 8), "epochs": 2, "n_jobs": 3}
 
 
 def fit_on_both(estimator, *arguments, **settings):
@@ -49,7 +50,7 @@ def test_a_classifier_of_each_preset(preset, monkeypatch):
     monkeypatch.setattr(Gpu, "launch", counted)
     X, y = data.classes(300)
     X[::7, 1] = np.nan
-    ours, native = fit_on_both(mgbdt.MGBDTClassifier, X, y, preset=preset, epochs=2)
+    ours, native = fit_on_both(mgbdt.MGBDTClassifier, X, y, preset=preset, **SHORT)
     assert launches["build_histograms"] > 0
     assert launches["add_bands"] + launches["add_narrow_bands"] > 0
     assert_alike(ours.predict_proba(X), native.predict_proba(X))
@@ -59,7 +60,7 @@ def test_a_classifier_of_each_preset(preset, monkeypatch):
 def test_a_weighted_regressor_of_each_preset(preset):
     X, y = data.numbers(300)
     weights = np.random.default_rng(1).random(len(y))
-    ours, native = fit_on_both(mgbdt.MGBDTRegressor, X, y, weights, preset=preset, epochs=2)
+    ours, native = fit_on_both(mgbdt.MGBDTRegressor, X, y, weights, preset=preset, **SHORT)
     assert_alike(ours.predict(X), native.predict(X))
 
 
@@ -78,6 +79,9 @@ def test_an_autoencoder_of_each_preset(preset):
         {"layers": [TREES, {**TREES, "inverse": "ridge"}, {"kind": "linear"}]},
         {"layers": [TREES, {**TREES, "backend": "native"}, {"kind": "linear"}]},
         {"layers": [TREES, {**TREES, "width": None}], "strategy": "difference_target_propagation"},
+        {"layers": [TREES, {**TREES, "inverse": "layer"}, {"kind": "linear", "skip": True}]},
+        {"layers": [TREES, {"kind": "dense", "hidden": [4], "skip": True}], "strategy": "gradient"},
+        {"layers": [TREES, {"kind": "radial", "skip": True}]},
     ],
 )
 def test_other_chains(spec):
@@ -123,7 +127,13 @@ def test_without_the_compiler(cupy, monkeypatch):
         Gpu(cupy, 0)
 
 
-def test_with_too_little_memory(cupy):
+def test_with_too_little_memory_for_the_activations(cupy, monkeypatch):
+    monkeypatch.setattr(cupy, "zeros", lambda *_, **__: cupy.empty(2**40, np.float32))
+    with pytest.raises(TooLargeError, match="Use narrower layers"):
+        mgbdt.MGBDTRegressor("paper", backend="cuda").fit(*data.numbers(100))
+
+
+def test_with_too_little_memory_for_the_trees(cupy):
     backend, inputs = CudaBackend(CudaSpec()), cupy.zeros((10, 1), np.float32)
     growth = Growth(rounds=4000, max_depth=12)
     prepared = backend.prepare(inputs, Rows(10), growth)

@@ -24,7 +24,7 @@ class CudaSpec(BackendSpec):
 
 class CudaBackend(TreeBackend[CudaSpec]):
     spec_type = CudaSpec
-    traits = frozenset({"vector_leaves", "split_noise"})
+    traits = frozenset({"vector_leaves", "split_noise", "any_scale"})
     library = "cupy"
     requirement = '"mgbdt[cuda]"'
 

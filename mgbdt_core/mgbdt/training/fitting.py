@@ -63,11 +63,12 @@ def fit_chain(
     if resumed is not None and resumed.is_done:
         return kept_network(spec, n_inputs, n_raw, resumed)
     device = choose_device(spec)
-    samples = {"train": data.sample(spec, device)}
-    if valid is not None and len(valid.inputs):
-        samples["valid"] = valid.sample(spec, device)
     monitor = Monitor(callbacks, resumed, record)
-    with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
+    # The monitor reports divergence.
+    with device.explaining_failures(), np.errstate(over="ignore", invalid="ignore"):
+        samples = {"train": data.sample(spec, device)}
+        if valid is not None and len(valid.inputs):
+            samples["valid"] = valid.sample(spec, device)
         train(Network(spec, n_inputs, device, n_raw), samples, monitor, key)
     return kept_network(spec, n_inputs, n_raw, monitor.bookmark(is_done=True))
 
