@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from sklearn import ensemble
+from sklearn.base import clone
 
 from mgbdt.convex import Expression, kernel_view, regularize
 
@@ -62,7 +63,8 @@ def test_k_is_the_gram_matrix_of_phi(table, forest, unseen):
 
 
 def test_the_adjoint_is_the_transpose(table, model):
-    K = kernel_view(model, *table, np.linspace(0, 2, 300)).K
+    weights = np.linspace(0.1, 2, 300)
+    K = kernel_view(clone(model).fit(*table, weights), *table, weights).K
     left, right = np.random.default_rng(0).standard_normal((2, 300))
     assert left @ (K @ right) == pytest.approx((K.T @ left) @ right)
 

@@ -10,9 +10,10 @@ from mgbdt.censored.linear import expected
 from mgbdt.censored.location import Location
 from mgbdt.censored.random_trees import RandomTrees
 from mgbdt.censored.rows import Rows
+from mgbdt.convex.editable import Editable
 from mgbdt.convex.expressions import Expression
 from mgbdt.convex.kernel import KernelView
-from mgbdt.convex.leaf_table import LeafTable
+from mgbdt.convex.leaf_table import IdleTreesError, LeafTable
 from mgbdt.convex.regularizing import read_sample, settle
 from mgbdt.convex.statement import Solution
 from mgbdt.errors import DataError
@@ -39,18 +40,23 @@ class Recipe:
         labels, templates = self.labels[rows], self.fold_templates
         return replace(self, rows=self.rows.take(rows), labels=labels, templates=templates)
 
-    def fit(self, key: Key) -> tuple[Location, Solution]:
+    def fit(self, key: Key) -> tuple[Location, Solution | None]:
         """Grow each ensemble and correct it. The solution is the first one's."""
         linear, known = self.rows.linear_score(), ~np.isnan(self.labels)
         rows, plugin = self.rows.scored(linear), self.regularizer.build()
-        ensembles, solutions = [], []
-        for template in self.templates:
-            trees = template.grow(rows.inputs[known], self.labels[known], rows.weights[known], key)
-            sample = read_sample(trees, rows.inputs, rows.bounds, plugin, rows.weights)
+        inputs, labels, weights = rows.inputs[known], self.labels[known], rows.weights[known]
+
+        def corrected(template: Trees) -> tuple[Editable, Solution | None]:
+            trees = template.grow(inputs, labels, weights, key)
+            try:
+                sample = read_sample(trees, rows.inputs, rows.bounds, plugin, rows.weights)
+            except IdleTreesError:
+                return trees, None
             change, solution = settle(plugin.state(sample), sample, self.solver)
-            ensembles.append(sample.view.table.folded(change[:, None]))
-            solutions.append(solution)
-        return Location(linear, tuple(ensembles)), solutions[0]
+            return sample.view.table.folded(change[:, None]), solution
+
+        ensembles, solutions = zip(*map(corrected, self.templates), strict=True)
+        return Location(linear, ensembles), solutions[0]
 
 
 def published(rows: Rows, ensemble: Any, solver: SolverSpec) -> Recipe:
@@ -79,7 +85,7 @@ def regrown(rows: Rows, ensemble: Any, solver: SolverSpec, key: Key) -> Recipe:
         if number < IMPUTATIONS:
             template = random_trees(IMPUTING_TREES, noise)
             trees = template.grow(scored.inputs, labels, rows.weights, key.child(number))
-            view = KernelView(LeafTable(trees, scored.inputs), rows.weights)
+            view = KernelView(LeafTable(trees, scored.inputs), rows.weights, trees.rule)
             others, has_others = view.left_out(Expression.fixed(labels))
             centre = np.where(has_others, others.constant, centre)
     cost = max(0.3 * noise / (1 - noise), 0.01)

@@ -41,7 +41,7 @@ class CensoredSettings(ConvexSettings):
 class CensoredRegressor(RegressorMixin, ConvexEstimator):
     """Regression on targets that are right, left or interval censored.
 
-    `ensemble` is an unfitted tree regressor; the default is extra trees sized to the noise.
+    `ensemble` is an unfitted tree regressor; the default blends extra and boosted trees.
     `scale` is where the noise is added: `"auto"` (normal scores), `"log"` or `"identity"`.
     `extrapolate` lets quantiles pass the largest bound in training; by default they do only when
     all right-censoring is at that one cap. A cvxpy `solver` selects the slides' formulation.
@@ -151,7 +151,7 @@ class CensoredRegressor(RegressorMixin, ConvexEstimator):
         support: Support,
         location: Location,
         calibration: Calibration,
-        solution: Solution,
+        solution: Solution | None,
     ) -> Self:
         self._adopt_features(features)
         self._scale, self._support, self.horizon_ = scale, support, support.horizon
@@ -161,7 +161,7 @@ class CensoredRegressor(RegressorMixin, ConvexEstimator):
     def _state(self) -> State:
         shared, parts = super()._state(), ("scale", "support", "location", "calibration")
         own = {name: getattr(self, f"_{name}").state() for name in parts}
-        return {**shared, **own, "solution": self.solution_.state()}
+        return {**shared, **own, "solution": self.solution_ and self.solution_.state()}
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
@@ -175,7 +175,7 @@ class CensoredRegressor(RegressorMixin, ConvexEstimator):
             Calibration.from_state(
                 state["calibration"], features.width, 1 + len(location.ensembles)
             ),
-            Solution.from_state(state["solution"]),
+            state["solution"] and Solution.from_state(state["solution"]),
         )
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
@@ -41,7 +41,7 @@ class Block:
 
 class Editable(ABC):
     rule: Averaging | Boosted | None = None
-    """How labels became leaves. Without it there is no Δy."""
+    """How labels became leaves, by the model's settings."""
     bootstrap_counts: Callable[[], Iterator[HostArray]] | None = None
     is_complete = True
     """Nothing but its leaves, and a constant, reaches the prediction."""
@@ -81,11 +81,11 @@ class EditableForest(Editable):
         return [Block(self.forest, self.reader.read(X), np.eye(self.forest.n_outputs))]
 
     def with_values(self, values: Sequence[HostArray]) -> Editable:
-        return replace(self, forest=self.forest.with_values(values[0]), bootstrap_counts=None)
+        """Corrected leaves no longer follow from the labels, so there is no rule."""
+        return EditableForest(self.forest.with_values(values[0]), self.reader)
 
     def state(self) -> State:
-        rule = self.rule and self.rule.to_dict()
-        return {"forest": self.forest, "reader": self.reader.state(), "rule": rule}
+        return {"forest": self.forest, "reader": self.reader.state()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +119,11 @@ class EditableLayers(Editable):
         return {"layers": dump_model(self.estimator)}
 
 
-def editable(model: Any) -> Editable:
-    """Any fitted regressor that can be corrected, or a `SpecError` that says why not."""
+def editable(model: Any, approximate: bool = False) -> Editable:
+    """Any fitted regressor that can be corrected, or a `SpecError` that says why not.
+
+    With `approximate`, leaves are treated as plain squared-loss ones whatever the settings say.
+    """
     if isinstance(model, Editable):
         return model
     if isinstance(corrected := getattr(model, "editable_", None), Editable):
@@ -137,6 +140,8 @@ def editable(model: Any) -> Editable:
             f"This {type(model).__name__} doesn't predict the plain sum of its leaves. Only a "
             "regressor without a link function can be corrected."
         )
+    if not (ensemble.is_least_squares or approximate):
+        return EditableForest(ensemble.forest, ensemble.reader)
     rule: Averaging | Boosted = Averaging()
     if ensemble.kind == "boosted":
         rule = Boosted(learning_rate=ensemble.learning_rate, l2=ensemble.l2)
@@ -148,8 +153,7 @@ def restore_editable(state: State) -> Editable:
         if not isinstance(estimator := restore_model(state["layers"]), MGBDTRegressor):
             raise ValueError("the corrected model is not a regressor")
         return EditableLayers(estimator)
-    forest, reader, rule = state["forest"], Reader.from_state(state["reader"]), state["rule"]
+    forest, reader = state["forest"], Reader.from_state(state["reader"])
     if not isinstance(forest, Forest) or forest.n_inputs != reader.n_inputs:
         raise ValueError("the forest doesn't match its table reader")
-    kinds: dict[str, Any] = {"averaged": Averaging, "boosted": Boosted}
-    return EditableForest(forest, reader, rule and kinds[rule["kind"]].parse(rule))
+    return EditableForest(forest, reader)

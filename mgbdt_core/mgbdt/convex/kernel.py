@@ -15,35 +15,23 @@ from mgbdt.convex.operators import Boosting, Matrix, Operator, indicators
 from mgbdt.errors import SpecError
 from mgbdt.types import HostArray
 
+LABELS_ADVICE = (
+    "Δy takes a forest or a squared-loss booster, with the rows, labels and weights that it was "
+    "fitted on. If it subsampled those rows, held some out or has L1 or monotone leaves, pass "
+    "approximate=True. The leaves of any model can be corrected (Δz), as with correct='leaves'."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class KernelView:
     table: LeafTable
     weights: HostArray
     """How much each row's label counts in its leaves. Zero for a row that has none."""
+    rule: Averaging | Boosted | None
+    """How these rows' labels become leaves. Without it there is no K, and no Δy."""
     counts: HostArray | None = None
     """Shape (rows, trees): how often each tree's bootstrap drew each row."""
     target: int = 0
-
-    @classmethod
-    def trained_on(
-        cls, table: LeafTable, labels: HostArray, weights: HostArray, rows: HostArray
-    ) -> "KernelView":
-        """With labels on `rows` only, and with the bootstrap if these are its training rows."""
-        view = cls(table, np.where(rows, weights, 0.0))
-        options = []
-        if table.model.bootstrap_counts is not None:
-            drawn = np.column_stack([c.astype(np.int32) for c in table.model.bootstrap_counts()])
-            if len(drawn) == rows.sum():
-                counts = np.zeros(table.leaves.shape, np.int32)
-                counts[rows] = drawn
-                # Some releases of scikit-learn multiply counts by weights; others draw by them.
-                options = [cls(table, view.weights, counts), cls(table, 1.0 * rows, counts)]
-        elif isinstance(table.model.rule, Boosted) and view.weights.any() and (weights != 1).any():
-            # CatBoost's leaf penalty is relative to the mean weight.
-            options = [view.over(view.weights / weights[rows].mean())]
-        labels = np.where(rows, labels, 0.0)
-        return next((option for option in options if option.reproduces(labels)), view)
 
     @property
     def n_trees(self) -> int:
@@ -61,7 +49,7 @@ class KernelView:
     @property
     def has_labels(self) -> bool:
         """Whether it is known how labels became leaves, which Δy and K need."""
-        return self.table.model.rule is not None
+        return self.rule is not None
 
     @cached_property
     def base(self) -> float:
@@ -125,7 +113,8 @@ class KernelView:
     def reproduces(self, labels: HostArray) -> bool:
         """Whether smoothing these labels gives the model's own leaves."""
         error = abs(self.smoother.product(labels - self.base) - self.values).max()
-        return bool(error <= 1e-5 * abs(self.values).max())
+        # The libraries hold labels and residuals in float32.
+        return bool(error <= 1e-4 * abs(self.values).max() + 2.0**-21 * abs(labels).max())
 
     def label_change(self, rows: HostArray) -> tuple[Expression, Expression]:
         """An unknown for each of `rows`, and the same as a vector over all rows."""
@@ -156,12 +145,9 @@ class KernelView:
 
     @property
     def _rule(self) -> Averaging | Boosted:
-        if self.table.model.rule is None:
-            raise SpecError(
-                "This model's leaves aren't a known linear function of its labels, so there is no "
-                "Δy. Correct its leaves (Δz) instead."
-            )
-        return self.table.model.rule
+        if self.rule is None:
+            raise SpecError(f"This model has no Δy on these rows. {LABELS_ADVICE}")
+        return self.rule
 
     @cached_property
     def _draws(self) -> Any:

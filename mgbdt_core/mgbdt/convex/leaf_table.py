@@ -14,6 +14,10 @@ from mgbdt.types import HostArray
 BYTES_PER_ROW_AND_TREE = 48
 
 
+class IdleTreesError(SpecError):
+    """A model's head gives its trees no weight."""
+
+
 class LeafTable:
     """A model's leaves on some rows, numbered across its blocks, in the target's units.
 
@@ -22,6 +26,11 @@ class LeafTable:
 
     def __init__(self, model: Editable, X: Any) -> None:
         self.model, self._blocks = model, model.blocks(X)
+        if not any(block.gain.any() and block.forest.n_trees for block in self._blocks):
+            raise IdleTreesError(
+                "No tree has any weight in this model's prediction, so there is no leaf to "
+                "correct. An MGBDT model with preset='residual' or 'paper' always has some."
+            )
         self._movers = [_movers(block) for block in self._blocks]
         values = [
             block.forest.tree(tree).values @ gain
@@ -29,9 +38,7 @@ class LeafTable:
             for tree, (gain, _) in movers.items()
         ]
         if not values:
-            raise SpecError(
-                "This model has no tree to correct. With several targets, trees need vector leaves."
-            )
+            raise SpecError("With several targets, only trees with vector leaves can be corrected.")
         self.values: HostArray = np.concatenate(values)
         self.offsets = offsets([len(part) for part in values])
         n_rows = len(self._blocks[0].inputs)

@@ -9,8 +9,9 @@ import numpy as np
 from mgbdt.convex.editable import Editable, editable
 from mgbdt.convex.expressions import Expression
 from mgbdt.convex.graphs import neighbour_graph, read_graph, standardised
-from mgbdt.convex.kernel import KernelView
+from mgbdt.convex.kernel import LABELS_ADVICE, KernelView
 from mgbdt.convex.leaf_table import LeafTable
+from mgbdt.convex.matching import matched_view
 from mgbdt.convex.model import RegularizedModel
 from mgbdt.convex.solving import choose_solver, parse_solver, solve
 from mgbdt.convex.statement import Sample, Solution, Statement
@@ -35,19 +36,22 @@ def regularize(
     sample_weight: Any = None,
     constraints: Callable[[Unknowns], Any] | None = None,
     graph: Any = None,
+    approximate: bool = False,
     n_jobs: int | None = -1,
 ) -> RegularizedModel:
     """A new model: `model`'s trees, with leaves corrected by a convex problem on X and y.
 
     `model` is a fitted scikit-learn, XGBoost, LightGBM, CatBoost or MGBDT regressor, and is left
     untouched. `regularizer` and `solver` are names or specs. `constraints` takes the `Unknowns`
-    and returns cvxpy constraints. `graph` holds edge weights between X's rows.
+    and returns cvxpy constraints. `graph` holds edge weights between X's rows. `approximate`
+    gives a Δy to a squared-loss booster that has no exact one, such as one that subsampled rows.
     """
     plugin, wanted = RegularizerSpec.parse(regularizer).build(), parse_solver(solver)
     if constraints is not None and not callable(constraints):
         raise SpecError("constraints must be a function from the unknowns to cvxpy constraints.")
     with thread_budget(n_jobs), serial_blas:
-        sample = read_sample(editable(model), X, y, plugin, sample_weight, graph)
+        trees = editable(model, approximate)
+        sample = read_sample(trees, X, y, plugin, sample_weight, graph, approximate)
         statement = plugin.state(sample)
         if constraints is not None:
             statement = _constrained(statement, sample, constraints)
@@ -57,7 +61,7 @@ def regularize(
 
 def kernel_view(model: Any, X: Any, y: Any, sample_weight: Any = None) -> KernelView:
     """Φ, L and K of a fitted model. Its bootstrap counts if X and y are what it was fitted on."""
-    return _view(_table(editable(model), X), read_numbers(y), sample_weight)[0]
+    return _view(_table(editable(model), X), read_numbers(y), sample_weight, False)[0]
 
 
 def read_sample(
@@ -67,11 +71,16 @@ def read_sample(
     plugin: Regularizer[Any],
     sample_weight: Any = None,
     graph: Any = None,
+    approximate: bool = False,
 ) -> Sample:
     _check_traits(plugin, model, graph is not None)
     gaps = plugin.supports("unlabelled")
     target = read_intervals(y) if plugin.supports("intervals") else read_numbers(y, gaps)
-    view, weights = _view(_table(model, X), target, sample_weight)
+    view, weights = _view(_table(model, X), target, sample_weight, approximate)
+    if plugin.supports("labels") and not (
+        view.has_labels and (approximate or view.reproduces(np.nan_to_num(_exact(target))))
+    ):
+        raise SpecError(f"The regularizer {plugin.spec.kind!r} needs Δy. {LABELS_ADVICE}")
 
     def edges(n_neighbours: int) -> Any:
         if graph is not None:
@@ -105,25 +114,30 @@ def _table(model: Editable, X: Any) -> LeafTable:
     return table
 
 
-def _view(table: LeafTable, y: HostArray, sample_weight: Any) -> tuple[KernelView, HostArray]:
+def _view(
+    table: LeafTable, y: HostArray, sample_weight: Any, approximate: bool
+) -> tuple[KernelView, HostArray]:
     check_length(y, len(table.leaves))
     # A booster's leaf penalty is relative to the weights, so they keep their own scale.
     shares = read_weights(sample_weight, len(y))
     weights = np.ones(len(y)) if shares is None else np.array(sample_weight, np.float64)
-    labels, others = y.T if y.ndim == 2 else (y, y)
-    return KernelView.trained_on(table, labels, weights, labels == others), weights
+    labels = _exact(y)
+    return matched_view(table, labels, weights * ~np.isnan(labels), approximate), weights
+
+
+def _exact(y: HostArray) -> HostArray:
+    """Each row's label, or NaN if it has none or is censored."""
+    return np.where(y[:, 0] == y[:, 1], y[:, 0], np.nan) if y.ndim == 2 else y
 
 
 def _check_traits(plugin: Regularizer[Any], model: Editable, has_graph: bool) -> None:
     name = f"The regularizer {plugin.spec.kind!r}"
     if has_graph and not plugin.supports("graph"):
         raise SpecError(f"{name} uses no graph.")
-    if plugin.supports("labels") and model.rule is None:
-        raise SpecError(f"{name} needs Δy, which only a forest or a plain booster has.")
     if plugin.supports("every_input") and not model.is_complete:
         raise SpecError(
             f"{name} can't hold for every input, as this model's prediction also has a part that "
-            "isn't trees. Fit it with tree layers only."
+            "isn't trees, or skips them. Fit it with preset='paper', or with trees on top."
         )
 
 

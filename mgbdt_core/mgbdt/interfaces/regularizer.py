@@ -18,7 +18,7 @@ class Regularizer(Component[SpecType]):
     - `"intervals"`: y holds a lower and an upper bound for each row.
     - `"unlabelled"`: y may be NaN.
     - `"graph"`: it uses `Sample.graph`.
-    - `"labels"`: it needs Δy, which multi-layered models lack.
+    - `"labels"`: it needs Δy, on the very labels that made the model's leaves.
     - `"every_input"`: it promises something about unseen rows, so the model must be all trees.
     """
 

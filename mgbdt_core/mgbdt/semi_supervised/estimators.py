@@ -14,7 +14,7 @@ from mgbdt.convex.estimator import ConvexEstimator, ConvexSettings, restore_ense
 from mgbdt.convex.features import Features
 from mgbdt.convex.graphs import read_graph
 from mgbdt.convex.targets import read_numbers
-from mgbdt.errors import DataError
+from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators import MGBDTClassifier, MGBDTRegressor
 from mgbdt.estimators.settings import root_key
 from mgbdt.estimators.targets import Classes, Numbers
@@ -199,6 +199,9 @@ def _is_unlabelled(label: Any) -> bool:
 
 def _as_regressor(ensemble: Any) -> Any:
     """Class probabilities are regressed, as only a plain sum of leaves can be corrected."""
-    if isinstance(ensemble, MGBDTClassifier):
-        return MGBDTRegressor(**ensemble.get_params(deep=False)).set_params(loss=None)
-    return ensemble
+    if not isinstance(ensemble, MGBDTClassifier):
+        return ensemble
+    params = ensemble.get_params(deep=False)
+    if params.pop("class_weight") is not None or params["loss"] is not None:
+        raise SpecError("The ensemble can't have a class_weight or a loss: pass sample_weight.")
+    return MGBDTRegressor(**params)

@@ -1,5 +1,6 @@
 """Learn from labelled and unlabelled rows: the safe form, and the slides'."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,7 @@ from mgbdt.convex.editable import Editable, editable
 from mgbdt.convex.graphs import REACH, neighbour_graph, standardised
 from mgbdt.convex.growing import extra_trees, fitted, grow
 from mgbdt.convex.kernel import KernelView
-from mgbdt.convex.leaf_table import LeafTable
+from mgbdt.convex.leaf_table import IdleTreesError, LeafTable
 from mgbdt.convex.regularizing import settle
 from mgbdt.convex.statement import Sample
 from mgbdt.errors import SpecError
@@ -67,7 +68,9 @@ class Learner:
         spread = best.propagate(self.labels, self.weights * self.known, start)
         template = self._template(max(2, len(spread) // MAX_LEAVES), n_trees=50)
         regrown = grow(template, self.inputs, spread, self.weights, self.key.child("regrown"))
-        return self._corrected(regrown, best.graph, best.anchor), True
+        with suppress(IdleTreesError):
+            regrown = self._corrected(regrown, best.graph, best.anchor)
+        return regrown, True
 
     def _template(self, leaf_rows: int, n_trees: int = 100) -> Any:
         if self.ensemble is not None:
@@ -99,7 +102,7 @@ class Learner:
             points = standardised(layers.representation(self.inputs))
             graphs.append(neighbour_graph(points, self.neighbours))
         if not graphs:
-            raise SpecError("graph='representation' needs an MGBDT estimator as the ensemble.")
+            raise SpecError("space='representation' needs an MGBDT estimator as the ensemble.")
         return graphs
 
     def _corrected(self, model: Editable, graph: Any, anchor: float) -> Editable:
@@ -107,7 +110,7 @@ class Learner:
         plugin, table = RegularizerSpec.parse(settings).build(), LeafTable(model, self.inputs)
 
         def change(target: int) -> HostArray:
-            view = KernelView(table, self.weights, target=target)
+            view = KernelView(table, self.weights, model.rule, target=target)
             sample = Sample(view, self.labels[:, target], self.weights, lambda _: graph)
             return settle(plugin.state(sample), sample, self.solver)[0]
 

@@ -36,7 +36,7 @@ def check_regularizer(regularizer: Any) -> None:
         ).astype(np.float64)
         labels[5::20] += 3
         y, exact = _target(plugin, labels)
-        model = extra_trees(8, 4, 1.0, random_state=0).fit(inputs[exact], labels[exact])
+        model = extra_trees(8, 4, 1.0).set_params(random_state=0).fit(inputs[exact], labels[exact])
         sample = read_sample(editable(model), inputs, y, plugin)
         view = sample.view
         with unchanged("A regularizer", sample.y, sample.weights, view.values, view.predictions):
