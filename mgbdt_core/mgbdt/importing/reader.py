@@ -69,6 +69,7 @@ class Reader:
             type(reader.n_inputs) is int and all(type(at) is int for at in placed),
             all(isinstance(name, str) for name in names or ()),
             all(type(flag) is bool for flag in flags),
+            isinstance(reader.unplaced_levels, list | tuple),
             all(isinstance(levels, list | tuple | np.ndarray) for levels in lists),
             all(isinstance(level, Hashable) for levels in lists for level in levels),
         ]
