@@ -29,13 +29,12 @@ def learn_columns(table: Table, categorical: Sequence[str | int] | None) -> tupl
     if numbers is None:
         return tuple(_learn(table, j, name, j in chosen) for j, name in enumerate(names))
     missing, scales = np.isnan(numbers), choose_scales(numbers)
-    gaps = missing.sum(axis=0).tolist()
-    rows = len(numbers)
-    suspects = _counts_up(numbers) & isinstance(table, FrameTable)
+    has_gaps, is_empty = missing.any(axis=0).tolist(), missing.all(axis=0).tolist()
+    suspects = _counts_up(numbers) if isinstance(table, FrameTable) else np.zeros(len(names))
     return tuple(
         _learn(table, j, name, j in chosen)
         if j in chosen or suspects[j] or _ID_NAME.search(name)
-        else Column(name, "empty" if gaps[j] == rows else "number", gaps[j] > 0, scales[j])
+        else Column(name, "empty" if is_empty[j] else "number", has_gaps[j], scales[j])
         for j, name in enumerate(names)
     )
 
