@@ -9,11 +9,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.distributed import is_dask, lazy_on_dask, require_dask
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.statistics import Codes
 from mgbdt.errors import DataError, SpecError
-from mgbdt.estimators.examples import Examples, eval_parts, read_examples, read_table
-from mgbdt.estimators.fitting import Fitted, Request, fit_examples
+from mgbdt.estimators.examples import eval_parts, read_examples, read_table
+from mgbdt.estimators.fitting import Fitted, LabelWeigher, Request, fit_examples
 from mgbdt.estimators.settings import Settings, saved_params
 from mgbdt.estimators.targets import Coding
 from mgbdt.inspection import FeatureImportances
@@ -111,6 +112,7 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
         """
         return self._represent(X, layer)
 
+    @lazy_on_dask()
     def encode(self, X: Any) -> HostArray:
         """The table as the first layer gets it: float32, with categories as indicators."""
         check_is_fitted(self)
@@ -144,20 +146,29 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
         settings, kind = self.check_params(), self._coding_type
         is_warm = settings.warm_start and hasattr(self, "model_")
         earlier = Fitted(self._one_hot, self._coding, self.model_) if is_warm else None
-        owner = type(self).__name__
+        owner, weigher = type(self).__name__, self._label_weigher()
+        request = Request(settings, kind, self.cv, self.random_state, callbacks, earlier, weigher)
+        if is_dask(X):
+            require_dask()
+            from mgbdt.distributed.fitting import fit_collections
+
+            others = [] if eval_set is None else [eval_parts(eval_set, kind)]
+            sets = [(X, y, sample_weight, groups), *others]
+            self._adopt(*fit_collections(request, sets, self.categorical, owner))
+            return None
         schema = self.schema_ if is_warm else Schema.infer(read_table(X), self.categorical, owner)
         examples = read_examples(schema, kind, X, y, sample_weight, groups)
         held = (
             None if eval_set is None else read_examples(schema, kind, *eval_parts(eval_set, kind))
         )
-        request = Request(settings, kind, self.cv, self.random_state, callbacks, earlier)
-        fitted, held_out = fit_examples(request, schema, *self._weigh(examples, held))
+        fitted, held_out = fit_examples(request, schema, examples, held)
         self._adopt(*fitted)
         return held_out
 
-    def _weigh(self, examples: Examples, held: Examples | None) -> tuple[Examples, Examples | None]:
-        return examples, held
+    def _label_weigher(self) -> LabelWeigher | None:
+        return None
 
+    @lazy_on_dask()
     def _represent(self, X: Any, layer: int | None) -> HostArray:
         check_is_fitted(self)
         stop = self._layer_number(layer) + 1
@@ -190,7 +201,10 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
         return predictions
 
     def _respond(self, matrix: HostArray) -> HostArray:
-        return self._predictions(self._one_hot.encode(matrix))
+        predictions = self._predictions(self._one_hot.encode(matrix))
+        # A constant target comes back as it was, whatever its scores are.
+        scaling = getattr(self._coding, "scaling", None)
+        return predictions if scaling is None else predictions * (scaling.spread > 0)
 
     def _apply(self, X: Any, function: Callable[[HostArray], HostArray]) -> HostArray:
         """Read a table, and apply `function` to its encoded rows a chunk at a time."""
