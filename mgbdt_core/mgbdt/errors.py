@@ -25,5 +25,9 @@ class DivergenceError(MGBDTError, ArithmeticError):
     """Training ran away from any useful model."""
 
 
+class ClusterError(MGBDTError, RuntimeError):
+    """A Dask cluster is missing, or has lost workers or rows beyond recovery."""
+
+
 class TooLargeError(MGBDTError, MemoryError):
     """The work would not fit in memory."""

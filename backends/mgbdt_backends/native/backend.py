@@ -15,6 +15,7 @@ from mgbdt_backends.native.edges import find_edges
 from mgbdt_backends.native.grower import grow
 from mgbdt_backends.native.heap import to_forest
 from mgbdt_backends.native.plan import make_plan
+from mgbdt_backends.native.shard_grower import Shard, grow_on_shard
 
 
 class NativeSpec(BackendSpec):
@@ -25,25 +26,30 @@ class NativeSpec(BackendSpec):
 
 class NativeBackend(TreeBackend[NativeSpec]):
     spec_type = NativeSpec
-    traits = frozenset({"vector_leaves", "split_noise", "any_scale"})
+    traits = frozenset({"vector_leaves", "split_noise", "any_scale", "shards"})
 
-    def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> Binned:
+    def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> Binned | Shard:
         inputs = read_only(inputs)
-        return bin_inputs(inputs, find_edges(inputs, rows, growth.max_bins), rows)
+        binned = bin_inputs(inputs, find_edges(inputs, rows, growth.max_bins), rows)
+        return Shard(binned, rows, int(rows.largest(rows.count))) if rows.is_shard else binned
 
     def boost(
         self,
-        prepared: Binned,
+        prepared: Binned | Shard,
         residuals: HostArray,
         weights: HostArray | None,
         growth: Growth,
         key: Key,
     ) -> Forest:
         n_rows, n_outputs = residuals.shape
+        binned, rows = prepared[:2] if isinstance(prepared, Shard) else (prepared, Rows(n_rows))
         weights = read_only(np.ones(n_rows, np.float32) if weights is None else weights)
-        if not n_rows == len(weights) == prepared.codes.shape[1]:
+        if not n_rows == len(weights) == binned.codes.shape[1]:
             raise ValueError("Inputs, residuals and weights must have the same rows.")
-        shape = (n_rows, len(prepared.edges), n_outputs)
-        plan = make_plan(growth, shape, float(weights.max()), self.spec.sketch, key)
-        heap = grow(prepared, plan, read_only(residuals), weights)
-        return to_forest(heap, prepared.edges, n_outputs)
+        shape = (rows.total_count, len(binned.edges), n_outputs)
+        plan = make_plan(growth, shape, float(rows.maximum(weights)), self.spec.sketch, key)
+        if isinstance(prepared, Shard):
+            heap = grow_on_shard(prepared, plan, read_only(residuals), weights)
+        else:
+            heap = grow(binned, plan, read_only(residuals), weights)
+        return to_forest(heap, binned.edges, n_outputs)

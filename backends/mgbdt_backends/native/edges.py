@@ -5,12 +5,13 @@ from functools import lru_cache
 import numpy as np
 
 from mgbdt.runtime import Rows, kernel, parallel_map
-from mgbdt.runtime.random import uniforms
+from mgbdt.runtime.rows import Runs, run_uniforms
 from mgbdt.types import HostArray
 
 EDGE_SLOTS = 256
 SAMPLE_PER_BIN = 256
 _COLUMNS_PER_TASK = 16
+_COLUMNS_PER_EXCHANGE = 128
 _CAP_ATTEMPTS = 8
 
 
@@ -28,18 +29,31 @@ def find_edges(inputs: HostArray, rows: Rows, max_bins: int) -> HostArray:
         columns.sort(axis=1)
         cut_sorted(columns, max_bins, part)
 
-    parallel_map(fill, range(0, len(edges), _COLUMNS_PER_TASK))
+    if rows.is_shard:
+        _fill_together(inputs, sample, rows, max_bins, edges)
+    else:
+        parallel_map(fill, range(0, len(edges), _COLUMNS_PER_TASK))
     return edges
+
+
+def _fill_together(
+    inputs: HostArray, sample: HostArray, rows: Rows, max_bins: int, edges: HostArray
+) -> None:
+    """Shards pool their samples with each column sorted apart, so no row leaves its shard."""
+    for first in range(0, len(edges), _COLUMNS_PER_EXCHANGE):
+        part = edges[first : first + _COLUMNS_PER_EXCHANGE]
+        own = np.sort(_gather(inputs, sample, first, len(part)))
+        cut_sorted(np.sort(np.hstack(rows.collect(own))), max_bins, part)
 
 
 def sample_rows(rows: Rows, max_bins: int) -> HostArray:
     """The local rows that the edges are read from."""
-    return _sample(rows.first, rows.count, SAMPLE_PER_BIN * (max_bins + 1) / rows.total_count)
+    return _sample(rows.runs, SAMPLE_PER_BIN * (max_bins + 1) / rows.total_count)
 
 
 @lru_cache(maxsize=16)
-def _sample(first: int, count: int, fraction: float) -> HostArray:
-    return np.flatnonzero(uniforms(0, first, count) < fraction)
+def _sample(runs: Runs, fraction: float) -> HostArray:
+    return np.flatnonzero(run_uniforms(0, runs) < fraction)
 
 
 @kernel

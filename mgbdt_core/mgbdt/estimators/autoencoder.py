@@ -8,11 +8,12 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.distributed import lazy_on_dask
 from mgbdt.errors import DataError
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.examples import read_table
-from mgbdt.estimators.scaling import Scaling
-from mgbdt.estimators.targets import Coding
+from mgbdt.estimators.scaling import Profile, Scaling
+from mgbdt.estimators.targets import Scaled
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import LossSpec
@@ -24,7 +25,7 @@ _INFINITE = np.finfo(np.float32).max
 
 
 @dataclass(frozen=True)
-class Reconstruction(Coding):
+class Reconstruction(Scaled):
     """The table as its own target, scaled so that each original column has a variance of 1."""
 
     task = "gaps"
@@ -35,11 +36,15 @@ class Reconstruction(Coding):
     def read(y: Any, matrix: HostArray) -> HostArray:
         return np.where(np.abs(matrix) < _INFINITE, matrix, np.nan)
 
+    @staticmethod
+    def columns(target: HostArray, one_hot: OneHot) -> HostArray:
+        return one_hot.encode(target)
+
     @classmethod
-    def learn(
-        cls, target: HostArray, weights: HostArray | None, one_hot: OneHot, loss: LossSpec | None
+    def from_profiles(
+        cls, profiles: list[Profile], is_flat: bool, one_hot: OneHot, loss: LossSpec | None
     ) -> Self:
-        scaling, sources = Scaling.fit(one_hot.encode(target), weights), one_hot.sources
+        scaling, sources = Scaling.of(profiles), one_hot.sources
         indicator = one_hot.is_indicator
         together = np.sqrt(np.bincount(sources, np.where(indicator, scaling.spread**2, 0)))
         # A column with many levels has a rank beside its indicators, and they share its variance.
@@ -84,6 +89,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         """`y` is ignored, and `eval_set` may be just a table. Gaps count toward no error."""
         return super().fit(X, None, sample_weight, eval_set, groups, callbacks)
 
+    @lazy_on_dask(lambda model: np.zeros((1, len(model.get_feature_names_out()))))
     def inverse_transform(self, X: Any) -> Any:
         """Rows rebuilt from codes, as a table like the training table."""
         check_is_fitted(self)
@@ -97,6 +103,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
                 codes = decoder.forward(codes)
         return self.schema_.restore(self._one_hot.decode(self._coding.scaling.decode(codes)))
 
+    @lazy_on_dask()
     def reconstruction_error(self, X: Any) -> HostArray:
         """The squared error of each original column, as a share of its training variance.
 

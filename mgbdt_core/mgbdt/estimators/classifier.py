@@ -1,14 +1,17 @@
 """`MGBDTClassifier`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 
+from mgbdt.distributed import computed, lazy_on_dask
 from mgbdt.errors import SpecError
 from mgbdt.estimators.base import MGBDTEstimator
-from mgbdt.estimators.examples import Examples, read_weights
+from mgbdt.estimators.examples import LabelWeights
+from mgbdt.estimators.fitting import LabelWeigher
 from mgbdt.estimators.targets import Classes
 from mgbdt.types import HostArray
 
@@ -28,36 +31,34 @@ class MGBDTClassifier(ClassifierMixin, MGBDTEstimator):
         labels: HostArray = self._coding.labels
         return labels
 
+    @lazy_on_dask()
     def predict_proba(self, X: Any) -> HostArray:
         """Probabilities, with a column for each of `classes_`."""
         return self._apply(X, self._predictions)
 
+    @lazy_on_dask()
     def predict(self, X: Any) -> HostArray:
         numbers = self._apply(X, lambda inputs: np.argmax(self._predictions(inputs), axis=1))
         labels: HostArray = self.classes_[numbers]
         return labels
 
-    def _weigh(self, examples: Examples, held: Examples | None) -> tuple[Examples, Examples | None]:
-        if self.class_weight is None:
-            return examples, held
-        distinct, numbers = np.unique(examples.target, return_inverse=True)
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy."""
+        y, predicted, weights = computed(y, self.predict(X), sample_weight)
+        return float(accuracy_score(y, predicted, sample_weight=weights))
+
+    def _label_weigher(self) -> LabelWeigher | None:
+        return None if self.class_weight is None else self._weigh_labels
+
+    def _weigh_labels(self, distinct: HostArray, totals: HostArray) -> LabelWeights:
         labels = distinct.tolist()
         if self.class_weight == "balanced":
-            totals = np.bincount(numbers, examples.weights)
-            by_label = dict(zip(labels, 1 / np.where(totals > 0, totals, 1), strict=True))
-        elif isinstance(self.class_weight, dict):
-            # A config file's keys are text, whatever the labels are.
-            by_name = {str(label): label for label in labels}
-            by_label = {by_name.get(key, key): value for key, value in self.class_weight.items()}
-            if unknown := [label for label in by_label if label not in labels]:
-                raise SpecError(f"class_weight names {unknown[0]!r}, which is not among {labels}.")
-        else:
+            return dict(zip(labels, 1 / np.where(totals > 0, totals, 1), strict=True))
+        if not isinstance(self.class_weight, dict):
             raise SpecError(f'class_weight is "balanced" or a dict, not {self.class_weight!r}.')
-
-        def weigh(rows: Examples) -> Examples:
-            present, places = np.unique(rows.target, return_inverse=True)
-            weights = np.array([by_label.get(label, 1.0) for label in present.tolist()])[places]
-            weights = weights if rows.weights is None else weights * rows.weights
-            return replace(rows, weights=read_weights(weights, len(weights)))
-
-        return weigh(examples), held and weigh(held)
+        # A config file's keys are text, whatever the labels are.
+        by_name = {str(label): label for label in labels}
+        by_label = {by_name.get(key, key): value for key, value in self.class_weight.items()}
+        if unknown := [label for label in by_label if label not in labels]:
+            raise SpecError(f"class_weight names {unknown[0]!r}, which is not among {labels}.")
+        return by_label

@@ -13,6 +13,10 @@ from mgbdt.tables import Schema
 from mgbdt.training.folds import Fold, make_folds
 from mgbdt.types import HostArray
 
+LabelWeights = dict[Any, float]
+"""A label that it leaves out weighs 1."""
+NO_WEIGHT = "Every sample weight is zero, so there is nothing to learn from."
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -28,6 +32,13 @@ class Examples:
 
     def n_targets(self, kind: type[Coding]) -> int:
         return len(np.unique(self.target)) if kind.task == "classes" else self.target[0].size
+
+    def weighed(self, by_label: LabelWeights) -> HostArray:
+        """Each row's weight times its label's."""
+        present, places = np.unique(self.target, return_inverse=True)
+        weights = np.array([by_label.get(label, 1.0) for label in present.tolist()])[places]
+        weights = weights if self.weights is None else weights * self.weights
+        return check_weights(weights, len(weights))
 
     def folds(self, cv: Any, kind: type[Coding], key: Key) -> list[Fold]:
         is_class = kind.task == "classes"
@@ -79,15 +90,20 @@ def read_groups(groups: Any, n_rows: int) -> HostArray | None:
 def read_weights(sample_weight: Any, n_rows: int) -> HostArray | None:
     if sample_weight is None:
         return None
+    weights = check_weights(sample_weight, n_rows)
+    if not weights.any():
+        raise DataError(NO_WEIGHT)
+    scaled: HostArray = weights / weights.max()
+    return scaled
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> HostArray:
     weights = to_host(sample_weight).astype(np.float64)
     if weights.shape != (n_rows,):
         raise DataError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise DataError("sample_weight must be finite and not negative.")
-    if not weights.any():
-        raise DataError("Every sample weight is zero, so there is nothing to learn from.")
-    scaled: HostArray = weights / weights.max()
-    return scaled
+    return weights
 
 
 def eval_parts(eval_set: Any, kind: type[Coding]) -> tuple[Any, ...]:

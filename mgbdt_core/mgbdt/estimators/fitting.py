@@ -1,20 +1,23 @@
 """From checked examples to a fitted model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.bagging import Job, fit_model
 from mgbdt.ensemble.origin import Origin
 from mgbdt.ensemble.statistics import Codes
 from mgbdt.errors import SpecError
-from mgbdt.estimators.examples import Examples
+from mgbdt.estimators.examples import Examples, LabelWeights, read_weights
 from mgbdt.estimators.settings import Settings, root_key
 from mgbdt.estimators.targets import Coding
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
-from mgbdt.specs import ModelSpec
+from mgbdt.specs import LossSpec, ModelSpec
 from mgbdt.specs.presets import Brief
 from mgbdt.tables import OneHot, Schema
 from mgbdt.training import Callback
@@ -23,6 +26,9 @@ from mgbdt.training.fitting import Dataset
 from mgbdt.training.progress import progress_bar
 from mgbdt.training.resolve import require_room, resolve
 from mgbdt.types import HostArray
+
+LabelWeigher = Callable[[HostArray, HostArray], LabelWeights]
+"""Is given the training labels, and the total sample weight of each."""
 
 
 class Fitted(NamedTuple):
@@ -42,6 +48,7 @@ class Request:
     callbacks: Sequence[Callback]
     earlier: Fitted | None
     """For a warm start."""
+    weigh_labels: LabelWeigher | None = None
 
 
 def fit_examples(
@@ -49,13 +56,17 @@ def fit_examples(
 ) -> tuple[Fitted, HostArray | None]:
     """Also gives the rows' out-of-fold scores, as `fit_model` does."""
     settings, kind = request.settings, request.kind
+    if request.weigh_labels is not None:
+        labels, numbers = np.unique(examples.target, return_inverse=True)
+        by_label = request.weigh_labels(labels, np.bincount(numbers, examples.weights))
+        examples, held = _weigh(examples, by_label), held and _weigh(held, by_label)
     with thread_budget(settings.n_jobs):
-        spec, one_hot, coding = _plan(request, schema, examples)
+        sizes = examples.n_counted, examples.n_targets(kind)
+        learn = partial(kind.learn, examples.target, examples.weights)
+        spec, one_hot, coding = plan(request, schema, *sizes, learn)
     require_room(spec, len(examples.matrix), one_hot.width)
-    checkpoint = None
-    if settings.checkpoint is not None:
-        checkpoint = Checkpoint(settings.checkpoint, settings.checkpoint_seconds)
-    key, cv = _choose_key(request, checkpoint), spec.folds if request.cv is None else request.cv
+    checkpoint = open_checkpoint(request)
+    key, cv = choose_key(request, checkpoint), spec.folds if request.cv is None else request.cv
 
     def encode(rows: Examples) -> Dataset:
         inputs, targets = one_hot.encode(rows.matrix), coding.encode(rows.target)
@@ -78,7 +89,17 @@ def fit_examples(
     return Fitted(one_hot, coding, model), held_out
 
 
-def _plan(request: Request, schema: Schema, examples: Examples) -> tuple[ModelSpec, OneHot, Coding]:
+def _weigh(rows: Examples, by_label: LabelWeights) -> Examples:
+    return replace(rows, weights=read_weights(rows.weighed(by_label), len(rows.target)))
+
+
+def plan(
+    request: Request,
+    schema: Schema,
+    n_rows: int,
+    n_targets: int,
+    learn_coding: Callable[[OneHot, LossSpec | None], Coding],
+) -> tuple[ModelSpec, OneHot, Coding]:
     """The resolved spec, and how rows and targets are encoded. A warm start keeps the latter."""
     settings, kind, earlier = request.settings, request.kind, request.earlier
 
@@ -87,9 +108,9 @@ def _plan(request: Request, schema: Schema, examples: Examples) -> tuple[ModelSp
         return settings.model_spec(brief)
 
     if earlier is None:
-        spec = choose(examples.n_counted, examples.n_targets(kind))
+        spec = choose(n_rows, n_targets)
         one_hot = OneHot(schema, spec.max_levels)
-        coding = kind.learn(examples.target, examples.weights, one_hot, spec.loss)
+        coding = learn_coding(one_hot, spec.loss)
     else:
         one_hot, coding, model = earlier
         n_targets = len(schema.columns) if kind.task == "gaps" else coding.width
@@ -98,7 +119,12 @@ def _plan(request: Request, schema: Schema, examples: Examples) -> tuple[ModelSp
     return spec, one_hot, coding
 
 
-def _choose_key(request: Request, checkpoint: Checkpoint | None) -> Key:
+def open_checkpoint(request: Request) -> Checkpoint | None:
+    path, seconds = request.settings.checkpoint, request.settings.checkpoint_seconds
+    return None if path is None else Checkpoint(path, seconds)
+
+
+def choose_key(request: Request, checkpoint: Checkpoint | None) -> Key:
     """A fit that carries on from another keeps its randomness."""
     if request.earlier is not None:
         return _origin(request.earlier.model).key

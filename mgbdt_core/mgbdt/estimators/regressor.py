@@ -3,8 +3,10 @@
 from typing import Any
 
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.distributed import computed, lazy_on_dask
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.leaf_view import LeafView
 from mgbdt.estimators.targets import Numbers
@@ -18,10 +20,16 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, MGBDTEstimator):
     _coding_type = Numbers
     _coding: Numbers
 
+    @lazy_on_dask()
     def predict(self, X: Any) -> HostArray:
         """Predictions in the target's units, shaped as it was."""
         predictions = self._apply(X, self._predictions)
         return self._coding.decode(predictions)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², averaged over the targets."""
+        y, predicted, weights = computed(y, self.predict(X), sample_weight)
+        return float(r2_score(y, predicted, sample_weight=weights))
 
     def leaf_view(self) -> LeafView:
         """The forests that the predictions are linear in, which `regularize` corrects."""

@@ -1,7 +1,7 @@
 """Standardise numeric targets, so that a model needn't care about their units."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,28 @@ Measure = Literal["moments", "medians", "size"]
 _BLOCK_CELLS = 2**16
 
 
+class Profile(NamedTuple):
+    """One column's values that aren't NaN and have some weight. All zero if there are none."""
+
+    low: float = 0.0
+    high: float = 0.0
+    weight: float = 0.0
+    mean: float = 0.0
+    spread: float = 0.0
+    median: float = 0.0
+    typical: float = 0.0
+    """The median distance from the median, among the values that differ from it."""
+
+
+def profile_columns(values: HostArray, weights: HostArray | None) -> list[Profile]:
+    weights = np.ones(len(values)) if weights is None else weights
+
+    def measure(span: tuple[int, int]) -> list[Profile]:
+        return [_profile(column.astype(np.float64), weights) for column in values.T[slice(*span)]]
+
+    return [each for found in parallel_map(measure, row_ranges(*values.T.shape)) for each in found]
+
+
 @dataclass(frozen=True)
 class Scaling:
     """Numbers as their distance from a centre, in units of their spread. NaN stays NaN."""
@@ -23,16 +45,8 @@ class Scaling:
     """Zero for a constant column, which then comes back exactly."""
 
     @classmethod
-    def fit(
-        cls, values: HostArray, weights: HostArray | None, by: Measure = "moments"
-    ) -> "Scaling":
-        weights = np.ones(len(values)) if weights is None else weights
-
-        def measure(span: tuple[int, int]) -> list[tuple[float, float]]:
-            columns = values.T[slice(*span)]
-            return [_moments(column.astype(np.float64), weights, by) for column in columns]
-
-        return cls(*np.vstack(parallel_map(measure, row_ranges(*values.T.shape))).T.copy())
+    def of(cls, profiles: list[Profile], by: Measure = "moments") -> "Scaling":
+        return cls(*np.array([_centre_and_spread(each, by) for each in profiles]).T.copy())
 
     def encode(self, values: HostArray) -> HostArray:
         encoded, unit = (
@@ -62,20 +76,29 @@ class Scaling:
         return cls(*(checked_array(state[key], shape, np.float64) for key in ("centre", "spread")))
 
 
-def _moments(values: HostArray, weights: HostArray, by: Measure) -> tuple[float, float]:
+def _profile(values: HostArray, weights: HostArray) -> Profile:
     counted = ~np.isnan(values) & (weights > 0)
     values, weights = values[counted], weights[counted]
-    if len(values) == 0 or values.min() == values.max():
-        return (float(values[0]) if len(values) else 0.0), 0.0
-    size = np.abs(values).max()  # Squares of 1e200 would overflow.
+    if len(values) == 0:
+        return Profile()
+    low, high, weight = float(values.min()), float(values.max()), float(weights.sum())
+    if low == high:
+        return Profile(low, high, weight, mean=low, median=low)
+    size = max(-low, high)  # Squares of 1e200 would overflow.
     values = values / size
     mean, median = np.average(values, weights=weights), np.median(values)
-    if by == "size":
-        return 0.0, float(mean * size)
     spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
     typical = np.median(np.abs(values - median)[values != median])
+    return Profile(low, high, weight, *(float(x) * size for x in (mean, spread, median, typical)))
+
+
+def _centre_and_spread(column: Profile, by: Measure) -> tuple[float, float]:
+    if column.low == column.high:
+        return column.low, 0.0
+    if by == "size":
+        return 0.0, column.mean
     if by == "medians":
-        return float(median * size), float(typical * size)
+        return column.median, column.typical
     # Around a mean that one outlier has dragged away, float32 couldn't tell the others apart.
-    centre = mean if abs(mean - median) < 1000 * typical else median
-    return float(centre * size), float(spread * size)
+    is_dragged = abs(column.mean - column.median) >= 1000 * column.typical
+    return column.median if is_dragged else column.mean, column.spread

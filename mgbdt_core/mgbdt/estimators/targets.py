@@ -9,7 +9,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from mgbdt.errors import DataError
-from mgbdt.estimators.scaling import Measure, Scaling
+from mgbdt.estimators.scaling import Measure, Profile, Scaling, profile_columns
 from mgbdt.runtime.memory import require_memory
 from mgbdt.specs import LossSpec
 from mgbdt.specs.presets import Task
@@ -110,8 +110,30 @@ class Classes(Coding):
         return cls(np.array(state["labels"], dtype).reshape(len(state["labels"])))
 
 
+class Scaled(Coding):
+    """A coding that is learned from a profile of each column, which shards can pool."""
+
+    @staticmethod
+    @abstractmethod
+    def columns(target: HostArray, one_hot: OneHot) -> HostArray:
+        """The matrix to scale."""
+
+    @classmethod
+    @abstractmethod
+    def from_profiles(
+        cls, profiles: list[Profile], is_flat: bool, one_hot: OneHot, loss: LossSpec | None
+    ) -> Self: ...
+
+    @classmethod
+    def learn(
+        cls, target: HostArray, weights: HostArray | None, one_hot: OneHot, loss: LossSpec | None
+    ) -> Self:
+        profiles = profile_columns(cls.columns(target, one_hot), weights)
+        return cls.from_profiles(profiles, target.ndim == 1, one_hot, loss)
+
+
 @dataclass(frozen=True)
-class Numbers(Coding):
+class Numbers(Scaled):
     """One or many numeric targets, each standardised."""
 
     task = "numbers"
@@ -128,20 +150,22 @@ class Numbers(Coding):
         refuse_gaps(numbers)
         return numbers
 
+    @staticmethod
+    def columns(target: HostArray, one_hot: OneHot) -> HostArray:
+        return target.reshape(len(target), -1)
+
     @classmethod
-    def learn(
-        cls, target: HostArray, weights: HostArray | None, one_hot: OneHot, loss: LossSpec | None
+    def from_profiles(
+        cls, profiles: list[Profile], is_flat: bool, one_hot: OneHot, loss: LossSpec | None
     ) -> Self:
         by: Measure = "moments"
         if loss is not None and loss.implementation.supports("non_negative"):
-            if target.min() < 0:
-                raise DataError(
-                    f"The {loss.kind!r} loss needs y ≥ 0, but y holds {target.min():g}."
-                )
+            if (least := min(column.low for column in profiles)) < 0:
+                raise DataError(f"The {loss.kind!r} loss needs y ≥ 0, but y holds {least:g}.")
             by = "size"
         elif loss is not None and loss.implementation.supports("robust"):
             by = "medians"
-        return cls(Scaling.fit(target.reshape(len(target), -1), weights, by), target.ndim == 1)
+        return cls(Scaling.of(profiles, by), is_flat)
 
     @property
     def width(self) -> int:

@@ -1,11 +1,21 @@
 """The seam through which every sum over rows goes."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
+
+import numpy as np
 
 from mgbdt.runtime.device import HOST, Device
-from mgbdt.runtime.random import Key
-from mgbdt.types import Array
+from mgbdt.runtime.random import Key, uniforms
+from mgbdt.types import Array, HostArray
+
+Runs = tuple[tuple[int, int], ...]
+"""Runs of consecutive row numbers: the first of each, and how many it has."""
+
+
+def run_uniforms(key: int, runs: Runs) -> HostArray:
+    """A number in [0, 1) for each row."""
+    return np.concatenate([uniforms(key, first, count) for first, count in runs])
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +30,18 @@ class Rows:
     """Sample weights, float32, with mean 1 over all rows."""
     device: Device = HOST
 
+    is_shard: ClassVar[bool] = False
+    """Other processes may hold the other rows. All must then make the same calls in the same order,
+    even one that holds no row."""
+
     @property
     def xp(self) -> Any:
         return self.device.xp
 
     @property
-    def first(self) -> int:
-        """The number of the first row held here."""
-        return 0
+    def runs(self) -> Runs:
+        """The numbers of the rows held here."""
+        return ((0, self.count),)
 
     @property
     def total_count(self) -> int:
@@ -40,6 +54,18 @@ class Rows:
     def largest(self, partial: Array) -> Array:
         """The element-wise maximum of an array that each shard computed from its own rows."""
         return partial
+
+    def collect(self, partial: Any) -> list[Any]:
+        """What each shard made of its own rows, in an order that all of them share."""
+        return [partial]
+
+    def maximum(self, values: Array, axis: int | None = None) -> Array:
+        """The largest of all values, or with `axis=0`, of each column's."""
+        return self.xp.max(values, axis=axis)
+
+    def largest_size(self, values: Array) -> Array:
+        """The largest absolute value of all, or NaN if there is one."""
+        return self.xp.maximum(self.xp.max(values), -self.xp.min(values))
 
     def weigh(self, values: Array) -> Array:
         """Multiply each row by its weight."""
@@ -63,4 +89,4 @@ class Rows:
 
     def normal(self, key: Key, width: int) -> Array:
         """Standard Gaussian noise, `width` numbers for each row."""
-        return self.device.normal(key, self.first, (self.count, width))
+        return self.device.normal(key, 0, (self.count, width))

@@ -61,7 +61,7 @@ class Booster:
             self._prepared = None  # Free the old bins first.
             self._prepared = (inputs, backend.prepare(put(inputs), rows, growth))
 
-        size = float(rows.largest(xp.maximum(xp.max(residuals), -xp.min(residuals))))
+        size = float(rows.largest_size(residuals))
         if not size < 1e30:
             raise DivergenceError("Training diverged: a layer's target is not finite.")
         scale = 1.0

@@ -58,7 +58,7 @@ def _copies(inputs: HostArray, y: HostArray) -> HostArray:
     Equal inputs that are common, or that have different targets, aren't copies. They recur by
     nature, will recur in new data too, and mustn't all be held out together.
     """
-    hashes = _hash_rows(np.ascontiguousarray(inputs).view(np.uint32))
+    hashes = hash_rows(np.ascontiguousarray(inputs).view(np.uint32))
     _, first, numbers, counts = np.unique(
         hashes, return_index=True, return_inverse=True, return_counts=True
     )
@@ -86,7 +86,7 @@ def _deal(units: HostArray, classes: HostArray | None, n_folds: int, key: Key) -
 
 
 @kernel
-def _hash_rows(bits: HostArray) -> HostArray:
+def hash_rows(bits: HostArray) -> HostArray:
     hashes = np.zeros(len(bits), np.uint64)
     for row in range(len(bits)):
         for value in bits[row]:

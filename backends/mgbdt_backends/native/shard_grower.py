@@ -1,0 +1,170 @@
+"""Grow trees on one shard's rows, in step with the other shards.
+
+Every shard searches the same summed histograms, and so makes the same splits. Trees grow side by
+side, so that one exchange serves a level of them all.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mgbdt.runtime import Rows, available_threads, parallel_map
+from mgbdt.runtime.memory import require_memory
+from mgbdt.runtime.rows import run_uniforms
+from mgbdt.types import HostArray
+from mgbdt_backends.native.binning import LANES, Binned
+from mgbdt_backends.native.heap import Heap, empty_heap
+from mgbdt_backends.native.levels import split_level
+from mgbdt_backends.native.plan import Plan, residual_scale
+from mgbdt_backends.native.records import gather, largest_magnitude, start_root, write_records
+from mgbdt_backends.native.shard_stages import (
+    build_histograms,
+    search_histograms,
+    set_leaves,
+    sum_leaves,
+)
+from mgbdt_backends.native.workspace import Workspace, make_workspace
+
+BATCH_BYTES = 2**29
+"""For the trees that grow side by side. Past it, they take turns."""
+
+
+class Shard(NamedTuple):
+    binned: Binned
+    rows: Rows
+    most_rows: int
+    """In any shard. All must divide the trees into the same batches."""
+
+
+def grow_on_shard(shard: Shard, plan: Plan, residuals: HostArray, weights: HostArray) -> Heap:
+    heap = empty_heap(plan)
+    # Own sums and everyone's, for the widest level and the one above, and those in transit.
+    summary_bytes = 8 * _summary_size(shard.binned, plan) * 2 ** (plan.max_depth + 1)
+    require_memory(
+        summary_bytes,
+        "Exchanging the histograms of one tree",
+        "Lower max_depth or max_bins, or use fewer columns.",
+    )
+    row_bytes = shard.most_rows * (16 * plan.n_channels + 8 + 4 * plan.tree_width)
+    size = min(max(1, BATCH_BYTES // (summary_bytes + row_bytes)), plan.n_trees)
+    spaces = [make_workspace(shard.binned, plan) for _ in range(size)]
+    for first in range(0, plan.n_trees, size):
+        trees = [
+            _Tree(shard.binned, plan, heap, number, space, residuals, weights)
+            for number, space in zip(range(first, plan.n_trees), spaces, strict=False)
+        ]
+        for step in range(len(plan.row_keys)):
+            _grow_round(trees, shard.rows, plan, step)
+    return heap
+
+
+def _grow_round(trees: list["_Tree"], rows: Rows, plan: Plan, step: int) -> None:
+    def across(own: Sequence[Any]) -> list[tuple[_Tree, HostArray]]:
+        """Each tree with its sums over all shards."""
+        summed = rows.combine(np.stack([sums for each in own for sums in each]))
+        return list(zip(trees, np.split(summed, np.cumsum(list(map(len, own)))[:-1]), strict=True))
+
+    sampled = None
+    if plan.row_fraction < 1:
+        sampled = run_uniforms(int(plan.row_keys[step]), rows.runs) < plan.row_fraction
+    largest = rows.largest(np.array([largest_magnitude(tree.residuals) for tree in trees]))
+    parallel_map(lambda at: trees[at].start(step, largest[at], sampled), range(len(trees)))
+    for _ in range(plan.max_depth):
+        if not any(len(tree.nodes) for tree in trees):
+            break
+        parallel_map(lambda each: _Tree.split(*each), across(parallel_map(_Tree.build, trees)))
+    parallel_map(lambda each: _Tree.finish(*each), across(parallel_map(_Tree.sum_leaves, trees)))
+
+
+def _summary_size(binned: Binned, plan: Plan) -> int:
+    """The total takes the room of one more bin."""
+    return (int(binned.bin_offsets[-1]) + 1) * LANES * plan.n_channels
+
+
+def _with_siblings(
+    nodes: HostArray, summaries: HostArray, parents: dict[int, HostArray]
+) -> dict[int, HostArray]:
+    """The summaries of some nodes and of their siblings, which overwrite their parents'."""
+    found = dict(zip(nodes.tolist(), summaries, strict=True))
+    for node in found.keys() - {1}:
+        found[node ^ 1] = np.subtract(parents[node // 2], found[node], out=parents[node // 2])
+    return found
+
+
+def _by_share(stage: Callable[..., None], *args: Any) -> None:
+    parts = available_threads()
+    parallel_map(lambda part: stage(*args, part, parts), range(parts))
+
+
+class _Tree:
+    """The outputs of one tree in each round, and the growth of the current round's."""
+
+    def __init__(
+        self,
+        binned: Binned,
+        plan: Plan,
+        heap: Heap,
+        number: int,
+        space: Workspace,
+        residuals: HostArray,
+        weights: HostArray,
+    ) -> None:
+        self.binned, self.plan, self.heap, self.number = binned, plan, heap, number
+        self.space, self.weights = space, weights
+        width = plan.tree_width
+        self.residuals = residuals[:, number * width : (number + 1) * width].copy()
+
+    def start(self, step: int, largest: float, sampled: HostArray | None) -> None:
+        space, plan, count = self.space, self.plan, len(self.weights)
+        self.step, self.scale = step, residual_scale(plan.residual_bits, float(largest))
+        self.level, self.nodes = 0, np.ones(1, np.int64)
+        self.leaves, self.is_in_order = self.nodes[:0], sampled is None
+        self.own: dict[int, HostArray] = {}
+        self.whole: dict[int, HostArray] = {}
+        write_records(
+            space, plan, step, self.number, self.residuals, self.weights, self.scale, 0, count
+        )
+        if sampled is None:
+            start_root(space, plan, step, 0)
+        else:  # A shard's rows needn't be numbered in one run, as `start_root` would have them.
+            space.order[:] = np.concatenate([np.flatnonzero(sampled), np.flatnonzero(~sampled)])
+            space.spans[1] = (0, sampled.sum()), (sampled.sum(), count)
+            gather(space, 1, True)
+
+    def build(self) -> Sequence[HostArray]:
+        """This shard's summaries of the root, or of the level's left children.
+
+        Of two siblings, each shard sums the one that is smaller for it, and subtracts.
+        """
+        space, size = self.space, _summary_size(self.binned, self.plan)
+        nodes = space.smaller[self.nodes[::2] // 2] if self.level else self.nodes
+        built = np.empty((len(nodes), size), np.int64)
+        records = space.records if self.is_in_order and not self.level else space.gathered
+        _by_share(build_histograms, space, self.binned, records, nodes, built)
+        built[:, -LANES * self.plan.n_channels :] = np.tile(space.totals[nodes], LANES)
+        self.own = _with_siblings(nodes, built, self.own)
+        return [self.own[node] for node in self.nodes[::2].tolist()]
+
+    def split(self, summed: HostArray) -> None:
+        place = self.space, self.binned, self.plan
+        where, nodes = (self.step, self.number, self.level), self.nodes
+        self.whole = _with_siblings(nodes[::2], summed, self.whole)
+        if len(nodes):
+            whole = np.stack([self.whole[node] for node in nodes.tolist()])
+            _by_share(search_histograms, *place, *where, nodes, whole)
+            _by_share(split_level, *place, self.heap, *where)
+        splits = self.heap.column[self.step, self.number, nodes] >= 0
+        self.level, self.nodes = self.level + 1, (2 * nodes[splits, None] + (0, 1)).ravel()
+        self.leaves = np.append(self.leaves, nodes[~splits])
+
+    def sum_leaves(self) -> HostArray:
+        self.leaves = np.append(self.leaves, self.nodes)
+        sums = np.zeros((len(self.leaves), 1 + self.plan.tree_width), np.int64)
+        rows = self.residuals, self.weights, self.scale
+        _by_share(sum_leaves, self.space, self.plan, self.leaves, *rows, sums)
+        return sums
+
+    def finish(self, sums: HostArray) -> None:
+        tree = self.space, self.plan, self.heap, self.step, self.number
+        _by_share(set_leaves, *tree, self.leaves, self.residuals, self.scale, sums)

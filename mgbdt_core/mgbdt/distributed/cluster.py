@@ -1,0 +1,83 @@
+"""`Cluster`: run tasks through the user's client, and never wait on them for ever."""
+
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from functools import partial, reduce
+from time import monotonic, sleep
+from typing import Any, TypeVar
+
+from distributed import Future, get_client, wait
+
+from mgbdt.distributed.link import WorkerLostError
+from mgbdt.errors import ClusterError
+
+Value = TypeVar("Value")
+
+STALL_SECONDS = 600.0
+"""How long a cluster may have no worker, or one that doesn't start its task."""
+_GLANCE_SECONDS = 0.25
+_FAN_IN = 8
+
+
+class Cluster:
+    def __init__(self) -> None:
+        try:
+            self.client = get_client()
+        except ValueError:
+            raise ClusterError(
+                "Fitting on a Dask collection needs a running distributed.Client. Start one, or "
+                "call .compute() on the data to fit in this process."
+            ) from None
+
+    def workers(self) -> list[str]:
+        return sorted(self.client.nthreads())
+
+    def map(self, function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Future]:
+        return list(self.client.map(function, *map(list, arguments), pure=False))
+
+    def gather(self, futures: Sequence[Future]) -> list[Any]:
+        self.settle(futures)
+        return list(self.client.gather(list(futures)))
+
+    def fold(self, join: Callable[[Value, Value], Value], futures: list[Future]) -> Value:
+        """Join results on the workers, in order, so that only one comes to the client."""
+        while len(futures) > 1:
+            groups = [futures[at : at + _FAN_IN] for at in range(0, len(futures), _FAN_IN)]
+            futures = self.map(partial(reduce, join), groups)
+        joined: Value = self.gather(futures)[0]
+        return joined
+
+    def settle(self, futures: Sequence[Future]) -> None:
+        """Wait until all are computed. Dask itself computes again what a dead worker held."""
+        staffed = monotonic()
+        while pending := unfinished(futures):
+            if self.workers():
+                staffed = monotonic()
+            elif monotonic() - staffed > STALL_SECONDS:
+                raise ClusterError(f"The cluster has had no worker for {STALL_SECONDS:g} seconds.")
+            with suppress(TimeoutError, CancelledError):
+                wait(pending, _GLANCE_SECONDS)
+
+    def require(self, addresses: Collection[str]) -> None:
+        if gone := set(addresses) - set(self.workers()):
+            raise WorkerLostError(f"The worker at {min(gone)} has gone.")
+
+    def await_workers(self, count: int, seconds: float) -> None:
+        """Wait for that many, but no longer than `seconds`."""
+        deadline = monotonic() + seconds
+        while len(self.workers()) < count and monotonic() < deadline:
+            sleep(_GLANCE_SECONDS)
+
+
+def unfinished(futures: Sequence[Future]) -> list[Future]:
+    """Raises the error of any task that failed."""
+    for future in futures:
+        if future.status == "cancelled":
+            raise ClusterError(
+                "Some rows are gone, and Dask can't compute them again. They were cancelled, or "
+                "scattered to a worker that has died. Load them with Dask, such as by read_parquet."
+            )
+        if future.status == "error":
+            future.result()
+    return [future for future in futures if future.status != "finished"]

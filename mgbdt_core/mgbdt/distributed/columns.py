@@ -1,0 +1,139 @@
+"""Learn the schema of a partitioned table, from summaries of each column."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mgbdt.distributed.partitions import Part, Table
+from mgbdt.errors import DataError
+from mgbdt.runtime.random import uniforms
+from mgbdt.tables import Column, Schema, take_rows
+from mgbdt.tables.categories import count_levels, rank_counted
+from mgbdt.tables.cells import Cells, Level, cells_of
+from mgbdt.tables.column import MAX_LEVELS
+from mgbdt.tables.inference import find_positions, learn_column, warn_of_row_id
+from mgbdt.tables.sources import open_table
+from mgbdt.tables.spread import find_quantiles, sampled_rows
+from mgbdt.types import HostArray
+
+SAMPLE_VALUES = 8192
+"""Of each column. They decide its scale, and whether its text spells numbers or dates."""
+_SAMPLE_CELLS = 2**22
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """The values with the lowest draws. Gaps aren't drawn, so a sparse column has its share too."""
+
+    cells: Cells
+    draws: HostArray
+    has_gaps: bool
+
+
+@dataclass(frozen=True)
+class _Survey:
+    layout: Schema
+    """Only its names and its container are meant."""
+    samples: list[_Sample]
+
+
+def infer_schema(table: Table, categorical: Sequence[str | int] | None, owner: str) -> Schema:
+    """As `Schema.infer`, short of the quantiles. Categories and gaps are counted in every row."""
+    survey: _Survey = table.map(partial(_survey, owner), table.firsts).fold(_join_surveys)
+    names = [column.name for column in survey.layout.columns]
+    chosen = find_positions(() if categorical is None else categorical, names)
+    learned = [
+        learn_column(_as_column(sample.cells), name, position in chosen)
+        for position, (name, sample) in enumerate(zip(names, survey.samples, strict=True))
+    ]
+    counted = {at: column.name for at, (column, _) in enumerate(learned) if column.is_categorical}
+    counts = table.map(partial(_count, counted)).fold(_join_counts) if counted else {}
+    columns = []
+    for (column, cells), sample in zip(learned, survey.samples, strict=True):
+        column = replace(column, has_gaps=column.has_gaps or sample.has_gaps)
+        if column.is_categorical:
+            found = counts[column.name]
+            column = replace(column, levels=rank_counted(list(found), list(found.values())))
+        warn_of_row_id(column, cells, table.n_rows)
+        columns.append(column)
+    return replace(survey.layout, columns=tuple(columns))
+
+
+def with_quantiles(schema: Schema, parts: Table) -> Schema:
+    chosen = sampled_rows(parts.n_rows, len(schema.columns))
+    numbers = np.arange(parts.n_rows) if isinstance(chosen, slice) else chosen
+    by_part = np.split(numbers, numbers.searchsorted(parts.firsts[1:]))
+    sample = parts.map(_sorted_columns, by_part).fold(lambda *pair: np.vstack(pair))
+    return replace(schema, quantiles=find_quantiles(sample))
+
+
+def _sorted_columns(part: Part, numbers: HostArray) -> HostArray:
+    return np.sort(part.examples.matrix[numbers - part.first], axis=0)
+
+
+def _sample_size(n_columns: int) -> int:
+    return min(SAMPLE_VALUES, max(256, _SAMPLE_CELLS // n_columns))
+
+
+def _survey(owner: str, block: Any, first: int) -> _Survey:
+    table = open_table(block).take(slice(None))
+    n_rows, n_columns = table.shape
+    layout = Schema.infer(take_rows(block, [0]), range(n_columns), owner)
+    columns = tuple(Column(column.name) for column in layout.columns)
+    draws = uniforms(0, first, n_rows)
+    order, size, samples = np.argsort(draws), _sample_size(n_columns), []
+    for position, column in enumerate(columns):
+        cells = table.cells(position, column.name)
+        rows = order[:size] if cells.places is None else order[cells.places[order] >= 0][:size]
+        values = cells.values[rows if cells.places is None else cells.places[rows]]
+        sampled = replace(cells, values=values, places=None)
+        samples.append(_Sample(sampled, draws[rows], cells.has_gaps))
+    return _Survey(replace(layout, columns=columns, quantiles=np.empty(0)), samples)
+
+
+def _join_surveys(one: _Survey, other: _Survey) -> _Survey:
+    if one.layout.labels != other.layout.labels:
+        raise DataError("The partitions of X don't all have the same columns, in the same order.")
+    size = _sample_size(len(one.samples))
+    return _Survey(one.layout, list(map(partial(_join_samples, size), one.samples, other.samples)))
+
+
+def _join_samples(size: int, one: _Sample, other: _Sample) -> _Sample:
+    filled = [sample for sample in (one, other) if len(sample.draws)] or [one]
+    cells, parts = filled[0].cells, [sample.cells.values for sample in filled]
+    if cells.kind != filled[-1].cells.kind:  # Mixed, as text is. `_as_column` reads them again.
+        cells = replace(cells, kind="text")
+        parts = [np.fromiter(values, object, len(values)) for values in parts]
+    draws = np.concatenate([sample.draws for sample in filled])
+    kept = np.argsort(draws)[:size]
+    declared = one.cells.declared_categorical or other.cells.declared_categorical
+    cells = replace(cells, values=np.concatenate(parts)[kept], declared_categorical=declared)
+    return _Sample(cells, draws[kept], one.has_gaps or other.has_gaps)
+
+
+def _as_column(cells: Cells) -> Cells:
+    """Text holds each distinct value once."""
+    if cells.kind != "text":
+        return cells
+    return replace(cells_of(cells.values, ""), declared_categorical=cells.declared_categorical)
+
+
+def _count(names: dict[int, str], block: Any) -> dict[str, Counter[Level]]:
+    table, counts = open_table(block).take(slice(None)), {}
+    for position, name in names.items():
+        counts[name] = Counter[Level]()
+        for level, n_rows in zip(*count_levels(table.cells(position, name)), strict=True):
+            counts[name][level] += n_rows
+    return _join_counts(counts)
+
+
+def _join_counts(*counts: dict[str, Counter[Level]]) -> dict[str, Counter[Level]]:
+    joined = {name: sum((each[name] for each in counts), Counter[Level]()) for name in counts[0]}
+    for name, levels in joined.items():
+        if len(levels) > MAX_LEVELS:
+            raise DataError(f"Column {name!r} has over {MAX_LEVELS:,} categories. Drop it.")
+    return joined

@@ -1,0 +1,115 @@
+"""From Dask collections to an ordinary fitted model."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mgbdt.distributed import partitions, targets
+from mgbdt.distributed.cluster import Cluster
+from mgbdt.distributed.columns import infer_schema, with_quantiles
+from mgbdt.distributed.partitions import Table
+from mgbdt.distributed.shard import Orders
+from mgbdt.distributed.supervisor import Supervisor
+from mgbdt.distributed.traits import check_spec, for_shards
+from mgbdt.ensemble import Member, Model, warm_start
+from mgbdt.ensemble.origin import Origin
+from mgbdt.ensemble.schedule import Schedule
+from mgbdt.ensemble.statistics import Codes, Statistics
+from mgbdt.errors import DataError
+from mgbdt.estimators.fitting import Fitted, Request, choose_key, open_checkpoint, plan
+from mgbdt.tables import Schema
+from mgbdt.training.bookmark import Bookmark
+from mgbdt.training.checkpoint import Checkpoint
+from mgbdt.training.fitting import kept_network
+from mgbdt.training.progress import progress_bar
+
+_PART = "main 0"
+
+
+def fit_collections(
+    request: Request,
+    sets: Sequence[tuple[Any, ...]],
+    categorical: Sequence[str | int] | None,
+    owner: str,
+) -> Fitted:
+    """`sets` has `(X, y, sample_weight, groups)`, or the start of it, to train and to validate."""
+    X, y = sets[0][:2]
+    if X.ndim != 2:
+        raise DataError(f"Expected a 2D table, got a {X.ndim}D Dask {type(X).__name__}.")
+    if y is None and request.kind.task != "gaps":
+        raise DataError(f"{owner} requires y to be passed, but the target y is None.")
+    request = for_shards(request, X.shape[1])
+    settings, kind, checkpoint = request.settings, request.kind, open_checkpoint(request)
+    schema, tables = _read(request, sets, categorical, owner)
+    tallies = [targets.tally(table, kind) for table in tables]
+    if request.weigh_labels is not None:
+        by_label = request.weigh_labels(tallies[0].labels, tallies[0].totals)
+        tables = [targets.weigh(table, by_label) for table in tables]
+        tallies = [targets.tally(table, kind) for table in tables]
+
+    found = tallies[0]
+    n_targets = len(found.labels) or int(np.prod(found.row_shape))
+    learn = partial(targets.learn_coding, tables[0], found, kind)
+    spec, one_hot, coding = plan(request, schema, found.n_counted, n_targets, learn)
+    check_spec(spec, settings.backend)
+    n_folds = int(request.cv or spec.folds) if spec.patience and len(tables) == 1 else None
+    with progress_bar(settings.verbose) as bar:
+        callbacks = [*bar, *request.callbacks]
+        asks, digests = bool(callbacks or settings.time_limit), [each.digest for each in tallies]
+        key = choose_key(request, checkpoint)
+        orders = Orders(spec, one_hot, coding, key, n_folds, digests, asks)
+        origin, resumed = _starting_point(request, orders, found.n_counted, checkpoint)
+        callback = Schedule(callbacks, settings.time_limit, 1, 1).begin(_PART)
+        record = checkpoint and partial(checkpoint.record, _PART)
+        done = Supervisor(orders, tables, settings.n_jobs, callback, resumed, record).train()
+    if checkpoint is not None:
+        checkpoint.write()
+    (chain,) = spec.chains
+    networks = {chain.name: kept_network(chain, one_hot.width, None, done)}
+    unused_baseline = np.zeros(spec.n_scores, np.float32)  # Only branches start from one.
+    member = Member(spec.chains, Statistics(Codes(), []), unused_baseline, networks)
+    return Fitted(one_hot, coding, Model(spec, [member], np.ones(1, np.float32), origin=origin))
+
+
+def _read(
+    request: Request,
+    sets: Sequence[tuple[Any, ...]],
+    categorical: Sequence[str | int] | None,
+    owner: str,
+) -> tuple[Schema, list[Table]]:
+    """Once this returns, the workers may drop the partitions as they were loaded."""
+    cluster, tables = Cluster(), list[Table]()
+    schema = request.earlier and request.earlier.one_hot.schema
+    for X, *columns in sets:
+        named = dict(zip(("y", "sample_weight", "groups"), columns, strict=False))
+        table, pieces = partitions.load(cluster, X, **named)
+        schema = schema or infer_schema(table, categorical, owner)
+        tables.append(partitions.read(table, pieces, schema, request.kind))
+    assert schema is not None
+    return schema if request.earlier else with_quantiles(schema, tables[0]), tables
+
+
+def _starting_point(
+    request: Request, orders: Orders, n_rows: int, checkpoint: Checkpoint | None
+) -> tuple[Origin, Bookmark | None]:
+    """Check that the earlier model and the checkpoint suit this fit, and find where it stands."""
+    spec, resumed = orders.spec, None
+    digest = f"sharded {orders.digests} {orders.n_folds}"
+    earlier = request.earlier and request.earlier.model
+    if earlier and earlier.origin:
+        warm_start.check_settings(earlier, spec)
+        if earlier.origin.digest != digest:
+            warm_start.check_other_rows(spec, holds_out=orders.n_folds is not None)
+        n_rows = earlier.origin.n_rows
+        resumed = earlier.chain and Bookmark.at_best(earlier.chain, spec.epochs)
+    if checkpoint is not None:
+        identity = {
+            "settings": [spec.to_dict(), request.settings.time_limit],
+            "warm start": earlier and earlier.histories()["train"],
+            "rows or inner folds": digest,
+        }
+        checkpoint.claim(orders.key, identity)
+        resumed = checkpoint.bookmarks.get(_PART, resumed)
+    return Origin(orders.key, n_rows, digest), resumed

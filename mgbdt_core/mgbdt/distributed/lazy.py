@@ -1,0 +1,103 @@
+"""Let a model's row-by-row methods take a Dask collection, and give one back."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import wraps
+from importlib.util import find_spec
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from mgbdt.errors import PluginError
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__") and hasattr(X, "to_delayed")
+
+
+def require_dask() -> None:
+    if find_spec("distributed") is None:
+        raise PluginError(
+            "Fitting on a Dask collection needs distributed. Install it with: "
+            'pip install "dask[distributed]"'
+        )
+
+
+def computed(*values: Any) -> tuple[Any, ...]:
+    """The values, with any collections among them brought to this process."""
+    if not any(map(is_dask, values)):
+        return values
+    import dask
+
+    return tuple(dask.compute(*values, traverse=False))
+
+
+def row_blocks(collection: Any, optimise: bool = True) -> list[Any]:
+    """The partitions of an array, a frame or a series, each with all the columns."""
+    if not hasattr(collection, "chunks") or hasattr(collection, "divisions"):
+        return list(collection.to_delayed(optimize_graph=optimise))
+    whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+    return list(whole_rows.to_delayed(optimize_graph=optimise).ravel())
+
+
+def known_lengths(collection: Any) -> list[float]:
+    """Each partition's rows, or NaN where only computing it would tell."""
+    if hasattr(collection, "divisions"):
+        return [np.nan] * int(collection.npartitions)
+    return list(collection.chunks[0])
+
+
+def _table_row(model: Any) -> Any:
+    return model.schema_.restore(np.zeros((1, model.n_features_in_), np.float32))
+
+
+def lazy_on_dask(example: Callable[[Any], Any] = _table_row) -> Callable[[Method], Method]:
+    """`example` gives a model one row that the method takes, to see what kind of result comes."""
+
+    def decorate(method: Method) -> Method:
+        @wraps(method)
+        def dispatch(model: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+            if not is_dask(X):
+                return method(model, X, *args, **kwargs)
+            check_is_fitted(model)
+            frozen = copy(model)  # A later fit mustn't change what is computed later still.
+            frozen.n_jobs = 1  # Dask runs a task on each thread.
+            blank = method(frozen, example(frozen), *args, **kwargs)[:0]
+            return _map_rows(_Call(dispatch, frozen, args, kwargs, blank), X)
+
+        return cast(Method, dispatch)
+
+    return decorate
+
+
+class _Call:
+    """Not a dataclass, as Dask would take one apart and rebuild it."""
+
+    def __init__(self, method: Any, model: Any, args: Any, kwargs: Any, blank: Any) -> None:
+        self.method, self.model, self.blank = method, model, blank
+        self.args, self.kwargs = args, kwargs
+
+    def on(self, block: Any) -> Any:
+        if block.shape[0] == 0:
+            return self.blank
+        return self.method(self.model, block, *self.args, **self.kwargs)
+
+
+def _map_rows(call: _Call, X: Any) -> Any:
+    import dask
+    import dask.array as da
+
+    shared, apply = dask.delayed(call, traverse=False), dask.delayed(_Call.on, name="mgbdt")
+    results = [apply(shared, block) for block in row_blocks(X)]
+    if not isinstance(call.blank, np.ndarray):
+        import dask.dataframe as dd
+
+        return dd.from_delayed(results, meta=call.blank, verify_meta=False)
+    blocks = [
+        da.from_delayed(result, (length, *call.blank.shape[1:]), meta=call.blank)
+        for result, length in zip(results, known_lengths(X), strict=True)
+    ]
+    return da.concatenate(blocks)

@@ -1,0 +1,68 @@
+"""What the first worker tells the client about each epoch. Trees that it sent lately aren't sent
+again, or a fit would send the square of its model's size."""
+
+import io
+import pickle
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+from mgbdt.forest import Forest
+from mgbdt.training.bookmark import Bookmark
+from mgbdt.types import State
+
+
+@dataclass(frozen=True)
+class Question:
+    """Should training stop after this epoch? The workers wait for the answer."""
+
+    epoch: int
+    losses: dict[str, float]
+    state: State
+
+
+@dataclass(frozen=True)
+class Progress:
+    bookmark: Bookmark
+    n_exchanges: int
+    n_bytes: int
+    """Sent by the first worker to the others. Both count from the start of this attempt."""
+
+
+class Wire:
+    """One at each end of a stream of reports. Both keep the forests of the last two."""
+
+    def __init__(self) -> None:
+        self._recent: deque[dict[int, Forest]] = deque(maxlen=2)
+
+    def write(self, report: Question | Progress | None) -> bytes:
+        known, seen = self._turn()
+
+        class Writer(pickle.Pickler):
+            def persistent_id(self, value: Any) -> Any:
+                if not isinstance(value, Forest):
+                    return None
+                is_new = id(value) not in known
+                known[id(value)] = seen[id(value)] = value
+                return id(value), {"n_inputs": value.n_inputs, **value.arrays()} if is_new else None
+
+        buffer = io.BytesIO()
+        Writer(buffer, pickle.HIGHEST_PROTOCOL).dump(report)
+        return buffer.getvalue()
+
+    def read(self, message: bytes) -> Question | Progress | None:
+        known, seen = self._turn()
+
+        class Reader(pickle.Unpickler):
+            def persistent_load(self, found: Any) -> Forest:
+                name, arrays = found
+                known[name] = seen[name] = known[name] if arrays is None else Forest(**arrays)
+                return seen[name]
+
+        report: Question | Progress | None = Reader(io.BytesIO(message)).load()
+        return report
+
+    def _turn(self) -> tuple[dict[int, Forest], dict[int, Forest]]:
+        known = {name: forest for each in self._recent for name, forest in each.items()}
+        self._recent.append({})
+        return known, self._recent[-1]

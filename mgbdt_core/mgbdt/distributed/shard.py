@@ -1,0 +1,133 @@
+"""What each worker runs: the one training loop, on its own rows."""
+
+from dataclasses import dataclass
+from time import sleep
+
+import numpy as np
+from distributed import Queue
+
+from mgbdt.distributed.holdout import hold_out
+from mgbdt.distributed.link import WorkerLink
+from mgbdt.distributed.partitions import Part
+from mgbdt.distributed.reports import Progress, Question, Wire
+from mgbdt.distributed.rows import ShardRows
+from mgbdt.distributed.team import Team
+from mgbdt.errors import ClusterError
+from mgbdt.estimators.targets import Coding
+from mgbdt.interfaces import Objective
+from mgbdt.runtime import Key
+from mgbdt.specs import ModelSpec
+from mgbdt.tables import OneHot
+from mgbdt.training.bookmark import Bookmark
+from mgbdt.training.loop import Sample, train
+from mgbdt.training.monitor import Epoch, Monitor
+from mgbdt.training.network import Network
+from mgbdt.training.resolve import require_room
+from mgbdt.types import HostArray
+
+
+@dataclass(frozen=True)
+class Orders:
+    """The same for every worker."""
+
+    spec: ModelSpec
+    one_hot: OneHot
+    coding: Coding
+    key: Key
+    n_folds: int | None
+    """Hold out one of this many folds of the training rows."""
+    digests: list[int]
+    """Of the training rows, and of the user's validation rows if there are any."""
+    asks: bool
+    """Whether the client wants a say after each epoch."""
+
+
+class Lead:
+    """The first worker's extra duty: keeping the client informed."""
+
+    def __init__(self, reports: Queue, answers: Queue, resumed: Bookmark | None) -> None:
+        self.reports, self.answers, self.resumed, self._wire = reports, answers, resumed, Wire()
+
+    def tell(self, link: WorkerLink, report: Question | Progress | None) -> None:
+        link.check()
+        self.reports.put(self._wire.write(report))
+
+    def ask(self, link: WorkerLink, epoch: Epoch) -> bool:
+        self.tell(link, Question(epoch.number, epoch.losses, epoch.network.state()))
+        while not (answers := self.answers.get(batch=True)):
+            sleep(0.005)
+            link.check()
+        return bool(answers[0])
+
+
+def train_shard(
+    orders: Orders, team: Team, link: WorkerLink, share: tuple[Lead | None, list[list[Part]]]
+) -> None:
+    """`share` has this worker's parts of each table in `orders.digests`."""
+    lead, tables = share
+    resumed = team.gather(lead and lead.resumed)[0]
+    if lead:
+        lead.tell(link, None)  # Everyone is here.
+    _check_rows(orders, team, tables)
+    samples = _make_samples(orders, team, tables)
+
+    def ask(epoch: Epoch) -> bool:
+        return bool(team.gather(lead and lead.ask(link, epoch))[0])
+
+    def record(bookmark: Bookmark) -> None:
+        if lead:
+            lead.tell(link, Progress(bookmark, team.n_exchanges, link.n_bytes))
+
+    network = Network(orders.spec.chains[0], orders.one_hot.width)
+    monitor = Monitor([ask] if orders.asks else [], resumed, record)
+    with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
+        train(network, samples, monitor, orders.key)
+
+
+def _check_rows(orders: Orders, team: Team, tables: list[list[Part]]) -> None:
+    own = [sum(part.digest(type(orders.coding)) for part in parts) for parts in tables]
+    if [sum(each) % 2**64 for each in zip(*team.gather(own), strict=True)] != orders.digests:
+        raise ClusterError(
+            "A lost partition came out with other rows, or in another order, when Dask computed it "
+            "again, so the fit can't carry on. Seed any random steps, or save the table first, "
+            "such as with to_parquet."
+        )
+
+
+def _make_samples(orders: Orders, team: Team, tables: list[list[Part]]) -> dict[str, Sample]:
+    parts, *others = (sorted(each, key=lambda part: part.first) for each in tables)
+    require_room(orders.spec, sum(len(part.hashes) for part in parts), orders.one_hot.width)
+
+    def encode(parts: list[Part]) -> list[HostArray]:
+        return [orders.coding.encode(part.examples.target) for part in parts]
+
+    targets, masks = encode(parts), [part.counted for part in parts]
+    sets = {"train": (parts, targets, masks)}
+    if others:
+        sets["valid"] = (others[0], encode(others[0]), [part.counted for part in others[0]])
+    elif orders.n_folds:
+        task, key = orders.coding.task, orders.key.child("folds")
+        held = hold_out(team, parts, targets, task, orders.n_folds, key)
+        sets["train"] = (parts, targets, [a & ~b for a, b in zip(masks, held, strict=True)])
+        sets["valid"] = (parts, targets, held)
+    samples = {name: _make_sample(orders, team, *each) for name, each in sets.items()}
+    return {name: each for name, each in samples.items() if each.objective.rows.total_count}
+
+
+def _make_sample(
+    orders: Orders, team: Team, parts: list[Part], targets: list[HostArray], masks: list[HostArray]
+) -> Sample:
+    """The rows under the masks, of which this worker may have none."""
+    counts = {part.first: int(mask.sum()) for part, mask in zip(parts, masks, strict=True)}
+    count, done = sum(counts.values()), 0
+    inputs = np.empty((count, orders.one_hot.width), np.float32)
+    wanted, weights = np.empty((count, orders.coding.width), np.float32), np.ones(count)
+    for part, encoded, mask in zip(parts, targets, masks, strict=True):
+        place = slice(done, done := done + counts[part.first])
+        inputs[place] = orders.one_hot.encode(part.examples.matrix[mask])
+        wanted[place] = encoded[mask]
+        if part.examples.weights is not None:
+            weights[place] = part.examples.weights[mask]
+    has_weights = any(team.gather(any(part.examples.weights is not None for part in parts)))
+    rows = ShardRows.number(team, counts, weights if has_weights else None)
+    return Sample(inputs, Objective(orders.spec.build_loss(), wanted, rows))

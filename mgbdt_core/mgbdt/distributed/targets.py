@@ -1,0 +1,111 @@
+"""Learn the labels, weights and scaling of a partitioned target, from summaries."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from mgbdt.distributed.partitions import Part, Table
+from mgbdt.errors import DataError
+from mgbdt.estimators.examples import NO_WEIGHT, LabelWeights
+from mgbdt.estimators.scaling import Profile, profile_columns
+from mgbdt.estimators.targets import Classes, Coding, Scaled
+from mgbdt.runtime.random import uniforms
+from mgbdt.specs import LossSpec
+from mgbdt.tables import OneHot
+from mgbdt.types import HostArray
+
+SAMPLE_VALUES = 2**16
+"""Of each target column, for its median. Means and spreads come from every row."""
+_SAMPLE_CELLS = 2**22
+
+
+@dataclass(frozen=True)
+class Tally:
+    n_counted: int
+    digest: int
+    row_shape: tuple[int, ...]
+    """Of one row's target."""
+    labels: HostArray
+    totals: HostArray
+    """The weight of each label."""
+
+
+def tally(parts: Table, kind: type[Coding]) -> Tally:
+    found: Tally = parts.map(partial(_tally, kind)).fold(_join_tallies)
+    if found.n_counted == 0:
+        raise DataError(NO_WEIGHT)
+    return found
+
+
+def weigh(parts: Table, by_label: LabelWeights) -> Table:
+    return parts.map(partial(_weigh, by_label))
+
+
+def learn_coding(
+    parts: Table, found: Tally, kind: type[Coding], one_hot: OneHot, loss: LossSpec | None
+) -> Coding:
+    if not issubclass(kind, Scaled):
+        return Classes(found.labels)
+    width = one_hot.width if kind.task == "gaps" else math.prod(found.row_shape)
+    share = min(SAMPLE_VALUES, _SAMPLE_CELLS / width) / found.n_counted
+    profiles, sample = parts.map(partial(_profile, kind, one_hot, share)).fold(_join_profiles)
+    profiles = list(map(_with_medians, profiles, profile_columns(sample, None)))
+    return kind.from_profiles(profiles, found.row_shape == (), one_hot, loss)
+
+
+def _tally(kind: type[Coding], part: Part) -> Tally:
+    target, labels, totals = part.examples.target, np.empty(0), np.empty(0)
+    if kind.task == "classes":
+        labels, numbers = np.unique(target, return_inverse=True)
+        totals = np.bincount(numbers, part.examples.weights).astype(np.float64)
+    return Tally(part.examples.n_counted, part.digest(kind), target.shape[1:], labels, totals)
+
+
+def _join_tallies(one: Tally, other: Tally) -> Tally:
+    if (one.labels.dtype.kind in "UO") != (other.labels.dtype.kind in "UO"):
+        raise DataError("Labels must be all text or all numbers, but the partitions of y differ.")
+    labels, places = np.unique(np.concatenate([one.labels, other.labels]), return_inverse=True)
+    totals = np.bincount(places, np.concatenate([one.totals, other.totals]))
+    digest = (one.digest + other.digest) % 2**64
+    return Tally(one.n_counted + other.n_counted, digest, one.row_shape, labels, totals)
+
+
+def _weigh(by_label: LabelWeights, part: Part) -> Part:
+    return replace(part, examples=replace(part.examples, weights=part.examples.weighed(by_label)))
+
+
+_Profiles = tuple[list[Profile], HostArray]
+"""And a sample of each column."""
+
+
+def _profile(kind: type[Scaled], one_hot: OneHot, share: float, part: Part) -> _Profiles:
+    columns = kind.columns(part.examples.target, one_hot)
+    sampled = part.counted & (uniforms(0, part.first, len(columns)) < share)
+    return profile_columns(columns, part.examples.weights), np.sort(columns[sampled], axis=0)
+
+
+def _join_profiles(one: _Profiles, other: _Profiles) -> _Profiles:
+    return list(map(_join_moments, one[0], other[0])), np.vstack([one[1], other[1]])
+
+
+def _join_moments(one: Profile, other: Profile) -> Profile:
+    if not (one.weight and other.weight):
+        return one if one.weight else other
+    weight = one.weight + other.weight
+    first, second = one.weight / weight, other.weight / weight
+    spread = math.hypot(  # Squares of 1e200 would overflow.
+        math.sqrt(first) * one.spread,
+        math.sqrt(second) * other.spread,
+        math.sqrt(first * second) * (one.mean - other.mean),
+    )
+    low, high = min(one.low, other.low), max(one.high, other.high)
+    return Profile(low, high, weight, first * one.mean + second * other.mean, spread)
+
+
+def _with_medians(whole: Profile, sample: Profile) -> Profile:
+    """A sample may miss the few rows that differ from the rest, or that aren't gaps."""
+    median = sample.median if sample.weight else whole.mean
+    typical = sample.typical or max(whole.high - median, median - whole.low)
+    return whole._replace(median=median, typical=typical)
