@@ -48,7 +48,11 @@ def restore_model(contents: State) -> Any:
             f"it holds a {contents['model']!r}, which this release doesn't know. Upgrade mgbdt, "
             "or import the package that defines it."
         )
-    return _KINDS[contents["model"]]._from_state(contents["state"])
+    model = _KINDS[contents["model"]]._from_state(contents["state"])
+    # `fit` checks parameters, but prediction reads this one.
+    if not isinstance(getattr(model, "n_jobs", None), int | None):
+        raise ValueError("n_jobs is not a whole number")
+    return model
 
 
 def load(path: str | os.PathLike[str]) -> Any:

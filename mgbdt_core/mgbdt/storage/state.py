@@ -13,6 +13,7 @@ DTYPES = frozenset(
     ["bool", "float32", "float64"]
     + [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 )
+MAX_EMPTY_SIDE = 2**20
 
 
 def pack(value: Any, arrays: list[HostArray]) -> Any:
@@ -50,11 +51,18 @@ def unpack(value: Any, read: Callable[[int], bytes]) -> Any:
     if "$pairs" in value:
         return dict(unpack(value["$pairs"], read))
     if "$array" in value:
-        if value["dtype"] not in DTYPES:
-            raise ValueError(f"unknown array type {value['dtype']!r}")
-        stored = np.frombuffer(read(value["$array"]), np.dtype(value["dtype"]).newbyteorder("<"))
-        return stored.astype(value["dtype"]).reshape(value["shape"])
+        return _array(read(value["$array"]), value["dtype"], value["shape"])
     return {key: unpack(item, read) for key, item in value.items()}
+
+
+def _array(data: bytes, dtype: str, shape: list[int]) -> HostArray:
+    if dtype not in DTYPES:
+        raise ValueError(f"unknown array type {dtype!r}")
+    # An empty array could otherwise have any number of rows, for a reader to loop over.
+    if not all(0 <= side <= max(len(data), MAX_EMPTY_SIDE) for side in shape):
+        raise ValueError(f"an array of {len(data)} bytes has the shape {shape}")
+    stored = np.frombuffer(data, "u1" if dtype == "bool" else np.dtype(dtype).newbyteorder("<"))
+    return stored.astype(dtype).reshape(shape)
 
 
 def checked_array(value: Any, shape: tuple[int, ...], dtype: type = np.float32) -> HostArray:

@@ -1,0 +1,83 @@
+"""A tiny model of every kind. To keep them as the files of today's format:
+
+python -m tests.storage.specimens
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+
+import mgbdt
+from mgbdt.storage.archive import FORMAT_VERSION
+
+FORMATS = Path(__file__).with_name("formats")
+METHODS = ("predict", "predict_proba", "transform", "score_samples")
+N_ROWS, N_ASKED = 60, 8
+
+
+def make_columns():
+    """With gaps, large numbers, and more towns than get an indicator in the hybrid presets."""
+    random = np.random.default_rng(0)
+    return {
+        "size": random.normal(size=N_ROWS).round(2).tolist(),
+        "age": [None if row % 7 == 0 else row % 23 for row in range(N_ROWS)],
+        "stamp": (1.7e9 + random.uniform(0, 99, N_ROWS).round(1)).tolist(),
+        "town": [f"town {row % 18}" for row in range(N_ROWS)],
+    }
+
+
+def as_table(columns):
+    return pd.DataFrame(columns).astype({"town": "category"})
+
+
+def fit_specimens():
+    X = as_table(make_columns())
+    y = X["size"].to_numpy() + np.arange(N_ROWS) % 18 / 9
+    labels = np.array(["low", "middle", "high"])[np.digitize(y, [0.5, 1.5])]
+    bounds = np.column_stack([np.exp(y), np.where(np.arange(N_ROWS) % 4, np.exp(y), np.inf)])
+    is_known = np.arange(N_ROWS) % 3 > 0
+
+    shared = {"cv": 2, "n_jobs": 1, "random_state": 0}
+    small = {"hidden": (2, 2), "epochs": 2, "max_depth": 2, **shared}
+    forest = RandomForestRegressor(3, max_depth=3, min_samples_leaf=3, random_state=0)
+    booster = HistGradientBoostingRegressor(max_iter=3, min_samples_leaf=5, random_state=0)
+    layers = mgbdt.MGBDTRegressor("residual", **small).fit(X, y)
+    return {
+        "auto": mgbdt.MGBDTClassifier("auto", **small).fit(X, labels),
+        "fast": mgbdt.MGBDTRegressor("fast", **small).fit(X, np.column_stack([y, y**2])),
+        "paper": mgbdt.MGBDTClassifier("paper", **small).fit(X, y > 1),
+        "residual": layers,
+        "autoencoder": mgbdt.MGBDTAutoencoder(**small).fit(X),
+        "censored": mgbdt.CensoredRegressor(forest, **shared).fit(X, bounds),
+        "semi_supervised_regressor": mgbdt.SemiSupervisedRegressor(forest, **shared).fit(
+            X, np.where(is_known, y, np.nan)
+        ),
+        "semi_supervised_classifier": mgbdt.SemiSupervisedClassifier(forest, **shared).fit(
+            X, np.where(is_known, labels, None)
+        ),
+        "regularized_forest": mgbdt.regularize(booster.fit(X, y), X, y, n_jobs=1),
+        "regularized_layers": mgbdt.regularize(layers, X, y, n_jobs=1),
+    }
+
+
+def answers(model, table):
+    return {name: getattr(model, name)(table).tolist() for name in METHODS if hasattr(model, name)}
+
+
+def keep_specimens():
+    folder = FORMATS / str(FORMAT_VERSION)
+    folder.mkdir(parents=True, exist_ok=True)
+    columns = {name: values[:N_ASKED] for name, values in make_columns().items()}
+    columns["town"][-1] = "never seen"
+    recorded = {}
+    for name, model in fit_specimens().items():
+        model.save(folder / f"{name}.mgbdt")
+        recorded[name] = answers(model, as_table(columns))
+    (folder / "recorded.json").write_text(json.dumps({"X": columns, "answers": recorded}) + "\n")
+
+
+if __name__ == "__main__":
+    keep_specimens()

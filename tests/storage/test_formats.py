@@ -1,0 +1,33 @@
+"""Files that earlier code wrote. A change that breaks one needs a new format and a migration."""
+
+import json
+
+import pytest
+from numpy.testing import assert_allclose
+
+import mgbdt
+from mgbdt.specs.presets import PRESETS
+from mgbdt.storage.archive import FORMAT_VERSION
+from mgbdt.storage.saveable import model_kinds
+from tests.storage.specimens import FORMATS, answers, as_table
+
+
+@pytest.mark.parametrize("path", sorted(FORMATS.glob("*/*.mgbdt")), ids=lambda path: path.stem)
+def test_a_kept_file_gives_its_recorded_predictions(path):
+    recorded = json.loads(path.with_name("recorded.json").read_text())
+    found = answers(mgbdt.load(path), as_table(recorded["X"]))
+    for method, expected in recorded["answers"][path.stem].items():
+        if isinstance(expected[0], str | bool):
+            assert found[method] == expected
+        else:
+            assert_allclose(found[method], expected, rtol=1e-5, atol=1e-5)
+
+
+def test_every_format_kind_and_preset_is_kept():
+    assert {path.parent.name for path in FORMATS.glob("*/*.mgbdt")} == {
+        str(version + 1) for version in range(FORMAT_VERSION)
+    }
+    models = [mgbdt.load(path) for path in FORMATS.glob(f"{FORMAT_VERSION}/*.mgbdt")]
+    ours = {name for name, kind in model_kinds().items() if kind.__module__.startswith("mgbdt.")}
+    assert {model.saved_as for model in models} == ours
+    assert {model.preset for model in models if hasattr(model, "preset")} == set(PRESETS)
