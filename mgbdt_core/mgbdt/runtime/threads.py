@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 MAX_THREADS = 1024
 MIN_WORK_PER_THREAD = 200_000
 """Simple operations that pay for waking a thread."""
+INTERRUPT_SECONDS = 0.5
+"""How long Ctrl-C waits for other threads. One in a long call is left to end at its next check."""
 
 _budget: ContextVar[int] = ContextVar("threads", default=1)
 
@@ -72,14 +74,18 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
             raise
 
     others = [_pool().submit(copy_context().run, work) for _ in range(n_workers - 1)]
+    patience = None
     try:
         copy_context().run(work)
         wait(others)
+    except KeyboardInterrupt:
+        patience = INTERRUPT_SECONDS
+        raise
     except _CancelledError:
         pass  # The cause is raised below.
     finally:
         stop.set()
-        wait(others)
+        wait(others, patience)
     for failure in (other.exception() for other in others):
         if failure is not None and not isinstance(failure, _CancelledError):
             raise failure

@@ -4,6 +4,7 @@ import os
 import threading
 from pathlib import Path
 from time import monotonic
+from weakref import WeakValueDictionary
 
 from mgbdt.errors import ModelFileError, SpecError
 from mgbdt.runtime import Key
@@ -12,6 +13,8 @@ from mgbdt.training.bookmark import Bookmark
 from mgbdt.types import State
 
 _REMEDY = "It was left as it is. Delete it to start afresh, or give another path."
+_LOCKS: WeakValueDictionary[Path, threading.Lock] = WeakValueDictionary()
+"""One for each path: a thread of an interrupted fit may still be writing when the next starts."""
 
 
 class Checkpoint:
@@ -23,7 +26,9 @@ class Checkpoint:
         """The key of the fit that wrote the file, if there is a file."""
         self.bookmarks: dict[str, Bookmark] = {}
         self._identity: State | None = None
-        self._lock, self._due, self._seen = threading.Lock(), 0.0, self._stamp()
+        self._lock, self._due = _LOCKS.setdefault(self.path, threading.Lock()), 0.0
+        with self._lock:
+            self._seen = self._stamp()
         if self._seen is None:
             return
         with read_archive(self.path) as contents:
