@@ -1,6 +1,8 @@
 """Multi-layered gradient boosted trees, and convex regularisation of tree ensembles."""
 
+from importlib import import_module
 from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
 
 from mgbdt.censored import CensoredRegressor
 from mgbdt.config import from_config
@@ -12,6 +14,10 @@ from mgbdt.registry import available, hookimpl
 from mgbdt.semi_supervised import SemiSupervisedClassifier, SemiSupervisedRegressor
 from mgbdt.specs import ModelSpec
 from mgbdt.storage import load
+
+if TYPE_CHECKING:
+    from mgbdt import plot
+    from mgbdt.onnx import to_onnx
 
 __version__ = version("mgbdt")
 
@@ -29,5 +35,16 @@ __all__ = [
     "from_config",
     "hookimpl",
     "load",
+    "plot",
     "regularize",
+    "to_onnx",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Plots and export are imported on first use."""
+    if name == "plot":
+        return import_module("mgbdt.plot")
+    if name == "to_onnx":
+        return import_module("mgbdt.onnx").to_onnx
+    raise AttributeError(f"module 'mgbdt' has no attribute {name!r}")

@@ -5,6 +5,7 @@ Probing the whole model treats all layers alike, and a category's indicators and
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.runtime import thread_budget
 from mgbdt.tables import Schema
-from mgbdt.tables.spread import SHARES
+from mgbdt.tables.spread import EDGES, SHARES, values_at
 from mgbdt.types import HostArray
 
 _TOTAL_PROBES = 2**16
 _FEWEST_REPEATS, _MOST_REPEATS = 2, 64
-"""How many made-up rows try each of a column's quantiles."""
+"""How many made-up rows try a value near each of a column's quantiles."""
 _BATCH_ROWS, _BATCH_CELLS = 4096, 2**22
 
 
@@ -32,7 +33,7 @@ class FeatureImportances:
         """Each original column's share of the variation in the predictions. They sum to 1."""
         check_is_fitted(self)
         with thread_budget(self.n_jobs):
-            effects = total_effects(self.schema_.quantiles, self._respond)
+            effects = total_effects(self.schema_, self._respond)
         return effects / (effects.sum() or 1)
 
     def _respond(self: Any, matrix: HostArray) -> HostArray:
@@ -45,15 +46,18 @@ class FeatureImportances:
         return [name for name in super().__dir__() if name != "feature_importances_"]
 
 
-def total_effects(quantiles: HostArray, respond: Callable[[HostArray], HostArray]) -> HostArray:
+def total_effects(schema: Schema, respond: Callable[[HostArray], HostArray]) -> HostArray:
     """The mean squared change in the response when one column is drawn afresh, up to a factor.
 
-    These are Sobol's total indices, for independent columns with the given quantiles.
+    These are Sobol's total indices, for independent columns with the schema's quantiles.
     """
-    n_levels, n_columns = quantiles.shape
+    quantiles, n_columns = schema.quantiles, len(schema.columns)
+    draw = partial(values_at, quantiles, np.array([each.is_categorical for each in schema.columns]))
     repeats = np.clip(_TOTAL_PROBES // quantiles.size, _FEWEST_REPEATS, _MOST_REPEATS)
-    tried = np.tile(np.arange(n_levels), repeats)
-    rows = _made_up_rows(quantiles, len(tried))
+    tried = draw((EDGES[:-1] + np.outer(_evenly(repeats), SHARES)).ravel())
+    weights = np.tile(SHARES, repeats)
+    # A Latin hypercube: each column has its values in proportion, and in an order of its own.
+    rows = np.random.default_rng(0).permuted(draw(_evenly(len(tried))), axis=0)
     usual = respond(rows).reshape(len(rows), -1).astype(np.float64)
     unit = np.abs(usual).max() or 1  # The squares of a huge target would overflow.
 
@@ -63,13 +67,11 @@ def total_effects(quantiles: HostArray, respond: Callable[[HostArray], HostArray
     for first in range(0, len(varying), size):
         columns = varying[first : first + size]
         probes = np.tile(rows, (len(columns), 1, 1))
-        probes[np.arange(len(columns)), :, columns] = quantiles[:, columns][tried].T
+        probes[np.arange(len(columns)), :, columns] = tried[:, columns].T
         answers = respond(probes.reshape(-1, n_columns)).reshape(len(columns), *usual.shape)
-        effects[columns] = np.square((answers - usual) / unit).sum(axis=2) @ SHARES[tried]
+        effects[columns] = np.square((answers - usual) / unit).sum(axis=2) @ weights
     return effects
 
 
-def _made_up_rows(quantiles: HostArray, n_rows: int) -> HostArray:
-    """A Latin hypercube: each column holds its quantiles in proportion, in an order of its own."""
-    levels = SHARES.cumsum().searchsorted((np.arange(n_rows) + 0.5) / n_rows)
-    return np.random.default_rng(0).permuted(quantiles[levels], axis=0)
+def _evenly(count: int) -> HostArray:
+    return (np.arange(count) + 0.5) / count

@@ -9,9 +9,10 @@ from mgbdt.tables.column import Column
 from mgbdt.types import HostArray
 
 _TAIL = np.array([0, 0.001, 0.003, 0.01, 0.03])
-_EDGES = np.concatenate([_TAIL, np.linspace(0, 1, 16)[1:-1], 1 - _TAIL[::-1]])
-SHARES = np.diff(_EDGES)
+EDGES = np.concatenate([_TAIL, np.linspace(0, 1, 16)[1:-1], 1 - _TAIL[::-1]])
+SHARES = np.diff(EDGES)
 """The share of rows that each quantile stands for. The tails are finer, to catch rare values."""
+_MIDDLES = EDGES[:-1] + SHARES / 2
 
 _MAX_ROWS, _MAX_CELLS = 4096, 2**24
 
@@ -25,8 +26,22 @@ def sampled_rows(n_rows: int, n_columns: int) -> HostArray | slice:
 
 def find_quantiles(matrix: HostArray) -> HostArray:
     """Shape (quantiles, columns). Gaps sort last, so they have their share too."""
-    ranks = ((_EDGES[:-1] + SHARES / 2) * len(matrix)).astype(np.intp)
+    ranks = (_MIDDLES * len(matrix)).astype(np.intp)
     return np.sort(matrix, axis=0)[ranks]
+
+
+def values_at(quantiles: HostArray, is_categorical: HostArray, shares: HostArray) -> HostArray:
+    """Each column's value above each of `shares` of the rows: shape (shares, columns).
+
+    Codes go by frequency, so those between two quantiles are about equally common.
+    """
+    places = np.interp(shares, _MIDDLES, np.arange(len(_MIDDLES)))
+    low, high, nearest = (
+        quantiles[way(places).astype(int)] for way in (np.floor, np.ceil, np.rint)
+    )
+    values = low + (places % 1)[:, None] * (high.astype(np.float64) - low)
+    values = np.where(is_categorical, np.rint(values), values)
+    return np.where(np.isnan(values), nearest, values).astype(np.float32)
 
 
 def check_quantiles(saved: Any, columns: Sequence[Column]) -> HostArray:

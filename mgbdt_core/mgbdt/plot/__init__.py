@@ -1,0 +1,16 @@
+"""Plots of fitted models. Each function draws on given or new axes, and returns them."""
+
+from mgbdt.plot.curves import learning_curves, survival_curves
+from mgbdt.plot.effects import corrections, importances
+from mgbdt.plot.reconstructions import reconstructions
+from mgbdt.plot.representations import layers, representation
+
+__all__ = [
+    "corrections",
+    "importances",
+    "layers",
+    "learning_curves",
+    "reconstructions",
+    "representation",
+    "survival_curves",
+]

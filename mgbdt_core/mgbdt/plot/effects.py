@@ -1,0 +1,53 @@
+"""What the columns, and a regularizer, do to predictions."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from mgbdt.errors import SpecError
+from mgbdt.plot.canvas import GREY, Axes, dots, literal, one_axes
+
+N_NAMED = 5
+
+
+def importances(model: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
+    """Bars for the `top` largest of `feature_importances_`."""
+    if top < 1:
+        raise SpecError(f"top must be at least 1, not {top}.")
+    shares = model.feature_importances_
+    shown = np.argsort(-shares, kind="stable")[:top][::-1]
+    ax = one_axes(ax, (6, 0.9 + 0.26 * len(shown)))
+    names = [literal(model.schema_.columns[at].name) for at in shown]
+    bars = ax.barh(range(len(shown)), shares[shown], tick_label=names)
+    ax.bar_label(bars, fmt="{:.1%}", padding=3, fontsize="small")
+    ax.xaxis.set_major_formatter("{x:.0%}")
+    ax.margins(x=0.12, y=0.02)
+    ax.set_xlabel("share of the variation in predictions")
+    return ax
+
+
+def corrections(
+    model: Any, of: Literal["labels", "leaves"] | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """What `regularize` added to each label (Δy) or leaf (Δz); by default, labels if any moved."""
+    solution = model.solution_
+    of = of or ("labels" if solution.delta_y.any() else "leaves")
+    if of not in ("labels", "leaves"):
+        raise SpecError(f'of is "labels" or "leaves", not {of!r}.')
+    ax, changes = one_axes(ax), solution.delta_y if of == "labels" else solution.delta_z
+    ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
+    ax.scatter(np.arange(len(changes)), changes, rasterized=True, **dots(len(changes)))
+    if of == "leaves":
+        ax.set(xlabel="leaf, tree by tree", ylabel="change to the leaf, Δz")
+        return ax
+    ax.set(xlabel="training row", ylabel="change to the label, Δy")
+    suspects = solution.findings.get("suspects", ())
+    if len(suspects):
+        ax.vlines(suspects, 0, changes[suspects], color="C3", linewidth=0.6, alpha=0.4)
+        label = f"suspect labels ({len(suspects):,})"
+        ax.scatter(suspects, changes[suspects], color="C3", s=16, label=label)
+        for row in suspects[:N_NAMED]:
+            place = {"xytext": (4, 0), "textcoords": "offset points", "va": "center"}
+            ax.annotate(str(row), (row, changes[row]), fontsize="small", **place)
+        ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
+    return ax
