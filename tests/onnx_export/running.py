@@ -4,10 +4,15 @@ import numpy as np
 import pytest
 
 from mgbdt.onnx import to_onnx
+from mgbdt.runtime.linalg import multiply
 
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 pd = pytest.importorskip("pandas")
+
+# 1 + 2⁻¹¹ + 2⁻²⁴ loses its last term if it is rounded before the sum.
+ALMOST_ONE = 1 + 2.0**-12
+IS_FUSED = multiply(np.array([[-1, ALMOST_ONE]]), np.array([[1], [ALMOST_ONE]]))[0, 0] > 2.0**-11
 
 
 def run(model, X, threads=2, **options):

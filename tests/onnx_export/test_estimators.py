@@ -6,7 +6,7 @@ from mgbdt.errors import SpecError, TooLargeError
 from mgbdt.onnx import to_onnx, writing
 from mgbdt.specs.presets import PRESETS
 from tests.data import classes, numbers
-from tests.onnx_export.running import assert_close, messy, pd, run
+from tests.onnx_export.running import IS_FUSED, assert_close, messy, pd, run
 
 QUICK = {"epochs": 3, "cv": 2, "random_state": 0, "n_jobs": 1}
 TRAIN, TARGET = messy(250, seed=0)
@@ -37,6 +37,14 @@ def test_an_autoencoder_gives_its_codes_and_errors(preset):
     assert_close(found["code"], model.transform(NEW))
     assert_close(found["score"], model.score_samples(NEW))
     assert_close(found["reconstruction_error"], model.reconstruction_error(NEW))
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_target_in_large_units(preset):
+    model = mgbdt.MGBDTRegressor(preset, **QUICK).fit(TRAIN, 1e5 * TARGET)
+    # The radial branch's exponential differs in its last bit, as does a sum without fusing.
+    unit = 1 if IS_FUSED and preset != "auto" else 1e5
+    assert_close(run(model, NEW)["prediction"] / unit, model.predict(NEW) / unit)
 
 
 @pytest.mark.parametrize("loss", ["poisson", "huber", "quantile", "absolute"])

@@ -11,18 +11,14 @@ from mgbdt.onnx import Graph, to_onnx
 from mgbdt.onnx.models import layer_outputs
 from mgbdt.onnx.writing import Port, write_model
 from mgbdt.registry import plugged_in
-from mgbdt.runtime.linalg import multiply
 from mgbdt.specs import LossSpec
 from mgbdt_plugins.layers.linear import LinearLayer, LinearLayerSpec
 from mgbdt_plugins.losses.squared import Squared
 from tests.data import numbers
-from tests.onnx_export.running import assert_close, onnxruntime, run
+from tests.onnx_export.running import IS_FUSED, assert_close, onnxruntime, run
 
 X, Y = numbers(300)
 X[::9, 2] = np.nan
-# 1 + 2⁻¹¹ + 2⁻²⁴ loses its last term if it is rounded before the sum.
-ALMOST_ONE = 1 + 2.0**-12
-IS_FUSED = multiply(np.array([[-1, ALMOST_ONE]]), np.array([[1], [ALMOST_ONE]]))[0, 0] > 2.0**-11
 fused = pytest.mark.skipif(not IS_FUSED, reason="this processor has no fused multiply-add")
 
 

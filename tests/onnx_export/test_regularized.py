@@ -18,8 +18,9 @@ def tables():
 
 
 def check(ensemble, train, y, new, **options):
+    y = 1e4 * y  # So that a sum in another order would show.
     fixed = mgbdt.regularize(ensemble.fit(train, y), train, y, n_jobs=1)
-    assert np.abs(fixed.predict(train) - ensemble.predict(train).ravel()).max() > 1e-3
+    assert np.abs(fixed.predict(train) - ensemble.predict(train).ravel()).max() > 10
     assert_close(run(fixed, new, **options)["prediction"], fixed.predict(new))
     return fixed
 
@@ -37,7 +38,7 @@ def test_trees_that_test_sets_of_categories():
 
 def test_rows_on_a_float64_threshold_keep_their_side():
     X, y = numbers(200, columns=2)
-    ensemble = HistGradientBoostingRegressor(max_iter=5).fit(X, y)
+    ensemble = HistGradientBoostingRegressor(max_iter=5).fit(X, 1e4 * y)
     cuts = mgbdt.as_forest(ensemble).reader.cuts[0]
     edges = np.concatenate([cuts, np.nextafter(cuts, np.inf), [-np.inf, np.inf, np.nan]])
     check(ensemble, X, y, np.column_stack([edges, X[: len(edges), 1]]))

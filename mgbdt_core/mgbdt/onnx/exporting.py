@@ -15,6 +15,9 @@ from mgbdt.onnx.tables import Table, encode, read_imported, read_schema
 from mgbdt.onnx.writing import Port, import_onnx, write_model
 from mgbdt.tables.categories import UNSEEN
 
+LARGE_SPREAD = 10
+"""Past this, the order of float32 sums can show in a prediction's fourth decimal."""
+
 
 def to_onnx(model: Any, example: Any = None) -> Any:
     """An `onnx.ModelProto` that takes the table's raw columns and predicts as `model` does.
@@ -35,26 +38,30 @@ def to_onnx(model: Any, example: Any = None) -> Any:
     if isinstance(model, ImportedForest):
         table = read_imported(graph, model.reader, example)
         scores = graph.forest(model.plain, table.matrix).astype(np.float64)
-        return write_model(name, table.ports, [Port("prediction", scores.take(0))])
+        return write_model(name, table.ports, [Port("prediction", scores.take(0))], all_exact=True)
 
     check_is_fitted(model)
     table, coding = read_schema(graph, model.schema_), model._coding
     inputs = encode(model._one_hot, table.matrix)
     layers = layer_outputs(model.model_, inputs)
     linked = export(model.spec_.build_loss(), "link", "export_link", layers[-1], coding.width)
+    all_exact = False
     if isinstance(model, MGBDTClassifier):
         outputs = _classes(model, linked)
     elif isinstance(model, MGBDTAutoencoder):
         outputs = _reconstruction(model, table, inputs, layers, linked)
     else:
         numbers = linked.astype(np.float64) * coding.scaling.spread + coding.scaling.centre
-        is_flat = coding.is_flat or is_corrected
+        is_flat, all_exact = (
+            coding.is_flat or is_corrected,
+            coding.scaling.spread.max() > LARGE_SPREAD,
+        )
         outputs = [
             Port("prediction", numbers.take(0))
             if is_flat
             else Port("prediction", numbers, coding.width)
         ]
-    return write_model(name, table.ports, outputs)
+    return write_model(name, table.ports, outputs, all_exact)
 
 
 def _classes(model: MGBDTClassifier, chances: Value) -> list[Port]:

@@ -35,11 +35,15 @@ class Nodes(NamedTuple):
 
 def write(forest: Forest, inputs: "Value", start: "Value", exact: bool) -> "Value":
     """A runtime adds one operator's trees in any order, so exact sums get one for each round."""
-    is_walked, everything = _shares_children(forest), range(forest.n_trees)
-    size = WALKED_TREES if is_walked else max(1, forest.n_trees)
-    groups = _rounds(forest) if exact else (everything[at : at + size] for at in everything[::size])
-    add = _walk if is_walked else _ensemble
-    return sum((add(_nodes(forest, trees), inputs, forest.n_outputs) for trees in groups), start)
+    everything, total = range(forest.n_trees), start
+    if _shares_children(forest):
+        for first in everything[::WALKED_TREES]:
+            trees = everything[first : first + WALKED_TREES]
+            total = _walk(_nodes(forest, trees), inputs, total, forest.n_outputs)
+        return total
+    for trees in filter(None, _rounds(forest) if exact else [everything]):
+        total = total + _ensemble(_nodes(forest, trees), inputs, forest.n_outputs)
+    return total
 
 
 def _shares_children(forest: Forest) -> bool:
@@ -51,7 +55,7 @@ def _rounds(forest: Forest) -> Iterator[range]:
     """Runs of trees that add to different outputs."""
     repeats = forest.first_output[1:] < (forest.first_output + forest.width)[:-1]
     starts = [0, *(np.flatnonzero(repeats) + 1).tolist()]
-    return filter(None, map(range, starts, [*starts[1:], forest.n_trees]))
+    return map(range, starts, [*starts[1:], forest.n_trees])
 
 
 def _nodes(forest: Forest, trees: range) -> Nodes:
@@ -110,7 +114,7 @@ def _ensemble(nodes: Nodes, inputs: "Value", n_outputs: int) -> "Value":
     )
 
 
-def _walk(nodes: Nodes, inputs: "Value", n_outputs: int) -> "Value":
+def _walk(nodes: Nodes, inputs: "Value", start: "Value", n_outputs: int) -> "Value":
     """Descend by look-ups, as the tree operator can't have two splits lead to one node."""
     graph, roots = inputs.graph, np.flatnonzero(nodes.number == 0)
     children = nodes.children + roots[nodes.tree, None]
@@ -133,4 +137,5 @@ def _walk(nodes: Nodes, inputs: "Value", n_outputs: int) -> "Value":
     )
     values = np.zeros((len(children), n_outputs), np.float32)
     values[nodes.value_node, nodes.value_output] = nodes.values
-    return graph.op("ReduceSum", graph.look_up(values, reached), [1], keepdims=0)
+    terms = graph.join([graph.op("Unsqueeze", start, [1]), graph.look_up(values, reached)])
+    return graph.op("CumSum", terms, np.array(1)).take(-1)  # Unlike ReduceSum, it adds in order.

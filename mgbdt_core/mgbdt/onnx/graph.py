@@ -141,13 +141,16 @@ class Graph:
         write = partial(forests.write, forest, inputs, start)
         return self._postpone("forest", [inputs, start], write)
 
-    def finish(self, outputs: Sequence[Value]) -> list[Node]:
+    def finish(self, outputs: Sequence[Value], all_exact: bool = False) -> list[Node]:
         """The operators that `outputs` need, in order, with the postponed sums written out.
 
         A last bit can send a row down another branch, so sums that reach a tree are written the
-        slow way, term by term.
+        slow way, term by term. `all_exact` asks that of every sum, unless the graph has an
+        exponential, whose last bit no two libraries agree on.
         """
-        needed, exact = {output.name for output in outputs}, set[str]()
+        needed = {output.name for output in outputs}
+        all_exact = all_exact and not any(node.kind == "Exp" for node in self.nodes)
+        exact = set(needed if all_exact else ())
         parts = []
         for node in self.nodes[::-1]:
             if node.output.name not in needed:

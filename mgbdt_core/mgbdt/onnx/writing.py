@@ -36,9 +36,11 @@ def import_onnx() -> Any:
     return onnx
 
 
-def write_model(name: str, inputs: Sequence[Port], outputs: Sequence[Port]) -> Any:
+def write_model(
+    name: str, inputs: Sequence[Port], outputs: Sequence[Port], all_exact: bool = False
+) -> Any:
     onnx, graph = import_onnx(), outputs[0].value.graph
-    nodes = graph.finish([port.value for port in outputs])
+    nodes = graph.finish([port.value for port in outputs], all_exact)
     taken = {port.name for port in inputs}
     if len(taken) < len(inputs) or "" in taken:
         raise SpecError("Can't export: every column needs a name of its own. Rename, and refit.")
