@@ -1,0 +1,3 @@
+from mgbdt.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,111 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from mgbdt.config import estimator_kinds
+from mgbdt.errors import MGBDTError
+from mgbdt.specs.presets import PRESETS
+
+_COLUMNS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMNS"}
+
+
+class UsageError(MGBDTError):
+    """The options are wrong, or don't go together."""
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}. See '{self.prog} --help'.")
+
+
+def build_parser() -> ArgumentParser:
+    parser = _Parser(prog="mgbdt", description="Learn from CSV and Parquet tables with trees.")
+    parser.add_argument("--version", action="version", version=f"mgbdt {version('mgbdt')}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, reads_table: bool = True) -> ArgumentParser:
+        epilog = "COLUMNS are names with commas between them. Such an option may be repeated."
+        own = commands.add_parser(
+            name, help=summary, description=summary, epilog=epilog if reads_table else None
+        )
+        if reads_table:
+            if name != "fit":
+                own.add_argument("model", type=Path, help="a file that fit wrote")
+            _add_table(own)
+        return own
+
+    fit = command("fit", "Train a model and save it.")
+    fit.add_argument("-o", "--output", type=Path, required=True, help="the model file to write")
+    _add_targets(fit)
+    fit.add_argument("--group", metavar="COLUMN", help="rows that inner splits keep together")
+    fit.add_argument("--categorical", help="categories that look like numbers", **_COLUMNS)
+    fit.add_argument("--config", type=Path, help="a TOML, JSON or YAML file; options override it")
+    fit.add_argument(
+        "--estimator",
+        choices=sorted(estimator_kinds()),
+        help="by default, what the target suggests",
+    )
+    fit.add_argument("--preset", choices=list(PRESETS))
+    fit.add_argument("--seed", type=int, help="makes the fit repeatable")
+
+    predict = command("predict", "Write a prediction for each row.")
+    _add_output(predict)
+    predict.add_argument("--probabilities", action="store_true", help="add one for each class")
+    predict.add_argument(
+        "--quantiles", type=_numbers, metavar="0.1,0.9", help="add these, for a censored model"
+    )
+
+    transform = command("transform", "Write each row's learned representation.")
+    _add_output(transform)
+    transform.add_argument("--layer", type=int, help="counted from 0; by default the last hidden")
+
+    _add_targets(command("evaluate", "Print a model's scores on a table, as JSON."))
+    command("plugins", "List the installed plugins.", reads_table=False)
+    command("schema", "Print the JSON Schema of config files.", reads_table=False)
+    return parser
+
+
+def _add_table(parser: ArgumentParser) -> None:
+    parser.add_argument("table", type=Path, help="a CSV file with a header row, or Parquet")
+    parser.add_argument("--drop", help="leave these out", **_COLUMNS)
+    parser.add_argument("--id", help="leave these out, and copy them to output rows", **_COLUMNS)
+    csv = parser.add_argument_group("reading CSV")
+    csv.add_argument("--skip", type=_count, default=0, metavar="N", help="lines above the header")
+    csv.add_argument("--delimiter", help=r"by default, whichever of , ; | and \t fits")
+    csv.add_argument("--decimal-comma", action="store_true", help="1,5 is one and a half")
+    csv.add_argument("--encoding", choices=["utf-8", "utf-16", "latin-1"], default="utf-8")
+
+
+def _add_targets(parser: ArgumentParser) -> None:
+    parser.add_argument("--target", help="what to predict; for intervals, LOWER,UPPER", **_COLUMNS)
+    parser.add_argument("--event", metavar="COLUMN", help="1 if the target was seen, 0 if censored")
+    parser.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
+
+
+def _add_output(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", type=Path, help="a .csv, .tsv or .parquet file; by default, print CSV"
+    )
+    parser.add_argument(
+        "--text",
+        choices=["guarded", "exact", "excel"],
+        default="guarded",
+        help="guarded puts ' before text that a spreadsheet would run as a formula; exact changes "
+        'nothing; excel writes ="007", so that no text becomes a number or a date there',
+    )
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"give numbers with commas between them, not {text!r}") from None
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"give a number of lines, not {text!r}")
+    return int(text)

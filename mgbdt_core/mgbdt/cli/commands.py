@@ -1,0 +1,98 @@
+"""The commands that read a table."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from mgbdt.cli.arguments import UsageError
+from mgbdt.cli.features import features_for, training_features
+from mgbdt.cli.metrics import measure
+from mgbdt.cli.reading import read_table
+from mgbdt.cli.targets import Targets
+from mgbdt.cli.writing import check_output, write_rows
+from mgbdt.config import from_config, read_config
+from mgbdt.storage import load
+from mgbdt.types import HostArray
+
+Columns = list[tuple[str, Any]]
+
+
+def fit(options: Namespace) -> None:
+    check_output(options.output, [options.table, options.config], is_table=False)
+    config = read_config(options.config) if options.config else {}
+    flags = {"estimator": options.estimator, "preset": options.preset, "random_state": options.seed}
+    config |= {name: value for name, value in flags.items() if value is not None}
+    table = read_table(options)
+    targets = Targets.of(table, options)
+    used = [*targets.columns, *table.find([*options.drop, *options.id])]
+    group = options.group and table.require(options.group)
+    if options.categorical:
+        config["categorical"] = table.find(options.categorical)
+    is_chosen = "estimator" in config
+    if not is_chosen:
+        config["estimator"] = targets.suggest_estimator()
+    model = from_config(config)
+    y, groups = targets.read(model), group and table.text(group).to_numpy()
+    X = training_features(table, [*used, group], model.categorical)
+    model.fit(X, y, sample_weight=targets.weights(), groups=groups).save(options.output)
+    classes = f", {len(model.classes_):,} classes" if hasattr(model, "classes_") else ""
+    print(
+        f"Saved {options.output}: {config['estimator']}{classes}, {len(X):,} rows, "
+        f"{X.num_columns:,} features." + ("" if is_chosen else " --estimator sets another kind."),
+        file=sys.stderr,
+    )
+
+
+def predict(options: Namespace) -> None:
+    def columns(model: Any, X: Any) -> Columns:
+        extras: Columns = []
+        if options.probabilities:
+            chances = _method(model, "predict_proba", "--probabilities")(X)
+            extras += _named("probability", model.classes_, chances)
+        if options.quantiles:
+            values = _method(model, "predict_quantiles", "--quantiles")(X, options.quantiles)
+            extras += _named("quantile", options.quantiles, values)
+        if not hasattr(model, "predict"):
+            return [("score", model.score_samples(X))]
+        predictions = model.predict(X)
+        if predictions.size > len(X):
+            return _named("prediction", range(predictions.shape[1]), predictions)
+        return [("prediction", predictions.ravel()), *extras]
+
+    _write_for_each_row(options, columns)
+
+
+def transform(options: Namespace) -> None:
+    def columns(model: Any, X: Any) -> Columns:
+        values = _method(model, "transform", "transform")(X, layer=options.layer)
+        return _named("component", range(values.shape[1]), values)
+
+    _write_for_each_row(options, columns)
+
+
+def evaluate(options: Namespace) -> None:
+    model, table = load(options.model), read_table(options)
+    targets = Targets.of(table, options)
+    used = [*targets.columns, *table.find([*options.drop, *options.id])]
+    print(json.dumps(measure(model, features_for(model, table, used), targets), indent=2))
+
+
+def _write_for_each_row(options: Namespace, columns: Callable[[Any, Any], Columns]) -> None:
+    check_output(options.output, [options.table, options.model], is_table=True)
+    model, table = load(options.model), read_table(options)
+    ids = table.find(options.id)
+    X = features_for(model, table, [*ids, *table.find(options.drop)])
+    carried = [(name, table.cells[name]) for name in ids]
+    write_rows([*carried, *columns(model, X)], options.output, options.text)
+
+
+def _method(model: Any, name: str, asked: str) -> Any:
+    if not hasattr(model, name):
+        raise UsageError(f"{asked} doesn't apply to this {type(model).__name__}.")
+    return getattr(model, name)
+
+
+def _named(prefix: str, suffixes: Iterable[Any], matrix: HostArray) -> Columns:
+    return [(f"{prefix}_{each}", column) for each, column in zip(suffixes, matrix.T, strict=True)]

@@ -1,0 +1,128 @@
+"""A table's features, read in the same way for fitting and for predicting."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mgbdt.cli.table import Table, tidy
+from mgbdt.convex import RegularizedModel
+from mgbdt.errors import DataError
+from mgbdt.importing import ImportedForest, Reader
+from mgbdt.tables import Column
+from mgbdt.tables.categories import UNSEEN, LevelIndex
+from mgbdt.tables.cells import cells_of
+from mgbdt.types import HostArray
+
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DISGUISES = {
+    "dates": rf"(?i)^(\d\d?[ .-]+{_MONTH}|{_MONTH}[ .-]+\d\d?)[ ,.-]+\d{{2,4}}\b",
+    "numbers": r"^\d[\d.,]*-?$",
+}
+"""Spreadsheets' spellings that would pass for categories: 3 Apr 2024, and 12.5- for a debit."""
+
+
+def training_features(table: Table, used: Sequence[str], categorical: Any) -> Any:
+    names = table.others(used)
+    if not names:
+        raise DataError(f"{table.path} has no column left to learn from.")
+    chosen = [categorical] if isinstance(categorical, str) else categorical or ()
+    return pa.table(
+        {
+            name: table.text(name)
+            if {name, at, at - len(names)} & set(chosen)
+            else _undisguised(table.column(name), name)
+            for at, name in enumerate(names)
+        }
+    )
+
+
+def features_for(model: Any, table: Table, used: Sequence[str]) -> Any:
+    """The model's columns. If it was fitted without names, they are those not otherwise `used`."""
+    if isinstance(model, RegularizedModel):
+        model = model.model_
+    if isinstance(model, ImportedForest):
+        return _imported_features(model.reader, table, used)
+    columns = model.schema_.columns
+    sources = _sources(model.schema_.names, len(columns), table, used)
+    pairs = zip(columns, sources, strict=True)
+    return pa.table({column.name: _as_in_training(column, table, name) for column, name in pairs})
+
+
+def level_codes(levels: Sequence[Any], column: Any, name: str) -> HostArray:
+    """Each cell's place among `levels`, as text or as the number that it spells; else negative."""
+    return LevelIndex(tuple(levels)).codes(cells_of(np.array(column.to_pylist(), object), name))
+
+
+def _undisguised(column: Any, name: str) -> Any:
+    if column.type != pa.string():
+        return column
+    distinct = column.unique().drop_null()
+    for what, pattern in _DISGUISES.items():
+        alike = distinct.filter(pc.match_substring_regex(distinct, pattern))
+        odd = alike if what == "dates" else alike.filter(pc.ends_with(alike, "-"))
+        if len(odd) and len(alike) >= 0.8 * len(distinct):
+            raise DataError(
+                f"Column {name!r} holds {what} as text, but {odd[0].as_py()!r} can't be read as "
+                f"one. Convert the column to {what}; or name it with --categorical."
+            )
+    return column
+
+
+def _sources(
+    names: Sequence[str] | None, width: int, table: Table, used: Sequence[str]
+) -> list[str]:
+    if names is not None:
+        return list(map(table.require, names))
+    if len(others := table.others(used)) != width:
+        raise DataError(
+            f"The model was fitted on {width} columns without names, but {table.path} has "
+            f"{len(others)}. Leave the others out with --drop."
+        )
+    return others
+
+
+def _as_in_training(column: Column, table: Table, name: str) -> Any:
+    if not column.is_categorical:
+        return table.column(name, is_number=column.kind == "number")
+    cells = table.text(name) if column.kind == "text" else table.column(name)
+    texts = {level for level in column.levels if isinstance(level, str)}
+    untidy = {tidy(level): level for level in sorted(texts) if tidy(level) not in texts}
+    if table.is_text and any(tidy(level) != level for level in texts):
+        # A model that Python or Parquet gave " a" must still know it.
+        pairs = zip(table.cells[name].to_pylist(), cells.to_pylist(), strict=True)
+        found = [raw if raw in texts else untidy.get(bare, bare) for raw, bare in pairs]
+        cells = pa.array(found, pa.string())
+    distinct = cells.unique()
+    codes = column.codes(cells_of(np.array(distinct.to_pylist(), object), name))
+    if len(unseen := distinct.filter(pa.array(codes == UNSEEN))):
+        warnings.warn(
+            f"Column {name!r} has categories that training didn't, such as {unseen[0].as_py()!r} "
+            f"({len(unseen):,} in all). They count as gaps.",
+            stacklevel=1,
+        )
+    return cells
+
+
+def _imported_features(reader: Reader, table: Table, used: Sequence[str]) -> Any:
+    if reader.unplaced_levels:
+        raise DataError(
+            "This model doesn't record which of its columns hold categories, so it predicts only "
+            "from a data frame, in Python."
+        )
+    names = reader.names
+    if names is not None and reader.underscores:
+        spaced = {name.replace(" ", "_"): name for name in table.cells.column_names}
+        names = tuple(spaced.get(name, name) for name in names)
+    columns = {}
+    for at, name in enumerate(_sources(names, reader.n_inputs, table, used)):
+        if at in reader.levels:
+            codes = level_codes(reader.levels[at], table.text(name), name)
+            places = pa.array(codes, pa.int32(), mask=codes < 0)
+            columns[name] = pa.DictionaryArray.from_arrays(places, list(reader.levels[at]))
+        else:
+            columns[name] = table.numbers(name, gap=np.nan)
+    return pa.table(columns)

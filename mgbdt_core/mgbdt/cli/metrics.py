@@ -1,0 +1,88 @@
+"""What `evaluate` reports for each kind of model."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from sklearn.metrics import mean_absolute_error, r2_score, roc_auc_score, root_mean_squared_error
+
+from mgbdt.censored import CensoredRegressor, concordance_index, one_sided_mae
+from mgbdt.cli.features import level_codes
+from mgbdt.cli.table import tidy
+from mgbdt.cli.targets import Targets
+from mgbdt.errors import DataError
+from mgbdt.estimators.examples import read_weights
+from mgbdt.semi_supervised import SemiSupervisedClassifier
+from mgbdt.types import HostArray
+
+SMALLEST_CHANCE = 1e-15
+
+
+def measure(model: Any, X: Any, targets: Targets) -> dict[str, Any]:
+    """Rows without a label, which only a semi-supervised model allows, don't count."""
+    y, weights = targets.read(model), read_weights(targets.weights(), len(X))
+    weights = np.ones(len(X)) if weights is None else weights
+    if y is None:
+        error = np.average(-model.score_samples(X), weights=weights)
+        return {"rows": len(X), "reconstruction_error": error}
+    if isinstance(model, CensoredRegressor):
+        medians = model.predict(X)
+        return {
+            "rows": len(X),
+            "concordance": concordance_index(y, medians, weights),
+            "one_sided_mae": one_sided_mae(y, medians, weights),
+        }
+    if hasattr(model, "classes_"):
+        unlabelled = (None, -1, "-1") if isinstance(model, SemiSupervisedClassifier) else ()
+        known, scorer = np.array([label not in unlabelled for label in y]), _classes
+    else:
+        known, scorer = ~np.isnan(y.reshape(len(y), -1)).any(axis=1), _numbers
+    if not known.any():
+        raise DataError(f"Column {targets.names[0]!r} has no labelled row.")
+    scores = scorer(model, X.filter(known), y[known], weights[known], targets.names)
+    return {"rows": int(known.sum()), **scores}
+
+
+def _classes(
+    model: Any, X: Any, y: HostArray, weights: HostArray, names: list[str]
+) -> dict[str, Any]:
+    labels = model.classes_.tolist()
+    codes, chances = level_codes(labels, pa.array(y), names[0]), model.predict_proba(X)
+    tidied = level_codes(_tidied(labels), pa.array(_tidied(y)), names[0])
+    codes = np.where(codes < 0, tidied, codes)
+    if (unknown := codes < 0).all():
+        raise DataError(
+            f"Column {names[0]!r} holds none of the model's labels, like {labels[0]!r}."
+        )
+    if unknown.any():
+        message = f"The model has no label {y[unknown][0]!r}. Such rows count as wrong."
+        warnings.warn(message, stacklevel=1)
+    own = np.where(unknown, 0, chances[np.arange(len(y)), codes.clip(0)].astype(np.float64))
+    scores = {
+        "accuracy": np.average(chances.argmax(axis=1) == codes, weights=weights),
+        "log_loss": np.average(-np.log(own.clip(SMALLEST_CHANCE)), weights=weights),
+    }
+    if len(labels) == 2 and set(codes.tolist()) == {0, 1}:
+        scores["roc_auc"] = roc_auc_score(codes, chances[:, 1], sample_weight=weights)
+    return scores
+
+
+def _tidied(labels: Any) -> list[Any]:
+    return [tidy(label) if isinstance(label, str) else label for label in labels]
+
+
+def _numbers(
+    model: Any, X: Any, y: HostArray, weights: HostArray, names: list[str]
+) -> dict[str, Any]:
+    truth, predicted = y.reshape(len(y), -1), model.predict(X).reshape(len(y), -1)
+    if predicted.shape != truth.shape:
+        raise DataError(f"The model has {predicted.shape[1]} targets, but --target names {names}.")
+    scorers = {"rmse": root_mean_squared_error, "mae": mean_absolute_error, "r2": r2_score}
+    if len(y) == 1:
+        del scorers["r2"]
+    scores = {}
+    for key, scorer in scorers.items():
+        each = scorer(truth, predicted, sample_weight=weights, multioutput="raw_values").tolist()
+        scores[key] = dict(zip(names, each, strict=True)) if len(names) > 1 else each[0]
+    return scores

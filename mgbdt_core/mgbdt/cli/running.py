@@ -1,0 +1,78 @@
+"""Run a command, and turn whatever goes wrong into one line."""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+from mgbdt.cli.arguments import UsageError, build_parser
+from mgbdt.errors import MGBDTError, PluginError
+
+_IN_FLAGS = {
+    r"name it in categorical=\[\.\.\.\]": "name it with --categorical",
+    r"^categorical names (.*), but X has": r"categorical names \1, but the features have",
+    r"pass mgbdt\.censored\.from_survival\(time, event\)": "pass --target TIME --event EVENT",
+    r"Convert the column to dates": "Write dates as 2024-01-31",
+    r"use MGBDTRegressor": "pass --estimator regressor",
+    r"consider dropping it": "consider leaving it out with --drop",
+    r"^(Column .*'[+-]?\d+,\d+'.*)": r"\1 If the comma marks decimals, pass --decimal-comma.",
+}
+"""The library's advice, in the command's terms."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """The exit status: 0, or 1 for a failure, 2 for wrong usage and 130 for Ctrl-C."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            options = build_parser().parse_args(argv)
+            _command(options.command)(options)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        _say("error", "Interrupted.")
+        return 130
+    except BrokenPipeError:  # As in `mgbdt predict ... | head`. Python flushes again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except Exception as error:
+        if os.environ.get("MGBDT_TRACEBACK"):
+            raise
+        _say("error", _describe(error))
+        return 2 if isinstance(error, UsageError) else 1
+    return 0
+
+
+def _command(name: str) -> Any:
+    if name in ("plugins", "schema"):
+        return getattr(import_module("mgbdt.cli.listing"), name)
+    for library in ("duckdb", "pyarrow"):
+        try:
+            import_module(library)
+        except ImportError as error:
+            raise PluginError(
+                f"Reading tables needs {library}, which failed to import ({error}). "
+                "Install it with: pip install duckdb pyarrow"
+            ) from error
+    return getattr(import_module("mgbdt.cli.commands"), name)
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, MGBDTError | OSError | ValueError):
+        return str(error)
+    return f"{type(error).__name__}: {error} (Set MGBDT_TRACEBACK=1 to see where.)"
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    _say("warning", str(message))
+
+
+def _say(level: str, message: str) -> None:
+    line = " ".join(part.strip() for part in message.splitlines())
+    for pattern, replacement in _IN_FLAGS.items():
+        line = re.sub(pattern, replacement, line)
+    print(f"mgbdt: {level}: {line}", file=sys.stderr)

@@ -1,0 +1,131 @@
+"""`Table`: a file's columns, by name."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mgbdt.errors import DataError
+from mgbdt.tables.text import GAP_WORDS, parse_number
+from mgbdt.types import HostArray
+
+_NAMES_SHOWN = 12
+_ROW_INDEX = re.compile(r"|__index_level_\d+__")
+"""What pandas and R call an index without a name, in CSV and in Parquet."""
+_LIKE_NUMBER = r"^[+-]?[\d.]*\d(,\d+)?([eE][+-]?\d+)?$"
+
+
+def trimmed(column: Any) -> Any:
+    """Text without the spaces around it, and null where that leaves nothing."""
+    column = pc.utf8_trim_whitespace(column)
+    return pc.if_else(pc.equal(column, ""), None, column)
+
+
+def tidy(text: str) -> str:
+    """One spelling for texts that look the same: composed accents, and ordinary spaces."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
+def is_gap(value: Any) -> bool:
+    """Among numbers, that is."""
+    return value is None or str(value).lower() in GAP_WORDS
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    cells: Any
+    """An Arrow table. A CSV's cells are the text in the file, so no file's types are guessed."""
+    is_text: bool
+    decimal_comma: bool
+
+    @cached_property
+    def _known(self) -> dict[str, None]:
+        return dict.fromkeys(self.cells.column_names)
+
+    def find(self, given: Iterable[str | None]) -> list[str]:
+        """The columns that an option names, each of which may be a list with commas."""
+        return [
+            self.require(name)
+            for entry in given
+            if entry is not None
+            for name in ([entry] if entry in self._known else entry.split(","))
+        ]
+
+    def require(self, name: str) -> str:
+        if name in self._known:
+            return name
+        known = list(self._known)
+        if len(alike := [each for each in known if tidy(each) == tidy(name)]) == 1:
+            return alike[0]
+        folded = {each.lower(): each for each in known}
+        nearest = get_close_matches(name.lower(), folded, n=1)
+        guess = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
+        listed = ", ".join(repr(each[:40]) for each in known[:_NAMES_SHOWN])
+        more = ", ..." if known[_NAMES_SHOWN:] else "."
+        raise DataError(f"{self.path} has no column {name!r}.{guess} Its header is: {listed}{more}")
+
+    def others(self, used: Iterable[str]) -> list[str]:
+        """The remaining columns, short of a row index."""
+        left_out = set(used)
+        names = self.cells.column_names
+        return [name for name in names if name not in left_out and not _ROW_INDEX.fullmatch(name)]
+
+    def text(self, name: str) -> Any:
+        """A CSV's cells made `tidy`, or Parquet's as they are."""
+        if not self.is_text:
+            return self.cells[name]
+        column = trimmed(self.cells[name])
+        if pc.all(pc.string_is_ascii(column), min_count=0).as_py():
+            return column
+        distinct = column.unique().drop_null()
+        return pa.array(map(tidy, distinct.to_pylist())).take(pc.index_in(column, distinct))
+
+    def written(self, name: str) -> list[Any]:
+        """Cells with the same `text`, all as the first of them was written."""
+        if not self.is_text:
+            return list(self.cells[name].to_pylist())
+        first: dict[str | None, str | None] = {}
+        keys, cells = self.text(name).to_pylist(), trimmed(self.cells[name]).to_pylist()
+        return list(map(first.setdefault, keys, cells))
+
+    def column(self, name: str, is_number: bool = False) -> Any:
+        """With decimal commas as points, if the column is known to hold numbers or mostly does."""
+        column = self.text(name)
+        if not self.decimal_comma:
+            return column
+        alike = pc.match_substring_regex(column, _LIKE_NUMBER)
+        gaps = pc.is_in(pc.utf8_lower(column), pa.array(GAP_WORDS))
+        if not is_number and (pc.mean(alike.filter(pc.invert(gaps))).as_py() or 0) < 0.8:
+            return column
+        if len(pointed := column.filter(pc.and_(alike, pc.match_substring(column, ".")))):
+            raise DataError(
+                f"Column {name!r} holds {pointed[0].as_py()!r}, but with --decimal-comma a number "
+                "has no point. Save the file without thousands separators."
+            )
+        return pc.if_else(alike, pc.replace_substring(column, ",", "."), column)
+
+    def numbers(self, name: str, gap: float | None = None) -> HostArray:
+        """float64. Gaps are an error, unless `gap` stands in for them."""
+        values = self.column(name, is_number=True).to_pylist()
+        parsed: dict[Any, float | None] = {}
+        for value in dict.fromkeys(values):
+            parsed[value] = gap if is_gap(value) else parse_number(str(value).strip())
+            if parsed[value] is None:
+                raise self.unusable(name, values, value, "a number")
+        return np.array([parsed[value] for value in values], np.float64)
+
+    def unusable(self, name: str, values: list[Any], value: Any, wanted: str) -> DataError:
+        found = "is empty" if value is None else f"holds {value!r}"
+        return DataError(
+            f"Column {name!r} {found} in row {values.index(value) + 1} below the header, but "
+            f"needs {wanted}. Correct or remove that row."
+        )

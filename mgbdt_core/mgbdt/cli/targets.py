@@ -1,0 +1,118 @@
+"""The target columns as each kind of estimator takes them."""
+
+import unicodedata
+import warnings
+from argparse import Namespace
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from mgbdt.censored import CensoredRegressor, from_survival
+from mgbdt.cli.arguments import UsageError
+from mgbdt.cli.table import Table, is_gap
+from mgbdt.estimators import MGBDTAutoencoder
+from mgbdt.semi_supervised.estimators import SemiSupervisedEstimator
+from mgbdt.tables.text import _LIKE_NUMBER, _PADDED, parse_number
+from mgbdt.types import HostArray
+
+MAX_NUMBERED_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class Targets:
+    table: Table
+    names: list[str]
+    event: str | None
+    weight: str | None
+
+    @classmethod
+    def of(cls, table: Table, options: Namespace) -> Self:
+        event, weight = (name and table.require(name) for name in (options.event, options.weight))
+        return cls(table, table.find(options.target), event, weight)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.names, *filter(None, [self.event, self.weight])]
+
+    def suggest_estimator(self) -> str:
+        """Words, codes, two values or a few whole numbers that repeat are classes."""
+        if not self.names:
+            raise UsageError("Name the column to predict with --target, or choose an --estimator.")
+        if self.event or len(self.names) > 1:
+            return "censored" if self.event else "regressor"
+        column = self.table.column(self.names[0])
+        texts = [str(value) for value in column.unique().to_pylist() if not is_gap(value)]
+        alike = [text for text in texts if _LIKE_NUMBER.fullmatch(text)]
+        # Numbers with a stray word go to the regressor, which then names it.
+        if len(texts) <= 2 or 2 * len(alike) <= len(texts) or any(map(_PADDED.fullmatch, texts)):
+            return "classifier"
+        numbers = (parse_number(text) for text in alike)
+        are_whole = all(number is not None and number % 1 == 0 for number in numbers)
+        are_few = len(texts) <= min(MAX_NUMBERED_CLASSES, len(column) / 2)
+        return "classifier" if are_whole and are_few else "regressor"
+
+    def weights(self) -> HostArray | None:
+        return None if self.weight is None else self.table.numbers(self.weight)
+
+    def read(self, model: Any) -> HostArray | None:
+        """`y`, for `model`'s kind."""
+        names, numbers, kind = self.names, self.table.numbers, type(model).__name__
+        if self.event and not isinstance(model, CensoredRegressor):
+            raise UsageError(f"--event is for a censored model, not for {kind}.")
+        if isinstance(model, MGBDTAutoencoder):
+            if names:
+                raise UsageError("An autoencoder has no --target. Leave columns out with --drop.")
+            return None
+        if not names:
+            raise UsageError("Name the column to predict with --target.")
+        is_partial = isinstance(model, SemiSupervisedEstimator)
+        if len(names) > 1 and (self.event or is_partial or _has_classes(model)):
+            raise UsageError(f"Here {kind} takes one --target, not {len(names)}.")
+        if _has_classes(model):
+            return self._labels(is_partial)
+        if self.event:
+            return from_survival(numbers(names[0]), numbers(self.event))
+        if isinstance(model, CensoredRegressor):
+            if len(names) != 2:
+                raise UsageError("Pass --target TIME --event EVENT, or --target LOWER,UPPER.")
+            return np.column_stack([numbers(names[0], -np.inf), numbers(names[1], np.inf)])
+        columns = [numbers(name, np.nan if is_partial else None) for name in names]
+        return np.column_stack(columns) if len(columns) > 1 else columns[0]
+
+    def _labels(self, is_partial: bool) -> HostArray:
+        """Text as it was written, or integers if they print the same. None is unlabelled."""
+        name = self.names[0]
+        values = self.table.written(name)
+        distinct = list(dict.fromkeys(values))
+        labels = [value for value in distinct if not is_gap(value)]
+        if any(parse_number(str(label)) is None for label in labels):  # Here NA is a word.
+            labels = [value for value in distinct if value not in (None, "")]
+        if len(labels) < len(distinct) and not is_partial:
+            gap = next(value for value in distinct if value not in labels)
+            raise self.table.unusable(name, values, gap, "a label")
+        read = {label: label for label in labels}
+        if self.table.is_text and all(map(_is_plain_integer, labels)):
+            read = {label: int(label) for label in labels}
+        elif self.table.is_text:
+            _warn_of_twins(name, labels)
+        return np.array([read.get(value) for value in values], object)
+
+
+def _has_classes(model: Any) -> bool:
+    return hasattr(model, "__sklearn_tags__") and is_classifier(model)
+
+
+def _is_plain_integer(text: str) -> bool:
+    return len(text) < 19 and text.removeprefix("-").isdecimal() and str(int(text)) == text
+
+
+def _warn_of_twins(name: str, labels: list[str]) -> None:
+    seen: dict[Any, str] = {}
+    for label in labels:
+        number, word = parse_number(label), unicodedata.normalize("NFKC", label).lower().rstrip(".")
+        if (twin := seen.setdefault(word if number is None else number, label)) != label:
+            message = f"Column {name!r} holds both {twin!r} and {label!r}, as different classes."
+            warnings.warn(message, stacklevel=1)
+            return
