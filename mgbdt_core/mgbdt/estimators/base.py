@@ -157,7 +157,8 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
             self._adopt(*fit_collections(request, sets, self.categorical, owner))
             return None
         schema = self.schema_ if is_warm else Schema.infer(read_table(X), self.categorical, owner)
-        examples = read_examples(schema, kind, X, y, sample_weight, groups)
+        with thread_budget(settings.n_jobs):
+            examples = read_examples(schema, kind, X, y, sample_weight, groups)
         held = (
             None if eval_set is None else read_examples(schema, kind, *eval_parts(eval_set, kind))
         )

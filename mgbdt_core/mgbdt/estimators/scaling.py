@@ -49,10 +49,8 @@ class Scaling:
         return cls(*np.array([_centre_and_spread(each, by) for each in profiles]).T.copy())
 
     def encode(self, values: HostArray) -> HostArray:
-        encoded, unit = (
-            np.empty(values.shape, np.float32),
-            np.where(self.spread > 0, self.spread, 1),
-        )
+        encoded = np.empty(values.shape, np.float32)
+        unit = np.where(self.spread > 0, self.spread, 1)
         size = max(1, _BLOCK_CELLS // len(unit))
 
         def fill(first: int) -> None:
@@ -78,7 +76,8 @@ class Scaling:
 
 def _profile(values: HostArray, weights: HostArray) -> Profile:
     counted = ~np.isnan(values) & (weights > 0)
-    values, weights = values[counted], weights[counted]
+    if not counted.all():
+        values, weights = values[counted], weights[counted]
     if len(values) == 0:
         return Profile()
     low, high, weight = float(values.min()), float(values.max()), float(weights.sum())
@@ -86,10 +85,17 @@ def _profile(values: HostArray, weights: HostArray) -> Profile:
         return Profile(low, high, weight, mean=low, median=low)
     size = max(-low, high)  # Squares of 1e200 would overflow.
     values = values / size
-    mean, median = np.average(values, weights=weights), np.median(values)
+    mean, median = np.average(values, weights=weights), _median(values.copy())
     spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
-    typical = np.median(np.abs(values - median)[values != median])
+    typical = _median(np.abs(values - median)[values != median])
     return Profile(low, high, weight, *(float(x) * size for x in (mean, spread, median, typical)))
+
+
+def _median(values: HostArray) -> float:
+    """Reorders `values`. np.median partitions at several places, which is slower than at one."""
+    half = len(values) // 2
+    values.partition(half)
+    return float(values[half] if len(values) % 2 else (values[:half].max() + values[half]) / 2)
 
 
 def _centre_and_spread(column: Profile, by: Measure) -> tuple[float, float]:

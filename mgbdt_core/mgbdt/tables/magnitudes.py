@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mgbdt.runtime import parallel_map, row_ranges
 from mgbdt.tables.cells import EXACT_INTEGERS
 from mgbdt.types import HostArray
 
@@ -102,7 +103,8 @@ def _quantiles(ordered: HostArray, shares: list[float]) -> HostArray:
 def narrow(values: HostArray) -> HostArray:
     """A float32 copy, in which infinities are the largest finite values."""
     narrowed = np.empty(values.shape, dtype=np.float32)
-    values.clip(-LARGEST, LARGEST, out=narrowed)
+    parts = [slice(*span) for span in row_ranges(len(values), values[:1].size / 8)]
+    parallel_map(lambda part: values[part].clip(-LARGEST, LARGEST, out=narrowed[part]), parts)
     return narrowed
 
 
