@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
+from sklearn.base import clone
 
 import mgbdt
 from benchmarks import datasets, gpu_wide
@@ -19,6 +20,7 @@ from mgbdt_backends.cuda import CudaBackend, CudaSpec
 
 TESTS = Path(__file__).parents[1] / "tests" / "cuda"
 KERNEL_TESTS = [TESTS / "test_growing.py", TESTS / "test_device.py"]
+PAPER = {"hidden": (128, 128), "epochs": 40, "learning_rate": 0.3, "head_rate": 0.03}
 
 
 def run_tests(paths, tool=None):
@@ -51,27 +53,31 @@ def checks(_):
     return all(passed for passed, _ in results)
 
 
-def adult_model(backend, epochs=40):
-    return mgbdt.MGBDTClassifier(
-        "paper", hidden=(128, 128), epochs=epochs, learning_rate=0.3, head_rate=0.03,
-        backend=backend, random_state=0,
-    )  # fmt: skip
-
-
-def adult(folder):
+def on_adult(folder, preset, **settings):
+    """The GPU's seconds, and how far its accuracy is from the CPU's."""
     X_train, X_test, y_train, y_test = datasets.adult(folder)
     seconds, accuracy = {}, {}
     for backend in ("cuda", "native"):
-        adult_model(backend, epochs=1).fit(X_train, y_train)  # Compile.
+        model = mgbdt.MGBDTClassifier(preset, backend=backend, random_state=0, **settings)
+        clone(model).set_params(epochs=1).fit(X_train, y_train)  # Compile.
         start = time.perf_counter()
-        model = adult_model(backend).fit(X_train, y_train)
+        model.fit(X_train, y_train)
         seconds[backend] = time.perf_counter() - start
         accuracy[backend] = model.score(X_test, y_test)
-        print(f"Adult, {backend}: {seconds[backend]:.1f} s, accuracy {accuracy[backend]:.4f}")
-    return seconds["cuda"] < 20 and abs(accuracy["cuda"] - accuracy["native"]) <= 0.002
+        print(f"{preset}, {backend}: {seconds[backend]:.1f} s, score {accuracy[backend]:.4f}")
+    return seconds["cuda"], abs(accuracy["cuda"] - accuracy["native"])
 
 
-PARTS = {"checks": checks, "adult": adult, "wide": lambda _: gpu_wide.compare()}
+def adult(folder):
+    seconds, gap = on_adult(folder, "paper", **PAPER)
+    return seconds < 20 and gap <= 0.002
+
+
+def presets(folder):
+    return max(on_adult(folder, preset)[1] for preset in ("auto", "fast", "residual")) <= 0.002
+
+
+PARTS = {"checks": checks, "adult": adult, "presets": presets, "wide": lambda _: gpu_wide.compare()}
 
 
 def main():
@@ -81,7 +87,9 @@ def main():
     arguments = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     print(f"{CudaBackend(CudaSpec()).device.gpu.name}, and {joblib.cpu_count()} CPU cores")
+    start = time.perf_counter()
     failed = [part for part in arguments.parts if not PARTS[part](arguments.folder)]
+    print(f"All this took {time.perf_counter() - start:.0f} s.")
     sys.exit(f"Missed: {', '.join(failed)}" if failed else 0)
 
 

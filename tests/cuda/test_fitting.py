@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 
 import mgbdt
-from mgbdt.errors import PluginError, TooLargeError
+from mgbdt.errors import DivergenceError, PluginError, TooLargeError
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import Growth
 from mgbdt.specs.presets import PRESETS
 from mgbdt.testing import check_backend
+from mgbdt.training import Booster
 from mgbdt_backends.cuda import CudaBackend, CudaSpec
 from mgbdt_backends.cuda.gpu import Gpu
 from tests import data
@@ -101,10 +102,19 @@ def test_device_arrays_train_a_model_that_needs_no_gpu(cupy, tmp_path, monkeypat
     np.testing.assert_array_equal(mgbdt.load(tmp_path / "model.mgbdt").predict(X), expected)
 
 
+@pytest.mark.parametrize("wild", [np.nan, -np.inf])
+def test_a_target_that_is_not_finite_never_reaches_the_kernels(device, wild):
+    booster = Booster(Growth(backend="cuda"), 1, 1, device)
+    inputs = np.arange(3000, dtype=np.float32)[:, None]
+    inputs, residuals = device.put(inputs), device.put(np.where(inputs == 1234, wild, inputs))
+    with pytest.raises(DivergenceError):
+        booster.grow(inputs, residuals, Rows(3000, device=device), None, Key(0))
+
+
 def test_without_cupy(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
     assert "cuda" not in mgbdt.available()["backends"]
-    with pytest.raises(PluginError, match=r'pip install "mgbdt\[cuda\]"'):
+    with pytest.raises(PluginError, match='pip install "cupy-cuda13x'):
         mgbdt.MGBDTRegressor(backend="cuda").fit(*data.numbers(100))
 
 

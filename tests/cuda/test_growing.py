@@ -1,5 +1,7 @@
 """The GPU grows the native engine's trees, bit for bit."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -106,6 +108,15 @@ def test_deep_trees(depth):
 def test_edges_from_a_sample_of_the_rows():
     inputs, residuals = problem(np.random.default_rng(0), 70_000, 12, 1)
     assert assert_same_trees(inputs, residuals, None, Growth(rounds=2)).n_leaves > 40
+
+
+@pytest.mark.skipif(os.environ.get("MGBDT_REAL_GPU") != "1", reason="too slow to emulate")
+@pytest.mark.parametrize(("outputs_per_tree", "depth"), [(1, 5), ("all", 9)])
+def test_a_full_card(outputs_per_tree, depth):
+    inputs, residuals = problem(np.random.default_rng(5), 300_000, 70, 40)
+    growth = Growth(rounds=2, max_depth=depth, outputs_per_tree=outputs_per_tree, row_fraction=0.9)
+    with thread_budget(-1):
+        assert assert_same_trees(inputs, residuals, None, growth).n_leaves > 500
 
 
 @pytest.mark.parametrize("size", [0, 1e-42, 1e-20, 1e20])

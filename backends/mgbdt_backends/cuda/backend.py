@@ -26,7 +26,7 @@ class CudaBackend(TreeBackend[CudaSpec]):
     spec_type = CudaSpec
     traits = frozenset({"vector_leaves", "split_noise", "any_scale"})
     library = "cupy"
-    requirement = '"mgbdt[cuda]"'
+    requirement = '"cupy-cuda13x[ctk]"'
 
     @classmethod
     def is_available(cls) -> bool:
