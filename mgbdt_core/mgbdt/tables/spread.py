@@ -27,7 +27,7 @@ def sampled_rows(n_rows: int, n_columns: int) -> HostArray | slice:
 def find_quantiles(matrix: HostArray) -> HostArray:
     """Shape (quantiles, columns). Gaps sort last, so they have their share too."""
     ranks = (_MIDDLES * len(matrix)).astype(np.intp)
-    return np.sort(matrix, axis=0)[ranks]
+    return np.asarray(np.sort(matrix, axis=0)[ranks])
 
 
 def values_at(quantiles: HostArray, is_categorical: HostArray, shares: HostArray) -> HostArray:
@@ -41,7 +41,7 @@ def values_at(quantiles: HostArray, is_categorical: HostArray, shares: HostArray
     )
     values = low + (places % 1)[:, None] * (high.astype(np.float64) - low)
     values = np.where(is_categorical, np.rint(values), values)
-    return np.where(np.isnan(values), nearest, values).astype(np.float32)
+    return np.asarray(np.where(np.isnan(values), nearest, values), np.float32)
 
 
 def check_quantiles(saved: Any, columns: Sequence[Column]) -> HostArray:
