@@ -21,6 +21,7 @@ LINEAR_SHARE = 0.3
 BLEND_PRECISION, BEND_PRECISION, SPREAD_PRECISION = 30.0, 100.0, 10.0
 KNOTS = np.array([0.02, 0.25, 0.5, 0.75, 0.95])
 """The quantiles of the level at which the centre and σ may bend."""
+ERROR_TREES, SPREAD_PASSES = RandomTrees(30, 20, 1.0, bootstrap=True), 2
 PRIOR_ROWS = 100
 """The normal law counts as much as this many residuals."""
 
@@ -48,24 +49,25 @@ class Calibration:
         blend = fit_tobit(design, None, rows.bounds, rows.weights)[0]
         level = blend(estimates)
         residuals, usual = rows.bounds - level[:, None], rows.sigma(level)
-        noise = truncated(*residuals.T / usual)
-        sizes = np.sqrt(noise.mean**2 + noise.variance)
-
-        inputs, template = with_column(rows.inputs, level), RandomTrees(30, 20, 0.5, bootstrap=True)
-        errors = template.grow(inputs, sizes, np.ones(len(sizes)), key)
+        inputs = with_column(rows.inputs, level)
         knots = np.quantile(level, KNOTS) + 1e-3 * (KNOTS - 0.5)
         tents = _tents(level, knots)
-        spread = np.column_stack([_log(_out_of_bag(errors, inputs)), tents])
-        shift, log_sigma = fit_tobit(
-            Design(tents, BEND_PRECISION / max(level.var(), 0.1)),
-            Design(spread, SPREAD_PRECISION),
-            residuals,
-            rows.weights,
-        )
+        bending = Design(tents, BEND_PRECISION / max(level.var(), 0.1))
+        # A censored row's error is guessed from its σ, so one pass would make all σ too alike.
+        offset, sigma = np.zeros(len(level)), np.full(len(level), usual)
+        for _ in range(SPREAD_PASSES):
+            noise = truncated(*(residuals.T - offset) / sigma)
+            sizes = np.sqrt(noise.mean**2 + noise.variance) * sigma / usual
+            errors = ERROR_TREES.grow(inputs, sizes, np.ones(len(sizes)), key)
+            spread = np.column_stack([_log(_out_of_bag(errors, inputs)), tents])
+            shift, log_sigma = fit_tobit(
+                bending, Design(spread, SPREAD_PRECISION), residuals, rows.weights
+            )
+            offset, sigma = shift(tents), _sigma(log_sigma, spread)
         # The bend keeps rows in their order.
         heights = knots + shift(np.eye(len(knots)))
         bend = Scale(knots, np.maximum.accumulate(heights - knots / 4) + knots / 4)
-        scaled = (rows.bounds.T - bend.encode(level)) / _sigma(log_sigma, spread)
+        scaled = (rows.bounds.T - bend.encode(level)) / sigma
         kept = restore_editable(errors.state())  # Without the bootstrap, which is of no more use.
         return cls(blend, bend, kept, log_sigma, _noise_law(scaled.T, rows.weights))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.censored.ensembles import Trees, UsersTrees, boosted_trees, random_trees
+from mgbdt.censored.ensembles import BoostedTrees, Trees, UsersTrees, boosted_trees, random_trees
 from mgbdt.censored.linear import expected
 from mgbdt.censored.location import Location
 from mgbdt.censored.random_trees import RandomTrees
@@ -30,33 +30,39 @@ class Recipe:
     rows: Rows
     labels: HostArray
     """What the ensembles are grown on. NaN leaves a row out of the growing."""
-    templates: tuple[Trees, ...]
-    fold_templates: tuple[Trees, ...]
+    trees: Trees
+    fold_trees: Trees
     """Perhaps cheaper ones, for the fits that only measure errors."""
     regularizer: RegularizerSpec
     solver: SolverSpec
+    boosting: BoostedTrees | None = None
+    """A second ensemble. It is grown first, and may impute the censored labels afresh."""
 
     def for_fold(self, rows: HostArray) -> "Recipe":
-        labels, templates = self.labels[rows], self.fold_templates
-        return replace(self, rows=self.rows.take(rows), labels=labels, templates=templates)
+        labels = self.labels[rows]
+        return replace(self, rows=self.rows.take(rows), labels=labels, trees=self.fold_trees)
 
     def fit(self, key: Key) -> tuple[Location, Solution | None]:
-        """Grow each ensemble and correct it. The solution is the first one's."""
+        """Grow each ensemble and correct it. The solution is that for `trees`."""
         linear, known = self.rows.linear_score(), ~np.isnan(self.labels)
-        rows, plugin = self.rows.scored(linear), self.regularizer.build()
-        inputs, labels, weights = rows.inputs[known], self.labels[known], rows.weights[known]
+        rows, labels, boosted = self.rows.scored(linear), self.labels, []
+        if self.boosting is not None:
+            boosted.append(self._corrected(self.boosting.grow(rows, labels, key), rows)[0])
+            if self.boosting.is_tobit:
+                centre = boosted[0].predict(rows.inputs)[:, 0]
+                labels = expected(rows.bounds, centre, self.boosting.sigma)
+        grown = self.trees.grow(rows.inputs[known], labels[known], rows.weights[known], key)
+        trees, solution = self._corrected(grown, rows)
+        return Location(linear, (trees, *boosted)), solution
 
-        def corrected(template: Trees) -> tuple[Editable, Solution | None]:
-            trees = template.grow(inputs, labels, weights, key)
-            try:
-                sample = read_sample(trees, rows.inputs, rows.bounds, plugin, rows.weights)
-            except IdleTreesError:
-                return trees, None
-            change, solution = settle(plugin.state(sample), sample, self.solver)
-            return sample.view.table.folded(change[:, None]), solution
-
-        ensembles, solutions = zip(*map(corrected, self.templates), strict=True)
-        return Location(linear, ensembles), solutions[0]
+    def _corrected(self, trees: Editable, rows: Rows) -> tuple[Editable, Solution | None]:
+        plugin = self.regularizer.build()
+        try:
+            sample = read_sample(trees, rows.inputs, rows.bounds, plugin, rows.weights)
+        except IdleTreesError:
+            return trees, None
+        change, solution = settle(plugin.state(sample), sample, self.solver)
+        return sample.view.table.folded(change[:, None]), solution
 
 
 def published(rows: Rows, ensemble: Any, solver: SolverSpec) -> Recipe:
@@ -69,7 +75,7 @@ def published(rows: Rows, ensemble: Any, solver: SolverSpec) -> Recipe:
         )
     trees = RandomTrees(50, 10, 0.5) if ensemble is None else UsersTrees(ensemble)
     labels = np.where(lower == upper, lower, np.nan)
-    return Recipe(rows, labels, (trees,), (trees,), RegularizerSpec.parse("censored"), solver)
+    return Recipe(rows, labels, trees, trees, RegularizerSpec.parse("censored"), solver)
 
 
 def regrown(rows: Rows, ensemble: Any, solver: SolverSpec, key: Key) -> Recipe:
@@ -91,9 +97,7 @@ def regrown(rows: Rows, ensemble: Any, solver: SolverSpec, key: Key) -> Recipe:
     cost = max(0.3 * noise / (1 - noise), 0.01)
     tobit = RegularizerSpec.parse({"kind": "tobit", "leaf_cost": cost, "sigma": sigma})
     if ensemble is not None:
-        given = (UsersTrees(ensemble),)
+        given = UsersTrees(ensemble)
         return Recipe(rows, labels, given, given, tobit, solver)
-    whole, fold = (
-        (random_trees(count, noise), boosted_trees(noise)) for count in (FINAL_TREES, FOLD_TREES)
-    )
-    return Recipe(rows, labels, whole, fold, tobit, solver)
+    whole, fold = (random_trees(count, noise) for count in (FINAL_TREES, FOLD_TREES))
+    return Recipe(rows, labels, whole, fold, tobit, solver, boosted_trees(noise, sigma))
