@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +14,8 @@ from mgbdt.specs.presets import PRESETS
 from mgbdt_plugins.losses.squared import Squared
 from tests.data import numbers
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples" / "configs").iterdir())
+ROOT = Path(__file__).parents[2]
+EXAMPLES = sorted((ROOT / "examples" / "configs").iterdir())
 
 
 class TiltedSpec(LossSpec):
@@ -107,3 +109,14 @@ def test_each_example_config_fits(shell, path):
     targets = {"autoencoder": "", "censored": "--target y --event label", "regressor": "--target y"}
     shell.ok(f"fit t.csv {targets.get(kind, '--target label')} --config '{path}' -o m.mgbdt")
     assert mgbdt.load("m.mgbdt").saved_as == kind
+
+
+def test_the_manuals_commands_run(shell):
+    page = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
+    X, y = numbers(30)
+    for name in ("train.csv", "test.csv", "new.csv"):
+        shell.write(name, customer=range(30), spend=X[:, 0], churned=y > 0)
+    Path("model.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.DOTALL)[1])
+    for command in re.findall(r"^mgbdt ([^>\n]*)", page, re.MULTILINE):
+        shell.ok(command)
+    assert len(Path("predictions.csv").read_text().splitlines()) == 31

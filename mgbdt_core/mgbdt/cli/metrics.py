@@ -37,7 +37,7 @@ def measure(model: Any, X: Any, targets: Targets) -> dict[str, Any]:
         unlabelled = (None, -1, "-1") if isinstance(model, SemiSupervisedClassifier) else ()
         known, scorer = np.array([label not in unlabelled for label in y]), _classes
     else:
-        known, scorer = ~np.isnan(y.reshape(len(y), -1)).any(axis=1), _numbers
+        known, scorer = ~np.isnan(y.reshape(len(y), -1)[:, 0]), _numbers
     if not known.any():
         raise DataError(f"Column {targets.names[0]!r} has no labelled row.")
     scores = scorer(model, X.filter(known), y[known], weights[known], targets.names)

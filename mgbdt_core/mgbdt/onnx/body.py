@@ -1,6 +1,6 @@
 """`Body`: what a loop repeats."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 class Body:
     """The ends of a child graph, as an attribute of `Scan` or `Loop`."""
 
-    inputs: Sequence["Value"]
-    outputs: Sequence["Value"]
-    n_scalars: int = 0
-    """How many of the first inputs are single numbers, which a `Loop` must be told."""
+    inputs: Mapping["Value", int]
+    """Each with its number of axes, which runtimes need to be told."""
+    outputs: Mapping["Value", int]

@@ -79,7 +79,9 @@ def _nodes(forest: Forest, trees: range) -> Nodes:
         tree,
         number,
         is_leaf,
-        *map(spread, (forest.feature, forest.threshold, forest.missing_left)),
+        feature=spread(forest.feature),
+        threshold=spread(forest.threshold),
+        missing_left=spread(forest.missing_left),
         children=children,
         value_node=leaves[leaf],
         value_output=forest.first_output[own][tree[leaves[leaf]]] + output,
@@ -133,7 +135,7 @@ def _walk(nodes: Nodes, inputs: "Value", start: "Value", n_outputs: int) -> "Val
         np.array(depth),
         np.array(True),
         graph.repeat(roots, inputs),
-        body=Body([turn, goes_on, at], [step.op("Identity", goes_on), below], n_scalars=2),
+        body=Body({turn: 0, goes_on: 0, at: 2}, {step.op("Identity", goes_on): 0, below: 2}),
     )
     values = np.zeros((len(children), n_outputs), np.float32)
     values[nodes.value_node, nodes.value_output] = nodes.values

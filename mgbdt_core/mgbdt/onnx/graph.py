@@ -129,7 +129,7 @@ class Graph:
             further = place + 2**step
             found = flat.take(further, axis=0)
             place = self.op("Where", found < values if strict else found <= values, further, place)
-        return place - starts
+        return self.op("Sub", place, starts)
 
     def product(self, inputs: Value, matrix: HostArray) -> Value:
         """`mgbdt.runtime.linalg.multiply`, rounded just as it is if trees read the result."""

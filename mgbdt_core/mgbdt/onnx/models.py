@@ -61,7 +61,7 @@ def _scores(member: Member, inputs: Value) -> Value:
             first = member.networks[branch.after].layers[0]
             features = export(first, "read", "export_read", table)
             along = graph.product(features, member.directions[branch.name])
-            seen = graph.join([table, along]) if branch.sees_table else along
+            seen = graph.join([table, along])
         outputs = _chain(member.networks[branch.name], seen)[-1]
         offset = member.offset(branch, found)
         found[branch.name] = outputs if offset is None else outputs + offset

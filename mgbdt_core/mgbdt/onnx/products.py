@@ -35,7 +35,7 @@ def _in_order(inputs: "Value", matrix: HostArray) -> "Value":
         graph.op("Transpose", graph.repeat(np.zeros(matrix.shape[1], np.float32), inputs)),
         graph.op("Transpose", inputs).astype(np.float64),
         matrix[:, :, None],
-        body=Body([total, column, weights], [added]),
+        body=Body({total: 2, column: 1, weights: 2}, {added: 2}),
         num_scan_inputs=2,
     )
     return graph.op("Transpose", totals)

@@ -74,6 +74,7 @@ class _Writer:
         for node in nodes:
             domain, _, kind = node.kind.rpartition(".")
             written = target.node.add(
+                name=node.output.name,
                 op_type=kind,
                 domain=domain,
                 input=[value.name for value in node.inputs],
@@ -88,16 +89,16 @@ class _Writer:
                 target.initializer.append(tensor)
                 self._count(tensor)
 
-    def describe(self, value: Value, shape: list[str | int] | None = None) -> Any:
+    def describe(self, value: Value, shape: Sequence[str | int | None]) -> Any:
         return self._onnx.helper.make_tensor_value_info(value.name, self._type(value.dtype), shape)
 
     def _attribute(self, key: str, value: Any, owner: str) -> Any:
         kinds = self._onnx.AttributeProto
         if isinstance(value, Body):
-            body = self._onnx.GraphProto(output=map(self.describe, value.outputs))
-            for at, each in enumerate(value.inputs):
-                body.input.append(self.describe(each, [] if at < value.n_scalars else None))
-            _Writer(self._onnx).fill(body, owner, value.inputs[0].graph.finish(value.outputs))
+            body, outputs = self._onnx.GraphProto(), list(value.outputs)
+            for ends, ranks in ((body.input, value.inputs), (body.output, value.outputs)):
+                ends.extend(self.describe(each, [None] * rank) for each, rank in ranks.items())
+            _Writer(self._onnx).fill(body, owner, outputs[0].graph.finish(outputs))
             value = body
         elif isinstance(value, np.dtype):
             value = self._type(value)
