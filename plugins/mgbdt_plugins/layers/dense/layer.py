@@ -72,7 +72,9 @@ class DenseLayer(Layer[DenseLayerSpec]):
             if activation == kernels.RELU:
                 values = graph.op("Relu", values)
             elif activation == kernels.SMOOTH:
-                inverse = graph.op("Reciprocal", graph.op("Sqrt", 1 + values * values))
+                # Some runtimes only approximate a float32 root.
+                root = graph.op("Sqrt", (1 + values * values).astype(np.float64))
+                inverse = graph.op("Reciprocal", root.astype(np.float32))
                 values = values * (0.5 + 0.5 * values * inverse)
         return values
 
