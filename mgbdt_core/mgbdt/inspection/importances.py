@@ -1,6 +1,6 @@
 """Feature importances, from how a model's predictions answer to each original column.
 
-Counting splits would miss dense and radial layers, and trees that read projections of the table.
+Counting splits would miss dense layers, and trees that read projections of the table.
 Probing the whole model treats all layers alike, and a category's indicators and statistics as one.
 """
 

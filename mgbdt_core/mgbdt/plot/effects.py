@@ -21,7 +21,7 @@ def importances(model: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
     bars = ax.barh(range(len(shown)), shares[shown], tick_label=names)
     ax.bar_label(bars, fmt="{:.1%}", padding=3, fontsize="small")
     ax.xaxis.set_major_formatter("{x:.0%}")
-    ax.margins(x=0.12, y=0.02)
+    ax.margins(x=0.16, y=0.02)
     ax.set_xlabel("share of the variation in predictions")
     return ax
 

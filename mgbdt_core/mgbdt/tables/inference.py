@@ -29,7 +29,7 @@ def learn_columns(table: Table, categorical: Sequence[str | int] | None) -> tupl
     if numbers is None:
         return tuple(_learn(table, j, name, j in chosen) for j, name in enumerate(names))
     missing, scales = np.isnan(numbers), choose_scales(numbers)
-    has_gaps, is_empty = missing.any(axis=0).tolist(), missing.all(axis=0).tolist()
+    has_gaps, is_empty = np.array([missing.any(axis=0), missing.all(axis=0)]).tolist()
     suspects = _counts_up(numbers) if isinstance(table, FrameTable) else np.zeros(len(names))
     return tuple(
         _learn(table, j, name, j in chosen)
