@@ -6,9 +6,9 @@ from pathlib import Path
 FOLDER = Path(__file__).parent / ".cache"
 
 
-def cached(name, compute):
+def cached(name, compute, afresh=False):
     path = FOLDER / f"{name}.json"
-    if not path.exists():
+    if afresh or not path.exists():
         result = compute()
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(result))

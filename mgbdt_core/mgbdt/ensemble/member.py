@@ -36,7 +36,7 @@ class Member:
             return table
         features = self.networks[branch.after].layers[0].read(table)
         along = multiply(features, self.directions[branch.name])
-        return np.concatenate([table, along], axis=1) if branch.sees_table else along
+        return np.concatenate([table, along], axis=1)
 
     def offset(self, branch: BranchSpec, scores: dict[str, HostArray]) -> HostArray | None:
         """What a branch's outputs are added to, given the earlier branches' scores."""
@@ -62,7 +62,7 @@ class Member:
         member = cls(spec.chains, statistics, checked_array(state["baseline"], (spec.n_scores,)))
         n_inputs += codes.added_width(spec.n_scores)
         for branch in spec.chains:
-            name, width = branch.name, branch.count_inputs(n_inputs)
+            name, width = branch.name, n_inputs + branch.directions
             member.networks[name] = Network(branch, width).load(state["networks"][name])
             if branch.after is not None and branch.directions:
                 first = member.networks[branch.after].layers[0]

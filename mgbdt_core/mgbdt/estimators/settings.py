@@ -78,7 +78,7 @@ class Settings(Spec):
         if isinstance(part, Growth):
             return part.replace(**self._given("learning_rate", "max_depth"))
         is_head = isinstance(part, ModelSpec) and part.branches
-        if isinstance(part, ChainSpec) and not is_head and not _is_closed_form(part):
+        if isinstance(part, ChainSpec) and not is_head:
             return part.replace(patience=self._patience(part.patience), **self._given("epochs"))
         return part
 
@@ -91,10 +91,6 @@ class Settings(Spec):
 
     def _given(self, *names: str) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(self, name)) is not None}
-
-
-def _is_closed_form(chain: ChainSpec) -> bool:
-    return all(layer.implementation.supports("closed_form") for layer in chain.layers)
 
 
 def root_key(random_state: Any) -> Key:

@@ -63,23 +63,28 @@ def _select_payload(
 
 
 @kernel
-def _walk(splits: Splits, tree: int, inputs: HostArray, first: int, reached: HostArray) -> None:
+def _walk(
+    splits: Splits, tree: int, inputs: HostArray, first: int, reached: HostArray, moving: HostArray
+) -> None:
     """Find the leaves of the rows from `first`. They descend in step, so their loads overlap."""
     split_offsets, feature, threshold, missing_left, children = splits
     root = split_offsets[tree]
-    moving = split_offsets[tree + 1] > root
+    count: Any = len(reached) if split_offsets[tree + 1] > root else 0
     for row in range(len(reached)):
-        reached[row] = 0 if moving else -1
-    while moving:
-        moving = False
-        for row in range(len(reached)):
-            at = reached[row]
-            split = np.uint64(root + max(at, 0))
+        reached[row], moving[row] = 0 if count else -1, row
+    while count:
+        n_kept = np.uint64(0)
+        for place in range(count):
+            row = moving[place]
+            split = np.uint64(root + reached[row])
             value = inputs[np.uint64(first + row), np.uint32(feature[split])]
-            left = (value <= threshold[split]) | (np.isnan(value) & missing_left[split])
-            child = children[split, np.uint8(not left)]
-            reached[row] = at = child if at >= 0 else at
-            moving |= at >= 0
+            side = np.uint64(value > threshold[split])
+            if np.isnan(value):
+                side = np.uint64(not missing_left[split])
+            reached[row] = child = children[split, side]
+            moving[n_kept] = row
+            n_kept += np.uint64(child >= 0)
+        count = np.int64(n_kept)
     for row in range(len(reached)):
         reached[row] = ~reached[row]
 
@@ -89,11 +94,15 @@ def _add_leaves(
     leaves: Leaves, tree: int, reached: HostArray, outputs: HostArray, first: int
 ) -> None:
     value_offsets, first_output, widths, values = leaves
-    width = widths[tree]
+    width, offset, output = widths[tree], value_offsets[tree], np.uint64(first_output[tree])
+    if width == 1:
+        for row in range(len(reached)):
+            outputs[np.uint64(first + row), output] += values[np.uint64(offset + reached[row])]
+        return
     whole = width - width % 8
     flat = outputs.reshape(-1)
     for row in range(len(reached)):
-        source = value_offsets[tree] + np.int64(reached[row]) * width
+        source = offset + np.int64(reached[row]) * width
         target = (first + row) * outputs.shape[1] + first_output[tree]
         for at in range(0, whole, 8):
             total = simd.load(flat, target + at, 8) + simd.load(values, source + at, 8)
@@ -122,11 +131,11 @@ def add_by_walking(splits: Splits, leaves: Leaves, inputs: HostArray, outputs: H
 
 @kernel
 def find_leaves(splits: Splits, inputs: HostArray, found: HostArray) -> None:
-    buffer = np.empty(BLOCK, np.int32)
+    buffer, moving = np.empty(BLOCK, np.int32), np.empty(BLOCK, np.uint32)
     for first in range(0, len(inputs), len(buffer)):
         reached = buffer[: len(inputs) - first]
         for tree in range(found.shape[1]):
-            _walk(splits, tree, inputs, first, reached)
+            _walk(splits, tree, inputs, first, reached, moving)
             for row in range(len(reached)):
                 found[first + row, tree] = reached[row]
 
@@ -173,6 +182,7 @@ def add_by_blocks(
     block = aligned_zeros(2 * len(used) * BLOCK, np.float32)
     sums = aligned_zeros(outputs.shape[1] * BLOCK, np.float32)
     chosen, buffer = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.int32)
+    moving = np.empty(BLOCK, np.uint32)
     for first in range(0, len(inputs), BLOCK):
         count = min(BLOCK, len(inputs) - first)
         reached = buffer[:count]
@@ -183,7 +193,7 @@ def add_by_blocks(
                 _exchange(sums, outputs, first, count, in_sums)
                 in_sums = not in_sums
             if depth[tree] == DEEP:
-                _walk(splits, tree, inputs, first, reached)
+                _walk(splits, tree, inputs, first, reached, moving)
                 _add_leaves(leaves, tree, reached, outputs, first)
                 continue
             found = _select_payload(

@@ -76,7 +76,6 @@ class Layer(Learner[SpecType]):
 
     - `"differentiable"`: `backward` is the exact gradient.
     - `"skip"`: outputs are the inputs plus a correction, and `backward` follows that path.
-    - `"closed_form"`: one step fits it fully, so an estimator's `epochs` doesn't apply.
     - `"shards"`: it combines rows only through `Rows`.
 
     Arrays are float32 and live on `site.device`. Never change one that you are given.

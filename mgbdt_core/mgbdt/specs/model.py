@@ -1,6 +1,6 @@
 """`ModelSpec`: a whole model, as one chain of layers or as branches under a head."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -46,19 +46,11 @@ class BranchSpec(ChainSpec):
     """Add the outputs to this share of that branch's scores, and the rest of the best constant."""
     directions: Annotated[int, Field(ge=0, le=512)] = 0
     """Extra inputs: projections of the table along that branch's input gradients."""
-    basis: Literal["sampled", "principal"] = "sampled"
-    """The gradients of single rows, which suit trees, or their principal axes, as a metric."""
-    sees_table: bool = True
-
-    def count_inputs(self, n_columns: int) -> int:
-        return self.directions + n_columns * self.sees_table
 
     @model_validator(mode="after")
     def _check_inputs(self) -> Self:
         if self.after is None and (self.start or self.directions):
             raise ValueError("start and directions come from another branch: name it in 'after'.")
-        if not self.sees_table and not self.directions:
-            raise ValueError("A branch that doesn't see the table needs directions.")
         return self
 
 

@@ -67,7 +67,7 @@ def _check_places(spec: ModelSpec, n_inputs: int) -> None:
     """Build each chain, so that its parts can check that they suit their places."""
     if spec.branches:
         Network.head(spec, n_inputs)
-    networks = {chain.name: Network(chain, chain.count_inputs(n_inputs)) for chain in spec.chains}
+    networks = {chain.name: Network(chain, n_inputs + chain.directions) for chain in spec.chains}
     for chain in spec.chains:
         if chain.after is not None and chain.directions:
             parent = networks[chain.after]

@@ -5,7 +5,6 @@ from mgbdt.registry.hooks import Register
 from mgbdt_plugins.layers.blend import BlendLayer
 from mgbdt_plugins.layers.dense import DenseLayer
 from mgbdt_plugins.layers.linear import LinearLayer
-from mgbdt_plugins.layers.radial import RadialLayer
 from mgbdt_plugins.layers.trees import ResidualTreeLayer, TreeLayer
 
 
@@ -14,6 +13,5 @@ def register_layers(register: Register) -> None:
     register(BlendLayer)
     register(DenseLayer)
     register(LinearLayer)
-    register(RadialLayer)
     register(ResidualTreeLayer)
     register(TreeLayer)

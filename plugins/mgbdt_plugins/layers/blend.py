@@ -18,7 +18,7 @@ from mgbdt.types import Array, HostArray, State
 
 class BlendLayerSpec(LayerSpec):
     kind: Literal["blend"] = "blend"
-    penalty: PositiveFloat = 2.0
+    penalty: PositiveFloat = 6.0
     """The pull toward equal weights, in rows' worth of evidence."""
 
 
@@ -26,7 +26,6 @@ class BlendLayer(Layer[BlendLayerSpec]):
     """One weight for each branch, never negative, and shared by all its scores."""
 
     spec_type = BlendLayerSpec
-    traits = frozenset({"closed_form"})
 
     def __init__(self, spec: BlendLayerSpec, site: Site) -> None:
         if site.n_raw or site.n_inputs % site.n_outputs:

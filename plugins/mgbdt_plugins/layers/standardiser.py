@@ -24,8 +24,7 @@ class Standardiser:
     scale: HostArray
 
     @classmethod
-    def fit(cls, inputs: Array, rows: Rows, scaled: bool = True) -> "Standardiser":
-        """If not `scaled`, all columns share one scale, and so keep their relative sizes."""
+    def fit(cls, inputs: Array, rows: Rows) -> "Standardiser":
         xp = rows.xp
         known = xp.abs(inputs) < _HUGE
         share = xp.maximum(rows.mean(known.astype(xp.float32)), 1e-30)
@@ -35,7 +34,7 @@ class Standardiser:
         spread = xp.sqrt(rows.mean((values - centre) ** 2) / share)
         low, high = -rows.maximum(-values, axis=0), rows.maximum(values, axis=0)
         varies = spread > xp.maximum(1e-7 * xp.abs(centre), 1e-30)
-        scale = xp.where(varies, 1 / xp.maximum(spread if scaled else xp.max(spread), 1e-30), 0)
+        scale = xp.where(varies, 1 / xp.maximum(spread, 1e-30), 0)
         return cls(*(to_host(part).astype(np.float32) for part in (low, high, centre, scale)))
 
     def apply(self, inputs: Array, device: Device) -> Array:

@@ -26,3 +26,7 @@ def residual(brief: Brief) -> dict[str, Any]:
         "epochs": 300,
         "patience": 20,
     }
+
+
+def autoencoder(brief: Brief) -> dict[str, Any]:
+    return residual(brief)

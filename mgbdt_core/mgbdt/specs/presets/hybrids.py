@@ -1,39 +1,35 @@
-"""The presets that join tree, dense and radial branches."""
+"""The presets that join tree and dense branches."""
 
 from typing import Any
 
 from mgbdt.specs.presets.brief import Brief
-from mgbdt.specs.presets.chains import residual
+from mgbdt.specs.presets.chains import autoencoder
+
+MAX_BAGGED_COLUMNS = 2000
+MAX_BAGGED_TARGETS = 100
+"""Past either, six members of four branches would take gigabytes, so "auto" is "fast"."""
+MANY_ROWS = 10_000
+"""From here on, deeper trees and wider dense blocks pay."""
 
 
 def auto(brief: Brief) -> dict[str, Any]:
     """Bagged branches in two stages, under a head that is fitted on their out-of-fold scores."""
-    if brief.task == "gaps":
-        return residual(brief)
-    trees = _trees(brief, "trees", start=0, max_bins=127, learning_rate=0.06)
-    guided = _trees(brief, "guided", start=0.5, column_fraction=0.7)
-    guided |= {"after": "dense", "directions": min(16, 2 * brief.n_columns)}
-    local = {
-        "name": "local",
-        "layers": ["radial"],
-        "strategy": "gradient",
-        "epochs": 1,
-        "after": "dense",
-        "directions": min(48, 2 * brief.n_columns),
-        "basis": "principal",
-        "sees_table": False,
-    }
-    branches = [trees, _dense(brief), guided, local]
+    is_huge = brief.n_columns > MAX_BAGGED_COLUMNS or brief.n_targets > MAX_BAGGED_TARGETS
+    if brief.task == "gaps" or is_huge:
+        return fast(brief)
+    trees = _trees(brief, "trees", max_bins=127)
+    guided = _trees(brief, "guided", max_depth=6 + (brief.n_rows > MANY_ROWS), column_fraction=0.7)
+    guided |= {"after": "dense", "start": 0.5, "directions": min(16, 2 * brief.n_columns)}
+    branches = [trees, _dense(brief, "dense", 0), _dense(brief, "wavy", 6), guided]
     return {**_blend(brief, branches), "bagged": True, "refit": 0.4}
 
 
 def fast(brief: Brief) -> dict[str, Any]:
+    """One member, whose tree and dense branches train side by side."""
     if brief.task == "gaps":
-        return residual(brief)
-    guided = _trees(brief, "guided", start=0.5, column_fraction=0.7, learning_rate=0.08)
-    guided |= {"after": "dense", "directions": min(8, brief.n_columns)}
-    trees = _trees(brief, "trees", start=0, learning_rate=0.1)
-    return {**_blend(brief, [trees, _dense(brief), guided]), "folds": 8}
+        return autoencoder(brief)
+    trees = _trees(brief, "trees", learning_rate=0.12, max_bins=127)
+    return {**_blend(brief, [trees, _dense(brief, "dense", 3)]), "folds": 8}
 
 
 def _blend(brief: Brief, branches: list[dict[str, Any]]) -> dict[str, Any]:
@@ -47,36 +43,39 @@ def _blend(brief: Brief, branches: list[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
-def _dense(brief: Brief) -> dict[str, Any]:
+def _dense(brief: Brief, name: str, waves: int) -> dict[str, Any]:
+    width = 128 if brief.n_rows > MANY_ROWS else 64
     layer = {
         "kind": "dense",
-        "hidden": brief.widths(64, 64),
-        "waves": min(4, 128 // brief.n_columns),
+        "hidden": brief.widths(width, width),
+        "waves": min(waves, 160 // brief.n_columns),
+        "gate_rate": 3 if waves else 2,
+        # Dropout shrinks a numeric prediction by more than it steadies it.
+        "dropout": 0 if brief.task == "numbers" else 0.05 if waves else 0.1,
     }
-    return {"name": "dense", "layers": [layer], "strategy": "gradient", "epochs": 60, "patience": 6}
+    # On few rows an epoch is a few steps, and a plateau lasts for more of them.
+    patience = min(max(12_000 // brief.n_rows, 5), 15)
+    stopping = {"epochs": 12 * patience, "patience": patience, "min_gain": 0.002}
+    return {"name": name, "layers": [layer], "strategy": "gradient", **stopping}
 
 
-def _trees(brief: Brief, name: str, start: float, **settings: Any) -> dict[str, Any]:
-    n = brief.n_columns
+def _trees(brief: Brief, name: str, **settings: Any) -> dict[str, Any]:
+    n_columns, has_many_classes = brief.n_columns, brief.task == "classes" and brief.n_targets > 2
     usual = {
         "kind": "trees",
         "start_rounds": 0,
-        "rounds": 4,
-        "learning_rate": 0.05,
-        "max_depth": 6,
+        "rounds": 6,
+        "learning_rate": 0.06,
+        "max_depth": 7,
         "max_bins": 63,
         "l2": 0.7,
         "min_leaf_weight": 0.001,
         "row_fraction": 0.8,
-        "column_fraction": 1 if n <= 5 else 0.8 if n <= 12 else 0.5,
-        "split_noise": 0.6,
+        "column_fraction": 1 if n_columns <= 5 else 0.8 if n_columns <= 12 else 0.5,
+        "split_noise": 0.7,
     }
+    if has_many_classes and name == "trees":
+        usual |= {"max_depth": 4 + 2 * (brief.n_rows > MANY_ROWS), "learning_rate": 0.12}
     layer = brief.growth(**usual | settings)
-    return {
-        "name": name,
-        "layers": [layer],
-        "strategy": "gradient",
-        "start": start,
-        "epochs": 400,
-        "patience": 8,
-    }
+    stopping = {"epochs": 250, "patience": 5, "min_gain": 0.001}
+    return {"name": name, "layers": [layer], "strategy": "gradient", "start": 0, **stopping}

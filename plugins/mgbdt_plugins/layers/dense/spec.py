@@ -17,13 +17,13 @@ class DenseLayerSpec(LayerSpec):
     activation: Literal["smooth", "relu"] = "smooth"
     """The smooth one is z · (1 + z / √(1 + z²)) / 2."""
     activate_outputs: bool = False
-    rate: PositiveFloat = 0.015
+    rate: PositiveFloat = 0.02
     optimiser: Literal["soap", "adam"] = "soap"
     """SOAP is Adam in the eigenbasis of the gradients' second moments. It needs fewer epochs."""
     batch_size: PositiveInt = 256
     """At most. An epoch has at least 8 batches."""
-    weight_decay: NonNegativeFloat = 0.1
-    dropout: Share = 0.1
+    weight_decay: NonNegativeFloat = 0.3
+    dropout: Share = 0.0
     averaging: Share = 0.67
     """Predictions use a moving average of the weights, and this much of it survives an epoch."""
     waves: Annotated[int, Field(ge=0, le=32)] = 4
