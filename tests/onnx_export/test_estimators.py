@@ -42,8 +42,7 @@ def test_an_autoencoder_gives_its_codes_and_errors(preset):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_target_in_large_units(preset):
     model = mgbdt.MGBDTRegressor(preset, **QUICK).fit(TRAIN, 1e5 * TARGET)
-    # The radial branch's exponential differs in its last bit, as does a sum without fusing.
-    unit = 1 if IS_FUSED and preset != "auto" else 1e5
+    unit = 1 if IS_FUSED else 1e5
     assert_close(run(model, NEW)["prediction"] / unit, model.predict(NEW) / unit)
 
 
