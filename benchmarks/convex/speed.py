@@ -1,8 +1,8 @@
-"""Times on one thread. Usage: DATA_FOLDER (solve | support | unlabelled | solvers)."""
+"""CPU times, with OMP_NUM_THREADS=1. Usage: DATA_FOLDER (solve | support | unlabelled | solvers)."""
 
 import resource
 import sys
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 from sklearn.datasets import make_friedman1, make_swiss_roll
@@ -14,10 +14,10 @@ from mgbdt.semi_supervised import SemiSupervisedRegressor
 
 
 def timed(name, work):
-    start = perf_counter()
+    start = process_time()
     result = work()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    print(f"{name}: {perf_counter() - start:.2f} s, peak {peak:.2f} GiB", flush=True)
+    print(f"{name}: {process_time() - start:.2f} s, peak {peak:.2f} GiB", flush=True)
     return result
 
 

@@ -31,6 +31,8 @@ N_QUANTILES = 256
 """A restricted mean is the mean of this many evenly spaced quantiles."""
 ROUGH_SOLVER = {"kind": "native", "tolerance": 1e-3}
 """Finer than this makes no difference to predictions."""
+ENOUGH_HELD_OUT = 2000
+"""Once the folds have held out this many closed intervals, the rest are skipped."""
 
 
 class CensoredSettings(ConvexSettings):
@@ -185,6 +187,9 @@ def _calibrate(recipe: Recipe, whole: Location, folds: list[Fold], key: Key) -> 
     folds = [fold for fold in folds if not np.isnan(recipe.labels[fold[0]]).all()]
     if not folds:
         return Calibration.fit(rows, whole(rows.inputs), key.child("errors"))
+    is_closed = np.isfinite(rows.bounds).all(axis=1)
+    so_far = np.cumsum([is_closed[check].sum() for _, check in folds])
+    folds = folds[: 1 + so_far.searchsorted(ENOUGH_HELD_OUT)]
 
     def held_out(number: int) -> HostArray:
         train, check = folds[number]
