@@ -6,9 +6,16 @@ from mgbdt.storage.archive import write_archive
 @pytest.fixture(scope="package")
 def cluster():
     distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as started:
+    # On a busy machine, a killed worker takes longer to come back than the cluster would wait.
+    patient = pytest.importorskip("dask").config.set(
+        {"distributed.deploy.lost-worker-timeout": 300}
+    )
+    with (
+        patient,
+        distributed.LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        ) as started,
+    ):
         yield started
 
 

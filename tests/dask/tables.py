@@ -30,9 +30,17 @@ def frame(table, *cuts):
     return dd.from_map(lambda at: parts[at], range(len(parts)), meta=table.iloc[:0])
 
 
-def assert_idle(client):
+def eventually(holds):
     for _ in range(300):
-        if not any(client.run(lambda dask_worker: len(dask_worker.active_threads)).values()):
+        if holds():
             return
         time.sleep(0.1)
-    pytest.fail("A task is still running.")
+    pytest.fail("The cluster didn't come to rest.")
+
+
+def assert_idle(client):
+    eventually(lambda: not any(client.run(_count_running).values()))
+
+
+def _count_running(dask_worker):
+    return len(dask_worker.active_threads)

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mgbdt import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
-from tests.dask.tables import SMALL, array, da, dd, frame, numbers
+from tests.dask.tables import SMALL, array, da, dd, eventually, frame, numbers
 
 pytestmark = [pytest.mark.dask, pytest.mark.usefixtures("client")]
 
@@ -144,6 +144,13 @@ def test_callbacks_run_on_the_client_and_can_stop_the_fit():
     assert_array_equal(scores[-1], model.transform(X, layer=-1))
     hurried = MGBDTRegressor(**SMALL, time_limit=1e-9).fit(array(X, 300), y)
     assert len(hurried.history_["train"]) == 1
+
+
+def test_a_fit_leaves_nothing_on_the_cluster(client, cluster):
+    queues = cluster.scheduler.extensions["queues"].queues
+    before, (X, y) = set(queues), numbers()
+    MGBDTRegressor(**SMALL).fit(array(X, 300), y)
+    eventually(lambda: set(queues) <= before and not cluster.scheduler.tasks)
 
 
 def test_two_fits_can_share_workers_of_one_thread(learned):

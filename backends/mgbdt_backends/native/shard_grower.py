@@ -39,7 +39,7 @@ class Shard(NamedTuple):
 
 def grow_on_shard(shard: Shard, plan: Plan, residuals: HostArray, weights: HostArray) -> Heap:
     heap = empty_heap(plan)
-    # Own sums and everyone's, for the widest level and the one above, and those in transit.
+    # About four copies of the widest level's: this shard's, everyone's, and those in transit.
     summary_bytes = 8 * _summary_size(shard.binned, plan) * 2 ** (plan.max_depth + 1)
     require_memory(
         summary_bytes,
@@ -114,6 +114,9 @@ class _Tree:
         self.space, self.weights = space, weights
         width = plan.tree_width
         self.residuals = residuals[:, number * width : (number + 1) * width].copy()
+        # Kept, as Dask's workers hand freed memory back to the system, and new pages are slow.
+        shape = (2, 2 ** (plan.max_depth - 1), _summary_size(binned, plan))
+        self.built, self.searched = np.empty(shape, np.int64)
 
     def start(self, step: int, largest: float, sampled: HostArray | None) -> None:
         space, plan, count = self.space, self.plan, len(self.weights)
@@ -137,9 +140,9 @@ class _Tree:
 
         Of two siblings, each shard sums the one that is smaller for it, and subtracts.
         """
-        space, size = self.space, _summary_size(self.binned, self.plan)
+        space = self.space
         nodes = space.smaller[self.nodes[::2] // 2] if self.level else self.nodes
-        built = np.empty((len(nodes), size), np.int64)
+        built = self.built[2**self.level // 2 :][: len(nodes)]
         records = space.records if self.is_in_order and not self.level else space.gathered
         _by_share(build_histograms, space, self.binned, records, nodes, built)
         built[:, -LANES * self.plan.n_channels :] = np.tile(space.totals[nodes], LANES)
@@ -151,7 +154,8 @@ class _Tree:
         where, nodes = (self.step, self.number, self.level), self.nodes
         self.whole = _with_siblings(nodes[::2], summed, self.whole)
         if len(nodes):
-            whole = np.stack([self.whole[node] for node in nodes.tolist()])
+            whole = self.searched[: len(nodes)]
+            np.stack([self.whole[node] for node in nodes.tolist()], out=whole)
             _by_share(search_histograms, *place, *where, nodes, whole)
             _by_share(split_level, *place, self.heap, *where)
         splits = self.heap.column[self.step, self.number, nodes] >= 0

@@ -62,7 +62,7 @@ def fit_collections(
         orders = Orders(spec, one_hot, coding, key, n_folds, digests, asks)
         origin, resumed = _starting_point(request, orders, found.n_counted, checkpoint)
         callback = Schedule(callbacks, settings.time_limit, 1, 1).begin(_PART)
-        record = checkpoint and partial(checkpoint.record, _PART)
+        record = partial(checkpoint.record, _PART) if checkpoint else None
         done = Supervisor(orders, tables, settings.n_jobs, callback, resumed, record).train()
     if checkpoint is not None:
         checkpoint.write()
@@ -103,7 +103,7 @@ def _starting_point(
         if earlier.origin.digest != digest:
             warm_start.check_other_rows(spec, holds_out=orders.n_folds is not None)
         n_rows = earlier.origin.n_rows
-        resumed = earlier.chain and Bookmark.at_best(earlier.chain, spec.epochs)
+        resumed = Bookmark.at_best(earlier.chain, spec.epochs) if earlier.chain else None
     if checkpoint is not None:
         identity = {
             "settings": [spec.to_dict(), request.settings.time_limit],

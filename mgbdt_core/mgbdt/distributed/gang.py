@@ -17,6 +17,7 @@ from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 
 _PRIORITY = 1000
+_ROLL_CALL_SECONDS = 0.5
 
 
 def share_out(
@@ -49,6 +50,7 @@ class Gang:
     def __init__(self, cluster: Cluster, addresses: list[str]) -> None:
         self._cluster, self._addresses, self._token = cluster, addresses, uuid4().hex
         self._deadline = monotonic() + clusters.STALL_SECONDS
+        self._next_roll_call = 0.0
         self.tasks: list[Future] = []
 
     def __enter__(self) -> Self:
@@ -68,7 +70,9 @@ class Gang:
 
     def check(self, has_started: bool = True) -> bool:
         """Whether any task is still running. Raises the error of one that has failed."""
-        self._cluster.require(self._addresses)
+        if monotonic() >= self._next_roll_call:
+            self._cluster.require(self._addresses)
+            self._next_roll_call = monotonic() + _ROLL_CALL_SECONDS
         try:
             running = unfinished(self.tasks)
         except KilledWorker as error:

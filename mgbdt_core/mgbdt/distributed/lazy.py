@@ -28,11 +28,7 @@ def require_dask() -> None:
 
 def computed(*values: Any) -> tuple[Any, ...]:
     """The values, with any collections among them brought to this process."""
-    if not any(map(is_dask, values)):
-        return values
-    import dask
-
-    return tuple(dask.compute(*values, traverse=False))
+    return tuple(value.compute() if is_dask(value) else value for value in values)
 
 
 def row_blocks(collection: Any, optimise: bool = True) -> list[Any]:

@@ -6,6 +6,7 @@ import threading
 from collections import Counter
 from typing import Any
 
+import numpy as np
 from distributed import Status, get_worker
 from distributed.protocol import to_serialize
 
@@ -20,7 +21,7 @@ class WorkerLostError(Exception):
 class _Inbox:
     def __init__(self) -> None:
         self.changed = threading.Condition()
-        self.messages: dict[tuple[int, int], bytes] = {}
+        self.messages: dict[tuple[int, int], Any] = {}
         self.is_claimed = False
 
 
@@ -33,7 +34,7 @@ def open_inbox(token: str, rank: int) -> None:
     _INBOXES[token, rank] = _Inbox()
 
 
-def _deliver(token: str, rank: int, sender: int, number: int, payload: bytes) -> None:
+def _deliver(token: str, rank: int, sender: int, number: int, payload: Any) -> None:
     if (inbox := _INBOXES.get((token, rank))) is not None:
         with inbox.changed:
             inbox.messages[sender, number] = payload
@@ -58,9 +59,10 @@ class WorkerLink:
         """Sent so far."""
 
     def send(self, rank: int, value: Any) -> None:
-        payload = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        # Copied now, as the caller may change it. Dask moves an array without copying it again.
+        payload = value.copy() if isinstance(value, np.ndarray) else pickle.dumps(value)
         self._sent[rank] += 1
-        self.n_bytes += len(payload)
+        self.n_bytes += len(payload) if isinstance(payload, bytes) else payload.nbytes
         posting = self._post(rank, self._sent[rank], payload)
         asyncio.run_coroutine_threadsafe(posting, self._worker.loop.asyncio_loop)
 
@@ -72,7 +74,7 @@ class WorkerLink:
                 self.check()
             payload = inbox.messages.pop(place)
         self.check()
-        return pickle.loads(payload)
+        return payload if isinstance(payload, np.ndarray) else pickle.loads(payload)
 
     def check(self) -> None:
         """Raise if the attempt is over: the client has ended it or has gone, or a send failed."""
@@ -84,7 +86,7 @@ class WorkerLink:
     def close(self) -> None:
         del _INBOXES[self._token, self._rank]
 
-    async def _post(self, rank: int, number: int, payload: bytes) -> None:
+    async def _post(self, rank: int, number: int, payload: Any) -> None:
         address = self._addresses[rank]
         try:
             await self._worker.rpc(address).mgbdt_deliver(

@@ -1,5 +1,6 @@
 """What each worker runs: the one training loop, on its own rows."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from time import sleep
 
@@ -42,22 +43,13 @@ class Orders:
     """Whether the client wants a say after each epoch."""
 
 
+@dataclass(frozen=True)
 class Lead:
-    """The first worker's extra duty: keeping the client informed."""
+    """For the first worker only. Queues go by name, as a pickled one is never freed."""
 
-    def __init__(self, reports: Queue, answers: Queue, resumed: Bookmark | None) -> None:
-        self.reports, self.answers, self.resumed, self._wire = reports, answers, resumed, Wire()
-
-    def tell(self, link: WorkerLink, report: Question | Progress | None) -> None:
-        link.check()
-        self.reports.put(self._wire.write(report))
-
-    def ask(self, link: WorkerLink, epoch: Epoch) -> bool:
-        self.tell(link, Question(epoch.number, epoch.losses, epoch.network.state()))
-        while not (answers := self.answers.get(batch=True)):
-            sleep(0.005)
-            link.check()
-        return bool(answers[0])
+    reports: str
+    answers: str
+    resumed: Bookmark | None
 
 
 def train_shard(
@@ -65,21 +57,53 @@ def train_shard(
 ) -> None:
     """`share` has this worker's parts of each table in `orders.digests`."""
     lead, tables = share
-    resumed = team.gather(lead and lead.resumed)[0]
-    if lead:
-        lead.tell(link, None)  # Everyone is here.
+    resumed = team.gather(lead.resumed if lead else None)[0]
+    if lead is None:
+        _train(orders, team, tables, resumed, None)
+        return
+    with closing(Queue(lead.reports)) as reports, closing(Queue(lead.answers)) as answers:
+        reporter = Reporter(reports, answers, team, link)
+        reporter.tell(None)  # Everyone is here.
+        _train(orders, team, tables, resumed, reporter)
+
+
+class Reporter:
+    """Keeps the client informed."""
+
+    def __init__(self, reports: Queue, answers: Queue, team: Team, link: WorkerLink) -> None:
+        self._reports, self._answers, self._team, self._link = reports, answers, team, link
+        self._wire = Wire()
+
+    def tell(self, report: Question | Progress | None) -> None:
+        self._link.check()
+        self._reports.put(self._wire.write(report))
+
+    def record(self, bookmark: Bookmark) -> None:
+        self.tell(Progress(bookmark, self._team.n_exchanges, self._link.n_bytes))
+
+    def ask(self, epoch: Epoch) -> bool:
+        self.tell(Question(epoch.number, epoch.losses, epoch.network.state()))
+        while not (answers := self._answers.get(batch=True)):
+            sleep(0.005)
+            self._link.check()
+        return bool(answers[0])
+
+
+def _train(
+    orders: Orders,
+    team: Team,
+    tables: list[list[Part]],
+    resumed: Bookmark | None,
+    reporter: Reporter | None,
+) -> None:
     _check_rows(orders, team, tables)
     samples = _make_samples(orders, team, tables)
 
     def ask(epoch: Epoch) -> bool:
-        return bool(team.gather(lead and lead.ask(link, epoch))[0])
-
-    def record(bookmark: Bookmark) -> None:
-        if lead:
-            lead.tell(link, Progress(bookmark, team.n_exchanges, link.n_bytes))
+        return bool(team.gather(reporter and reporter.ask(epoch))[0])
 
     network = Network(orders.spec.chains[0], orders.one_hot.width)
-    monitor = Monitor([ask] if orders.asks else [], resumed, record)
+    monitor = Monitor([ask] if orders.asks else [], resumed, reporter.record if reporter else None)
     with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
         train(network, samples, monitor, orders.key)
 

@@ -70,7 +70,7 @@ class Supervisor:
             closing(Queue(client=cluster.client)) as answers,
             Gang(cluster, workers) as gang,
         ):
-            lead = Lead(reports, answers, self._bookmark)
+            lead = Lead(reports.name, answers.name, self._bookmark)
             work = [
                 [None if at else lead, [s[each] for s in shares]] for at, each in enumerate(workers)
             ]

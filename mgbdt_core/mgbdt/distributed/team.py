@@ -37,14 +37,14 @@ class Team:
         self._active = [*range(0, n_paired, 2), *range(n_paired, size)]
 
     def reduce(self, array: Any, operation: np.ufunc = np.add) -> HostArray:
-        flat = self._exchange(np.ravel(array), operation)
-        return flat.reshape(np.shape(array))
+        flat: HostArray = self._exchange(np.ravel(array), operation)
+        return np.require(flat, requirements=["ALIGNED", "WRITEABLE"]).reshape(np.shape(array))
 
     def gather(self, value: Value) -> list[Value]:
         """Every shard's value, by rank."""
-        return self._exchange([value], lambda lower, upper: lower + upper)
+        return list(self._exchange([value], lambda lower, upper: lower + upper))
 
-    def _exchange(self, value: Value, join: Callable[[Any, Any], Any]) -> Value:
+    def _exchange(self, value: Any, join: Callable[[Any, Any], Any]) -> Any:
         self.n_exchanges += 1
         if not self._is_paired:
             return self._spread(value, join, 1)

@@ -210,18 +210,21 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
     def _apply(self, X: Any, function: Callable[[HostArray], HostArray]) -> HostArray:
         """Read a table, and apply `function` to its encoded rows a chunk at a time."""
         check_is_fitted(self)
-        matrix = self.schema_.read(read_table(X))
         size = min(
             max(64, CHUNK_CELLS // max(self._one_hot.width, *self.model_.widths)), CHUNK_ROWS
         )
 
-        def run(first: int) -> HostArray:
-            return function(self._one_hot.encode(matrix[first : first + size]))
+        def run(rows: HostArray) -> HostArray:
+            return function(self._one_hot.encode(rows))
 
-        if len(matrix) == 1:
-            return run(0)
-        with thread_budget(self.n_jobs), serial_blas:
-            return np.concatenate(parallel_map(run, range(0, len(matrix), size)))
+        parts = []
+        for block in self.schema_.read_blocks(read_table(X)):
+            if len(block) == 1:
+                parts.append(run(block))
+                continue
+            with thread_budget(self.n_jobs), serial_blas:
+                parts += parallel_map(run, np.split(block, range(size, len(block), size)))
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _state(self) -> State:
         check_is_fitted(self)
@@ -235,7 +238,7 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        params = {**state["params"], "checkpoint": None}
+        params: dict[str, Any] = {**state["params"], "checkpoint": None}
         if isinstance(params.get("hidden"), list):
             params["hidden"] = tuple(params["hidden"])
         spec = ModelSpec.parse(state["model"]["spec"], saved=True)
