@@ -24,6 +24,10 @@ class Brief:
     def widths(self, *default: int) -> tuple[int, ...]:
         return default if self.hidden is None else self.hidden
 
+    def column_fraction(self, least: float) -> float:
+        """Trees on a narrow table need most of its columns."""
+        return 1 if self.n_columns <= 5 else 0.8 if self.n_columns <= 12 else least
+
     def growth(self, **settings: Any) -> dict[str, Any]:
         """Vector leaves and `settings`, as far as the backend has them."""
         backend = self.backend.implementation

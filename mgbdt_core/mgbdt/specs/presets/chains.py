@@ -17,16 +17,44 @@ def paper(brief: Brief) -> dict[str, Any]:
 def residual(brief: Brief) -> dict[str, Any]:
     """One tree layer, residual tree layers above it, and a linear head."""
     hidden = brief.widths(32, 32)
-    first = brief.growth(kind="trees", rounds=5, max_depth=5, learning_rate=0.05, start_rounds=1)
-    upper = brief.growth(kind="residual_trees", rounds=1, max_bins=31, learning_rate=0.05)
+    first = brief.growth(
+        kind="trees",
+        start_rounds=1,
+        rounds=5,
+        max_depth=6,
+        learning_rate=0.08,
+        l2=0.7,
+        min_leaf_weight=0.001,
+        column_fraction=brief.column_fraction(least=0.3),
+        split_noise=0.6,
+    )
+    upper = brief.growth(
+        kind="residual_trees", rounds=1, max_depth=3, max_bins=31, learning_rate=0.02
+    )
     layers = [{**(upper if at else first), "width": width} for at, width in enumerate(hidden)]
     return {
         "layers": [*layers, {"kind": "linear", "rate": 0.03}],
         "strategy": "gradient",
         "epochs": 300,
-        "patience": 20,
+        "patience": 10,
+        "folds": 10,
     }
 
 
 def autoencoder(brief: Brief) -> dict[str, Any]:
-    return residual(brief)
+    """A tree layer encodes, with a tree for each output, and dense blocks decode."""
+    hidden = brief.widths(min(max(-(-brief.n_columns // 2), 2), 16))
+    encoder = {
+        "kind": "trees",
+        "start_rounds": 2,
+        "rounds": 10,
+        "max_depth": 4,
+        "max_bins": 63,
+        "column_fraction": 0.7,
+    }
+    decoder = {"kind": "dense", "hidden": (64,), "waves": 0, "weight_decay": 0.05}
+    layers = [
+        {**(decoder if at else encoder), "width": width} for at, width in enumerate([*hidden, None])
+    ]
+    stopping = {"epochs": 60, "patience": 5, "min_gain": 0.01, "folds": 10}
+    return {"layers": layers, "strategy": "gradient", **stopping}

@@ -60,7 +60,7 @@ def _dense(brief: Brief, name: str, waves: int) -> dict[str, Any]:
 
 
 def _trees(brief: Brief, name: str, **settings: Any) -> dict[str, Any]:
-    n_columns, has_many_classes = brief.n_columns, brief.task == "classes" and brief.n_targets > 2
+    has_many_classes = brief.task == "classes" and brief.n_targets > 2
     usual = {
         "kind": "trees",
         "start_rounds": 0,
@@ -71,7 +71,7 @@ def _trees(brief: Brief, name: str, **settings: Any) -> dict[str, Any]:
         "l2": 0.7,
         "min_leaf_weight": 0.001,
         "row_fraction": 0.8,
-        "column_fraction": 1 if n_columns <= 5 else 0.8 if n_columns <= 12 else 0.5,
+        "column_fraction": brief.column_fraction(least=0.5),
         "split_noise": 0.7,
     }
     if has_many_classes and name == "trees":

@@ -4,6 +4,7 @@ import numpy as np
 
 from mgbdt.interfaces import Objective
 from mgbdt.runtime import Key
+from mgbdt.runtime.threads import check_cancelled
 from mgbdt.types import HostArray, State
 from mgbdt_plugins.layers.dense import kernels
 from mgbdt_plugins.layers.dense.optimiser import Optimiser
@@ -45,6 +46,7 @@ class Trainer:
         order, average = random.permutation(n_rows), [each.copy() for each in average]
 
         for batch in range(n_batches):
+            check_cancelled()
             rows = order[batch::n_batches]
             masks = [keep[shift:] if spec.dropout else KEEP_ALL for shift in shifts[batch]]
             weights = self._step(features.take(rows, axis=0), rows, [*masks, KEEP_ALL], objective)
