@@ -1,6 +1,6 @@
 """The experiments of Feng, Yu and Zhou (2018), beside the paper's baselines.
 
-python -m benchmarks.paper DATA_FOLDER [circles s_curve yeast adult adult_128 baselines]
+python -m benchmarks.paper DATA_FOLDER [CASE ...]
 """
 
 import argparse
@@ -108,17 +108,65 @@ def baselines(folder):
         both(folder, name, make, published, seeds=[0])
 
 
+def neural(folder):
+    """The paper's networks, with its widths: ReLU layers under Adam, trained in its two ways."""
+    dense = {"kind": "dense", "activation": "relu", "optimiser": "adam", "rate": 0.001, "waves": 0}
+    dense |= {"batch_size": 64, "weight_decay": 0, "gate_rate": 0}
+
+    def back_propagation(hidden):
+        return {"layers": [dense | {"hidden": hidden, "dropout": 0.25}], "strategy": "gradient"}
+
+    def target_propagation(hidden):
+        one = dense | {"hidden": ()}
+        below = [one | {"width": width, "activate_outputs": True} for width in hidden]
+        inverse = {"kind": "layer", "layer": one}
+        strategy = {"kind": "target_propagation", "inverse": inverse}
+        return {"layers": [*below, one], "strategy": strategy}
+
+    for make, published in (
+        (back_propagation, (0.8534, 0.5907)),
+        (target_propagation, (0.8491, 0.5756)),
+    ):
+
+        def model(hidden, seed, make=make):
+            spec = make(hidden) | {"epochs": 200, "patience": 10, "folds": 10}
+            return MGBDTClassifier(spec=spec, random_state=seed)
+
+        name = make.__name__.replace("_", " ")
+        report(
+            f"Adult, {name}", lambda s: on_adult(folder, model((128, 128), s)), published[0], [0]
+        )
+        report(f"Yeast, {name}", lambda s: on_yeast(folder, model((16, 16), s)), published[1], [0])
+
+
+def default(folder):
+    report("Adult, auto", lambda seed: on_adult(folder, MGBDTClassifier(random_state=seed)))
+    report("Yeast, auto", lambda seed: on_yeast(folder, MGBDTClassifier(random_state=seed)))
+
+
+def depth(folder):
+    for count in (1, 2, 8):
+
+        def accuracy(seed, hidden=(16,) * count):
+            return on_yeast(folder, MGBDTClassifier("residual", hidden=hidden, random_state=seed))
+
+        report(f"Yeast, residual, {count} x 16", accuracy)
+
+
 def both(folder, name, make, published, seeds):
     report(f"Adult, {name}", lambda seed: on_adult(folder, make(seed), True), published[0], seeds)
     report(f"Yeast, {name}", lambda seed: on_yeast(folder, make(seed)), published[1], seeds)
 
 
-CASES = {case.__name__: case for case in (circles, s_curve, yeast, adult, adult_128, baselines)}
+CASES = {
+    case.__name__: case
+    for case in (circles, s_curve, yeast, adult, adult_128, baselines, neural, default, depth)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
-    parser.add_argument("cases", nargs="*", default=list(CASES))
+    parser.add_argument("cases", nargs="*", default=list(CASES), help=", ".join(CASES))
     arguments = parser.parse_args()
     for case in arguments.cases:
         CASES[case](arguments.folder)

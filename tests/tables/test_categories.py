@@ -117,6 +117,8 @@ def test_iso_dates_in_text_are_dates():
         (["90210", "02134"], "02134"),
         (["2024-01-01", "2024-01-02", "soon"], "soon"),
         (["01/02/2024", "03/04/2024"], "01/02/2024"),
+        (["3 Apr 2024", "May 12, 2024"], "3 Apr 2024"),
+        (["0.54-", "12.5-", "3"], "0.54-"),
     ],
 )
 def test_ambiguous_text_is_refused_unless_declared(values, culprit):

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mgbdt.cli.table import Table, tidy
 from mgbdt.convex import RegularizedModel
@@ -16,13 +15,6 @@ from mgbdt.tables import Column
 from mgbdt.tables.categories import UNSEEN, LevelIndex
 from mgbdt.tables.cells import cells_of
 from mgbdt.types import HostArray
-
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DISGUISES = {
-    "dates": rf"(?i)^(\d\d?[ .-]+{_MONTH}|{_MONTH}[ .-]+\d\d?)[ ,.-]+\d{{2,4}}\b",
-    "numbers": r"^\d[\d.,]*-?$",
-}
-"""Spreadsheets' spellings that would pass for categories: 3 Apr 2024, and 12.5- for a debit."""
 
 
 def training_features(table: Table, used: Sequence[str], categorical: Any) -> Any:
@@ -34,7 +26,7 @@ def training_features(table: Table, used: Sequence[str], categorical: Any) -> An
         {
             name: table.text(name)
             if {name, at, at - len(names)} & set(chosen)
-            else _undisguised(table.column(name), name)
+            else table.column(name)
             for at, name in enumerate(names)
         }
     )
@@ -55,21 +47,6 @@ def features_for(model: Any, table: Table, used: Sequence[str]) -> Any:
 def level_codes(levels: Sequence[Any], column: Any, name: str) -> HostArray:
     """Each cell's place among `levels`, as text or as the number that it spells; else negative."""
     return LevelIndex(tuple(levels)).codes(cells_of(np.array(column.to_pylist(), object), name))
-
-
-def _undisguised(column: Any, name: str) -> Any:
-    if column.type != pa.string():
-        return column
-    distinct = column.unique().drop_null()
-    for what, pattern in _DISGUISES.items():
-        alike = distinct.filter(pc.match_substring_regex(distinct, pattern))
-        odd = alike if what == "dates" else alike.filter(pc.ends_with(alike, "-"))
-        if len(odd) and len(alike) >= 0.8 * len(distinct):
-            raise DataError(
-                f"Column {name!r} holds {what} as text, but {odd[0].as_py()!r} can't be read as "
-                f"one. Convert the column to {what}; or name it with --categorical."
-            )
-    return column
 
 
 def _sources(

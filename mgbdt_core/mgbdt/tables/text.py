@@ -22,13 +22,16 @@ _INTEGER = re.compile(r"[+-]?\d{1,19}")
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
 _LIKE_NUMBER = re.compile(
     rf"{_NUMBER.pattern}|(?!\d+\.\d+\.\d+\.\d+$)"  # an IP address is no number
-    r"[(+\-−]?[$€£¥]?\s?[+\-]?(\d{1,3}([,.'\s]\d{2,3})*[,.'\s]\d{3}|\d+)([.,]\d+)?\s?[%$€£¥]?\)?",
+    r"[(+\-−]?[$€£¥]?\s?[+\-]?(\d{1,3}([,.'\s]\d{2,3})*[,.'\s]\d{3}|\d+)([.,]\d+)?\s?[%$€£¥]?[)-]?",
     re.IGNORECASE,
 )
 _PADDED = re.compile(r"0\d+")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _LIKE_DATE = re.compile(
-    r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([T ]\d.*)?"
+    r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
+    rf"|(\d\d?[ .-]+{_MONTH}|{_MONTH}[ .-]+\d\d?)[ ,.-]+\d{{2,4}})(,?[T ]\d.*)?",
+    re.IGNORECASE,
 )
 _AS_NAN = dict.fromkeys(GAP_WORDS, "nan")
 _TRUTH = {"true": True, "false": False}

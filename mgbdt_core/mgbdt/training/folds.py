@@ -16,6 +16,7 @@ Fold: TypeAlias = tuple[HostArray, HostArray]
 
 MIN_DISTINCT_ROWS = 50
 MAX_COPIES = 20
+MAX_MEAN_COPIES = 5
 
 
 def make_folds(
@@ -56,7 +57,8 @@ def _copies(inputs: HostArray, y: HostArray) -> HostArray:
     """Number the rows so that copies share a number: a copy in training would flatter validation.
 
     Equal inputs that are common, or that have different targets, aren't copies. They recur by
-    nature, will recur in new data too, and mustn't all be held out together.
+    nature, will recur in new data too, and mustn't all be held out together. Nor are the rows
+    of a lookup table, where nearly all recur often, unless each was repeated equally often.
     """
     hashes = hash_rows(np.ascontiguousarray(inputs).view(np.uint32))
     _, first, numbers, counts = np.unique(
@@ -64,7 +66,8 @@ def _copies(inputs: HostArray, y: HostArray) -> HostArray:
     )
     differs = (y != y[first[numbers]]).reshape(len(y), -1).any(axis=1)
     is_natural = (np.bincount(numbers, differs) > 0) | (counts > MAX_COPIES)
-    apart = is_natural[numbers] | (len(first) < MIN_DISTINCT_ROWS)
+    is_lookup = counts.mean() > MAX_MEAN_COPIES * np.gcd.reduce(counts)
+    apart = is_natural[numbers] | is_lookup | (len(first) < MIN_DISTINCT_ROWS)
     units = np.where(apart, np.arange(len(y)), first[numbers])
     return np.unique(units, return_inverse=True)[1]
 
