@@ -4,7 +4,7 @@ Every shard searches the same summed histograms, and so makes the same splits. T
 side, so that one exchange serves a level of them all.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +40,8 @@ class Shard(NamedTuple):
 def grow_on_shard(shard: Shard, plan: Plan, residuals: HostArray, weights: HostArray) -> Heap:
     heap = empty_heap(plan)
     # About four copies of the widest level's: this shard's, everyone's, and those in transit.
-    summary_bytes = 8 * _summary_size(shard.binned, plan) * 2 ** (plan.max_depth + 1)
+    columns = _record_columns(shard.binned)
+    summary_bytes = 8 * len(columns) * plan.n_channels * 2 ** (plan.max_depth + 1)
     require_memory(
         summary_bytes,
         "Exchanging the histograms of one tree",
@@ -51,7 +52,7 @@ def grow_on_shard(shard: Shard, plan: Plan, residuals: HostArray, weights: HostA
     spaces = [make_workspace(shard.binned, plan) for _ in range(size)]
     for first in range(0, plan.n_trees, size):
         trees = [
-            _Tree(shard.binned, plan, heap, number, space, residuals, weights)
+            _Tree(shard.binned, columns, plan, heap, number, space, residuals, weights)
             for number, space in zip(range(first, plan.n_trees), spaces, strict=False)
         ]
         for step in range(len(plan.row_keys)):
@@ -60,10 +61,11 @@ def grow_on_shard(shard: Shard, plan: Plan, residuals: HostArray, weights: HostA
 
 
 def _grow_round(trees: list["_Tree"], rows: Rows, plan: Plan, step: int) -> None:
-    def across(own: Sequence[Any]) -> list[tuple[_Tree, HostArray]]:
+    def across(own: list[HostArray]) -> list[tuple[_Tree, HostArray]]:
         """Each tree with its sums over all shards."""
-        summed = rows.combine(np.stack([sums for each in own for sums in each]))
-        return list(zip(trees, np.split(summed, np.cumsum(list(map(len, own)))[:-1]), strict=True))
+        summed = rows.combine(np.concatenate(own, axis=None))
+        pieces = np.split(summed, np.cumsum([each.size for each in own])[:-1])
+        return [(tree, pieces[at].reshape(own[at].shape)) for at, tree in enumerate(trees)]
 
     sampled = None
     if plan.row_fraction < 1:
@@ -77,9 +79,15 @@ def _grow_round(trees: list["_Tree"], rows: Rows, plan: Plan, step: int) -> None
     parallel_map(lambda each: _Tree.finish(*each), across(parallel_map(_Tree.sum_leaves, trees)))
 
 
-def _summary_size(binned: Binned, plan: Plan) -> int:
-    """The total takes the room of one more bin."""
-    return (int(binned.bin_offsets[-1]) + 1) * LANES * plan.n_channels
+def _record_columns(binned: Binned) -> HostArray:
+    """The column of each record in a histogram, or -1 for one that only pads its group."""
+    sizes, n_codes = (
+        np.diff(binned.bin_offsets),
+        2 + np.count_nonzero(binned.edges < np.inf, axis=1),
+    )
+    columns = np.repeat(binned.columns, sizes, axis=0)
+    codes = np.arange(len(columns)) - np.repeat(binned.bin_offsets[:-1], sizes)
+    return np.where(codes[:, None] < n_codes[columns], columns, -1).ravel()
 
 
 def _with_siblings(
@@ -90,6 +98,10 @@ def _with_siblings(
     for node in found.keys() - {1}:
         found[node ^ 1] = np.subtract(parents[node // 2], found[node], out=parents[node // 2])
     return found
+
+
+def _flat(summaries: HostArray) -> HostArray:
+    return summaries.reshape(len(summaries), summaries.shape[1] * summaries.shape[2])
 
 
 def _by_share(stage: Callable[..., None], *args: Any) -> None:
@@ -103,6 +115,7 @@ class _Tree:
     def __init__(
         self,
         binned: Binned,
+        record_columns: HostArray,
         plan: Plan,
         heap: Heap,
         number: int,
@@ -111,12 +124,13 @@ class _Tree:
         weights: HostArray,
     ) -> None:
         self.binned, self.plan, self.heap, self.number = binned, plan, heap, number
-        self.space, self.weights = space, weights
+        self.space, self.weights, self.record_columns = space, weights, record_columns
         width = plan.tree_width
         self.residuals = residuals[:, number * width : (number + 1) * width].copy()
         # Kept, as Dask's workers hand freed memory back to the system, and new pages are slow.
-        shape = (2, 2 ** (plan.max_depth - 1), _summary_size(binned, plan))
-        self.built, self.searched = np.empty(shape, np.int64)
+        # A node's total takes the room of one more bin.
+        shape = (2, 2 ** (plan.max_depth - 1), len(record_columns) + LANES, plan.n_channels)
+        self.built, self.searched = np.zeros(shape, np.int64)
 
     def start(self, step: int, largest: float, sampled: HostArray | None) -> None:
         space, plan, count = self.space, self.plan, len(self.weights)
@@ -125,6 +139,9 @@ class _Tree:
         self.leaves, self.is_in_order = self.nodes[:0], sampled is None
         self.own: dict[int, HostArray] = {}
         self.whole: dict[int, HostArray] = {}
+        # Only the columns that this tree may split on are worth sending.
+        allowed = plan.allowed[step % len(plan.allowed), self.number % plan.allowed.shape[1]]
+        self.sent = np.flatnonzero(np.append(np.append(allowed, False)[self.record_columns], True))
         write_records(
             space, plan, step, self.number, self.residuals, self.weights, self.scale, 0, count
         )
@@ -135,7 +152,7 @@ class _Tree:
             space.spans[1] = (0, sampled.sum()), (sampled.sum(), count)
             gather(space, 1, True)
 
-    def build(self) -> Sequence[HostArray]:
+    def build(self) -> HostArray:
         """This shard's summaries of the root, or of the level's left children.
 
         Of two siblings, each shard sums the one that is smaller for it, and subtracts.
@@ -144,10 +161,12 @@ class _Tree:
         nodes = space.smaller[self.nodes[::2] // 2] if self.level else self.nodes
         built = self.built[2**self.level // 2 :][: len(nodes)]
         records = space.records if self.is_in_order and not self.level else space.gathered
-        _by_share(build_histograms, space, self.binned, records, nodes, built)
-        built[:, -LANES * self.plan.n_channels :] = np.tile(space.totals[nodes], LANES)
-        self.own = _with_siblings(nodes, built, self.own)
-        return [self.own[node] for node in self.nodes[::2].tolist()]
+        _by_share(build_histograms, space, self.binned, records, nodes, _flat(built))
+        built[:, -LANES] = space.totals[nodes]
+        summaries = built.take(self.sent, axis=1)
+        self.own = _with_siblings(nodes, summaries, self.own)
+        lefts = [self.own[node] for node in self.nodes[::2].tolist()]
+        return np.stack(lefts) if lefts else summaries
 
     def split(self, summed: HostArray) -> None:
         place = self.space, self.binned, self.plan
@@ -155,8 +174,9 @@ class _Tree:
         self.whole = _with_siblings(nodes[::2], summed, self.whole)
         if len(nodes):
             whole = self.searched[: len(nodes)]
-            np.stack([self.whole[node] for node in nodes.tolist()], out=whole)
-            _by_share(search_histograms, *place, *where, nodes, whole)
+            for histogram, node in zip(whole, nodes.tolist(), strict=True):
+                histogram[self.sent] = self.whole[node]
+            _by_share(search_histograms, *place, *where, nodes, _flat(whole))
             _by_share(split_level, *place, self.heap, *where)
         splits = self.heap.column[self.step, self.number, nodes] >= 0
         self.level, self.nodes = self.level + 1, (2 * nodes[splits, None] + (0, 1)).ravel()
