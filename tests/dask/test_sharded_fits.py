@@ -1,5 +1,7 @@
+import gc
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -96,6 +98,14 @@ def test_an_autoencoder_stays_lazy():
     assert_array_equal(model.score_samples(frame(X, 50)).compute(), model.score_samples(X))
 
 
+def test_the_default_autoencoder_learns_a_narrow_code():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 1)) * random.normal(size=4)
+    model = MGBDTAutoencoder(epochs=12, random_state=0).fit(array(X, 300))
+    assert model.transform(X).shape == (600, 2)
+    assert model.score(array(X, 300)) > -0.2
+
+
 @pytest.mark.parametrize("is_lazy", [True, False])
 def test_an_eval_set_may_be_a_collection_or_a_local_table(is_lazy):
     X, y = numbers()
@@ -149,7 +159,17 @@ def test_callbacks_run_on_the_client_and_can_stop_the_fit():
 def test_a_fit_leaves_nothing_on_the_cluster(client, cluster):
     queues = cluster.scheduler.extensions["queues"].queues
     before, (X, y) = set(queues), numbers()
-    MGBDTRegressor(**SMALL).fit(array(X, 300), y)
+
+    def only_read_rows_are_held(_):
+        tasks = cluster.scheduler.tasks
+        eventually(lambda: sum(bool(task.who_has) for task in list(tasks.values())) == 3)
+
+    slow = array(X, 300).map_blocks(lambda block: time.sleep(0.3) or block, meta=X[:0])
+    gc.disable()  # Or it might hide a cycle that keeps a second copy of the rows.
+    try:
+        MGBDTRegressor(**SMALL).fit(slow, y, callbacks=[only_read_rows_are_held])
+    finally:
+        gc.enable()
     eventually(lambda: set(queues) <= before and not cluster.scheduler.tasks)
 
 

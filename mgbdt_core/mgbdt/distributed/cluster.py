@@ -1,13 +1,11 @@
 """`Cluster`: run tasks through the user's client, and never wait on them for ever."""
 
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import CancelledError
-from contextlib import suppress
 from functools import partial, reduce
 from time import monotonic, sleep
 from typing import Any, TypeVar
 
-from distributed import Future, get_client, wait
+from distributed import Future, get_client
 
 from mgbdt.distributed.link import WorkerLostError
 from mgbdt.errors import ClusterError
@@ -50,14 +48,15 @@ class Cluster:
 
     def settle(self, futures: Sequence[Future]) -> None:
         """Wait until all are computed. Dask itself computes again what a dead worker held."""
-        staffed = monotonic()
-        while pending := unfinished(futures):
-            if self.workers():
+        # When `distributed.wait` times out, a reference cycle keeps its futures, and so their rows.
+        began = staffed = monotonic()
+        while unfinished(futures):
+            pause = min((monotonic() - began) / 20 + 0.002, _GLANCE_SECONDS)
+            if pause < _GLANCE_SECONDS or self.workers():
                 staffed = monotonic()
             elif monotonic() - staffed > STALL_SECONDS:
                 raise ClusterError(f"The cluster has had no worker for {STALL_SECONDS:g} seconds.")
-            with suppress(TimeoutError, CancelledError):
-                wait(pending, _GLANCE_SECONDS)
+            sleep(pause)
 
     def require(self, addresses: Collection[str]) -> None:
         if gone := set(addresses) - set(self.workers()):

@@ -1,4 +1,4 @@
-"""Which models can train on shards."""
+"""Which models can train on shards, and which of them the default presets become."""
 
 from dataclasses import replace
 from numbers import Integral
@@ -10,7 +10,6 @@ from mgbdt.specs.presets import Brief
 from mgbdt.training.resolve import supporters
 
 _DEFAULTS = ("auto", "fast")
-_SHARDED_DEFAULT = "residual"
 _HANDLING_ROWS = (BackendSpec, InverseSpec, LayerSpec, StrategySpec)
 
 
@@ -20,8 +19,10 @@ def for_shards(request: Request, n_columns: int) -> Request:
     # No row has been read yet. Their number and the targets' change sizes, and not kinds of parts.
     brief = Brief(request.kind.task, 10**6, n_columns, 2, settings.backend)
     is_default = settings.spec is None and settings.preset in _DEFAULTS
-    if is_default and _obstacle(settings.model_spec(brief), settings.backend):
-        settings = settings.model_copy(update={"preset": _SHARDED_DEFAULT})
+    usual = settings.model_spec(brief)
+    if is_default and _obstacle(usual, settings.backend):
+        other = {"spec": _autoencoder(usual)} if brief.task == "gaps" else {"preset": "residual"}
+        settings = settings.model_copy(update=other)
     check_spec(settings.model_spec(brief), settings.backend)
     if not (request.cv is None or (isinstance(request.cv, Integral) and int(request.cv) >= 2)):
         raise SpecError(
@@ -29,6 +30,18 @@ def for_shards(request: Request, n_columns: int) -> Request:
             "pass groups or an eval_set."
         )
     return replace(request, settings=settings)
+
+
+def _autoencoder(usual: ModelSpec) -> ModelSpec:
+    """The same widths, all in trees. Ridge inverses serve narrow codes better than trees do."""
+    code, *others = (layer.width for layer in usual.layers)
+    trees = {"kind": "trees", "max_bins": 63}
+    encoder = trees | {"width": code, "start_rounds": 2, "max_depth": 4}
+    upper = trees | {"start_rounds": 1, "outputs_per_tree": "all"}
+    layers = [encoder, *(upper | {"width": width} for width in others)]
+    strategy = {"kind": "target_propagation", "inverse": "ridge"}
+    stopping = {"epochs": 100, "patience": 15, "min_gain": 0.003, "folds": 10}
+    return ModelSpec.parse({"layers": layers, "strategy": strategy, **stopping})
 
 
 def check_spec(spec: ModelSpec, backend: BackendSpec) -> None:
