@@ -8,21 +8,23 @@ import pandas as pd
 from benchmarks.convex import priors, semi_supervised
 from benchmarks.convex.censored_data import censored_set
 from mgbdt import CensoredRegressor, MGBDTRegressor, regularize
+from mgbdt.convex.leaf_table import IdleTreesError
 
 SETS = ("concrete", "airfoil", "abalone")
 
 
 def corrections(folder, name):
-    """Test RMSE after Δz on the training rows, over that before."""
+    """Test RMSE after Δz on the training rows, over that before. NaN if it is refused."""
     X, X_test, y, y_test = priors.split(folder, name, seed=0)
-    models = {
-        preset: MGBDTRegressor(preset, random_state=0).fit(X, y)
-        for preset in ("paper", "residual", "fast")
-    }
-    return {
-        f"Δz on {preset}": priors.ratio(regularize(model, X, y), model, X_test, y_test)
-        for preset, model in models.items()
-    }
+
+    def ratio(preset):
+        model = MGBDTRegressor(preset, random_state=0).fit(X, y)
+        try:
+            return priors.ratio(regularize(model, X, y), model, X_test, y_test)
+        except IdleTreesError:
+            return np.nan
+
+    return {f"Δz on {preset}": ratio(preset) for preset in ("paper", "residual", "auto")}
 
 
 def censored(folder, name):
@@ -34,7 +36,11 @@ def censored(folder, name):
         model = CensoredRegressor(ensemble, random_state=0).fit(data.X.iloc[train], data.y[train])
         return np.sqrt(np.mean((model.predict(data.X.iloc[test]) - data.truth[test]) ** 2))
 
-    return {"censored, residual over default": error(MGBDTRegressor("residual")) / error(None)}
+    default = error(None)
+    return {
+        f"censored on {preset}": error(MGBDTRegressor(preset)) / default
+        for preset in ("residual", "fast")
+    }
 
 
 def unlabelled(folder, name):
@@ -49,10 +55,9 @@ def unlabelled(folder, name):
 
 
 def main(folder):
-    parts = (corrections, censored, unlabelled)
-    found = {name: {k: v for part in parts for k, v in part(folder, name).items()} for name in SETS}
-    found["swiss_roll"] = unlabelled(folder, "swiss_roll")
-    print(pd.DataFrame(found).round(3))
+    for part in (corrections, censored, unlabelled):
+        names = (*SETS, "swiss_roll") if part is unlabelled else SETS
+        print(pd.DataFrame({name: part(folder, name) for name in names}).round(3), flush=True)
 
 
 if __name__ == "__main__":

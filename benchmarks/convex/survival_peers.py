@@ -10,6 +10,7 @@ from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalFore
 
 from benchmarks.cache import cached
 from benchmarks.convex.censored_data import REGRESSION, SURVIVAL, censored_set, scores
+from benchmarks.convex.cox_loss import quick_cox_loss
 from mgbdt.convex.tobit import log_loss, noise_scale
 
 
@@ -46,7 +47,8 @@ def forest(data, X, train, test):
 
 
 def boosted_cox(data, X, train, test):
-    model = GradientBoostingSurvivalAnalysis(random_state=0).fit(X[train], data.y[train])
+    with quick_cox_loss(data.event[train], data.time[train]):
+        model = GradientBoostingSurvivalAnalysis(random_state=0).fit(X[train], data.y[train])
     curves = model.predict_survival_function(X[test], return_array=True)
     return from_curves(data, model.unique_times_, curves, model.predict(X[test]))
 

@@ -100,6 +100,14 @@ def test_repeated_rows_dont_narrow_the_intervals(lives):
     assert np.mean((low <= lives.truth[300:]) & (lives.truth[300:] <= high)) > 0.72
 
 
+def test_folds_are_skipped_once_enough_rows_are_held_out(lives):
+    X, rows = lives.X[:, :1], np.arange(3000)
+    folds = [(rows[2100:], rows[:2100]), (rows[:2100], rows[2100:])]
+    for y, is_enough in ((lives.truth, True), (lives.y, False)):
+        one, both = (quick(cv=cv).fit(X, y).predict(X) for cv in (folds[:1], folds))
+        assert np.array_equal(one, both) == is_enough
+
+
 @pytest.mark.parametrize("n_rows", [1, 2, 10])
 @pytest.mark.parametrize("event", [0, 1])
 def test_tiny_and_wholly_censored_samples(lives, n_rows, event):

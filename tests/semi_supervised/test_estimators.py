@@ -10,6 +10,7 @@ import mgbdt
 from mgbdt.convex.graphs import differences, neighbour_graph
 from mgbdt.errors import DataError, ModelFileError, SpecError
 from mgbdt.semi_supervised import SemiSupervisedClassifier, SemiSupervisedRegressor
+from mgbdt.semi_supervised.selection import Trial, choose
 from mgbdt.storage.archive import write_archive
 from mgbdt.storage.saveable import dump_model
 
@@ -73,6 +74,15 @@ def test_other_forms_and_ensembles_use_the_graph(params):
     assert error(model) < 0.8 * error(quick(ensemble=model.ensemble).fit(ROLL[:60], ANGLE[:60]))
 
 
+@pytest.mark.parametrize(("n_wrong", "is_chosen"), [(1, False), (3, True)])
+def test_mending_a_few_gross_mistakes_counts(n_wrong, is_chosen):
+    labels, rows = np.ones((40, 1)), np.arange(40)
+    chain = sparse.diags_array([1.0, 1.0], offsets=[-1, 1], shape=(40, 40), format="csr")
+    supervised = labels + 5 * np.isin(rows, [1, 11, 21][:n_wrong])[:, None]
+    trial = Trial((rows[::2], rows[1::2]), supervised, [chain])
+    assert (choose([trial], labels, np.ones(40)) is not None) == is_chosen
+
+
 def test_the_users_graph_is_followed():
     rng = np.random.default_rng(0)
     x = np.sort(rng.random(600))
@@ -129,6 +139,8 @@ def test_bad_input_is_named():
         quick().fit(X, ANGLE[:20], graph=np.eye(5))
     with pytest.raises(SpecError, match="MGBDT"):
         quick(space="representation").fit(ROLL[:1500], HIDDEN)
+    with pytest.raises(SpecError, match="class_weight"):
+        SemiSupervisedClassifier(mgbdt.MGBDTClassifier(class_weight="balanced")).fit(X, [0, 1] * 10)
     with pytest.raises(SpecError, match="neighbours"):
         mgbdt.from_config({"estimator": "semi_supervised_regressor", "neighbours": 0})
 

@@ -122,4 +122,4 @@ def _log(sizes: HostArray) -> HostArray:
 
 
 def _sigma(log_sigma: Linear, spread: HostArray) -> HostArray:
-    return np.exp(log_sigma(spread).clip(*LOG_SIGMA_RANGE))
+    return np.asarray(np.exp(log_sigma(spread).clip(*LOG_SIGMA_RANGE)))

@@ -30,18 +30,23 @@ class RandomTrees:
     column_fraction: float
     """The share of the columns that offer a random split at each node."""
     bootstrap: bool = False
+    """Copies of a row are drawn together, so that a row left out is truly unseen."""
 
     def grow(self, inputs: HostArray, labels: HostArray, weights: HostArray, key: Key) -> Editable:
         if len(inputs) > MAX_ROWS:
             raise TooLargeError(f"The default ensemble takes at most {MAX_ROWS:,} rows.")
         (n_rows, n_columns), inputs = inputs.shape, read_only(inputs)
         n_offers, labels = max(1, int(self.column_fraction * n_columns)), labels.astype(np.float64)
+        if self.bootstrap:
+            table = np.column_stack([inputs, labels])
+            distinct, copy_of = np.unique(table, axis=0, return_inverse=True)
+            n_units = len(distinct)
 
         def counts(number: int) -> HostArray:
             if not self.bootstrap:
                 return np.ones(n_rows, np.int64)
-            drawn = key.child("bootstrap", number).generator().integers(n_rows, size=n_rows)
-            return np.bincount(drawn, minlength=n_rows)
+            drawn = key.child("bootstrap", number).generator().integers(n_units, size=n_units)
+            return np.bincount(drawn, minlength=n_units)[copy_of]
 
         def tree(number: int) -> Tree:
             masses, seed = weights * counts(number), key.child(number).value

@@ -187,8 +187,7 @@ def _calibrate(recipe: Recipe, whole: Location, folds: list[Fold], key: Key) -> 
     folds = [fold for fold in folds if not np.isnan(recipe.labels[fold[0]]).all()]
     if not folds:
         return Calibration.fit(rows, whole(rows.inputs), key.child("errors"))
-    is_closed = np.isfinite(rows.bounds).all(axis=1)
-    so_far = np.cumsum([is_closed[check].sum() for _, check in folds])
+    so_far = np.cumsum([np.isfinite(rows.bounds[check]).all(axis=1).sum() for _, check in folds])
     folds = folds[: 1 + so_far.searchsorted(ENOUGH_HELD_OUT)]
 
     def held_out(number: int) -> HostArray:

@@ -78,7 +78,7 @@ class SemiSupervisedEstimator(ConvexEstimator):
         """`graph` is a matrix of edge weights between X's rows, in place of nearest neighbours."""
         settings, key = self.check_params(), root_key(self.random_state)
         target, known = self._read_target(y)
-        # Unbent, the supervised model is the very one that the labelled rows alone would give.
+        # Unbent, the features tell the supervised trees nothing about the unlabelled rows.
         features, inputs, weights = self._read_rows(X, target, sample_weight, bend=False)
         known, kept = known & (weights > 0), np.flatnonzero(weights)
         if not known.any():

@@ -19,6 +19,9 @@ from mgbdt.types import HostArray
 SMOOTHING = 0.01
 ANCHORS = (1e-2, 1e-3, 1e-5)
 STANDARD_ERRORS = 2.0
+ROUT, ROUT_ERRORS = 0.75, 1.5
+"""A graph that removes this share of the squared error needs fewer standard errors. Such a gain
+comes from mending a few gross mistakes, which inflate the standard error too."""
 MIN_CHECKED = 10
 """With fewer held-out labels than this, a standard error means little."""
 
@@ -64,12 +67,18 @@ def choose(
         np.concatenate(parallel_map(partial(_gains, *option, labels, weights), trials))
         for option in options
     ]
-    sure = [
-        at
-        for at, gain in enumerate(gains)
-        if gain.mean() > STANDARD_ERRORS * gain.std(ddof=1) / np.sqrt(len(gain))
-    ]
+    errors = np.concatenate([_errors(t.supervised, labels, weights, t.fold[1]) for t in trials])
+    sure = [at for at, gain in enumerate(gains) if _is_sure(gain, errors)]
     return options[max(sure, key=lambda at: gains[at].mean())] if sure else None
+
+
+def _is_sure(gains: HostArray, errors: HostArray) -> bool:
+    needed = ROUT_ERRORS if gains.sum() > ROUT * errors.sum() else STANDARD_ERRORS
+    return bool(gains.mean() > needed * gains.std(ddof=1) / np.sqrt(len(gains)))
+
+
+def _errors(fit: HostArray, labels: HostArray, weights: HostArray, rows: HostArray) -> HostArray:
+    return np.asarray(weights[rows] * ((fit - labels)[rows] ** 2).sum(axis=1))
 
 
 def _gains(
@@ -80,5 +89,5 @@ def _gains(
     seen = np.zeros(len(weights))
     seen[train] = weights[train]
     spread = Candidate(trial.graphs[graph], anchor).propagate(labels, seen, trial.supervised)
-    before, after = (((fit - labels)[check] ** 2).sum(1) for fit in (trial.supervised, spread))
-    return np.asarray(weights[check] * (before - after))
+    before, after = (_errors(fit, labels, weights, check) for fit in (trial.supervised, spread))
+    return np.asarray(before - after)
