@@ -1,4 +1,4 @@
-"""CPU times, with OMP_NUM_THREADS=1. Usage: DATA_FOLDER (solve | support | unlabelled | solvers)."""
+"""CPU times on one thread. Usage: DATA_FOLDER (solve | support | unlabelled | solvers)."""
 
 import resource
 import sys
