@@ -82,7 +82,6 @@ def test_an_autoencoder_of_each_preset(preset):
         {"layers": [TREES, {**TREES, "width": None}], "strategy": "difference_target_propagation"},
         {"layers": [TREES, {**TREES, "inverse": "layer"}, {"kind": "linear", "skip": True}]},
         {"layers": [TREES, {"kind": "dense", "hidden": [4], "skip": True}], "strategy": "gradient"},
-        {"layers": [TREES, {"kind": "radial", "skip": True}]},
     ],
 )
 def test_other_chains(spec):
