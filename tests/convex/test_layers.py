@@ -94,10 +94,14 @@ def test_trees_that_the_head_ignores_are_left_alone(table, monkeypatch, tmp_path
     X, y = table
 
     def ignore_trees(layer, target, key):
-        layer.shares = np.float32([0, 1, 0])
+        layer.shares = np.float32([0, 1])
 
     monkeypatch.setattr(BlendLayer, "step", ignore_trees)
-    model = MGBDTRegressor("fast", epochs=5, random_state=0)
+    branches = [
+        {"name": kind, "layers": [kind], "strategy": "gradient", "epochs": 20}
+        for kind in ("trees", "dense")
+    ]
+    model = MGBDTRegressor(spec={"branches": branches, "layers": ["blend"]}, random_state=0)
     with pytest.raises(SpecError, match="preset='residual'"):
         regularize(model.fit(X, y), X, y)
     censored = mgbdt.CensoredRegressor(model, cv=2, random_state=0).fit(X, from_cap(y, upper=18))
