@@ -46,7 +46,7 @@ def test_a_classifier(shell):
     hidden = shell.ok("transform m.mgbdt t.csv").numbers("component_0", "component_3")
     assert_allclose(hidden, model.transform(X)[:, [0, 3]], rtol=1e-6)
     top = shell.ok("transform m.mgbdt t.csv --layer 1").numbers("component_1")
-    assert_allclose(top, model.transform(X, layer=1)[:, 1], rtol=1e-6)
+    assert_allclose(top, model.layer_outputs(X, layer=1)[:, 1], rtol=1e-6)
 
 
 def test_a_regressor_with_weights_groups_and_columns_left_out(shell):

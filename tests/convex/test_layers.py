@@ -38,7 +38,9 @@ def test_delta_z_is_folded_into_the_top_trees(table, preset, tmp_path):
 
 def test_the_layers_below_are_frozen(table, layered):
     fixed = regularize(layered, *table).model_
-    np.testing.assert_array_equal(fixed.transform(table[0], 0), layered.transform(table[0], 0))
+    np.testing.assert_array_equal(
+        fixed.layer_outputs(table[0], 0), layered.layer_outputs(table[0], 0)
+    )
 
 
 def test_bounds_hold_under_a_linear_head(table, layered, unseen):

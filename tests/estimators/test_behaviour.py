@@ -102,8 +102,14 @@ def test_a_callback_sees_each_epoch_and_can_end_the_fit():
 def test_transform_reaches_every_layer():
     X, y = classes(100)
     model = MGBDTClassifier("paper", hidden=(5, 4), epochs=2).fit(X, y)
-    assert [model.transform(X, layer).shape[1] for layer in (0, 1, 2, -1, None)] == [5, 4, 3, 3, 4]
-    assert_array_equal(model.transform(X, -1).argmax(axis=1), model.predict(X))
+    assert [model.layer_outputs(X, layer).shape[1] for layer in (0, 1, 2, -1, None)] == [
+        5,
+        4,
+        3,
+        3,
+        4,
+    ]
+    assert_array_equal(model.layer_outputs(X, -1).argmax(axis=1), model.predict(X))
     assert model.set_output(transform="pandas").transform(X).columns[0] == "mgbdtclassifier0"
 
 

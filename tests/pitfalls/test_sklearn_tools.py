@@ -34,13 +34,12 @@ def test_set_output_names_the_representation(kind, library):
         assert_array_equal(found.to_numpy(), method(plain))
 
 
-@pytest.mark.xfail(raises=ValueError, reason="set_output names every layer as the default one")
 @pytest.mark.parametrize("preset", ["auto", "residual"])
 def test_set_output_covers_every_layer(preset):
     model = MGBDTClassifier(preset, hidden=(3, 3), **SMALL).fit(X, Y)
-    expected = model.transform(X, layer=-1)
+    expected = model.layer_outputs(X, layer=-1)
     with config_context(transform_output="pandas"):
-        assert_array_equal(model.transform(X, layer=-1), expected)
+        assert_array_equal(model.layer_outputs(X, layer=-1), expected)
 
 
 def test_a_pipeline_is_searched():

@@ -65,9 +65,9 @@ def test_each_layer_is_projected_and_coloured_by_its_own_rows(chain):
         "layer 0 (5 wide)",
         "layer 1 (2 wide)",
     ]
-    projected = PCA(2).fit_transform(chain.transform(rows, 0))
+    projected = PCA(2).fit_transform(chain.layer_outputs(rows, 0))
     assert_allclose(pdist(points(axes[1])), pdist(projected), atol=1e-4)
-    assert_array_equal(points(axes[2]), chain.transform(rows, 1))
+    assert_array_equal(points(axes[2]), chain.layer_outputs(rows, 1))
     assert_array_equal(labels, np.unique(LABELS)[rows[:, :3].argmax(axis=1)])
     colours = map(tuple, axes[2].collections[0].get_facecolors())
     assert len(set(zip(labels, colours, strict=True))) == len(axes[2].get_legend().texts) == 3

@@ -66,7 +66,7 @@ def predict(options: Namespace) -> None:
 
 def transform(options: Namespace) -> None:
     def columns(model: Any, X: Any) -> Columns:
-        values = _method(model, "transform", "transform")(X, layer=options.layer)
+        values = _method(model, "layer_outputs", "transform")(X, layer=options.layer)
         return _named("component", range(values.shape[1]), values)
 
     _write_for_each_row(options, columns)

@@ -100,17 +100,24 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
         """
         held_out = self._fit(X, y, **fit_params)
         if held_out is None or not self.spec_.bagged:
-            return self._represent(X, None)
+            return self.layer_outputs(X)
         if (unscored := np.isnan(held_out[:, 0])).any():
-            held_out[unscored] = self._represent(X, None)[unscored]
+            held_out[unscored] = self.layer_outputs(X)[unscored]
         return held_out
 
-    def transform(self, X: Any, layer: int | None = None) -> HostArray:
-        """The last hidden representation, or the outputs of `layer`, counted from 0.
+    def transform(self, X: Any) -> HostArray:
+        """The last hidden representation.
 
         With branches or bagging, it is the branches' scores, averaged over the members.
         """
-        return self._represent(X, layer)
+        return self.layer_outputs(X)
+
+    @lazy_on_dask()
+    def layer_outputs(self, X: Any, layer: int | None = None) -> HostArray:
+        """The outputs of a layer, counted from 0, as an array. By default, `transform`'s layer."""
+        check_is_fitted(self)
+        stop = self._layer_number(layer) + 1
+        return self._apply(X, lambda inputs: self.model_.forward(inputs, stop=stop))
 
     @lazy_on_dask()
     def encode(self, X: Any) -> HostArray:
@@ -168,12 +175,6 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
 
     def _label_weigher(self) -> LabelWeigher | None:
         return None
-
-    @lazy_on_dask()
-    def _represent(self, X: Any, layer: int | None) -> HostArray:
-        check_is_fitted(self)
-        stop = self._layer_number(layer) + 1
-        return self._apply(X, lambda inputs: self.model_.forward(inputs, stop=stop))
 
     def _adopt(self, one_hot: OneHot, coding: Any, model: Model) -> Self:
         self._one_hot, self._coding, self.model_ = one_hot, coding, model

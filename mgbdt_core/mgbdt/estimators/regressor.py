@@ -1,5 +1,6 @@
 """`MGBDTRegressor`."""
 
+from copy import copy
 from typing import Any
 
 from sklearn.base import MultiOutputMixin, RegressorMixin
@@ -35,3 +36,19 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, MGBDTEstimator):
         """The forests that the predictions are linear in, which `regularize` corrects."""
         check_is_fitted(self)
         return LeafView(self, self._coding.scaling.spread)
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *args: Any, **kwargs: Any
+    ) -> HostArray | None:
+        trained = copy(self)  # If the correction fails, an earlier fit stays.
+        held_out = MGBDTEstimator._fit(trained, X, y, sample_weight, *args, **kwargs)
+        if regularizer := trained.spec_.regularizer:
+            from mgbdt.convex import regularize  # It imports this module.
+
+            X, y, weights = computed(X, y, sample_weight)
+            fixed = regularize(
+                trained, X, y, regularizer, sample_weight=weights, n_jobs=self.n_jobs
+            )
+            trained = fixed.model_
+        self._adopt(trained._one_hot, trained._coding, trained.model_)
+        return held_out

@@ -45,7 +45,7 @@ def representation(
     method: Method = "pca",
     ax: Axes | None = None,
 ) -> Axes:
-    """What `model.transform(X, layer)` gives, coloured by `y`."""
+    """What `model.layer_outputs(X, layer)` gives, coloured by `y`."""
     X, y = sample_rows(X, y)
     values, title = _represent(model, X, layer)
     ax = one_axes(ax, (4.6, 4))
@@ -57,7 +57,7 @@ def _represent(model: Any, X: Any, layer: int | Literal["input"] | None) -> tupl
     if layer == "input":
         values, name = _standardised(model.encode(X)), "input"
     else:
-        values = model._represent(X, layer)  # An array, whatever `set_output` says.
+        values = model.layer_outputs(X, layer)
         name = "representation" if layer is None else f"layer {layer}"
         if model.spec_.branches and not layer:
             name = "branches' scores"

@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from mgbdt.runtime import HOST, Device
 from mgbdt.specs.base import Spec
-from mgbdt.specs.families import BackendSpec, LayerSpec, LossSpec, StrategySpec
+from mgbdt.specs.families import BackendSpec, LayerSpec, LossSpec, RegularizerSpec, StrategySpec
 
 MAX_LAYERS = 256
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -66,6 +66,8 @@ class ModelSpec(ChainSpec):
     as the others found best."""
     backend: BackendSpec | None = None
     """In place of the estimator's backend."""
+    regularizer: RegularizerSpec | None = None
+    """Corrects the trained model's top tree layers, on its training rows."""
     max_levels: NonNegativeInt = 64
     """The most frequent levels of a categorical column that get an input of their own."""
     statistics: bool = False

@@ -31,6 +31,8 @@ def resolve(
             "An autoencoder's rows must all pass through one code, so it can't have branches, "
             "bagging, statistics or skips."
         )
+    if spec.regularizer and (task != "numbers" or n_targets != 1):
+        raise SpecError("A regularizer takes a regressor of one numeric target.")
     spec = _complete(spec, loss, loss.build().score_widths(n_targets))
     branches = tuple(_complete(branch, loss, (spec.n_scores,)) for branch in spec.branches)
 

@@ -1,0 +1,62 @@
+"""The manual's code runs, its links lead somewhere, and its reference leaves nothing out."""
+
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+import mgbdt
+from mgbdt.registry import registry
+from mgbdt.specs import BranchSpec, ModelSpec
+
+ROOT = Path(__file__).parents[2]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+EXTRAS = ("matplotlib", "onnxruntime", "shap", "xgboost", "lightgbm", "distributed")
+
+
+def each(paths):
+    return pytest.mark.parametrize("path", paths, ids=lambda path: path.name)
+
+
+@pytest.fixture
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.chdir(tmp_path)
+    for module in EXTRAS:
+        pytest.importorskip(module)
+
+
+@each([page for page in PAGES if BLOCK.search(page.read_text("utf-8"))])
+def test_a_pages_code_runs(path, empty_folder):
+    namespace = {"__name__": "__main__"}
+    for block in BLOCK.findall(path.read_text("utf-8")):
+        exec(compile(block, path.name, "exec"), namespace)
+
+
+@each(sorted(ROOT.glob("examples/*.py")))
+def test_an_example_runs(path, empty_folder, monkeypatch):
+    monkeypatch.setattr("sys.argv", [path.name])
+    runpy.run_path(str(path), run_name="__main__")
+
+
+@each(PAGES)
+def test_links_lead_somewhere(path):
+    for target, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", path.read_text("utf-8")):
+        page = path.parent / target if target else path
+        assert page.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", page.read_text("utf-8").lower(), re.MULTILINE)
+            assert anchor in {re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings}
+
+
+def test_the_reference_names_every_setting():
+    names = {*mgbdt.MGBDTClassifier().get_params(), *ModelSpec.model_fields}
+    names |= set(BranchSpec.model_fields)
+    for family in ("layers", "strategies", "inverses", "losses"):
+        for kind, (plugin, *_) in registry().classes[family].items():
+            if plugin.__module__.startswith("mgbdt_plugins"):
+                names |= {kind, *plugin.spec_type.model_fields}
+    mentioned = set(re.findall(r"`(\w+)`", (ROOT / "docs/config.md").read_text("utf-8")))
+    assert names - mentioned == set()
