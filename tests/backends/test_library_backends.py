@@ -184,7 +184,7 @@ def test_each_layer_and_inverse_may_have_its_own_backend(backend, monkeypatch):
 def test_a_missing_library_gives_the_install_command(library, monkeypatch):
     monkeypatch.setitem(sys.modules, library, None)
     assert library not in mgbdt.available()["backends"]
-    with pytest.raises(PluginError, match=rf"pip install 'mgbdt\[{library}\]'"):
+    with pytest.raises(PluginError, match=f"pip install {library}"):
         small(library).fit(X, Y)
 
 

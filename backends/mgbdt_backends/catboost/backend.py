@@ -49,7 +49,6 @@ class CatBoostBackend(LibraryBackend[CatBoostSpec]):
     spec_type = CatBoostSpec
     traits = frozenset({"vector_leaves"})
     library = "catboost"
-    requirement = "'mgbdt[catboost]'"
 
     def bin(self, inputs: HostArray, growth: Growth) -> _Table:
         if growth.learning_rate > 1:

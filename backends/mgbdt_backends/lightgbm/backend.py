@@ -41,7 +41,6 @@ class LightGBMSpec(LibrarySpec):
 class LightGBMBackend(LibraryBackend[LightGBMSpec]):
     spec_type = LightGBMSpec
     library = "lightgbm"
-    requirement = "'mgbdt[lightgbm]'"
 
     def bin(self, inputs: HostArray, growth: Growth) -> Any:
         parameters = self._parameters(growth)

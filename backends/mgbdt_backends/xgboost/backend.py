@@ -42,7 +42,6 @@ class XGBoostBackend(LibraryBackend[XGBoostSpec]):
     spec_type = XGBoostSpec
     traits = frozenset({"vector_leaves"})
     library = "xgboost"
-    requirement = "'mgbdt[xgboost]'"
 
     def bin(self, inputs: HostArray, growth: Growth) -> Any:
         xgboost, threads = self.import_library(), available_threads()

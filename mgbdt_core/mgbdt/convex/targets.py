@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
 from mgbdt.errors import DataError
-from mgbdt.estimators.targets import refuse_gaps
+from mgbdt.estimators.targets import refuse_gaps, refuse_times
 from mgbdt.types import HostArray
 
 _HELPER = "For times and events, pass mgbdt.censored.from_survival(time, event)."
@@ -60,6 +60,7 @@ def check_length(y: HostArray, n_rows: int) -> None:
 
 
 def _floats(y: Any) -> HostArray:
+    refuse_times(y)
     if y is None:
         raise DataError("This requires y to be passed, but the target y is None.")
     numbers: HostArray = check_array(

@@ -12,7 +12,7 @@ from mgbdt.distributed.partitions import Part, fingerprints, hash_columns
 from mgbdt.distributed.team import Team
 from mgbdt.runtime import Key
 from mgbdt.specs.presets import Task
-from mgbdt.training.folds import MAX_COPIES, make_folds
+from mgbdt.training.folds import MAX_COPIES, fullest, make_folds
 from mgbdt.types import HostArray
 
 SAMPLE_ROWS = 100_000
@@ -47,7 +47,7 @@ def hold_out(
     has_groups, is_class = parts[0].examples.groups is not None, task == "classes"
     inputs, y = sample.hashes[:, None].view(np.uint32), np.unique_inverse(sample.targets)[1]
     groups, dealt = sample.units if has_groups else None, np.zeros(len(y), np.bool_)
-    dealt[make_folds(n_folds, inputs, y, is_class, groups, ~dealt, key)[0][1]] = True
+    dealt[fullest(make_folds(n_folds, inputs, y, is_class, groups, ~dealt, key))[0][1]] = True
 
     held = _follow(marks, sample, dealt, np.inf if has_groups else share, n_folds, key)
     if is_class and not has_groups:  # A class too rare for the sample always trains.

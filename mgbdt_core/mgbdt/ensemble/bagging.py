@@ -18,7 +18,7 @@ from mgbdt.training import Callback
 from mgbdt.training.bookmark import Bookmark, Recorder
 from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.fitting import Dataset, fit_chain
-from mgbdt.training.folds import Fold
+from mgbdt.training.folds import Fold, fullest, leaves_rows_out
 from mgbdt.training.network import Network
 from mgbdt.types import HostArray
 
@@ -54,9 +54,11 @@ def fit_model(job: Job) -> tuple[Model, HostArray | None]:
     spec = job.spec
     needs_folds = spec.is_composite or spec.patience is not None
     folds = job.find_folds() if needs_folds and job.valid is None else []
-    folds = folds if spec.bagged else folds[:1]
+    # Members that never saw the latest rows only find when to stop, and how to weigh branches.
+    refit = 1.0 if leaves_rows_out(folds) else spec.refit
+    folds = folds if spec.bagged else fullest(folds)
     origin = _check_origin(job, folds)
-    model, scores = _fit_members(job, folds)
+    model, scores = _fit_members(job, folds, refit)
     if job.checkpoint is not None:
         job.checkpoint.write()
     return replace(model, origin=origin), scores
@@ -82,10 +84,10 @@ def _check_origin(job: Job, folds: list[Fold]) -> Origin:
     return Origin(job.key, before.n_rows if before else n_rows, found)
 
 
-def _fit_members(job: Job, folds: list[Fold]) -> tuple[Model, HostArray | None]:
+def _fit_members(job: Job, folds: list[Fold], refit: float) -> tuple[Model, HostArray | None]:
     spec, data = job.spec, job.data
     n_members = len(folds) or (spec.folds if spec.bagged else 1)
-    refits = bool(folds) and spec.refit > 0 and spec.is_composite
+    refits = bool(folds) and refit > 0 and spec.is_composite
     n_chains = (n_members + refits) * len(spec.chains)
     schedule = Schedule(job.callbacks, job.seconds, n_chains, available_threads())
     # A model keeps no member whose share is 0, and then all of them start afresh.
@@ -103,7 +105,8 @@ def _fit_members(job: Job, folds: list[Fold]) -> tuple[Model, HostArray | None]:
 
     apprentices = parallel_map(enrol, range(n_members))
     _train_stages(job, apprentices, 0, schedule, {})
-    members, shares = [each.member for each in apprentices], [1 / n_members] * n_members
+    sizes = [len(train) for train, _ in folds] or [1] * n_members
+    members, shares = [each.member for each in apprentices], [size / sum(sizes) for size in sizes]
     if not spec.is_composite:
         return Model(spec, members, np.ones(1, np.float32)), None
 
@@ -114,7 +117,7 @@ def _fit_members(job: Job, folds: list[Fold]) -> tuple[Model, HostArray | None]:
     if refits:
         epochs = {
             branch.name: round(
-                REFIT_EPOCHS * np.mean([m.networks[branch.name].best_epoch for m in members])
+                REFIT_EPOCHS * np.dot([m.networks[branch.name].best_epoch for m in members], shares)
             )
             for branch in spec.chains
         }
@@ -122,7 +125,7 @@ def _fit_members(job: Job, folds: list[Fold]) -> tuple[Model, HostArray | None]:
         _train_stages(job, [last], n_members, schedule, epochs)
         members, shares = (
             [*members, last.member],
-            [*((1 - spec.refit) * s for s in shares), spec.refit],
+            [*((1 - refit) * s for s in shares), refit],
         )
 
     kept = [number for number, share in enumerate(shares) if share > 0]

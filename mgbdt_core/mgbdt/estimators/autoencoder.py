@@ -120,9 +120,9 @@ class MGBDTAutoencoder(MGBDTEstimator):
 
         by_column = self._apply(X, errors)
         if any(column.is_categorical for column in self.schema_.columns):
-            unit = np.where(scaling.spread[starts] > 0, scaling.spread[starts], 1)
+            by_column[np.isnan(self.schema_.read(read_table(X)))] = 0
             # Two indicators are wrong by 1: the level's own, and the one that was rebuilt.
-            wrong = np.broadcast_to(2 / unit**2, by_column.shape)
+            wrong = np.broadcast_to(2 / scaling.unit[starts] ** 2, by_column.shape)
             by_column = np.where(self.schema_.unseen(read_table(X)), wrong, by_column)
         return by_column
 

@@ -16,7 +16,7 @@ from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.examples import eval_parts, read_examples, read_table
 from mgbdt.estimators.fitting import Fitted, LabelWeigher, Request, fit_examples
 from mgbdt.estimators.settings import Settings, saved_params
-from mgbdt.estimators.targets import Coding
+from mgbdt.estimators.targets import Coding, check_same_targets
 from mgbdt.inspection import FeatureImportances
 from mgbdt.runtime import parallel_map, thread_budget
 from mgbdt.runtime.threads import serial_blas
@@ -87,7 +87,7 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
         """Train on a table. If this fails, an earlier fit stays as it was.
 
         `eval_set` is `(X, y)` or `(X, y, sample_weight)`. Without it, early stopping holds out
-        the first fold of `cv`, which keeps each of `groups` on one side.
+        one fold of `cv`, which keeps each of `groups` on one side.
         """
         self._fit(X, y, sample_weight, eval_set, groups, callbacks)
         return self
@@ -96,13 +96,14 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
         """Fit, and give the training rows' representation.
 
         A bagged model gives each row's from the members that never saw it, so that the next model
-        in a pipeline learns from rows that look like new ones.
+        in a pipeline learns from rows that look like new ones. A row that no fold holds out gets
+        the best constant.
         """
         held_out = self._fit(X, y, **fit_params)
         if held_out is None or not self.spec_.bagged:
             return self.layer_outputs(X)
-        if (unscored := np.isnan(held_out[:, 0])).any():
-            held_out[unscored] = self.layer_outputs(X)[unscored]
+        constant = np.tile(self.model_.members[0].baseline, len(self.spec_.chains))
+        held_out[np.isnan(held_out[:, 0])] = constant
         return held_out
 
     def transform(self, X: Any) -> HostArray:
@@ -151,24 +152,26 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
         callbacks: Sequence[Callback] = (),
     ) -> HostArray | None:
         settings, kind = self.check_params(), self._coding_type
+        if callable(callbacks):
+            raise SpecError("callbacks is a list of functions. Put this one in brackets.")
         is_warm = settings.warm_start and hasattr(self, "model_")
         earlier = Fitted(self._one_hot, self._coding, self.model_) if is_warm else None
         owner, weigher = type(self).__name__, self._label_weigher()
         request = Request(settings, kind, self.cv, self.random_state, callbacks, earlier, weigher)
+        others = [] if eval_set is None else [eval_parts(eval_set, kind)]
+        if others and y is not None:
+            check_same_targets(y, others[0][1])
         if is_dask(X):
             require_dask()
             from mgbdt.distributed.fitting import fit_collections
 
-            others = [] if eval_set is None else [eval_parts(eval_set, kind)]
             sets = [(X, y, sample_weight, groups), *others]
             self._adopt(*fit_collections(request, sets, self.categorical, owner))
             return None
         schema = self.schema_ if is_warm else Schema.infer(read_table(X), self.categorical, owner)
         with thread_budget(settings.n_jobs):
             examples = read_examples(schema, kind, X, y, sample_weight, groups)
-        held = (
-            None if eval_set is None else read_examples(schema, kind, *eval_parts(eval_set, kind))
-        )
+        held = read_examples(schema, kind, *others[0]) if others else None
         fitted, held_out = fit_examples(request, schema, examples, held)
         self._adopt(*fitted)
         return held_out

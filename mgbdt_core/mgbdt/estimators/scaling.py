@@ -48,9 +48,14 @@ class Scaling:
     def of(cls, profiles: list[Profile], by: Measure = "moments") -> "Scaling":
         return cls(*np.array([_centre_and_spread(each, by) for each in profiles]).T.copy())
 
+    @property
+    def unit(self) -> HostArray:
+        """The spread; or for a constant column, the constant's size."""
+        return np.where(self.spread > 0, self.spread, np.abs(self.centre) + (self.centre == 0))
+
     def encode(self, values: HostArray) -> HostArray:
         encoded = np.empty(values.shape, np.float32)
-        unit = np.where(self.spread > 0, self.spread, 1)
+        unit = self.unit
         size = max(1, _BLOCK_CELLS // len(unit))
 
         def fill(first: int) -> None:

@@ -70,9 +70,22 @@ class Settings(Spec):
                 raise SpecError(f"head_rate is for a linear top layer, not {top.kind!r}.")
             spec = spec.replace(layers=(*hidden, top.replace(rate=self.head_rate)))
         changes = self._given("loss", "bagged")
-        if self.bagged is False and not spec.branches:
+        if self.bagged is False:
             changes["refit"] = 0
-        return spec.replace(**changes).rewrite(self._override)
+        if self.loss is not None:
+            changes["branches"] = [branch.replace(loss=None) for branch in spec.branches]
+        return self._with_backend(spec.replace(**changes)).rewrite(self._override)
+
+    def _with_backend(self, spec: ModelSpec) -> ModelSpec:
+        """A fitted model's spec names its backend throughout, which mustn't hide a new choice."""
+        if spec.backend is None or self.backend == BackendSpec.parse("native"):
+            return spec
+
+        def clear(part: Spec) -> Spec:
+            is_named = getattr(part, "backend", None) == spec.backend
+            return part.model_copy(update={"backend": None}) if is_named else part
+
+        return spec.rewrite(clear)
 
     def _override(self, part: Spec) -> Spec:
         if isinstance(part, Growth):

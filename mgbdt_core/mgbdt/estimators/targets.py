@@ -144,6 +144,7 @@ class Numbers(Scaled):
     def read(y: Any, matrix: HostArray) -> HostArray:
         is_single = isinstance(y, np.ndarray) and y.dtype == np.float32  # Widened block by block.
         dtype = np.float32 if is_single else np.float64
+        refuse_times(y)
         numbers: HostArray = check_array(
             y, dtype=dtype, ensure_2d=False, ensure_all_finite=False, input_name="y"
         )
@@ -187,6 +188,24 @@ class Numbers(Scaled):
     @classmethod
     def from_state(cls, state: State, one_hot: OneHot) -> Self:
         return cls(Scaling.from_state(state), bool(state["is_flat"]))
+
+
+def check_same_targets(y: Any, other: Any) -> None:
+    """Targets match by position, so two frames of several must name them in one order."""
+    names, others = (
+        list(getattr(each, "column_names", getattr(each, "columns", ()))) for each in (y, other)
+    )
+    if len(names) > 1 and others and names != others:
+        raise DataError(f"y has the columns {names}, but the eval_set's y has {others}.")
+
+
+def refuse_times(y: Any) -> None:
+    """As a float, a time is in an arbitrary unit, and a missing one is a huge negative number."""
+    if np.asarray(y).dtype.kind in "mM":
+        raise DataError(
+            "y holds dates or durations. Convert them to numbers, in the unit that you want "
+            "predicted, such as y.dt.total_seconds()."
+        )
 
 
 def refuse_gaps(values: HostArray) -> None:

@@ -13,7 +13,7 @@ from mgbdt.onnx.graph import Graph, Value
 from mgbdt.onnx.models import export, layer_outputs
 from mgbdt.onnx.tables import Table, encode, read_imported, read_schema
 from mgbdt.onnx.writing import Port, import_onnx, write_model
-from mgbdt.tables.categories import UNSEEN
+from mgbdt.tables.categories import GAP, UNSEEN
 
 LARGE_SPREAD = 10
 """Past this, the order of float32 sums can show in a prediction's fourth decimal."""
@@ -76,13 +76,15 @@ def _reconstruction(
 ) -> list[Port]:
     """As `transform`, `score_samples` and `reconstruction_error`."""
     graph, scaling, sources = inputs.graph, model._coding.scaling, model._one_hot.sources
-    columns, unit = model.schema_.columns, np.where(scaling.spread > 0, scaling.spread, 1)
+    columns, unit = model.schema_.columns, scaling.unit
     scaled = graph.op("Clip", (inputs.astype(np.float64) - scaling.centre) / unit, -1e15, 1e15)
     wrong = (scaled.astype(np.float32) - rebuilt * (scaling.spread > 0)).astype(np.float64)
     errors = graph.op("Where", graph.op("IsNaN", inputs), 0, wrong * wrong)
     if (is_categorical := np.array([column.is_categorical for column in columns])).any():
         totals, places = graph.repeat(np.zeros(len(columns)), inputs), graph.repeat(sources, inputs)
         errors = graph.op("ScatterElements", totals, places, errors, axis=1, reduction="add")
+        is_gap = graph.op("And", is_categorical, graph.op("Equal", table.cells, GAP))
+        errors = graph.op("Where", is_gap, 0, errors)
         unseen = graph.op("And", is_categorical, graph.op("Equal", table.cells, UNSEEN))
         starts = np.searchsorted(sources, np.arange(len(columns)))
         errors = graph.op("Where", unseen, 2 / unit[starts] ** 2, errors)

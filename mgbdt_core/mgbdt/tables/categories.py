@@ -3,6 +3,7 @@
 from collections import Counter
 from functools import cached_property
 from itertools import count, repeat
+from zlib import crc32
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from mgbdt.types import HostArray
 
 GAP = -1
 UNSEEN = -2
+MAX_ORDERED_LEVELS = 64
 
 
 def rank_levels(cells: Cells) -> tuple[Level, ...]:
-    """The distinct values, most frequent first. Ties go by value, numbers before text."""
+    """The distinct values, most frequent first. Among few, ties go by value, numbers first."""
     return rank_counted(*count_levels(cells))
 
 
@@ -36,6 +38,9 @@ def rank_counted(values: list[Level], rows: list[int]) -> tuple[Level, ...]:
             number = parse_number(value) if isinstance(value, str) else None
             totals[as_level(number) if number in numbers else value] += frequency
     by_value = sorted(totals.keys() & numbers) + sorted(totals.keys() - numbers)
+    if len(by_value) > MAX_ORDERED_LEVELS:
+        # Ranks are inputs, and those of IDs mustn't give away the order of the training rows.
+        by_value.sort(key=lambda level: crc32(ascii(level).encode()) * 2654435761 % 2**32)
     return tuple(sorted(by_value, key=totals.__getitem__, reverse=True))
 
 

@@ -34,16 +34,30 @@ def make_folds(
             raise SpecError(f"cv must be at least 2, not {cv}.")
         kept, y = np.flatnonzero(counted), y[counted]
         units = _copies(inputs[kept], y) if groups is None else _number_groups(groups[kept])
-        dealt = _deal(units, y if is_class else None, int(cv), key)
+        dealt = _deal(units, y if is_class else None, int(cv), key, must_deal=groups is not None)
         return [(kept[train], kept[valid]) for train, valid in dealt]
     every = np.arange(len(y))
-    folds = [
-        (every[train][counted[train]], every[valid][counted[valid]])
-        for train, valid in check_cv(cv).split(inputs, y, groups)
-    ]
+    try:
+        folds = [
+            (every[train][counted[train]], every[valid][counted[valid]])
+            for train, valid in check_cv(cv).split(inputs, y, groups)
+        ]
+    except IndexError as error:
+        raise SpecError(f"cv names rows that X doesn't have: {error}.") from None
     if not folds or any(len(train) == 0 for train, _ in folds):
         raise SpecError("cv must give at least one split, and rows to train on in each.")
     return folds
+
+
+def fullest(folds: list[Fold]) -> list[Fold]:
+    """The one fold for a single member: the first that trains on about the most rows."""
+    most = max((len(train) for train, _ in folds), default=0)
+    return [fold for fold in folds if len(fold[0]) >= 0.95 * most][:1]
+
+
+def leaves_rows_out(folds: list[Fold]) -> bool:
+    """Whether some folds don't use all the rows that others do, as a time series' don't."""
+    return len({len(train) + len(valid) for train, valid in folds}) > 1
 
 
 def _number_groups(groups: HostArray) -> HostArray:
@@ -72,13 +86,17 @@ def _copies(inputs: HostArray, y: HostArray) -> HostArray:
     return np.unique(units, return_inverse=True)[1]
 
 
-def _deal(units: HostArray, classes: HostArray | None, n_folds: int, key: Key) -> list[Fold]:
+def _deal(
+    units: HostArray, classes: HostArray | None, n_folds: int, key: Key, must_deal: bool
+) -> list[Fold]:
     """Deal whole units out to the folds, class by class and largest first."""
     _, first, sizes = np.unique(units, return_index=True, return_counts=True)
-    strata = np.zeros(len(first), np.intp) if classes is None else classes[first]
-    order = np.lexsort((key.generator().random(len(first)), -sizes, strata))
-    # A class that only one unit holds always trains.
-    dealt = order[np.bincount(strata)[strata[order]] > 1]
+    classes = np.zeros(len(units), np.intp) if classes is None else classes
+    order = np.lexsort((key.generator().random(len(first)), -sizes, classes[first]))
+    # A unit that holds a whole class always trains, if that leaves any group to validate on.
+    holders, held = np.divmod(np.unique(units * (classes.max() + 1) + classes), classes.max() + 1)
+    dealt = order[~np.isin(order, holders[np.bincount(held)[held] == 1])]
+    dealt = order if must_deal and not len(dealt) else dealt
     fold_of_unit = np.full(len(first), -1)
     fold_of_unit[dealt] = np.arange(len(dealt)) % n_folds
     fold = fold_of_unit[units]

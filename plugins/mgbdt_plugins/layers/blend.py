@@ -62,7 +62,9 @@ class BlendLayer(Layer[BlendLayerSpec]):
         equal = np.full(self.n_branches, 1 / self.n_branches)
         # A numeric loss becomes a log-likelihood, as cross-entropy is, when divided by its size.
         size = 2 * abs(objective.mean(by_branch.mean(axis=0))) + 1e-12
-        evidence = target.rows.count / (1 if objective.loss.supports("classes") else size)
+        weights = objective.rows.weights
+        n_rows = target.rows.count if weights is None else weights.sum() ** 2 / (weights @ weights)
+        evidence = float(n_rows) / (1 if objective.loss.supports("classes") else size)
         pull = self.spec.penalty / evidence
 
         def penalised(shares: HostArray) -> tuple[float, HostArray]:

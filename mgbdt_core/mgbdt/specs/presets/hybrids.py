@@ -33,7 +33,8 @@ def fast(brief: Brief) -> dict[str, Any]:
 
 
 def _blend(brief: Brief, branches: list[dict[str, Any]]) -> dict[str, Any]:
-    is_binary = brief.task == "classes" and brief.n_targets == 2 and brief.loss is None
+    is_usual = brief.loss is None or brief.loss.kind == "cross_entropy"
+    is_binary = brief.task == "classes" and brief.n_targets == 2 and is_usual
     return {
         "branches": branches,
         "layers": [{"kind": "blend", "width": 1 if is_binary else None}],
