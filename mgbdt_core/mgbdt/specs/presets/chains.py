@@ -10,7 +10,9 @@ def paper(brief: Brief) -> dict[str, Any]:
     autoencoder = brief.task == "gaps"
     hidden = brief.widths(5) if autoencoder else brief.widths(16, 16)
     top = {"kind": "trees" if autoencoder else "linear"}
-    layers = [*({"kind": "trees", "width": width} for width in hidden), top]
+    # Each layer must unlearn its random start, which a deep stack can't do in 50 epochs.
+    start = {"start_rounds": 1} if len(hidden) > 3 else {}
+    layers = [*({"kind": "trees", "width": width, **start} for width in hidden), top]
     return {"layers": layers, "epochs": 100 if autoencoder else 50}
 
 
