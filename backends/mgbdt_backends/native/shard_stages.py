@@ -3,7 +3,6 @@
 A node's *summary* is its histogram, and then its total record.
 """
 
-import numpy as np
 
 from mgbdt.runtime import kernel
 from mgbdt.types import HostArray
@@ -103,7 +102,7 @@ def set_leaves(
 ) -> None:
     """Give the leaves their values, from their sums over all shards."""
     for at in range(part, len(leaves), parts):
-        values = heap.values[step, tree, leaf_place(leaves[at], np.int64(1) << plan.max_depth)]
+        values = heap.values[step, tree, leaf_place(leaves[at], heap.column.shape[2])]
         for output in range(residuals.shape[1]):
             values[output] = leaf_value(plan, sums[at, 1 + output], sums[at, 0], scale)
         if step + 1 < len(plan.row_keys):
