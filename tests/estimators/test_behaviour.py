@@ -185,5 +185,7 @@ def test_an_autoencoder_names_the_odd_column_and_rebuilds_frames():
     odd = pd.DataFrame(
         {"size": [0.5, 0.5, 0.5], "price": [5e5, 9e6, 5e5], "band": ["low", "low", "?"]}
     )
-    assert list(model.reconstruction_error(odd)[1:].argmax(axis=1)) == [1, 2]
+    usual, dear, unseen = model.reconstruction_error(odd)
+    assert dear.argmax() == 1
+    assert unseen[2] > 1 > 10 * usual.sum()
     assert model.score_samples(odd)[1:].max() < np.quantile(model.score_samples(frame), 0.01)

@@ -9,7 +9,7 @@ MAX_BAGGED_COLUMNS = 2000
 MAX_BAGGED_TARGETS = 100
 """Past either, six members of four branches would take gigabytes, so "auto" is "fast"."""
 MANY_ROWS = 10_000
-"""From here on, deeper trees and wider dense blocks pay."""
+"""From here on, wider dense blocks pay, as do deeper trees on all rows and fewer columns."""
 
 
 def auto(brief: Brief) -> dict[str, Any]:
@@ -71,8 +71,8 @@ def _trees(brief: Brief, name: str, **settings: Any) -> dict[str, Any]:
         "max_bins": 63,
         "l2": 0.7,
         "min_leaf_weight": 0.001,
-        "row_fraction": 0.8,
-        "column_fraction": brief.column_fraction(least=0.5),
+        "row_fraction": 1 if brief.n_rows > MANY_ROWS else 0.8,
+        "column_fraction": brief.column_fraction(least=0.3 if brief.n_rows > MANY_ROWS else 0.5),
         "split_noise": 0.7,
     }
     if has_many_classes and name == "trees":
