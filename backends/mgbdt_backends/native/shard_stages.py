@@ -3,7 +3,6 @@
 A node's *summary* is its histogram, and then its total record.
 """
 
-
 from mgbdt.runtime import kernel
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES, Binned
