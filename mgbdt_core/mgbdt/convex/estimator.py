@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.convex.editable import Editable, restore_editable
@@ -12,7 +11,8 @@ from mgbdt.convex.features import Features
 from mgbdt.convex.targets import check_length
 from mgbdt.errors import DataError
 from mgbdt.estimators.examples import read_table, read_weights
-from mgbdt.estimators.settings import saved_params
+from mgbdt.estimators.settings import Jobs, saved_params
+from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.inspection import FeatureImportances
 from mgbdt.runtime import Key
 from mgbdt.specs import SolverSpec, Spec
@@ -28,30 +28,19 @@ def _template(ensemble: Any) -> Any:
     return ensemble
 
 
-def _threads(n_jobs: int | None) -> int | None:
-    if n_jobs == 0:
-        raise ValueError("Give a number of threads, or -1 for all cores.")
-    return n_jobs
-
-
 class ConvexSettings(Spec):
     ensemble: Annotated[Any, AfterValidator(_template)]
     solver: Annotated[SolverSpec | None, BeforeValidator(lambda s: None if s == "auto" else s)]
-    n_jobs: Annotated[int | None, AfterValidator(_threads)]
+    n_jobs: Jobs
 
     @classmethod
     def given(cls, estimator: Any) -> Any:
         return cls.parse({name: getattr(estimator, name) for name in cls.model_fields})
 
 
-class ConvexEstimator(BaseEstimator, Saveable, FeatureImportances):
+class ConvexEstimator(TableEstimator, Saveable, FeatureImportances):
     categorical: Any
     cv: Any
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        return tags
 
     def _read_rows(
         self, X: Any, y: HostArray, sample_weight: Any, bend: bool
@@ -75,12 +64,8 @@ class ConvexEstimator(BaseEstimator, Saveable, FeatureImportances):
         return [(train, check) for train, check in folds if len(train) and len(check)]
 
     def _adopt_features(self, features: Features) -> None:
-        self._features, self.schema_ = features, features.one_hot.schema
-        self.n_features_in_ = len(self.schema_.columns)
-        if self.schema_.names is not None:
-            self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        self._features = features
+        self._adopt_schema(features.one_hot.schema)
 
     def _read(self, X: Any) -> HostArray:
         check_is_fitted(self)

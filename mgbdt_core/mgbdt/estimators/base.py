@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.distributed import is_dask, lazy_on_dask, require_dask
@@ -16,6 +16,7 @@ from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.examples import eval_parts, read_examples, read_table
 from mgbdt.estimators.fitting import Fitted, LabelWeigher, Request, fit_examples
 from mgbdt.estimators.settings import Settings, saved_params
+from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.estimators.targets import Coding, check_same_targets
 from mgbdt.inspection import FeatureImportances
 from mgbdt.runtime import parallel_map, thread_budget
@@ -32,7 +33,7 @@ CHUNK_CELLS = 2**20
 
 
 @dataclass(eq=False, repr=False)
-class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportances):
+class MGBDTEstimator(TransformerMixin, TableEstimator, Saveable, FeatureImportances):
     """None leaves a setting as the preset, or `spec`, has it."""
 
     preset: str = "auto"
@@ -138,7 +139,6 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
@@ -181,15 +181,11 @@ class MGBDTEstimator(TransformerMixin, BaseEstimator, Saveable, FeatureImportanc
 
     def _adopt(self, one_hot: OneHot, coding: Any, model: Model) -> Self:
         self._one_hot, self._coding, self.model_ = one_hot, coding, model
-        self.schema_, self.spec_ = one_hot.schema, model.spec
+        self.spec_ = model.spec
         self.history_ = model.histories()
         self.best_epoch_ = model.members[0].networks[model.spec.chains[0].name].best_epoch
         self._loss = model.spec.build_loss()
-        self.n_features_in_ = len(self.schema_.columns)
-        if self.schema_.names is not None:
-            self.feature_names_in_ = np.array(self.schema_.names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        self._adopt_schema(one_hot.schema)
         return self
 
     def _layer_number(self, layer: int | None) -> int:

@@ -26,6 +26,9 @@ def _not_zero(n_jobs: int) -> int:
     return n_jobs
 
 
+Jobs = Annotated[int, AfterValidator(_not_zero)] | None
+
+
 class Settings(Spec):
     """The parameters that shape the model. None leaves a setting as the preset or spec has it."""
 
@@ -45,7 +48,7 @@ class Settings(Spec):
     checkpoint: Path | None
     checkpoint_seconds: NonNegativeFloat
     verbose: bool | None
-    n_jobs: Annotated[int, AfterValidator(_not_zero)] | None
+    n_jobs: Jobs
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> "Settings":
