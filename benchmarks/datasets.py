@@ -11,14 +11,15 @@ def index(folder):
 
 
 def read(folder, name):
-    categorical = dict.fromkeys(index(folder)[name]["categorical"], "category")
-    return pd.read_csv(Path(folder, f"{name}.csv.gz"), dtype=categorical)
+    entry = index(folder)[name]
+    types, dates = dict.fromkeys(entry["categorical"], "category"), entry.get("dates")
+    return pd.read_csv(Path(folder, f"{name}.csv.gz"), dtype=types, parse_dates=dates)
 
 
 def load(folder, name):
     """The features, and the target: a series, or a frame if it has several columns."""
     frame, targets = read(folder, name), index(folder)[name]["targets"]
-    features = frame.drop(columns=[*targets, "split"], errors="ignore")
+    features = frame.drop(columns=[*targets, "split", "exposure"], errors="ignore")
     return features, frame[targets if len(targets) > 1 else targets[0]]
 
 

@@ -3,6 +3,7 @@
     python -m benchmarks.suite DATA_FOLDER [MODEL ...] [--group suite] [--seed 0] [--time]
 
 Losses are cached. With --time, CatBoost and the models are all fitted afresh, in turn on each set.
+On TabArena's own split, the divisor is its published error for default CatBoost, a bag of eight.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from benchmarks.suite.ours import OURS
 from benchmarks.suite.peers import PEERS
 
 MODELS = PEERS | OURS
+GROUPS = ["suite", "others", "large", "multi", "tabarena", "mixed"]
 
 
 def measure(arguments, name, models):
@@ -51,7 +53,7 @@ def main():
     )
     parser.add_argument("folder")
     parser.add_argument("models", nargs="*", default=["auto"], help=", ".join(MODELS))
-    parser.add_argument("--group", default="suite", choices=["suite", "others", "large", "multi"])
+    parser.add_argument("--group", default="suite", choices=GROUPS)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--time", action="store_true")
@@ -69,6 +71,10 @@ def main():
         return table[arguments.models].div(table["catboost"], axis=0)
 
     losses = ratios("loss")
+    if arguments.group == "tabarena" and arguments.seed == 0:
+        bagged = [protocol.published(arguments.folder, name) for name in names]
+        losses = losses.mul([results[name]["catboost"]["loss"] for name in names], axis=0)
+        losses = losses.div(bagged, axis=0)
     summary = {"geometric mean": losses.apply(gmean), "below 1": (losses < 1).sum()}
     summary["worst"] = losses.max()
     if arguments.time:

@@ -4,15 +4,22 @@ import numpy as np
 from scipy.special import expit, softmax
 from sklearn.model_selection import KFold, StratifiedKFold
 
+CALENDAR = ("year", "month", "day", "dayofweek", "dayofyear", "hour")
+
 
 def predict(model, split, X):
     return model.predict_proba(X) if split.is_class else model.predict(X)
 
 
 def _as_text(X):
-    """CatBoost wants categories as text, without gaps."""
+    """CatBoost wants categories as text, without gaps, and dates as calendar columns."""
     names = list(X.select_dtypes("category"))
-    return X.assign(**{name: X[name].astype(object).fillna("?") for name in names}), names
+    X = X.assign(**{name: X[name].astype(object).fillna("?") for name in names})
+    X = X.assign(**{name: X[name].fillna("") for name in X.select_dtypes("str")})
+    for name in X.select_dtypes("datetime"):
+        calendar = {f"{name} {part}": getattr(X[name].dt, part) for part in CALENDAR}
+        X = X.assign(**calendar, **{name: X[name].astype("M8[s]").astype("int64")})
+    return X, names
 
 
 def _catboost_model(split, threads):
@@ -21,6 +28,8 @@ def _catboost_model(split, threads):
     options = {"thread_count": threads, "verbose": False, "allow_writing_files": False}
     if split.y_train.ndim == 2:
         options["loss_function"] = "MultiRMSE"
+    if split.text:
+        options["text_features"] = list(split.text)
     kind = catboost.CatBoostClassifier if split.is_class else catboost.CatBoostRegressor
     return kind(**options)
 
