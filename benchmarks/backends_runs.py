@@ -12,9 +12,9 @@ from sklearn.model_selection import StratifiedKFold
 
 import mgbdt
 from benchmarks import datasets
+from mgbdt.interfaces import Booster
 from mgbdt.runtime import Key, Rows, thread_budget
 from mgbdt.specs import Growth
-from mgbdt.training import Booster
 
 N_FOLDS = 10
 

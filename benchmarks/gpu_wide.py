@@ -12,9 +12,9 @@ from functools import cache
 import numpy as np
 
 import mgbdt
+from mgbdt.interfaces import Booster
 from mgbdt.runtime import Key, Rows, thread_budget
 from mgbdt.specs import Growth
-from mgbdt.training import Booster
 
 ROWS = {"train": 1_000_000, "valid": 50_000, "test": 50_000}
 WIDTH, FACTORS = 128, 16

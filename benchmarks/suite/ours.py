@@ -5,7 +5,7 @@ from functools import partial
 import mgbdt
 from benchmarks.suite.peers import predict
 from mgbdt.specs import BackendSpec
-from mgbdt.specs.presets import PRESETS, Brief
+from mgbdt.specs.presets import PRESETS, PresetContext
 
 
 def estimator(split, threads, **settings):
@@ -21,8 +21,8 @@ def preset(split, threads, **settings):
 def edited(edit, split, threads):
     y = split.y_train
     task, n_targets = ("classes", y.nunique()) if split.is_class else ("numbers", y.size // len(y))
-    brief = Brief(task, *split.X_train.shape, n_targets, BackendSpec.parse("native"))
-    return preset(split, threads, spec=edit(PRESETS["auto"](brief)))
+    context = PresetContext(task, *split.X_train.shape, n_targets, BackendSpec.parse("native"))
+    return preset(split, threads, spec=edit(PRESETS["auto"](context)))
 
 
 def only(*names):

@@ -5,9 +5,9 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from mgbdt.censored import CensoredRegressor
-from mgbdt.config import from_config
 from mgbdt.convex import regularize
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
+from mgbdt.estimators.config import from_config
 from mgbdt.forest import Forest
 from mgbdt.importing import as_forest
 from mgbdt.registry import available, hookimpl

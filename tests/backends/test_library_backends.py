@@ -13,10 +13,10 @@ from sklearn.metrics import r2_score
 
 import mgbdt
 from mgbdt.errors import PluginError, SpecError
+from mgbdt.interfaces import Booster
 from mgbdt.runtime import Key, Rows, thread_budget
 from mgbdt.specs import BackendSpec, Growth
 from mgbdt.testing import check_backend
-from mgbdt.training import Booster
 
 LIBRARIES = ("xgboost", "lightgbm", "catboost")
 X = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)

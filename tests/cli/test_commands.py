@@ -13,7 +13,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import mgbdt
 from mgbdt.censored import from_survival
-from mgbdt.config import read_config
+from mgbdt.estimators.config import read_config
 from tests.data import numbers
 
 pd = pytest.importorskip("pandas")

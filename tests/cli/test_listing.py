@@ -7,7 +7,7 @@ import pytest
 
 import mgbdt
 from mgbdt.cli import main
-from mgbdt.config import estimator_kinds, read_config
+from mgbdt.estimators.config import estimator_kinds, read_config
 from mgbdt.registry import plugged_in
 from mgbdt.specs import LossSpec
 from mgbdt.specs.presets import PRESETS

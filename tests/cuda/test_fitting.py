@@ -8,11 +8,11 @@ import pytest
 
 import mgbdt
 from mgbdt.errors import DivergenceError, PluginError, TooLargeError
+from mgbdt.interfaces import Booster
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import Growth
 from mgbdt.specs.presets import PRESETS
 from mgbdt.testing import check_backend
-from mgbdt.training import Booster
 from mgbdt_backends.cuda import CudaBackend, CudaSpec
 from mgbdt_backends.cuda.gpu import Gpu
 from tests import data

@@ -85,14 +85,14 @@ def test_a_fit_gives_up_on_workers_that_keep_dying(client, monkeypatch):
     def lose(*_):
         raise supervisor.WorkerLostError("Gone.")
 
-    monkeypatch.setattr(supervisor.Gang, "start", lose)
+    monkeypatch.setattr(supervisor.WorkerGroup, "start", lose)
     with pytest.raises(ClusterError, match="lost 4 times"):
         MGBDTRegressor(**SMALL).fit(array(X, 300), Y)
 
 
 def test_a_fit_gives_up_on_a_worker_that_never_starts(client, monkeypatch):
     gate = pytest.importorskip("distributed").Event()
-    start = supervisor.Gang.start
+    start = supervisor.WorkerGroup.start
 
     def start_late(gang, *args):
         busy = client.submit(gate.wait, workers=min(client.nthreads()), priority=10**6)
@@ -103,6 +103,6 @@ def test_a_fit_gives_up_on_a_worker_that_never_starts(client, monkeypatch):
             busy.result()
 
     monkeypatch.setattr("mgbdt.distributed.cluster.STALL_SECONDS", 0.5)
-    monkeypatch.setattr(supervisor.Gang, "start", start_late)
+    monkeypatch.setattr(supervisor.WorkerGroup, "start", start_late)
     with pytest.raises(ClusterError, match="didn't start"):
         MGBDTRegressor(**SMALL).fit(array(X, 300), Y)

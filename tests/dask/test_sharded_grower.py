@@ -78,9 +78,9 @@ def test_threads_and_batches_change_no_tree(local, monkeypatch):
 @pytest.mark.parametrize("n_partitions", [1, 2, 7])
 def test_workers_grow_the_local_trees(client, local, n_partitions):
     from mgbdt.distributed.cluster import Cluster
-    from mgbdt.distributed.gang import Gang
+    from mgbdt.distributed.worker_group import WorkerGroup
 
     cluster = Cluster()
-    with Gang(cluster, cluster.workers()) as gang:
+    with WorkerGroup(cluster, cluster.workers()) as gang:
         gang.start(partial(grow_share, n_partitions), [None, None], n_jobs=1)
         assert_same_trees(cluster.gather(gang.tasks), local)

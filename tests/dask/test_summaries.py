@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mgbdt import MGBDTRegressor
-from mgbdt.estimators.examples import Examples
+from mgbdt.data.examples import Examples
+from mgbdt.data.folds import hash_rows
 from mgbdt.runtime import Key
-from mgbdt.training.folds import hash_rows
 from tests.dask.tables import SMALL, frame
 from tests.dask.threads import together
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from queue import SimpleQueue
 
-from mgbdt.distributed.team import Team
+from mgbdt.distributed.communicator import Communicator
 
 
 class ThreadLink:
@@ -27,7 +27,7 @@ def together(size, work):
 
     def run(rank):
         link = ThreadLink(rank, queues)
-        return work(Team(rank, size, link), link)
+        return work(Communicator(rank, size, link), link)
 
     with ThreadPoolExecutor(size) as pool:
         return list(pool.map(run, range(size)))

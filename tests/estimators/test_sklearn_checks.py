@@ -3,7 +3,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from mgbdt import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
 
 WEIGHTS_ARE_NOT_COPIES = "Noise, bins and inner folds belong to rows, and a copy is another row."
-CROSS_FITTED = "A bagged model's fit_transform is out of fold on purpose, as TargetEncoder's is."
+CROSS_FITTED = "A bagged model's fit_transform is out of fold on purpose, as TargetSchema's is."
 
 
 def expected_failures(estimator):

@@ -6,9 +6,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import SelectFromModel
 
 import mgbdt
-from mgbdt.inspection.importances import total_effects
+from mgbdt.data.tables import Schema
+from mgbdt.estimators.inspection.importances import total_effects
 from mgbdt.specs.presets import PRESETS
-from mgbdt.tables import Schema
 from tests.data import numbers
 
 random = np.random.default_rng(0)

@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.data.tables import Schema, count_rows, take_rows
 from mgbdt.errors import DataError, TooLargeError
-from mgbdt.tables import Schema, count_rows, take_rows
 
 VALUES = np.array([[1, 0], [0, 4], [5, 6]])
 strict = pytest.mark.filterwarnings("error")

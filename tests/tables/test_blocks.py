@@ -6,8 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from mgbdt.tables import Schema, schema
-from mgbdt.tables.spread import SHARES
+from mgbdt.data.tables import Schema, schema
+from mgbdt.data.tables.spread import SHARES
 
 
 def test_blocks_join_up_to_the_whole(frame, monkeypatch):

@@ -8,8 +8,8 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
+from mgbdt.data.tables import Schema
 from mgbdt.errors import DataError
-from mgbdt.tables import Schema
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -10,9 +10,9 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
+from mgbdt.data.tables import Schema, count_rows, take_rows
 from mgbdt.errors import DataError
 from mgbdt.storage.archive import read_archive, write_archive
-from mgbdt.tables import Schema, count_rows, take_rows
 
 pytestmark = pytest.mark.filterwarnings("error")
 

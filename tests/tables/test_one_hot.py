@@ -3,7 +3,7 @@ import pandas as pd
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from mgbdt.tables import OneHot, Schema
+from mgbdt.data.tables import OneHot, Schema
 
 TABLE = pd.DataFrame(
     {"few": list("xxxyyy"), "n": [1, 2, 3, 4, 5, nan], "many": ["a", "a", "b", "c", "d", None]}

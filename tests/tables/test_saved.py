@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from mgbdt.tables import Schema
+from mgbdt.data.tables import Schema
 
 SCHEMA = Schema.infer([["a", 1e300, np.inf], ["b", 2e300, 1.5]], categorical=[2])
 

@@ -11,9 +11,9 @@ from mgbdt.censored.rows import Rows
 from mgbdt.convex.editable import Editable, editable
 from mgbdt.convex.growing import grow
 from mgbdt.convex.tobit import truncated
+from mgbdt.interfaces.booster import Booster
 from mgbdt.runtime import Key
 from mgbdt.specs import Growth
-from mgbdt.training.booster import Booster
 from mgbdt.types import HostArray
 
 ROUNDS_PER_STEP = 5

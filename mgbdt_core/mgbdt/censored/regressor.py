@@ -19,12 +19,12 @@ from mgbdt.convex.estimator import ConvexEstimator, ConvexSettings
 from mgbdt.convex.features import Features
 from mgbdt.convex.statement import Solution
 from mgbdt.convex.targets import read_intervals
+from mgbdt.data.folds import Fold
 from mgbdt.errors import DataError
 from mgbdt.estimators.settings import root_key
 from mgbdt.runtime import Key, parallel_map, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import SolverSpec
-from mgbdt.training.folds import Fold
 from mgbdt.types import HostArray, State
 
 N_QUANTILES = 256

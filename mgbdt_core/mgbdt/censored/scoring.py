@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mgbdt.convex.targets import check_length, read_intervals, read_numbers
+from mgbdt.data.examples import read_weights
 from mgbdt.errors import DataError
-from mgbdt.estimators.examples import read_weights
 from mgbdt.runtime import kernel
 from mgbdt.types import HostArray
 

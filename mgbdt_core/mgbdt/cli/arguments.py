@@ -5,8 +5,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
-from mgbdt.config import estimator_kinds
 from mgbdt.errors import MGBDTError
+from mgbdt.estimators.config import estimator_kinds
 from mgbdt.specs.presets import PRESETS
 
 _COLUMNS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMNS"}

@@ -12,7 +12,7 @@ from mgbdt.cli.metrics import measure
 from mgbdt.cli.reading import read_table
 from mgbdt.cli.targets import Targets
 from mgbdt.cli.writing import check_output, write_rows
-from mgbdt.config import from_config, read_config
+from mgbdt.estimators.config import from_config, read_config
 from mgbdt.storage import load
 from mgbdt.types import HostArray
 

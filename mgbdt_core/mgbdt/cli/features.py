@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from mgbdt.cli.table import Table, tidy
 from mgbdt.convex import RegularizedModel
+from mgbdt.data.tables import Column
+from mgbdt.data.tables.categories import UNSEEN, LevelIndex
+from mgbdt.data.tables.cells import cells_of
 from mgbdt.errors import DataError
 from mgbdt.importing import ImportedForest, Reader
-from mgbdt.tables import Column
-from mgbdt.tables.categories import UNSEEN, LevelIndex
-from mgbdt.tables.cells import cells_of
 from mgbdt.types import HostArray
 
 

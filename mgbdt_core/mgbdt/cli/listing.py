@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, create_model
 from pydantic.json_schema import models_json_schema
 
-from mgbdt.config import PlainParams, estimator_kinds
+from mgbdt.estimators.config import PlainParams, estimator_kinds
 from mgbdt.registry import registry
 from mgbdt.specs import ComponentSpec
 from mgbdt.specs.presets import PRESETS

@@ -11,8 +11,8 @@ from mgbdt.censored import CensoredRegressor, concordance_index, one_sided_mae
 from mgbdt.cli.features import level_codes
 from mgbdt.cli.table import tidy
 from mgbdt.cli.targets import Targets
+from mgbdt.data.examples import read_weights
 from mgbdt.errors import DataError
-from mgbdt.estimators.examples import read_weights
 from mgbdt.semi_supervised import SemiSupervisedClassifier
 from mgbdt.types import HostArray
 

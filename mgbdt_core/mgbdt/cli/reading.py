@@ -11,8 +11,8 @@ import duckdb
 import pyarrow.compute as pc
 
 from mgbdt.cli.table import Table, trimmed
+from mgbdt.data.tables.text import parse_number
 from mgbdt.errors import DataError
-from mgbdt.tables.text import parse_number
 
 PARQUET = (".parquet", ".pq")
 _OTHER_FORMATS = (

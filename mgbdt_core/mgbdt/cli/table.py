@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mgbdt.data.tables.text import GAP_WORDS, parse_number
 from mgbdt.errors import DataError
-from mgbdt.tables.text import GAP_WORDS, parse_number
 from mgbdt.types import HostArray
 
 _NAMES_SHOWN = 12

@@ -12,9 +12,9 @@ from sklearn.base import is_classifier
 from mgbdt.censored import CensoredRegressor, from_survival
 from mgbdt.cli.arguments import UsageError
 from mgbdt.cli.table import Table, is_gap
+from mgbdt.data.tables.text import _LIKE_NUMBER, _PADDED, parse_number
 from mgbdt.estimators import MGBDTAutoencoder
 from mgbdt.semi_supervised.estimators import SemiSupervisedEstimator
-from mgbdt.tables.text import _LIKE_NUMBER, _PADDED, parse_number
 from mgbdt.types import HostArray
 
 MAX_NUMBERED_CLASSES = 20

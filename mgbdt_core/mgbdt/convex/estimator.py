@@ -9,16 +9,16 @@ from sklearn.utils.validation import check_is_fitted
 from mgbdt.convex.editable import Editable, restore_editable
 from mgbdt.convex.features import Features
 from mgbdt.convex.targets import check_length
+from mgbdt.data.examples import read_table, read_weights
+from mgbdt.data.folds import Fold, make_folds
+from mgbdt.data.tables import Schema
 from mgbdt.errors import DataError
-from mgbdt.estimators.examples import read_table, read_weights
+from mgbdt.estimators.inspection import FeatureImportances
 from mgbdt.estimators.settings import Jobs, saved_params
 from mgbdt.estimators.tabular import TableEstimator
-from mgbdt.inspection import FeatureImportances
 from mgbdt.runtime import Key
 from mgbdt.specs import SolverSpec, Spec
 from mgbdt.storage import Saveable
-from mgbdt.tables import Schema
-from mgbdt.training.folds import Fold, make_folds
 from mgbdt.types import HostArray, State
 
 

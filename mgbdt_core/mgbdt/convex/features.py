@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from mgbdt.estimators.examples import read_table
+from mgbdt.data.examples import read_table
+from mgbdt.data.tables import OneHot, Schema
 from mgbdt.runtime.memory import require_memory
 from mgbdt.storage import checked_array
-from mgbdt.tables import OneHot, Schema
 from mgbdt.types import HostArray, State
 
 LEVELS = np.sort([*np.linspace(0, 1, 17), 0.005, 0.02, 0.98, 0.995])

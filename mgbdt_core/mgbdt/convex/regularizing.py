@@ -17,8 +17,8 @@ from mgbdt.convex.solving import choose_solver, parse_solver, solve
 from mgbdt.convex.statement import Sample, Solution, Statement
 from mgbdt.convex.targets import check_length, read_intervals, read_numbers
 from mgbdt.convex.unknowns import Unknowns
+from mgbdt.data.examples import read_weights
 from mgbdt.errors import SpecError
-from mgbdt.estimators.examples import read_weights
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
+from mgbdt.data.targets import refuse_gaps, refuse_times
 from mgbdt.errors import DataError
-from mgbdt.estimators.targets import refuse_gaps, refuse_times
 from mgbdt.types import HostArray
 
 _HELPER = "For times and events, pass mgbdt.censored.from_survival(time, event)."

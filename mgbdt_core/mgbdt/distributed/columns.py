@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.data.tables import Column, Schema, take_rows
+from mgbdt.data.tables.categories import count_levels, rank_counted
+from mgbdt.data.tables.cells import Cells, Level, cells_of
+from mgbdt.data.tables.column import MAX_LEVELS
+from mgbdt.data.tables.inference import find_positions, learn_column, warn_of_row_id
+from mgbdt.data.tables.sources import open_table
+from mgbdt.data.tables.spread import find_quantiles, sampled_rows
 from mgbdt.distributed.partitions import Part, Table
 from mgbdt.errors import DataError
 from mgbdt.runtime.random import uniforms
-from mgbdt.tables import Column, Schema, take_rows
-from mgbdt.tables.categories import count_levels, rank_counted
-from mgbdt.tables.cells import Cells, Level, cells_of
-from mgbdt.tables.column import MAX_LEVELS
-from mgbdt.tables.inference import find_positions, learn_column, warn_of_row_id
-from mgbdt.tables.sources import open_table
-from mgbdt.tables.spread import find_quantiles, sampled_rows
 from mgbdt.types import HostArray
 
 SAMPLE_VALUES = 8192

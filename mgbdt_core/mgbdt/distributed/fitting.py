@@ -6,24 +6,24 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.data.tables import Schema
 from mgbdt.distributed import partitions, targets
 from mgbdt.distributed.cluster import Cluster
 from mgbdt.distributed.columns import infer_schema, with_quantiles
 from mgbdt.distributed.partitions import Table
-from mgbdt.distributed.shard import Orders
+from mgbdt.distributed.shard import ShardTask
 from mgbdt.distributed.supervisor import Supervisor
 from mgbdt.distributed.traits import check_spec, for_shards
 from mgbdt.ensemble import Member, Model, warm_start
-from mgbdt.ensemble.origin import Origin
+from mgbdt.ensemble.provenance import Provenance
 from mgbdt.ensemble.schedule import Schedule
 from mgbdt.ensemble.statistics import Codes, Statistics
 from mgbdt.errors import DataError
 from mgbdt.estimators.fitting import Fitted, Request, choose_key, open_checkpoint, plan
-from mgbdt.tables import Schema
-from mgbdt.training.bookmark import Bookmark
 from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.fitting import kept_network
 from mgbdt.training.progress import progress_bar
+from mgbdt.training.snapshot import Snapshot
 
 _PART = "main 0"
 
@@ -51,15 +51,15 @@ def fit_collections(
 
     found = tallies[0]
     n_targets = len(found.labels) or int(np.prod(found.row_shape))
-    learn = partial(targets.learn_coding, tables[0], found, kind)
-    spec, one_hot, coding = plan(request, schema, found.n_counted, n_targets, learn)
+    learn = partial(targets.learn_target, tables[0], found, kind)
+    spec, one_hot, target_schema = plan(request, schema, found.n_counted, n_targets, learn)
     check_spec(spec, settings.backend)
     n_folds = int(request.cv or spec.folds) if spec.patience and len(tables) == 1 else None
     with progress_bar(settings.verbose) as bar:
         callbacks = [*bar, *request.callbacks]
         asks, digests = bool(callbacks or settings.time_limit), [each.digest for each in tallies]
         key = choose_key(request, checkpoint)
-        orders = Orders(spec, one_hot, coding, key, n_folds, digests, asks)
+        orders = ShardTask(spec, one_hot, target_schema, key, n_folds, digests, asks)
         origin, resumed = _starting_point(request, orders, found.n_counted, checkpoint)
         callback = Schedule(callbacks, settings.time_limit, 1, 1).begin(_PART)
         record = partial(checkpoint.record, _PART) if checkpoint else None
@@ -70,7 +70,9 @@ def fit_collections(
     networks = {chain.name: kept_network(chain, one_hot.width, None, done)}
     unused_baseline = np.zeros(spec.n_scores, np.float32)  # Only branches start from one.
     member = Member(spec.chains, Statistics(Codes(), []), unused_baseline, networks)
-    return Fitted(one_hot, coding, Model(spec, [member], np.ones(1, np.float32), origin=origin))
+    return Fitted(
+        one_hot, target_schema, Model(spec, [member], np.ones(1, np.float32), origin=origin)
+    )
 
 
 def _read(
@@ -92,8 +94,8 @@ def _read(
 
 
 def _starting_point(
-    request: Request, orders: Orders, n_rows: int, checkpoint: Checkpoint | None
-) -> tuple[Origin, Bookmark | None]:
+    request: Request, orders: ShardTask, n_rows: int, checkpoint: Checkpoint | None
+) -> tuple[Provenance, Snapshot | None]:
     """Check that the earlier model and the checkpoint suit this fit, and find where it stands."""
     spec, resumed = orders.spec, None
     digest = f"sharded {orders.digests} {orders.n_folds}"
@@ -103,7 +105,7 @@ def _starting_point(
         if earlier.origin.digest != digest:
             warm_start.check_other_rows(spec, holds_out=orders.n_folds is not None)
         n_rows = earlier.origin.n_rows
-        resumed = Bookmark.at_best(earlier.chain, spec.epochs) if earlier.chain else None
+        resumed = Snapshot.at_best(earlier.chain, spec.epochs) if earlier.chain else None
     if checkpoint is not None:
         identity = {
             "settings": [spec.to_dict(), request.settings.time_limit],
@@ -111,5 +113,5 @@ def _starting_point(
             "rows or inner folds": digest,
         }
         checkpoint.claim(orders.key, identity)
-        resumed = checkpoint.bookmarks.get(_PART, resumed)
-    return Origin(orders.key, n_rows, digest), resumed
+        resumed = checkpoint.snapshots.get(_PART, resumed)
+    return Provenance(orders.key, n_rows, digest), resumed

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mgbdt.data.folds import MAX_COPIES, fullest, make_folds
+from mgbdt.distributed.communicator import Communicator
 from mgbdt.distributed.partitions import Part, fingerprints, hash_columns
-from mgbdt.distributed.team import Team
 from mgbdt.runtime import Key
 from mgbdt.specs.presets import Task
-from mgbdt.training.folds import MAX_COPIES, fullest, make_folds
 from mgbdt.types import HostArray
 
 SAMPLE_ROWS = 100_000
@@ -34,7 +34,12 @@ class _Marks(NamedTuple):
 
 
 def hold_out(
-    team: Team, parts: list[Part], targets: list[HostArray], task: Task, n_folds: int, key: Key
+    team: Communicator,
+    parts: list[Part],
+    targets: list[HostArray],
+    task: Task,
+    n_folds: int,
+    key: Key,
 ) -> list[HostArray]:
     """A mask for each part, given its encoded targets. It holds one in `n_folds` counted rows."""
     counted = np.concatenate([part.counted for part in parts])

@@ -12,13 +12,13 @@ import dask
 import numpy as np
 from distributed import Future
 
+from mgbdt.data.examples import Examples, check_weights, read_examples
+from mgbdt.data.folds import hash_rows
+from mgbdt.data.tables import Schema, count_rows
+from mgbdt.data.targets import TargetSchema
 from mgbdt.distributed.cluster import Cluster
 from mgbdt.distributed.lazy import is_dask, row_blocks
 from mgbdt.errors import DataError
-from mgbdt.estimators.examples import Examples, check_weights, read_examples
-from mgbdt.estimators.targets import Coding
-from mgbdt.tables import Schema, count_rows
-from mgbdt.training.folds import hash_rows
 from mgbdt.types import HostArray
 
 
@@ -42,7 +42,7 @@ class Part:
         weights = self.examples.weights
         return np.ones(len(self.hashes), np.bool_) if weights is None else weights > 0
 
-    def digest(self, kind: type[Coding]) -> int:
+    def digest(self, kind: type[TargetSchema]) -> int:
         """Digests add up, modulo 2⁶⁴, to one that doesn't depend on the partitioning."""
         rows, columns = self.examples, [self.numbers, self.hashes]
         if kind.task != "gaps":
@@ -103,7 +103,9 @@ def load(cluster: Cluster, X: Any, **columns: Any) -> tuple[Table, list[dict[str
     return table, [{name: cuts[name][at] for name in cuts} for at in range(len(table.counts))]
 
 
-def read(table: Table, pieces: list[dict[str, Any]], schema: Schema, kind: type[Coding]) -> Table:
+def read(
+    table: Table, pieces: list[dict[str, Any]], schema: Schema, kind: type[TargetSchema]
+) -> Table:
     """A `Part` for each partition."""
     return table.map(partial(_read_part, schema, kind), table.firsts, pieces)
 
@@ -153,7 +155,7 @@ def _cut_like(table: Table, other: Table) -> list[list[Any]]:
 
 
 def _read_part(
-    schema: Schema, kind: type[Coding], block: Any, first: int, pieces: dict[str, list[Any]]
+    schema: Schema, kind: type[TargetSchema], block: Any, first: int, pieces: dict[str, list[Any]]
 ) -> Part:
     found = {
         name: np.concatenate([np.asarray(piece)[start:stop] for piece, start, stop in cuts])

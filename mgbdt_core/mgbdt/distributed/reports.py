@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mgbdt.forest import Forest
-from mgbdt.training.bookmark import Bookmark
+from mgbdt.training.snapshot import Snapshot
 from mgbdt.types import State
 
 
@@ -23,7 +23,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Progress:
-    bookmark: Bookmark
+    snapshot: Snapshot
     n_exchanges: int
     n_bytes: int
     """Sent by the first worker to the others. Both count from the start of this attempt."""

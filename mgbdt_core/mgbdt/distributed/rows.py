@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mgbdt.distributed.team import Team
+from mgbdt.distributed.communicator import Communicator
 from mgbdt.runtime import Key, Rows
 from mgbdt.runtime.rows import Runs
 from mgbdt.types import HostArray
@@ -15,7 +15,7 @@ _BLOCK_ROWS = 4096
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ShardRows(Rows):
-    team: Team
+    team: Communicator
     held: Runs
     n_all: int
 
@@ -23,7 +23,7 @@ class ShardRows(Rows):
 
     @classmethod
     def number(
-        cls, team: Team, counts: dict[int, int], weights: HostArray | None = None
+        cls, team: Communicator, counts: dict[int, int], weights: HostArray | None = None
     ) -> "ShardRows":
         """Number the rows in the table's order, wherever they are.
 

@@ -7,15 +7,15 @@ from time import sleep
 
 from distributed import Queue
 
-from mgbdt.distributed.gang import Gang, share_out
 from mgbdt.distributed.link import WorkerLostError
 from mgbdt.distributed.partitions import Table
 from mgbdt.distributed.reports import Progress, Question, Wire
-from mgbdt.distributed.shard import Lead, Orders, train_shard
+from mgbdt.distributed.shard import Lead, ShardTask, train_shard
+from mgbdt.distributed.worker_group import WorkerGroup, share_out
 from mgbdt.errors import ClusterError
 from mgbdt.training import Callback, Epoch
-from mgbdt.training.bookmark import Bookmark, Recorder
 from mgbdt.training.network import Network
+from mgbdt.training.snapshot import Recorder, Snapshot
 
 MAX_SETBACKS = 3
 """Losses of a worker in a row, with no epoch finished between them, that a fit survives."""
@@ -28,11 +28,11 @@ logger = logging.getLogger("mgbdt.distributed")
 class Supervisor:
     def __init__(
         self,
-        orders: Orders,
+        orders: ShardTask,
         tables: list[Table],
         n_jobs: int | None,
         callback: Callback,
-        resumed: Bookmark | None,
+        resumed: Snapshot | None,
         record: Recorder | None,
     ) -> None:
         self._orders, self._tables, self._cluster = orders, tables, tables[0].cluster
@@ -40,7 +40,7 @@ class Supervisor:
         self._bookmark, self._setbacks = resumed, 0
         self._answered = (0, False)
 
-    def train(self) -> Bookmark:
+    def train(self) -> Snapshot:
         while self._bookmark is None or not self._bookmark.is_done:
             self._cluster.settle([part for table in self._tables for part in table.futures])
             workers = self._cluster.workers()
@@ -68,7 +68,7 @@ class Supervisor:
         with (
             closing(Queue(client=cluster.client)) as reports,
             closing(Queue(client=cluster.client)) as answers,
-            Gang(cluster, workers) as gang,
+            WorkerGroup(cluster, workers) as gang,
         ):
             lead = Lead(reports.name, answers.name, self._bookmark)
             work = [
@@ -77,7 +77,7 @@ class Supervisor:
             gang.start(partial(train_shard, self._orders), work, self._n_jobs)
             self._listen(gang, reports, answers)
 
-    def _listen(self, gang: Gang, reports: Queue, answers: Queue) -> None:
+    def _listen(self, gang: WorkerGroup, reports: Queue, answers: Queue) -> None:
         wire, has_started = Wire(), False
         while True:
             for report in map(wire.read, reports.get(batch=True)):
@@ -86,13 +86,13 @@ class Supervisor:
                     answers.put(self._answer(report))
                 elif report is not None:
                     self._note(report)
-                    if report.bookmark.is_done:
+                    if report.snapshot.is_done:
                         return
             gang.check(has_started)
             sleep(0.02 if self._orders.asks else 0.1)
 
     def _answer(self, question: Question) -> bool:
-        """An epoch that is run again, because its bookmark was lost, gets the same answer."""
+        """An epoch that is run again, because its snapshot was lost, gets the same answer."""
         if question.epoch > self._answered[0]:
             network = Network(self._orders.spec.chains[0], self._orders.one_hot.width)
             network.restore(question.state)
@@ -101,10 +101,10 @@ class Supervisor:
         return self._answered[1]
 
     def _note(self, progress: Progress) -> None:
-        self._bookmark, self._setbacks = progress.bookmark, 0
+        self._bookmark, self._setbacks = progress.snapshot, 0
         logger.debug(
             "By epoch %d, the first worker had sent %d bytes in %d exchanges.",
-            *(progress.bookmark.epoch, progress.n_bytes, progress.n_exchanges),
+            *(progress.snapshot.epoch, progress.n_bytes, progress.n_exchanges),
         )
         if self._record is not None:
-            self._record(progress.bookmark)
+            self._record(progress.snapshot)

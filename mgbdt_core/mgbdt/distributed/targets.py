@@ -6,14 +6,14 @@ from functools import partial
 
 import numpy as np
 
+from mgbdt.data.examples import NO_WEIGHT, LabelWeights
+from mgbdt.data.scaling import Profile, profile_columns
+from mgbdt.data.tables import OneHot
+from mgbdt.data.targets import Classes, Scaled, TargetSchema
 from mgbdt.distributed.partitions import Part, Table
 from mgbdt.errors import DataError
-from mgbdt.estimators.examples import NO_WEIGHT, LabelWeights
-from mgbdt.estimators.scaling import Profile, profile_columns
-from mgbdt.estimators.targets import Classes, Coding, Scaled
 from mgbdt.runtime.random import uniforms
 from mgbdt.specs import LossSpec
-from mgbdt.tables import OneHot
 from mgbdt.types import HostArray
 
 SAMPLE_VALUES = 2**16
@@ -32,7 +32,7 @@ class Tally:
     """The weight of each label."""
 
 
-def tally(parts: Table, kind: type[Coding]) -> Tally:
+def tally(parts: Table, kind: type[TargetSchema]) -> Tally:
     found: Tally = parts.map(partial(_tally, kind)).fold(_join_tallies)
     if found.n_counted == 0:
         raise DataError(NO_WEIGHT)
@@ -43,9 +43,9 @@ def weigh(parts: Table, by_label: LabelWeights) -> Table:
     return parts.map(partial(_weigh, by_label))
 
 
-def learn_coding(
-    parts: Table, found: Tally, kind: type[Coding], one_hot: OneHot, loss: LossSpec | None
-) -> Coding:
+def learn_target(
+    parts: Table, found: Tally, kind: type[TargetSchema], one_hot: OneHot, loss: LossSpec | None
+) -> TargetSchema:
     if not issubclass(kind, Scaled):
         return Classes(found.labels)
     width = one_hot.width if kind.task == "gaps" else math.prod(found.row_shape)
@@ -55,7 +55,7 @@ def learn_coding(
     return kind.from_profiles(profiles, found.row_shape == (), one_hot, loss)
 
 
-def _tally(kind: type[Coding], part: Part) -> Tally:
+def _tally(kind: type[TargetSchema], part: Part) -> Tally:
     target, labels, totals = part.examples.target, np.empty(0), np.empty(0)
     if kind.task == "classes":
         labels, numbers = np.unique(target, return_inverse=True)

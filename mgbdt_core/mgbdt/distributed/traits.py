@@ -6,7 +6,7 @@ from numbers import Integral
 from mgbdt.errors import SpecError
 from mgbdt.estimators.fitting import Request
 from mgbdt.specs import BackendSpec, InverseSpec, LayerSpec, ModelSpec, StrategySpec
-from mgbdt.specs.presets import Brief
+from mgbdt.specs.presets import PresetContext
 from mgbdt.training.resolve import supporters
 
 _DEFAULTS = ("auto", "fast")
@@ -17,13 +17,13 @@ def for_shards(request: Request, n_columns: int) -> Request:
     """The request with a default preset that suits shards. Refuses any other that doesn't."""
     settings = request.settings
     # No row has been read yet. Their number and the targets' change sizes, and not kinds of parts.
-    brief = Brief(request.kind.task, 10**6, n_columns, 2, settings.backend)
+    context = PresetContext(request.kind.task, 10**6, n_columns, 2, settings.backend)
     is_default = settings.spec is None and settings.preset in _DEFAULTS
-    usual = settings.model_spec(brief)
+    usual = settings.model_spec(context)
     if is_default and _obstacle(usual, settings.backend):
-        other = {"spec": _autoencoder(usual)} if brief.task == "gaps" else {"preset": "residual"}
+        other = {"spec": _autoencoder(usual)} if context.task == "gaps" else {"preset": "residual"}
         settings = settings.model_copy(update=other)
-    check_spec(settings.model_spec(brief), settings.backend)
+    check_spec(settings.model_spec(context), settings.backend)
     if not (request.cv is None or (isinstance(request.cv, Integral) and int(request.cv) >= 2)):
         raise SpecError(
             "On a Dask collection, cv must be a number of folds, at least 2. For any other split, "

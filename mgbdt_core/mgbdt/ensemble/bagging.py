@@ -6,20 +6,20 @@ from functools import partial
 
 import numpy as np
 
+from mgbdt.data.folds import Fold, fullest, leaves_rows_out
 from mgbdt.ensemble import warm_start
-from mgbdt.ensemble.apprentice import Apprentice
+from mgbdt.ensemble.member_trainer import MemberTrainer
 from mgbdt.ensemble.model import Model
-from mgbdt.ensemble.origin import Origin, digest
+from mgbdt.ensemble.provenance import Provenance, digest
 from mgbdt.ensemble.schedule import Schedule
 from mgbdt.ensemble.statistics import Codes
 from mgbdt.runtime import Key, available_threads, parallel_map
 from mgbdt.specs import BranchSpec, ModelSpec
 from mgbdt.training import Callback
-from mgbdt.training.bookmark import Bookmark, Recorder
 from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.fitting import Dataset, fit_chain
-from mgbdt.training.folds import Fold, fullest, leaves_rows_out
 from mgbdt.training.network import Network
+from mgbdt.training.snapshot import Recorder, Snapshot
 from mgbdt.types import HostArray
 
 REFIT_EPOCHS = 1.1
@@ -41,11 +41,11 @@ class Job:
     """A fitted model to train further."""
     checkpoint: Checkpoint | None = None
 
-    def progress(self, part: str) -> tuple[Bookmark | None, Recorder | None]:
+    def progress(self, part: str) -> tuple[Snapshot | None, Recorder | None]:
         """Where a chain stood when an earlier run ended, and where to note how far it comes."""
         if self.checkpoint is None:
             return None, None
-        return self.checkpoint.bookmarks.get(part), partial(self.checkpoint.record, part)
+        return self.checkpoint.snapshots.get(part), partial(self.checkpoint.record, part)
 
 
 def fit_model(job: Job) -> tuple[Model, HostArray | None]:
@@ -64,7 +64,7 @@ def fit_model(job: Job) -> tuple[Model, HostArray | None]:
     return replace(model, origin=origin), scores
 
 
-def _check_origin(job: Job, folds: list[Fold]) -> Origin:
+def _check_origin(job: Job, folds: list[Fold]) -> Provenance:
     """Make sure that the earlier model and the checkpoint, if there are any, suit this fit."""
     tables = [vars(rows).values() for rows in (job.data, job.valid) if rows is not None]
     found = digest(array for arrays in (*tables, *folds) for array in arrays)
@@ -81,7 +81,7 @@ def _check_origin(job: Job, folds: list[Fold]) -> Origin:
             "rows or inner folds": found,
         }
         job.checkpoint.claim(job.key, identity)
-    return Origin(job.key, before.n_rows if before else n_rows, found)
+    return Provenance(job.key, before.n_rows if before else n_rows, found)
 
 
 def _fit_members(job: Job, folds: list[Fold], refit: float) -> tuple[Model, HostArray | None]:
@@ -93,7 +93,7 @@ def _fit_members(job: Job, folds: list[Fold], refit: float) -> tuple[Model, Host
     # A model keeps no member whose share is 0, and then all of them start afresh.
     is_warm = job.earlier is not None and len(job.earlier.members) == n_members + refits
 
-    def enrol(number: int) -> Apprentice:
+    def enrol(number: int) -> MemberTrainer:
         key = job.key.child("member", number) if spec.is_composite else job.key
         earlier = job.earlier.members[number] if job.earlier and is_warm else None
         valid: Dataset | None
@@ -101,19 +101,19 @@ def _fit_members(job: Job, folds: list[Fold], refit: float) -> tuple[Model, Host
             train, valid = map(data.take, folds[number])
         else:
             train, valid = data.counted(), job.valid and job.valid.counted()
-        return Apprentice(spec, job.codes, train, valid, key, earlier)
+        return MemberTrainer(spec, job.codes, train, valid, key, earlier)
 
-    apprentices = parallel_map(enrol, range(n_members))
-    _train_stages(job, apprentices, 0, schedule, {})
+    trainers = parallel_map(enrol, range(n_members))
+    _train_stages(job, trainers, 0, schedule, {})
     sizes = [len(train) for train, _ in folds] or [1] * n_members
-    members, shares = [each.member for each in apprentices], [size / sum(sizes) for size in sizes]
+    members, shares = [each.member for each in trainers], [size / sum(sizes) for size in sizes]
     if not spec.is_composite:
         return Model(spec, members, np.ones(1, np.float32)), None
 
     held = data if job.valid is None else job.valid.counted()
     places = [valid for _, valid in folds] or [np.arange(len(held.inputs))] * n_members
-    scores = _gather_scores(spec, apprentices, places, len(held.inputs))
-    del apprentices
+    scores = _gather_scores(spec, trainers, places, len(held.inputs))
+    del trainers
     if refits:
         epochs = {
             branch.name: round(
@@ -139,7 +139,7 @@ def _fit_members(job: Job, folds: list[Fold], refit: float) -> tuple[Model, Host
 
 def _train_stages(
     job: Job,
-    apprentices: list[Apprentice],
+    trainers: list[MemberTrainer],
     first_number: int,
     schedule: Schedule,
     epochs: dict[str, int],
@@ -150,19 +150,19 @@ def _train_stages(
         if epochs:
             limit = min(max(epochs[branch.name], 1), branch.epochs)
             branch = branch.model_copy(update={"epochs": limit})
-        apprentices[number].train(branch, schedule.begin(part), *job.progress(part))
+        trainers[number].train(branch, schedule.begin(part), *job.progress(part))
 
     for stage in job.spec.stages():
-        parallel_map(train, [(branch, at) for branch in stage for at in range(len(apprentices))])
+        parallel_map(train, [(branch, at) for branch in stage for at in range(len(trainers))])
 
 
 def _gather_scores(
-    spec: ModelSpec, apprentices: list[Apprentice], places: list[HostArray], n_rows: int
+    spec: ModelSpec, trainers: list[MemberTrainer], places: list[HostArray], n_rows: int
 ) -> HostArray:
     totals = np.zeros((n_rows, len(spec.chains) * spec.n_scores), np.float32)
     counts = np.zeros((n_rows, 1), np.float32)
-    for apprentice, rows in zip(apprentices, places, strict=True):
-        if (scores := apprentice.held_out_scores()) is not None:
+    for trainer, rows in zip(trainers, places, strict=True):
+        if (scores := trainer.held_out_scores()) is not None:
             totals[rows] += scores
             counts[rows] += 1
     return totals / np.where(counts > 0, counts, np.nan)

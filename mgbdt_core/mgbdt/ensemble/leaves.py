@@ -6,8 +6,8 @@ import numpy as np
 
 from mgbdt.ensemble.member import Member
 from mgbdt.ensemble.model import Model
+from mgbdt.interfaces import Booster
 from mgbdt.specs import BranchSpec
-from mgbdt.training import Booster
 from mgbdt.training.network import Network
 from mgbdt.types import HostArray
 

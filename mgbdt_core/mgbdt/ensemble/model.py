@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgbdt.ensemble.member import Member
-from mgbdt.ensemble.origin import Origin
+from mgbdt.ensemble.provenance import Provenance
 from mgbdt.ensemble.statistics import Codes
 from mgbdt.specs import ModelSpec
 from mgbdt.storage import checked_array
@@ -23,7 +23,7 @@ class Model:
     shares: HostArray
     """Each member's weight in the average."""
     head: Network | None = None
-    origin: Origin | None = None
+    origin: Provenance | None = None
     """Without it, the model can't be trained further."""
 
     @property
@@ -88,5 +88,5 @@ class Model:
         members = [Member.load(spec, each, n_inputs, codes) for each in state["members"]]
         shares = checked_array(state["shares"], (max(1, len(members)),))
         head = Network.head(spec, n_inputs).load(state["head"]) if spec.branches else None
-        origin = None if state["origin"] is None else Origin.from_state(state["origin"])
+        origin = None if state["origin"] is None else Provenance.from_state(state["origin"])
         return cls(spec, members, shares, head, origin)

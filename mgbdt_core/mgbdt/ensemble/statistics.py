@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mgbdt.data.folds import make_folds
+from mgbdt.data.tables import OneHot
 from mgbdt.runtime import Key
 from mgbdt.specs import ModelSpec
 from mgbdt.storage import checked_array
-from mgbdt.tables import OneHot
 from mgbdt.training.fitting import Dataset
-from mgbdt.training.folds import make_folds
 from mgbdt.types import HostArray, State
 
 MAX_STATISTICS = 8

@@ -8,16 +8,16 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.data.examples import read_table
+from mgbdt.data.scaling import Profile, Scaling
+from mgbdt.data.tables import OneHot
+from mgbdt.data.targets import Scaled
 from mgbdt.distributed import lazy_on_dask
 from mgbdt.errors import DataError
 from mgbdt.estimators.base import MGBDTEstimator
-from mgbdt.estimators.examples import read_table
-from mgbdt.estimators.scaling import Profile, Scaling
-from mgbdt.estimators.targets import Scaled
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import LossSpec
-from mgbdt.tables import OneHot
 from mgbdt.training import Callback
 from mgbdt.types import HostArray, State
 
@@ -74,8 +74,8 @@ class MGBDTAutoencoder(MGBDTEstimator):
     """Learns to rebuild its rows. The narrowest hidden layer is the code."""
 
     saved_as = "autoencoder"
-    _coding_type = Reconstruction
-    _coding: Reconstruction
+    _target_type = Reconstruction
+    _target_schema: Reconstruction
 
     def fit(
         self,
@@ -101,7 +101,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         with thread_budget(self.n_jobs), serial_blas:
             for decoder in self.model_.members[0].networks["main"].layers[layer + 1 :]:
                 codes = decoder.forward(codes)
-        return self.schema_.restore(self._one_hot.decode(self._coding.scaling.decode(codes)))
+        return self.schema_.restore(self._one_hot.decode(self._target_schema.scaling.decode(codes)))
 
     @lazy_on_dask()
     def reconstruction_error(self, X: Any) -> HostArray:
@@ -110,7 +110,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         A gap has no error. A category that training never saw counts as wholly wrong.
         """
         check_is_fitted(self)
-        scaling, sources = self._coding.scaling, self._one_hot.sources
+        scaling, sources = self._target_schema.scaling, self._one_hot.sources
         starts = np.flatnonzero(np.diff(sources, prepend=-1))
 
         def errors(inputs: HostArray) -> HostArray:

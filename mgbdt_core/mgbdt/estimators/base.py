@@ -9,21 +9,21 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.data.examples import eval_parts, read_examples, read_table
+from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.targets import TargetSchema, check_same_targets
 from mgbdt.distributed import is_dask, lazy_on_dask, require_dask
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.statistics import Codes
 from mgbdt.errors import DataError, SpecError
-from mgbdt.estimators.examples import eval_parts, read_examples, read_table
 from mgbdt.estimators.fitting import Fitted, LabelWeigher, Request, fit_examples
+from mgbdt.estimators.inspection import FeatureImportances
 from mgbdt.estimators.settings import Settings, saved_params
 from mgbdt.estimators.tabular import TableEstimator
-from mgbdt.estimators.targets import Coding, check_same_targets
-from mgbdt.inspection import FeatureImportances
 from mgbdt.runtime import parallel_map, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import BackendSpec, LossSpec, ModelSpec
 from mgbdt.storage import Saveable
-from mgbdt.tables import OneHot, Schema
 from mgbdt.training import Callback
 from mgbdt.types import HostArray, State
 
@@ -70,7 +70,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Saveable, FeatureImportan
     n_jobs: int | None = -1
     random_state: Any = None
 
-    _coding_type: ClassVar[type[Coding]]
+    _target_type: ClassVar[type[TargetSchema]]
 
     def check_params(self) -> Settings:
         """Raise `SpecError` for a wrong parameter, without needing data."""
@@ -151,11 +151,11 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Saveable, FeatureImportan
         groups: Any = None,
         callbacks: Sequence[Callback] = (),
     ) -> HostArray | None:
-        settings, kind = self.check_params(), self._coding_type
+        settings, kind = self.check_params(), self._target_type
         if callable(callbacks):
             raise SpecError("callbacks is a list of functions. Put this one in brackets.")
         is_warm = settings.warm_start and hasattr(self, "model_")
-        earlier = Fitted(self._one_hot, self._coding, self.model_) if is_warm else None
+        earlier = Fitted(self._one_hot, self._target_schema, self.model_) if is_warm else None
         owner, weigher = type(self).__name__, self._label_weigher()
         request = Request(settings, kind, self.cv, self.random_state, callbacks, earlier, weigher)
         others = [] if eval_set is None else [eval_parts(eval_set, kind)]
@@ -179,8 +179,8 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Saveable, FeatureImportan
     def _label_weigher(self) -> LabelWeigher | None:
         return None
 
-    def _adopt(self, one_hot: OneHot, coding: Any, model: Model) -> Self:
-        self._one_hot, self._coding, self.model_ = one_hot, coding, model
+    def _adopt(self, one_hot: OneHot, target_schema: Any, model: Model) -> Self:
+        self._one_hot, self._target_schema, self.model_ = one_hot, target_schema, model
         self.spec_ = model.spec
         self.history_ = model.histories()
         self.best_epoch_ = model.members[0].networks[model.spec.chains[0].name].best_epoch
@@ -197,14 +197,16 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Saveable, FeatureImportan
         return layer % count
 
     def _predictions(self, inputs: HostArray) -> HostArray:
-        """For encoded rows, in the coding's terms."""
-        predictions: HostArray = self._loss.link(self.model_.forward(inputs), self._coding.width)
+        """For encoded rows, in the encoded target's terms."""
+        predictions: HostArray = self._loss.link(
+            self.model_.forward(inputs), self._target_schema.width
+        )
         return predictions
 
     def _respond(self, matrix: HostArray) -> HostArray:
         predictions = self._predictions(self._one_hot.encode(matrix))
         # A constant target comes back as it was, whatever its scores are.
-        scaling = getattr(self._coding, "scaling", None)
+        scaling = getattr(self._target_schema, "scaling", None)
         return predictions if scaling is None else predictions * (scaling.spread > 0)
 
     def _apply(self, X: Any, function: Callable[[HostArray], HostArray]) -> HostArray:
@@ -232,7 +234,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Saveable, FeatureImportan
             # A path would mean nothing elsewhere, and a file mustn't choose where a fit writes.
             "params": saved_params(self) | {"checkpoint": None},
             "schema": self.schema_.state(),
-            "coding": self._coding.state(),
+            "coding": self._target_schema.state(),
             "model": self.model_.dump(),
         }
 
@@ -243,8 +245,8 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Saveable, FeatureImportan
             params["hidden"] = tuple(params["hidden"])
         spec = ModelSpec.parse(state["model"]["spec"], saved=True)
         one_hot = OneHot(Schema.from_state(state["schema"]), spec.max_levels)
-        coding = cls._coding_type.from_state(state["coding"], one_hot)
+        target_schema = cls._target_type.from_state(state["coding"], one_hot)
         model = Model.load(spec, state["model"], one_hot.width, Codes.of(one_hot, spec))
-        if model.widths[-1] not in spec.build_loss().score_widths(coding.width):
+        if model.widths[-1] not in spec.build_loss().score_widths(target_schema.width):
             raise ValueError("the top layer doesn't match the target")
-        return cls(**params)._adopt(one_hot, coding, model)
+        return cls(**params)._adopt(one_hot, target_schema, model)

@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
+from mgbdt.data.examples import LabelWeights
+from mgbdt.data.targets import Classes
 from mgbdt.distributed import computed, lazy_on_dask
 from mgbdt.errors import SpecError
 from mgbdt.estimators.base import MGBDTEstimator
-from mgbdt.estimators.examples import LabelWeights
 from mgbdt.estimators.fitting import LabelWeigher
-from mgbdt.estimators.targets import Classes
 from mgbdt.types import HostArray
 
 
@@ -24,11 +24,11 @@ class MGBDTClassifier(ClassifierMixin, MGBDTEstimator):
     """A weight for each label, or "balanced" for an equal total. It multiplies sample weights."""
 
     saved_as = "classifier"
-    _coding_type = Classes
+    _target_type = Classes
 
     @property
     def classes_(self) -> HostArray:
-        labels: HostArray = self._coding.labels
+        labels: HostArray = self._target_schema.labels
         return labels
 
     @lazy_on_dask()

@@ -7,19 +7,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mgbdt.data.examples import Examples, LabelWeights, read_weights
+from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.targets import TargetSchema
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.bagging import Job, fit_model
-from mgbdt.ensemble.origin import Origin
+from mgbdt.ensemble.provenance import Provenance
 from mgbdt.ensemble.statistics import Codes
 from mgbdt.errors import SpecError
-from mgbdt.estimators.examples import Examples, LabelWeights, read_weights
 from mgbdt.estimators.settings import Settings, root_key
-from mgbdt.estimators.targets import Coding
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import LossSpec, ModelSpec
-from mgbdt.specs.presets import Brief
-from mgbdt.tables import OneHot, Schema
+from mgbdt.specs.presets import PresetContext
 from mgbdt.training import Callback
 from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.fitting import Dataset
@@ -33,7 +33,7 @@ LabelWeigher = Callable[[HostArray, HostArray], LabelWeights]
 
 class Fitted(NamedTuple):
     one_hot: OneHot
-    coding: Coding
+    target_schema: TargetSchema
     model: Model
 
 
@@ -42,7 +42,7 @@ class Request:
     """What an estimator asks of a fit, beside its rows."""
 
     settings: Settings
-    kind: type[Coding]
+    kind: type[TargetSchema]
     cv: Any
     random_state: Any
     callbacks: Sequence[Callback]
@@ -63,13 +63,13 @@ def fit_examples(
     with thread_budget(settings.n_jobs):
         sizes = examples.n_counted, examples.n_targets(kind)
         learn = partial(kind.learn, examples.target, examples.weights)
-        spec, one_hot, coding = plan(request, schema, *sizes, learn)
+        spec, one_hot, target_schema = plan(request, schema, *sizes, learn)
     require_room(spec, len(examples.matrix), one_hot.width)
     checkpoint = open_checkpoint(request)
     key, cv = choose_key(request, checkpoint), spec.folds if request.cv is None else request.cv
 
     def encode(rows: Examples) -> Dataset:
-        inputs, targets = one_hot.encode(rows.matrix), coding.encode(rows.target)
+        inputs, targets = one_hot.encode(rows.matrix), target_schema.encode(rows.target)
         return Dataset(inputs, targets, rows.weights, rows.groups)
 
     with thread_budget(settings.n_jobs), serial_blas, progress_bar(settings.verbose) as bar:
@@ -86,7 +86,7 @@ def fit_examples(
             checkpoint=checkpoint,
         )
         model, held_out = fit_model(job)
-    return Fitted(one_hot, coding, model), held_out
+    return Fitted(one_hot, target_schema, model), held_out
 
 
 def _weigh(rows: Examples, by_label: LabelWeights) -> Examples:
@@ -98,25 +98,25 @@ def plan(
     schema: Schema,
     n_rows: int,
     n_targets: int,
-    learn_coding: Callable[[OneHot, LossSpec | None], Coding],
-) -> tuple[ModelSpec, OneHot, Coding]:
+    learn_target: Callable[[OneHot, LossSpec | None], TargetSchema],
+) -> tuple[ModelSpec, OneHot, TargetSchema]:
     """The resolved spec, and how rows and targets are encoded. A warm start keeps the latter."""
     settings, kind, earlier = request.settings, request.kind, request.earlier
 
     def choose(n_rows: int, n_targets: int) -> ModelSpec:
-        brief = Brief(kind.task, n_rows, len(schema.columns), n_targets, settings.backend)
-        return settings.model_spec(brief)
+        context = PresetContext(kind.task, n_rows, len(schema.columns), n_targets, settings.backend)
+        return settings.model_spec(context)
 
     if earlier is None:
         spec = choose(n_rows, n_targets)
         one_hot = OneHot(schema, spec.max_levels)
-        coding = learn_coding(one_hot, spec.loss)
+        target_schema = learn_target(one_hot, spec.loss)
     else:
-        one_hot, coding, model = earlier
-        n_targets = len(schema.columns) if kind.task == "gaps" else coding.width
+        one_hot, target_schema, model = earlier
+        n_targets = len(schema.columns) if kind.task == "gaps" else target_schema.width
         spec = choose(_origin(model).n_rows, n_targets)
-    spec = resolve(spec, settings.backend, kind.task, one_hot.width, coding.width)
-    return spec, one_hot, coding
+    spec = resolve(spec, settings.backend, kind.task, one_hot.width, target_schema.width)
+    return spec, one_hot, target_schema
 
 
 def open_checkpoint(request: Request) -> Checkpoint | None:
@@ -133,7 +133,7 @@ def choose_key(request: Request, checkpoint: Checkpoint | None) -> Key:
     return root_key(request.random_state)
 
 
-def _origin(model: Model) -> Origin:
+def _origin(model: Model) -> Provenance:
     if model.origin is None:
         raise SpecError("This model can't be trained further. Set warm_start=False.")
     return model.origin

@@ -7,10 +7,10 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.data.targets import Numbers
 from mgbdt.distributed import computed, lazy_on_dask
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.leaf_view import LeafView
-from mgbdt.estimators.targets import Numbers
 from mgbdt.types import HostArray
 
 
@@ -18,14 +18,14 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, MGBDTEstimator):
     """A multi-layered GBDT for one or many numeric targets."""
 
     saved_as = "regressor"
-    _coding_type = Numbers
-    _coding: Numbers
+    _target_type = Numbers
+    _target_schema: Numbers
 
     @lazy_on_dask()
     def predict(self, X: Any) -> HostArray:
         """Predictions in the target's units, shaped as it was."""
         predictions = self._apply(X, self._predictions)
-        return self._coding.decode(predictions)
+        return self._target_schema.decode(predictions)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the targets."""
@@ -35,7 +35,7 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, MGBDTEstimator):
     def leaf_view(self) -> LeafView:
         """The forests that the predictions are linear in, which `regularize` corrects."""
         check_is_fitted(self)
-        return LeafView(self, self._coding.scaling.spread)
+        return LeafView(self, self._target_schema.scaling.spread)
 
     def _fit(
         self, X: Any, y: Any, sample_weight: Any = None, *args: Any, **kwargs: Any
@@ -50,5 +50,5 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, MGBDTEstimator):
                 trained, X, y, regularizer, sample_weight=weights, n_jobs=self.n_jobs
             )
             trained = fixed.model_
-        self._adopt(trained._one_hot, trained._coding, trained.model_)
+        self._adopt(trained._one_hot, trained._target_schema, trained.model_)
         return held_out

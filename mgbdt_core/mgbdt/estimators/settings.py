@@ -14,7 +14,7 @@ from mgbdt.errors import SpecError
 from mgbdt.registry.manager import suggest
 from mgbdt.runtime import Key
 from mgbdt.specs import BackendSpec, ChainSpec, Growth, LossSpec, ModelSpec, Spec
-from mgbdt.specs.presets import PRESETS, Brief
+from mgbdt.specs.presets import PRESETS, PresetContext
 from mgbdt.types import State
 
 DEFAULT_PATIENCE = 20
@@ -63,9 +63,9 @@ class Settings(Spec):
             raise SpecError("spec states the whole model, so leave out preset and hidden.")
         return settings
 
-    def model_spec(self, brief: Brief) -> ModelSpec:
+    def model_spec(self, context: PresetContext) -> ModelSpec:
         spec = self.spec or ModelSpec.parse(
-            PRESETS[self.preset](replace(brief, hidden=self.hidden, loss=self.loss))
+            PRESETS[self.preset](replace(context, hidden=self.hidden, loss=self.loss))
         )
         if self.head_rate is not None:
             *hidden, top = spec.layers

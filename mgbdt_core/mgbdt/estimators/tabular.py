@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from mgbdt.tables import Schema
+from mgbdt.data.tables import Schema
 
 
 class TableEstimator(BaseEstimator):

@@ -1,10 +1,10 @@
 """Other libraries' fitted ensembles as forests, and the tools that importers are written with."""
 
+from mgbdt.data.reader import Reader
+from mgbdt.forest.thresholds import narrow_thresholds, round_down
 from mgbdt.importing.dispatch import as_forest, import_ensemble
 from mgbdt.importing.imported import ImportedForest
 from mgbdt.importing.nodes import Ranges, tree_from_nodes, with_ranges
-from mgbdt.importing.reader import Reader
-from mgbdt.importing.thresholds import narrow_thresholds, round_down
 
 __all__ = [
     "ImportedForest",

@@ -4,8 +4,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from mgbdt.data.reader import Reader
 from mgbdt.forest import Forest
-from mgbdt.importing.reader import Reader
 from mgbdt.types import HostArray
 
 

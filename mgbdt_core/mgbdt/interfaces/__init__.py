@@ -1,7 +1,9 @@
 """What a plugin implements."""
 
 from mgbdt.interfaces.backend import TreeBackend
+from mgbdt.interfaces.booster import Booster
 from mgbdt.interfaces.component import Component
+from mgbdt.interfaces.export import Graph, Value
 from mgbdt.interfaces.importer import Ensemble, Importer
 from mgbdt.interfaces.inverse import InverseMap
 from mgbdt.interfaces.layer import Layer, Site, Target
@@ -12,8 +14,10 @@ from mgbdt.interfaces.strategy import Activations, PseudoLabelStrategy
 
 __all__ = [
     "Activations",
+    "Booster",
     "Component",
     "Ensemble",
+    "Graph",
     "Importer",
     "InverseMap",
     "Layer",
@@ -25,4 +29,5 @@ __all__ = [
     "Solver",
     "Target",
     "TreeBackend",
+    "Value",
 ]

@@ -3,15 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
+from mgbdt.data.reader import Reader
 from mgbdt.forest import Forest
 from mgbdt.interfaces.component import Component
 from mgbdt.specs import ImporterSpec
 from mgbdt.types import HostArray
-
-if TYPE_CHECKING:
-    from mgbdt.importing.reader import Reader
 
 SpecType = TypeVar("SpecType", bound=ImporterSpec)
 
@@ -22,7 +20,7 @@ class Ensemble:
 
     forest: Forest
     """An averaged forest's leaves are already divided by the number of trees."""
-    reader: "Reader"
+    reader: Reader
     kind: Literal["averaged", "boosted"]
     is_regressor: bool = False
     has_identity_link: bool = False

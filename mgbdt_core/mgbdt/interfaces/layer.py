@@ -2,17 +2,15 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from mgbdt.interfaces.booster import Booster
 from mgbdt.interfaces.component import Learner
+from mgbdt.interfaces.export import Graph, Value
 from mgbdt.interfaces.loss import Objective
 from mgbdt.runtime import HOST, Device, Key, Rows
 from mgbdt.specs import LayerSpec, LossSpec
 from mgbdt.types import Array, HostArray
-
-if TYPE_CHECKING:
-    from mgbdt.onnx import Graph, Value
-    from mgbdt.training import Booster
 
 SpecType = TypeVar("SpecType", bound=LayerSpec)
 
@@ -81,7 +79,7 @@ class Layer(Learner[SpecType]):
     Arrays are float32 and live on `site.device`. Never change one that you are given.
     """
 
-    booster: "Booster | None" = None
+    booster: Booster | None = None
     """Its trees, if their leaves add straight to its outputs."""
 
     def __init__(self, spec: SpecType, site: Site) -> None:
@@ -121,11 +119,11 @@ class Layer(Learner[SpecType]):
         """Carry a gradient from the outputs to those of the layer below."""
         return self.site.below(self.backward(inputs, gradient))
 
-    def export(self, graph: "Graph", inputs: "Value") -> "Value":
+    def export(self, graph: Graph, inputs: Value) -> Value:
         """Write `forward` into an ONNX graph. Without this, `to_onnx` refuses the layer."""
         raise NotImplementedError(f"The {self.spec.kind!r} layer can't be exported to ONNX.")
 
-    def export_read(self, graph: "Graph", inputs: "Value") -> "Value":
+    def export_read(self, graph: Graph, inputs: Value) -> Value:
         """Write `read` into an ONNX graph."""
         return inputs
 

@@ -2,18 +2,16 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mgbdt.interfaces.component import Component
+from mgbdt.interfaces.export import Graph, Value
 from mgbdt.runtime import HOST, Device, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.specs import LossSpec
 from mgbdt.types import Array, HostArray
-
-if TYPE_CHECKING:
-    from mgbdt.onnx import Graph, Value
 
 SpecType = TypeVar("SpecType", bound=LossSpec)
 
@@ -54,7 +52,7 @@ class Loss(Component[SpecType]):
         """Predictions, in the targets' terms."""
         return scores
 
-    def export_link(self, graph: "Graph", scores: "Value", n_targets: int) -> "Value":
+    def export_link(self, graph: Graph, scores: Value, n_targets: int) -> Value:
         """Write `link` into an ONNX graph. `to_onnx` refuses a loss that overrides only that."""
         return scores
 

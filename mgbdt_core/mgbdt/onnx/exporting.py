@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.convex import RegularizedModel
+from mgbdt.data.tables.categories import GAP, UNSEEN
 from mgbdt.errors import SpecError
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
 from mgbdt.importing import ImportedForest
-from mgbdt.onnx.graph import Graph, Value
+from mgbdt.interfaces.export.graph import Graph, Value
 from mgbdt.onnx.models import export, layer_outputs
 from mgbdt.onnx.tables import Table, encode, read_imported, read_schema
 from mgbdt.onnx.writing import Port, import_onnx, write_model
-from mgbdt.tables.categories import GAP, UNSEEN
 
 LARGE_SPREAD = 10
 """Past this, the order of float32 sums can show in a prediction's fourth decimal."""
@@ -41,25 +41,29 @@ def to_onnx(model: Any, example: Any = None) -> Any:
         return write_model(name, table.ports, [Port("prediction", scores.take(0))], all_exact=True)
 
     check_is_fitted(model)
-    table, coding = read_schema(graph, model.schema_), model._coding
+    table, target_schema = read_schema(graph, model.schema_), model._target_schema
     inputs = encode(model._one_hot, table.matrix)
     layers = layer_outputs(model.model_, inputs)
-    linked = export(model.spec_.build_loss(), "link", "export_link", layers[-1], coding.width)
+    linked = export(
+        model.spec_.build_loss(), "link", "export_link", layers[-1], target_schema.width
+    )
     all_exact = False
     if isinstance(model, MGBDTClassifier):
         outputs = _classes(model, linked)
     elif isinstance(model, MGBDTAutoencoder):
         outputs = _reconstruction(model, table, inputs, layers, linked)
     else:
-        numbers = linked.astype(np.float64) * coding.scaling.spread + coding.scaling.centre
+        numbers = (
+            linked.astype(np.float64) * target_schema.scaling.spread + target_schema.scaling.centre
+        )
         is_flat, all_exact = (
-            coding.is_flat or is_corrected,
-            coding.scaling.spread.max() > LARGE_SPREAD,
+            target_schema.is_flat or is_corrected,
+            target_schema.scaling.spread.max() > LARGE_SPREAD,
         )
         outputs = [
             Port("prediction", numbers.take(0))
             if is_flat
-            else Port("prediction", numbers, coding.width)
+            else Port("prediction", numbers, target_schema.width)
         ]
     return write_model(name, table.ports, outputs, all_exact)
 
@@ -75,7 +79,7 @@ def _reconstruction(
     model: MGBDTAutoencoder, table: Table, inputs: Value, layers: list[Value], rebuilt: Value
 ) -> list[Port]:
     """As `transform`, `score_samples` and `reconstruction_error`."""
-    graph, scaling, sources = inputs.graph, model._coding.scaling, model._one_hot.sources
+    graph, scaling, sources = inputs.graph, model._target_schema.scaling, model._one_hot.sources
     columns, unit = model.schema_.columns, scaling.unit
     scaled = graph.op("Clip", (inputs.astype(np.float64) - scaling.centre) / unit, -1e15, 1e15)
     wrong = (scaled.astype(np.float32) - rebuilt * (scaling.spread > 0)).astype(np.float64)

@@ -9,7 +9,7 @@ from mgbdt.ensemble.member import Member
 from mgbdt.ensemble.statistics import Statistics
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Component
-from mgbdt.onnx.graph import Value
+from mgbdt.interfaces.export.graph import Value
 from mgbdt.training.network import Network
 
 

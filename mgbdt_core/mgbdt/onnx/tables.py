@@ -7,15 +7,15 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.tables.categories import GAP, UNSEEN
+from mgbdt.data.tables.frames import as_frame
+from mgbdt.data.tables.magnitudes import _LINEAR_BITS, LARGEST, Scale
 from mgbdt.errors import SpecError
+from mgbdt.forest.thresholds import narrow_values
 from mgbdt.importing import Reader
-from mgbdt.importing.thresholds import narrow_values
-from mgbdt.onnx.graph import Graph, Value
+from mgbdt.interfaces.export.graph import Graph, Value
 from mgbdt.onnx.writing import Port
-from mgbdt.tables import OneHot, Schema
-from mgbdt.tables.categories import GAP, UNSEEN
-from mgbdt.tables.frames import as_frame
-from mgbdt.tables.magnitudes import _LINEAR_BITS, LARGEST, Scale
 from mgbdt.types import HostArray
 
 _KINDS = ("number", "boolean", "text", "empty")

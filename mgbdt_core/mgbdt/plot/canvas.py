@@ -4,8 +4,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from mgbdt.data.tables import count_rows, take_rows
 from mgbdt.errors import DataError, PluginError, SpecError
-from mgbdt.tables import count_rows, take_rows
 from mgbdt.types import HostArray
 
 Axes: TypeAlias = Any

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.data.tables import count_rows
 from mgbdt.errors import DataError
 from mgbdt.plot.canvas import GREY, Axes, literal, one_axes
-from mgbdt.tables import count_rows
 
 MAX_NAMED = 10
 MAX_CURVES = 1000

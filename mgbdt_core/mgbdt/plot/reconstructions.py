@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.data.tables import Column
+from mgbdt.data.tables.magnitudes import LARGEST
 from mgbdt.errors import DataError
 from mgbdt.plot.canvas import GREY, Axes, dots, literal, sample_rows, several_axes
-from mgbdt.tables import Column
-from mgbdt.tables.magnitudes import LARGEST
 from mgbdt.types import HostArray
 
 MAX_COLUMNS = 8

@@ -14,10 +14,10 @@ from mgbdt.convex.estimator import ConvexEstimator, ConvexSettings, restore_ense
 from mgbdt.convex.features import Features
 from mgbdt.convex.graphs import read_graph
 from mgbdt.convex.targets import read_numbers
+from mgbdt.data.targets import Classes, Numbers
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators import MGBDTClassifier, MGBDTRegressor
 from mgbdt.estimators.settings import root_key
-from mgbdt.estimators.targets import Classes, Numbers
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.semi_supervised.learner import Learner
@@ -42,7 +42,7 @@ class SemiSupervisedEstimator(ConvexEstimator):
     found: among the features, in an MGBDT ensemble's representation, or whichever does better.
     """
 
-    _coding_type: Any
+    _target_type: Any
 
     def __init__(
         self,
@@ -83,9 +83,11 @@ class SemiSupervisedEstimator(ConvexEstimator):
         known, kept = known & (weights > 0), np.flatnonzero(weights)
         if not known.any():
             raise DataError("No row has both a label and a weight above zero.")
-        coding = self._coding_type.learn(target[known], weights[known], features.one_hot, None)
-        labels = np.full((len(target), coding.width), np.nan)
-        labels[known] = coding.encode(target[known])
+        target_schema = self._target_type.learn(
+            target[known], weights[known], features.one_hot, None
+        )
+        labels = np.full((len(target), target_schema.width), np.nan)
+        labels[known] = target_schema.encode(target[known])
         folds = self._folds(inputs, labels, groups, known, key)
         learner = Learner(
             inputs[kept],
@@ -101,7 +103,7 @@ class SemiSupervisedEstimator(ConvexEstimator):
         folds = [(kept.searchsorted(train), kept.searchsorted(check)) for train, check in folds]
         with thread_budget(self.n_jobs), serial_blas:
             model, used = learner.safe(folds) if settings.form == "safe" else learner.published()
-        return self._adopt(features, coding, model, used)
+        return self._adopt(features, target_schema, model, used)
 
     def _read_target(self, y: Any) -> tuple[HostArray, HostArray]:
         """The target, and which rows have a label."""
@@ -112,33 +114,33 @@ class SemiSupervisedEstimator(ConvexEstimator):
         with thread_budget(self.n_jobs):
             return self._model.predict(inputs)
 
-    def _adopt(self, features: Features, coding: Any, model: Editable, used: bool) -> Self:
+    def _adopt(self, features: Features, target_schema: Any, model: Editable, used: bool) -> Self:
         self._adopt_features(features)
-        self._coding, self._model, self.used_unlabelled_ = coding, model, used
+        self._target_schema, self._model, self.used_unlabelled_ = target_schema, model, used
         return self
 
     def _state(self) -> State:
         shared = super()._state()
-        parts = {"coding": self._coding.state(), "ensemble": self._model.state()}
+        parts = {"coding": self._target_schema.state(), "ensemble": self._model.state()}
         return {**shared, **parts, "used": self.used_unlabelled_}
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
         features = Features.from_state(state["features"])
-        coding = cls._coding_type.from_state(state["coding"], features.one_hot)
-        model = restore_ensemble(state["ensemble"], features.width, coding.width)
-        return cls(**state["params"])._adopt(features, coding, model, bool(state["used"]))
+        target_schema = cls._target_type.from_state(state["coding"], features.one_hot)
+        model = restore_ensemble(state["ensemble"], features.width, target_schema.width)
+        return cls(**state["params"])._adopt(features, target_schema, model, bool(state["used"]))
 
 
 class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
     """Regression in which NaN marks an unlabelled row."""
 
     saved_as = "semi_supervised_regressor"
-    _coding_type = Numbers
+    _target_type = Numbers
 
     def predict(self, X: Any) -> HostArray:
         scores = self._scores(X)
-        return np.asarray(self._coding.decode(scores))
+        return np.asarray(self._target_schema.decode(scores))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² on the labelled rows."""
@@ -155,11 +157,11 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
     """Classification in which -1, None or NaN marks an unlabelled row."""
 
     saved_as = "semi_supervised_classifier"
-    _coding_type = Classes
+    _target_type = Classes
 
     @property
     def classes_(self) -> HostArray:
-        return np.asarray(self._coding.labels)
+        return np.asarray(self._target_schema.labels)
 
     def predict_proba(self, X: Any) -> HostArray:
         scores = self._scores(X).clip(1e-6, 1)

@@ -14,11 +14,11 @@ from mgbdt.convex.kernel import KernelView
 from mgbdt.convex.leaf_table import IdleTreesError, LeafTable
 from mgbdt.convex.regularizing import settle
 from mgbdt.convex.statement import Sample
+from mgbdt.data.folds import Fold
 from mgbdt.errors import SpecError
 from mgbdt.runtime import Key, parallel_map
 from mgbdt.semi_supervised.selection import SMOOTHING, Candidate, Trial, choose
 from mgbdt.specs import RegularizerSpec, SolverSpec
-from mgbdt.training.folds import Fold
 from mgbdt.types import HostArray
 
 MAX_LEAVES = 5_000

@@ -12,8 +12,8 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import cg
 
 from mgbdt.convex.graphs import reached_by
+from mgbdt.data.folds import Fold
 from mgbdt.runtime import parallel_map
-from mgbdt.training.folds import Fold
 from mgbdt.types import HostArray
 
 SMOOTHING = 0.01

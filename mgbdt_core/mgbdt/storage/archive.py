@@ -12,10 +12,11 @@ from zipfile import ZIP_STORED, ZipFile, ZipInfo
 from mgbdt.errors import ModelFileError, PluginError, TooLargeError
 from mgbdt.runtime.memory import require_memory
 from mgbdt.storage.atomic import replacing
+from mgbdt.storage.migrations import migrate
 from mgbdt.storage.state import pack, unpack
 from mgbdt.types import HostArray, State
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_JSON_BYTES = 2**28
 _JSON_GROWTH = 64
 """The most bytes of Python objects that one byte of JSON turns into."""
@@ -75,9 +76,9 @@ def _read_contents(file: BinaryIO, size: int) -> State:
             raise ValueError("its JSON is too large")
         _require_room(2 * size + _JSON_GROWTH * entries["model.json"].file_size)
         header = json.loads(archive.read("model.json"))
-        _check_version(header.pop("format"))
+        _check_version(version := header.pop("format"))
         contents: State = unpack(header, lambda at: archive.read(entries.pop(f"arrays/{at}")))
-    return contents
+    return migrate(contents, version)
 
 
 def _require_room(n_bytes: int) -> None:

@@ -1,4 +1,4 @@
-"""`Checkpoint`: the bookmarks of a fit's chains, in a file that a later run carries on from."""
+"""`Checkpoint`: the snapshots of a fit's chains, in a file that a later run carries on from."""
 
 import os
 import threading
@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 from mgbdt.errors import ModelFileError, SpecError
 from mgbdt.runtime import Key
 from mgbdt.storage.archive import read_archive, write_archive
-from mgbdt.training.bookmark import Bookmark
+from mgbdt.training.snapshot import Snapshot
 from mgbdt.types import State
 
 _REMEDY = "It was left as it is. Delete it to start afresh, or give another path."
@@ -24,7 +24,7 @@ class Checkpoint:
         self.path, self._seconds = Path(path).absolute(), seconds
         self.key: Key | None = None
         """The key of the fit that wrote the file, if there is a file."""
-        self.bookmarks: dict[str, Bookmark] = {}
+        self.snapshots: dict[str, Snapshot] = {}
         self._identity: State | None = None
         self._lock, self._due = _LOCKS.setdefault(self.path, threading.Lock()), 0.0
         with self._lock:
@@ -35,7 +35,7 @@ class Checkpoint:
             if "checkpoint" not in contents:
                 raise ModelFileError(f"it is not a checkpoint. {_REMEDY}")
             self._identity, self.key = dict(contents["checkpoint"]), Key(int(contents["key"]))
-            self.bookmarks = {part: Bookmark(**mark) for part, mark in contents["chains"].items()}
+            self.snapshots = {part: Snapshot(**mark) for part, mark in contents["chains"].items()}
 
     def claim(self, key: Key, identity: State) -> None:
         """Refuse a file from another fit. `identity` names what two runs must agree on."""
@@ -51,17 +51,17 @@ class Checkpoint:
         self.key, self._identity = key, identity
         self.write()  # So that a path that can't be written fails now, and not after an hour.
 
-    def record(self, part: str, bookmark: Bookmark) -> None:
+    def record(self, part: str, snapshot: Snapshot) -> None:
         """Note a chain's progress, and write the file if that is due. Any thread may call this."""
         with self._lock:
-            self.bookmarks[part] = bookmark
+            self.snapshots[part] = snapshot
             if monotonic() >= self._due:
                 self.write()
 
     def write(self) -> None:
         if self._stamp() not in (self._seen, None):
             raise SpecError(f"Something else wrote to the checkpoint {self.path}. {_REMEDY}")
-        chains = {part: vars(bookmark) for part, bookmark in self.bookmarks.items()}
+        chains = {part: vars(snapshot) for part, snapshot in self.snapshots.items()}
         key = self.key and self.key.value
         write_archive(self.path, {"checkpoint": self._identity, "key": key, "chains": chains})
         self._seen, self._due = self._stamp(), monotonic() + self._seconds

@@ -9,11 +9,11 @@ import numpy as np
 from mgbdt.interfaces import Objective
 from mgbdt.runtime import Device, Key, Rows
 from mgbdt.specs import ChainSpec
-from mgbdt.training.bookmark import Bookmark, Recorder
 from mgbdt.training.loop import Sample, train
 from mgbdt.training.monitor import Callback, Monitor
 from mgbdt.training.network import Network
 from mgbdt.training.resolve import choose_device
+from mgbdt.training.snapshot import Recorder, Snapshot
 from mgbdt.types import HostArray
 
 
@@ -55,7 +55,7 @@ def fit_chain(
     callbacks: Sequence[Callback],
     key: Key,
     n_raw: int | None = None,
-    resumed: Bookmark | None = None,
+    resumed: Snapshot | None = None,
     record: Recorder | None = None,
 ) -> Network:
     """The trained chain, on the host and holding nothing of the rows."""
@@ -70,10 +70,10 @@ def fit_chain(
         if valid is not None and len(valid.inputs):
             samples["valid"] = valid.sample(spec, device)
         train(Network(spec, n_inputs, device, n_raw), samples, monitor, key)
-    return kept_network(spec, n_inputs, n_raw, monitor.bookmark(is_done=True))
+    return kept_network(spec, n_inputs, n_raw, monitor.snapshot(is_done=True))
 
 
-def kept_network(spec: ChainSpec, n_inputs: int, n_raw: int | None, done: Bookmark) -> Network:
+def kept_network(spec: ChainSpec, n_inputs: int, n_raw: int | None, done: Snapshot) -> Network:
     network = Network(spec, n_inputs, n_raw=n_raw)
     network.restore(done.state)
     network.history, network.best_epoch = done.history, done.best_epoch

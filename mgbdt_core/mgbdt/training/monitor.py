@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 from mgbdt.errors import DivergenceError
 from mgbdt.runtime.threads import check_cancelled
-from mgbdt.training.bookmark import Bookmark, Recorder
 from mgbdt.training.network import Network
+from mgbdt.training.snapshot import Recorder, Snapshot
 from mgbdt.types import State
 
 RUNAWAY = 1e3
@@ -40,7 +40,7 @@ class Monitor:
     def __init__(
         self,
         callbacks: Sequence[Callback] = (),
-        resumed: Bookmark | None = None,
+        resumed: Snapshot | None = None,
         record: Recorder | None = None,
     ) -> None:
         self.callbacks, self.resumed, self._record = callbacks, resumed, record
@@ -82,20 +82,20 @@ class Monitor:
         answers = [callback(report) for callback in self.callbacks]
         stops = out_of_patience or any(answers) or epoch >= spec.epochs
         if self._record is not None:
-            self._record(self.bookmark(is_done=stops))
+            self._record(self.snapshot(is_done=stops))
         return stops
 
     def kept_state(self) -> State:
         """The state at the best epoch if stopping early, and else at the last."""
         return self._best or self._network.state()
 
-    def bookmark(self, is_done: bool) -> Bookmark:
+    def snapshot(self, is_done: bool) -> Snapshot:
         history = {name: list(losses) for name, losses in self.history.items()}
         if is_done or self.best_epoch == self.epoch:
             state, best = self.kept_state(), None
         else:
             state, best = self._network.state(), self._best
-        return Bookmark(state, history, self.best_epoch, best, self._ceiling, is_done)
+        return Snapshot(state, history, self.best_epoch, best, self._ceiling, is_done)
 
     def _improves(self, epoch: int, loss: float) -> bool:
         if not loss < self._best_loss:
@@ -105,7 +105,7 @@ class Monitor:
         self._best_loss = loss
         return True
 
-    def _resume(self, mark: Bookmark, valid_loss: float | None) -> None:
+    def _resume(self, mark: Snapshot, valid_loss: float | None) -> None:
         for name, losses in self.history.items():
             losses += mark.history.get(name, [math.nan] * mark.epoch)
         self.best_epoch, self._ceiling = mark.best_epoch, mark.ceiling or self._ceiling

@@ -4,10 +4,9 @@ from typing import Any, Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
-from mgbdt.interfaces import InverseMap, Layer, Site
+from mgbdt.interfaces import Booster, InverseMap, Layer, Site
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import Growth, InverseSpec
-from mgbdt.training import Booster
 from mgbdt.types import Array, State
 
 

@@ -7,8 +7,7 @@ from pydantic import PositiveFloat
 from scipy.optimize import minimize
 
 from mgbdt.errors import SpecError
-from mgbdt.interfaces import Layer, Site, Target
-from mgbdt.onnx import Graph, Value
+from mgbdt.interfaces import Graph, Layer, Site, Target, Value
 from mgbdt.runtime import Key, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.specs import LayerSpec

@@ -5,8 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveFloat
 
-from mgbdt.interfaces import Layer, Target
-from mgbdt.onnx import Graph, Value
+from mgbdt.interfaces import Graph, Layer, Target, Value
 from mgbdt.runtime import HOST, Key, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.runtime.linalg import multiply

@@ -5,11 +5,9 @@ from typing import Literal, TypeVar
 from pydantic import NonNegativeInt
 
 from mgbdt.errors import SpecError
-from mgbdt.interfaces import Layer, Site, Target
-from mgbdt.onnx import Graph, Value
+from mgbdt.interfaces import Booster, Graph, Layer, Site, Target, Value
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import Growth, LayerSpec
-from mgbdt.training import Booster
 from mgbdt.types import Array, State
 
 

@@ -2,8 +2,7 @@
 
 from typing import Literal
 
-from mgbdt.interfaces import Loss
-from mgbdt.onnx import Graph, Value
+from mgbdt.interfaces import Graph, Loss, Value
 from mgbdt.specs import LossSpec
 from mgbdt.types import Array
 

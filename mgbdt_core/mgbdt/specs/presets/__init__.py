@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from mgbdt.specs.presets.brief import Brief, Task
 from mgbdt.specs.presets.chains import paper, residual
+from mgbdt.specs.presets.context import PresetContext, Task
 from mgbdt.specs.presets.hybrids import auto, fast
 
-__all__ = ["PRESETS", "Brief", "Task"]
+__all__ = ["PRESETS", "PresetContext", "Task"]
 
-PRESETS: dict[str, Callable[[Brief], dict[str, Any]]] = {
+PRESETS: dict[str, Callable[[PresetContext], dict[str, Any]]] = {
     "auto": auto,
     "fast": fast,
     "paper": paper,

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from mgbdt.specs.presets.brief import Brief
+from mgbdt.specs.presets.context import PresetContext
 
 
-def paper(brief: Brief) -> dict[str, Any]:
+def paper(context: PresetContext) -> dict[str, Any]:
     """Algorithm 1 as published. Its settings are the layers' and the strategy's defaults."""
-    autoencoder = brief.task == "gaps"
-    hidden = brief.widths(5) if autoencoder else brief.widths(16, 16)
+    autoencoder = context.task == "gaps"
+    hidden = context.widths(5) if autoencoder else context.widths(16, 16)
     top = {"kind": "trees" if autoencoder else "linear"}
     # Each layer must unlearn its random start, which a deep stack can't do in 50 epochs.
     start = {"start_rounds": 1} if len(hidden) > 3 else {}
@@ -16,10 +16,10 @@ def paper(brief: Brief) -> dict[str, Any]:
     return {"layers": layers, "epochs": 100 if autoencoder else 50}
 
 
-def residual(brief: Brief) -> dict[str, Any]:
+def residual(context: PresetContext) -> dict[str, Any]:
     """One tree layer, residual tree layers above it, and a linear head."""
-    hidden = brief.widths(32, 32)
-    first = brief.growth(
+    hidden = context.widths(32, 32)
+    first = context.growth(
         kind="trees",
         start_rounds=1,
         rounds=5,
@@ -27,10 +27,10 @@ def residual(brief: Brief) -> dict[str, Any]:
         learning_rate=0.08,
         l2=0.7,
         min_leaf_weight=0.001,
-        column_fraction=brief.column_fraction(least=0.3),
+        column_fraction=context.column_fraction(least=0.3),
         split_noise=0.6,
     )
-    upper = brief.growth(
+    upper = context.growth(
         kind="residual_trees", rounds=1, max_depth=3, max_bins=31, learning_rate=0.02
     )
     layers = [{**(upper if at else first), "width": width} for at, width in enumerate(hidden)]
@@ -43,9 +43,9 @@ def residual(brief: Brief) -> dict[str, Any]:
     }
 
 
-def autoencoder(brief: Brief) -> dict[str, Any]:
+def autoencoder(context: PresetContext) -> dict[str, Any]:
     """A tree layer encodes, with a tree for each output, and dense blocks decode."""
-    hidden = brief.widths(min(max(-(-brief.n_columns // 2), 2), 16))
+    hidden = context.widths(min(max(-(-context.n_columns // 2), 2), 16))
     encoder = {
         "kind": "trees",
         "start_rounds": 2,

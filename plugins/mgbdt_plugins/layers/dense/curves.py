@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgbdt.onnx import Graph, Value
+from mgbdt.interfaces import Graph, Value
 from mgbdt.runtime import kernel
 from mgbdt.runtime.jit import read_only
 from mgbdt.storage import checked_array

@@ -4,8 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mgbdt.interfaces import Layer, Target
-from mgbdt.onnx import Graph, Value
+from mgbdt.interfaces import Graph, Layer, Target, Value
 from mgbdt.runtime import Key, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.storage import checked_array

@@ -1,0 +1,1 @@
+"""Tables, targets, weights, scaling and folds."""

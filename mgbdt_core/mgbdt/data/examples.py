@@ -1,0 +1,118 @@
+"""Read and check what a user passes to `fit`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mgbdt.data.folds import Fold, make_folds
+from mgbdt.data.tables import Schema
+from mgbdt.data.targets import TargetSchema
+from mgbdt.errors import DataError
+from mgbdt.runtime import Key
+from mgbdt.runtime.device import to_host
+from mgbdt.types import HostArray
+
+LabelWeights = dict[Any, float]
+"""A label that it leaves out weighs 1."""
+NO_WEIGHT = "Every sample weight is zero, so there is nothing to learn from."
+
+
+@dataclass(frozen=True)
+class Examples:
+    matrix: HostArray
+    """As `Schema.read` gives it."""
+    target: HostArray
+    weights: HostArray | None
+    groups: HostArray | None
+
+    @property
+    def n_counted(self) -> int:
+        return len(self.matrix) if self.weights is None else int(np.count_nonzero(self.weights))
+
+    def n_targets(self, kind: type[TargetSchema]) -> int:
+        return len(np.unique(self.target)) if kind.task == "classes" else self.target[0].size
+
+    def weighed(self, by_label: LabelWeights) -> HostArray:
+        """Each row's weight times its label's."""
+        present, places = np.unique(self.target, return_inverse=True)
+        weights = np.array([by_label.get(label, 1.0) for label in present.tolist()])[places]
+        weights = weights if self.weights is None else weights * self.weights
+        return check_weights(weights, len(weights))
+
+    def folds(self, cv: Any, kind: type[TargetSchema], key: Key) -> list[Fold]:
+        is_class = kind.task == "classes"
+        y: HostArray
+        if is_class:
+            y = np.unique(self.target, return_inverse=True)[1]
+        else:
+            y = np.zeros(len(self.matrix)) if kind.task == "gaps" else self.target
+        counted = np.ones(len(y), np.bool_) if self.weights is None else self.weights > 0
+        return make_folds(cv, self.matrix, y, is_class, self.groups, counted, key)
+
+
+def read_table(X: Any) -> Any:
+    """Tables are read on the host, so a GPU array is copied there."""
+    return to_host(X) if hasattr(X, "__cuda_array_interface__") else X
+
+
+def read_examples(
+    schema: Schema,
+    kind: type[TargetSchema],
+    X: Any,
+    y: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+) -> Examples:
+    matrix = schema.read(read_table(X))
+    if y is None and kind.task != "gaps":
+        raise DataError(f"{schema.owner} requires y to be passed, but the target y is None.")
+    target = kind.read(read_table(y), matrix)
+    if len(target) != len(matrix):
+        raise DataError(
+            f"Found inconsistent numbers of samples: X has {len(matrix)} and y has {len(target)}."
+        )
+    weights = read_weights(sample_weight, len(matrix))
+    return Examples(matrix, target, weights, read_groups(groups, len(matrix)))
+
+
+def read_groups(groups: Any, n_rows: int) -> HostArray | None:
+    if groups is None:
+        return None
+    labels = to_host(groups)
+    if labels.shape != (n_rows,):
+        raise DataError(f"groups has shape {labels.shape}, but X has {n_rows} rows.")
+    return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[
+        1
+    ]
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> HostArray | None:
+    if sample_weight is None:
+        return None
+    weights = check_weights(sample_weight, n_rows)
+    if not weights.any():
+        raise DataError(NO_WEIGHT)
+    scaled: HostArray = weights / weights.max()
+    return scaled
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> HostArray:
+    weights = to_host(sample_weight).astype(np.float64)
+    if weights.shape != (n_rows,):
+        raise DataError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise DataError("sample_weight must be finite and not negative.")
+    return weights
+
+
+def eval_parts(eval_set: Any, kind: type[TargetSchema]) -> tuple[Any, ...]:
+    """`(X, y[, sample_weight])`, which may stand alone in a list as other libraries have it."""
+    if isinstance(eval_set, list) and len(eval_set) == 1 and isinstance(eval_set[0], tuple):
+        eval_set = eval_set[0]
+    if kind.task == "gaps" and not isinstance(eval_set, tuple):
+        return (eval_set,)
+    is_one_set = isinstance(eval_set, tuple | list) and len(eval_set) in (2, 3)
+    if not is_one_set or isinstance(eval_set[0], tuple):
+        raise DataError("eval_set must be one (X, y) or (X, y, sample_weight) tuple.")
+    return tuple(eval_set)

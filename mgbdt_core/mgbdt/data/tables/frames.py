@@ -1,0 +1,76 @@
+"""Columns out of, and back into, pandas, Polars and Arrow frames."""
+
+from dataclasses import replace
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from narwhals.exceptions import DuplicateError
+
+from mgbdt.data.tables.cells import Cells, cells_of, places_of
+from mgbdt.data.tables.column import Column
+from mgbdt.data.tables.magnitudes import exceeds_float64
+from mgbdt.errors import DataError
+from mgbdt.types import HostArray
+
+
+def as_frame(X: Any) -> nw.DataFrame[Any] | None:
+    """X as an eager frame, or None if it is no frame."""
+    if isinstance(X, np.ndarray | list | tuple):
+        return None
+    try:
+        frame = nw.from_native(X, pass_through=True)
+    except DuplicateError as error:
+        raise DataError(f"Columns match by name, so rename the duplicates. {error}") from None
+    if isinstance(frame, nw.LazyFrame):
+        return frame.collect()
+    if isinstance(frame, nw.DataFrame):
+        return frame
+    if hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema"):
+        return nw.from_arrow(X, backend="pyarrow")
+    return None
+
+
+def series_cells(series: nw.Series[Any], name: str) -> Cells:
+    dtype = series.dtype
+    if dtype == nw.String and series.implementation.is_pyarrow():
+        series = series.cast(nw.String)  # Arrow can't filter its string views
+    places = None
+    # With its nulls taken out first, an integer column isn't turned into floats.
+    if series.null_count():
+        places = places_of(~series.is_null().to_numpy().astype(bool))
+        series = series.drop_nulls()
+    if len(series) == 0:
+        values = np.empty(0)
+    elif dtype.is_decimal() or dtype in (nw.Int128, nw.UInt128):
+        values = series.cast(nw.Float64).to_numpy()
+        if exceeds_float64(values):
+            values = np.array(series.to_list(), dtype=object)
+    elif isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        values = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+    else:
+        values = series.to_numpy()
+    return replace(
+        cells_of(values, name).at(places),
+        declared_categorical=isinstance(dtype, nw.Categorical | nw.Enum),
+        time_zone=dtype.time_zone if isinstance(dtype, nw.Datetime) else None,
+    )
+
+
+def build_frame(
+    library: Any, labels: list[Any], columns: tuple[Column, ...], matrix: HostArray
+) -> Any:
+    """The matrix as a frame of `library`, in the columns' own units."""
+    restored = []
+    for label, column, stored in zip(labels, columns, matrix.T, strict=True):
+        values = column.restore(stored)
+        series = nw.new_series(
+            label, values.tolist() if values.dtype == object else values, backend=library
+        )
+        if column.time_zone:
+            series = series.dt.replace_time_zone("UTC").dt.convert_time_zone(column.time_zone)
+        elif values.dtype.kind == "f" and library != "pandas":
+            series = series.fill_nan(None)
+        restored.append(series.to_frame())
+    # nw.from_dict would drop pandas' time zones.
+    return nw.concat(restored, how="horizontal").to_native()

@@ -1,0 +1,191 @@
+"""What was learned about a table's columns, and reading later tables the same way."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+
+from mgbdt.data.tables.categories import UNSEEN
+from mgbdt.data.tables.column import Column
+from mgbdt.data.tables.frames import build_frame
+from mgbdt.data.tables.inference import learn_columns
+from mgbdt.data.tables.magnitudes import UNSCALED, apply_scales, narrow, undo_scales
+from mgbdt.data.tables.saved import Container, SavedColumn, SavedSchema
+from mgbdt.data.tables.sources import ArrayTable, FrameTable, SparseTable, Table, open_table
+from mgbdt.data.tables.spread import check_quantiles, find_quantiles, sampled_rows
+from mgbdt.errors import DataError
+from mgbdt.types import HostArray, State
+
+_NAMES_SHOWN = 10
+_BLOCK_CELLS = 2**21
+_FEWEST_FRAME_ROWS = 8192
+"""In a block. Opening a frame's column costs as much as reading about this many cells."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns of a training table. Make one with `infer` or `from_state`."""
+
+    columns: tuple[Column, ...]
+    names: tuple[str, ...] | None
+    """The column names, if the table was a frame and all its labels were strings."""
+    labels: tuple[str | int, ...]
+    container: Container
+    owner: str
+    quantiles: HostArray = field(compare=False, repr=False)
+    """Of each column, as `read` gives it: see `spread`."""
+
+    @classmethod
+    def infer(
+        cls, X: Any, categorical: Sequence[str | int] | None = None, owner: str = "the model"
+    ) -> "Schema":
+        """Learn X's columns. `categorical` holds names or positions; messages name `owner`."""
+        table = open_table(X).take(slice(None))
+        schema = cls._describe(table, learn_columns(table, categorical), owner)
+        sample = schema._read_block(table.take(sampled_rows(*table.shape)))
+        return replace(schema, quantiles=find_quantiles(sample))
+
+    @classmethod
+    def _describe(cls, table: Table, columns: tuple[Column, ...], owner: str) -> "Schema":
+        names, blank = tuple(column.name for column in columns), np.empty(0)
+        if isinstance(table, ArrayTable):
+            numeric = table.array.dtype.kind in "biuf"
+            return cls(columns, None, names, "numbers" if numeric else "objects", owner, blank)
+        labels = tuple(label if type(label) is int else str(label) for label in table.labels)
+        named = all(isinstance(label, str) for label in table.labels)
+        library = cast(Container, table.frame.implementation.value)
+        return cls(columns, names if named else None, labels, library, owner, blank)
+
+    def read(self, X: Any) -> HostArray:
+        """X as a new C-contiguous float32 matrix: numbers, category codes, and NaN for gaps."""
+        table = self._aligned(X)
+        blocks = self._blocks(table)
+        block = next(blocks)
+        if len(block) == table.shape[0]:
+            return block
+        matrix, done = np.empty(table.shape, dtype=np.float32), len(block)
+        matrix[:done] = block
+        for block in blocks:
+            matrix[done : done + len(block)] = block
+            done += len(block)
+        return matrix
+
+    def read_blocks(self, X: Any) -> Iterator[HostArray]:
+        """The rows of `read`, a block at a time, in memory that doesn't grow with their number."""
+        return self._blocks(self._aligned(X))
+
+    def _blocks(self, table: Table | SparseTable) -> Iterator[HostArray]:
+        fewest = _FEWEST_FRAME_ROWS if isinstance(table, FrameTable) else 1
+        size = max(_BLOCK_CELLS // len(self.columns), fewest)
+        for first in range(0, table.shape[0], size):
+            yield self._read_block(table.take(slice(first, first + size)))
+
+    def _read_block(self, table: Table) -> HostArray:
+        numbers = table.numbers()
+        singly: Sequence[int]
+        if numbers is None:
+            matrix, singly = np.empty(table.shape, dtype=np.float32), range(len(self.columns))
+        else:
+            matrix, singly = narrow(numbers), self._not_numbers
+            scaled, scales = self._scales
+            if len(scaled):
+                matrix[:, scaled] = apply_scales(numbers[:, scaled], scales)
+        for position in singly:
+            column = self.columns[position]
+            matrix[:, position] = column.read(table.cells(position, column.name))
+        return matrix
+
+    def unseen(self, X: Any) -> HostArray:
+        """True where X holds a category that training didn't."""
+        table = self._aligned(X).take(slice(None))
+        unseen = np.zeros(table.shape, dtype=bool)
+        for position, column in enumerate(self.columns):
+            if column.is_categorical:
+                unseen[:, position] = column.codes(table.cells(position, column.name)) == UNSEEN
+        return unseen
+
+    def restore(self, matrix: HostArray) -> Any:
+        """The reverse of `read`: a table like the training table, in its units."""
+        matrix = np.asarray(matrix)
+        if matrix.ndim != 2 or matrix.shape[1] != len(self.columns):
+            raise DataError(f"Expected {len(self.columns)} columns, got shape {matrix.shape}.")
+        if self.container not in ("numbers", "objects"):
+            return build_frame(self.container, list(self.labels), self.columns, matrix)
+        singly: Sequence[int]
+        if self.container == "numbers":
+            scales = np.array([column.scale for column in self.columns])
+            restored, singly = undo_scales(matrix, scales) + scales[:, 0], self._not_numbers
+        else:
+            restored, singly = np.empty(matrix.shape, dtype=object), range(len(self.columns))
+        for position in singly:
+            restored[:, position] = self.columns[position].restore(matrix[:, position])
+        return restored
+
+    def state(self) -> State:
+        saved = SavedSchema(
+            owner=self.owner,
+            container=self.container,
+            named=self.names is not None,
+            columns=list(map(SavedColumn.of, self.columns, self.labels)),
+        )
+        return saved.model_dump(exclude_defaults=True) | {"quantiles": self.quantiles}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Schema":
+        """The reverse of `state`. Raises ValueError if no schema could have given it."""
+        saved = SavedSchema.model_validate({key: state[key] for key in state if key != "quantiles"})
+        columns = tuple(column.column() for column in saved.columns)
+        names = tuple(column.name for column in columns) if saved.named else None
+        labels = tuple(column.label for column in saved.columns)
+        quantiles = check_quantiles(state["quantiles"], columns)
+        return cls(columns, names, labels, saved.container, saved.owner, quantiles)
+
+    @cached_property
+    def _not_numbers(self) -> list[int]:
+        return [
+            position
+            for position, column in enumerate(self.columns)
+            if column.is_categorical or column.kind not in ("number", "boolean", "empty")
+        ]
+
+    @cached_property
+    def _scales(self) -> tuple[HostArray, HostArray]:
+        scaled = [j for j, column in enumerate(self.columns) if column.scale != UNSCALED]
+        return np.array(scaled), np.array([self.columns[j].scale for j in scaled])
+
+    def _aligned(self, X: Any) -> Table | SparseTable:
+        """X with the training table's columns, in their order."""
+        width = len(self.columns)
+        plain_array = type(X) is np.ndarray and X.ndim == 2 and X.size
+        table = ArrayTable(X) if plain_array else open_table(X)
+        if isinstance(table, FrameTable) and self.container not in ("numbers", "objects"):
+            given = {str(label): label for label in table.labels}
+            missing = [column.name for column in self.columns if column.name not in given]
+            if not missing:
+                return FrameTable(table.frame, [given[column.name] for column in self.columns])
+            if not (_are_positions(table.labels) or _are_positions(self.labels)):
+                listed = ", ".join(map(repr, missing[:_NAMES_SHOWN]))
+                more = f" and {len(missing) - _NAMES_SHOWN} more" if missing[_NAMES_SHOWN:] else ""
+                raise DataError(
+                    f"X is missing columns that {self.owner} was fitted on: {listed}{more}."
+                )
+        if table.shape[1] != width:
+            raise DataError(
+                f"X has {table.shape[1]} features, but {self.owner} is expecting {width} "
+                "features as input."
+            )
+        if self.names is not None:
+            warnings.warn(
+                f"X does not have valid feature names, but {self.owner} was fitted with feature "
+                "names. Its columns are matched by position.",
+                stacklevel=3,
+            )
+        return table
+
+
+def _are_positions(labels: Sequence[Any]) -> bool:
+    """Whether these are the labels that pandas gives to columns without names."""
+    return list(labels) == list(range(len(labels)))

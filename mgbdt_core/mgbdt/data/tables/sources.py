@@ -1,0 +1,176 @@
+"""One view of every accepted table: arrays, lists, sparse matrices and frames."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from mgbdt.data.tables.cells import Cells, cells_of
+from mgbdt.data.tables.frames import as_frame, series_cells
+from mgbdt.data.tables.magnitudes import exceeds_float64
+from mgbdt.errors import DataError, TooLargeError
+from mgbdt.types import HostArray
+
+MAX_SPARSE_CELLS = 500_000_000
+
+
+@dataclass(frozen=True)
+class ArrayTable:
+    array: HostArray
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.array.shape
+
+    def numbers(self) -> HostArray | None:
+        """The whole table, if it can be read as one numeric block."""
+        array = self.array
+        if array.dtype.kind not in "biuf":
+            return None
+        if not isinstance(array, np.ma.MaskedArray):
+            return array
+        if array.dtype.kind in "iu" and exceeds_float64(array.filled(0)):
+            return None
+        return np.where(np.ma.getmaskarray(array), np.nan, array.data)
+
+    def cells(self, position: int, name: str) -> Cells:
+        return cells_of(self.array[:, position], name)
+
+    def take(self, rows: HostArray | slice) -> "ArrayTable":
+        return ArrayTable(self.array[rows])
+
+
+@dataclass(frozen=True)
+class FrameTable:
+    frame: nw.DataFrame[Any]
+    labels: list[Any]
+    """The columns in use, in order. pandas' labels need not be strings."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.frame), len(self.labels)
+
+    def numbers(self) -> HostArray | None:
+        """The whole table, if it can be read as one numeric block."""
+        frame = self.frame
+        if frame.columns != self.labels:
+            position = {label: j for j, label in enumerate(frame.columns)}
+            frame = frame[:, [position[label] for label in self.labels]]
+        dtypes = frame.schema.dtypes()
+        has_integers = any(dtype.is_integer() for dtype in dtypes)
+        if not all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
+            return None
+        if any(dtype in (nw.Int128, nw.UInt128) for dtype in set(dtypes)):
+            return None
+        if frame.head(1).to_numpy().dtype == object:  # as pandas' nullable types would be
+            return None
+        array = frame.to_numpy()
+        if array.dtype == object or (has_integers and exceeds_float64(array)):
+            return None
+        return array
+
+    def cells(self, position: int, name: str) -> Cells:
+        return series_cells(self.frame.get_column(self.labels[position]), name)
+
+    def take(self, rows: HostArray | slice) -> "FrameTable":
+        if isinstance(rows, slice) and rows.indices(len(self.frame)) == (0, len(self.frame), 1):
+            return self
+        return FrameTable(self.frame[rows], self.labels)
+
+
+@dataclass(frozen=True)
+class SparseTable:
+    """Only the rows that are taken become dense."""
+
+    matrix: Any
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.matrix.shape)
+
+    def take(self, rows: HostArray | slice) -> ArrayTable:
+        return ArrayTable(self.matrix[rows].toarray())
+
+
+Table = ArrayTable | FrameTable
+
+
+def open_table(X: Any) -> Table | SparseTable:
+    table: Table | SparseTable
+    if (frame := as_frame(X)) is not None:
+        table = FrameTable(frame, list(frame.columns))
+        repeated = [name for name, n in Counter(map(str, table.labels)).items() if n > 1]
+        if repeated:
+            raise DataError(f"Columns match by name, so rename the duplicates: {repeated}.")
+    else:
+        table = _sparse_table(X) if sparse.issparse(X) else ArrayTable(_as_array(X))
+    _check_shape(table.shape, X)
+    return table
+
+
+def count_rows(X: Any) -> int:
+    """The number of rows of any accepted table."""
+    if (frame := as_frame(X)) is not None:
+        return len(frame)
+    shape = X.shape if sparse.issparse(X) else _as_array(X).shape
+    if not shape:
+        _check_shape(shape, X)
+    return int(shape[0])
+
+
+def take_rows(X: Any, indices: ArrayLike | slice) -> Any:
+    """The rows at some positions, in a slice or under a mask, as a table of the same kind."""
+    rows: Any = indices
+    if not isinstance(rows, slice):
+        rows = np.asarray(rows)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp)
+    if (frame := as_frame(X)) is not None:
+        return frame[rows if isinstance(rows, slice) else np.arange(len(frame))[rows]].to_native()
+    if isinstance(X, list | tuple):
+        return [X[row] for row in np.arange(len(X))[rows]]
+    return (X.tocsr() if sparse.issparse(X) else _as_array(X))[rows]
+
+
+def _as_array(X: Any) -> HostArray:
+    if isinstance(X, np.ma.MaskedArray):
+        return X
+    try:
+        array = np.asarray(X)
+    except ValueError as error:
+        raise DataError(f"Every row of X must have the same number of cells: {error}") from None
+    # NumPy gives a list one type, which would turn its numbers into text or round its integers.
+    code = array.dtype.kind
+    if isinstance(X, list | tuple) and (code in "USMm" or (code == "f" and exceeds_float64(array))):
+        return np.array(X, dtype=object)
+    return array
+
+
+def _sparse_table(X: Any) -> SparseTable:
+    _check_shape(X.shape, X)
+    if np.prod(X.shape, dtype=np.float64) > MAX_SPARSE_CELLS:
+        raise TooLargeError(
+            f"A sparse matrix is read as a dense one, and shape {X.shape} is over the limit of "
+            f"{MAX_SPARSE_CELLS:,} cells. Reduce its columns first, for example with TruncatedSVD, "
+            "or pass categories as they are rather than one-hot."
+        )
+    return SparseTable(X.tocsr())
+
+
+def _check_shape(shape: tuple[int, ...], X: Any) -> None:
+    if len(shape) == 1:
+        raise DataError(
+            f"Expected a 2D table, got a 1D {type(X).__name__} of length {shape[0]}. Reshape your "
+            "data with reshape(-1, 1) if it is one column, or reshape(1, -1) if it is one row."
+        )
+    if len(shape) != 2:
+        got = f"an array of shape {shape}" if shape else f"a {type(X).__name__}"
+        raise DataError(f"Expected a 2D table such as a data frame or an array, got {got}.")
+    for size, unit in zip(shape, ("sample", "feature"), strict=True):
+        if size == 0:
+            raise DataError(
+                f"Found a table with 0 {unit}(s) (shape={shape}) while a minimum of 1 is required."
+            )

@@ -1,0 +1,217 @@
+"""How each kind of target becomes a float32 matrix, and comes back."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from mgbdt.data.scaling import Measure, Profile, Scaling, profile_columns
+from mgbdt.data.tables import OneHot
+from mgbdt.errors import DataError
+from mgbdt.runtime.memory import require_memory
+from mgbdt.specs import LossSpec
+from mgbdt.specs.presets import Task
+from mgbdt.types import HostArray, State
+
+_LABEL_KINDS = "biufUO"
+
+
+class TargetSchema(ABC):
+    task: ClassVar[Task]
+
+    @staticmethod
+    @abstractmethod
+    def read(y: Any, matrix: HostArray) -> HostArray:
+        """The checked target."""
+
+    @classmethod
+    @abstractmethod
+    def learn(
+        cls, target: HostArray, weights: HostArray | None, one_hot: OneHot, loss: LossSpec | None
+    ) -> Self: ...
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @abstractmethod
+    def encode(self, target: HostArray) -> HostArray: ...
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, state: State, one_hot: OneHot) -> Self: ...
+
+
+@dataclass(frozen=True)
+class Classes(TargetSchema):
+    """Labels as one-hot rows."""
+
+    task = "classes"
+    labels: HostArray
+
+    @staticmethod
+    def read(y: Any, matrix: HostArray) -> HostArray:
+        labels: HostArray = column_or_1d(np.asarray(y), warn=True)
+        if labels.dtype.kind == "O":
+            kinds = set(map(type, labels))
+            if kinds <= {bool, int, float, np.bool_, np.int64, np.float64}:
+                labels = np.array(labels.tolist())
+            elif not all(issubclass(kind, str) for kind in kinds):
+                names = ", ".join(sorted(kind.__name__ for kind in kinds))
+                raise DataError(
+                    f"Unknown label type: y holds {names}. Labels must be all text or all "
+                    "numbers, and none may be missing or NaN."
+                )
+        if labels.dtype.kind not in _LABEL_KINDS:
+            raise DataError(f"Unknown label type: {labels.dtype}. Use text, integers or booleans.")
+        if labels.dtype.kind == "f":
+            refuse_gaps(labels)
+        check_classification_targets(labels)
+        return labels
+
+    @classmethod
+    def learn(cls, target: HostArray, *_: Any) -> Self:
+        return cls(np.unique(target))
+
+    @property
+    def width(self) -> int:
+        return len(self.labels)
+
+    def encode(self, target: HostArray) -> HostArray:
+        distinct, numbers = np.unique(target, return_inverse=True)
+        places = {label: place for place, label in enumerate(self.labels.tolist())}
+        if unknown := [label for label in distinct.tolist() if label not in places]:
+            raise DataError(f"The label {unknown[0]!r} is not among the training labels.")
+        require_memory(
+            4 * len(target) * self.width,
+            f"A target with {self.width:,} classes",
+            "If it is a number, use MGBDTRegressor.",
+        )
+        one_hot = np.zeros((len(target), self.width), np.float32)
+        columns = np.array([places[label] for label in distinct.tolist()])
+        one_hot[np.arange(len(target)), columns[numbers]] = 1
+        return one_hot
+
+    def state(self) -> State:
+        dtype = self.labels.dtype
+        return {"labels": self.labels.tolist(), "dtype": "U" if dtype.kind == "U" else dtype.name}
+
+    @classmethod
+    def from_state(cls, state: State, one_hot: OneHot) -> Self:
+        dtype = np.dtype(state["dtype"])
+        if dtype.kind not in _LABEL_KINDS or dtype.itemsize > 8:
+            raise ValueError(f"labels can't have the type {dtype}")
+        return cls(np.array(state["labels"], dtype).reshape(len(state["labels"])))
+
+
+class Scaled(TargetSchema):
+    """A target schema that is learned from a profile of each column, which shards can pool."""
+
+    @staticmethod
+    @abstractmethod
+    def columns(target: HostArray, one_hot: OneHot) -> HostArray:
+        """The matrix to scale."""
+
+    @classmethod
+    @abstractmethod
+    def from_profiles(
+        cls, profiles: list[Profile], is_flat: bool, one_hot: OneHot, loss: LossSpec | None
+    ) -> Self: ...
+
+    @classmethod
+    def learn(
+        cls, target: HostArray, weights: HostArray | None, one_hot: OneHot, loss: LossSpec | None
+    ) -> Self:
+        profiles = profile_columns(cls.columns(target, one_hot), weights)
+        return cls.from_profiles(profiles, target.ndim == 1, one_hot, loss)
+
+
+@dataclass(frozen=True)
+class Numbers(Scaled):
+    """One or many numeric targets, each standardised."""
+
+    task = "numbers"
+    scaling: Scaling
+    is_flat: bool
+
+    @staticmethod
+    def read(y: Any, matrix: HostArray) -> HostArray:
+        is_single = isinstance(y, np.ndarray) and y.dtype == np.float32  # Widened block by block.
+        dtype = np.float32 if is_single else np.float64
+        refuse_times(y)
+        numbers: HostArray = check_array(
+            y, dtype=dtype, ensure_2d=False, ensure_all_finite=False, input_name="y"
+        )
+        refuse_gaps(numbers)
+        return numbers
+
+    @staticmethod
+    def columns(target: HostArray, one_hot: OneHot) -> HostArray:
+        return target.reshape(len(target), -1)
+
+    @classmethod
+    def from_profiles(
+        cls, profiles: list[Profile], is_flat: bool, one_hot: OneHot, loss: LossSpec | None
+    ) -> Self:
+        by: Measure = "moments"
+        if loss is not None and loss.implementation.supports("non_negative"):
+            if (least := min(column.low for column in profiles)) < 0:
+                raise DataError(f"The {loss.kind!r} loss needs y ≥ 0, but y holds {least:g}.")
+            by = "size"
+        elif loss is not None and loss.implementation.supports("robust"):
+            by = "medians"
+        return cls(Scaling.of(profiles, by), is_flat)
+
+    @property
+    def width(self) -> int:
+        return len(self.scaling.centre)
+
+    def encode(self, target: HostArray) -> HostArray:
+        columns = target.reshape(len(target), -1)
+        if columns.shape[1] != self.width:
+            raise DataError(f"y has {columns.shape[1]} columns, but {self.width} in training.")
+        return self.scaling.encode(columns)
+
+    def decode(self, predictions: HostArray) -> HostArray:
+        values = self.scaling.decode(predictions)
+        return values[:, 0] if self.is_flat else values
+
+    def state(self) -> State:
+        return {**self.scaling.state(), "is_flat": self.is_flat}
+
+    @classmethod
+    def from_state(cls, state: State, one_hot: OneHot) -> Self:
+        return cls(Scaling.from_state(state), bool(state["is_flat"]))
+
+
+def check_same_targets(y: Any, other: Any) -> None:
+    """Targets match by position, so two frames of several must name them in one order."""
+    names, others = (
+        list(getattr(each, "column_names", getattr(each, "columns", ()))) for each in (y, other)
+    )
+    if len(names) > 1 and others and names != others:
+        raise DataError(f"y has the columns {names}, but the eval_set's y has {others}.")
+
+
+def refuse_times(y: Any) -> None:
+    """As a float, a time is in an arbitrary unit, and a missing one is a huge negative number."""
+    if np.asarray(y).dtype.kind in "mM":
+        raise DataError(
+            "y holds dates or durations. Convert them to numbers, in the unit that you want "
+            "predicted, such as y.dt.total_seconds()."
+        )
+
+
+def refuse_gaps(values: HostArray) -> None:
+    bad = np.flatnonzero(~np.isfinite(values).reshape(len(values), -1).all(axis=1))
+    if len(bad):
+        raise DataError(
+            f"y contains NaN or infinity in {len(bad)} rows, the first at position {bad[0]}. "
+            "Drop those rows, or fill them in."
+        )

@@ -1,0 +1,111 @@
+"""`WorkerGroup`: one long task on each worker that holds rows, all running at once."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from time import monotonic, sleep
+from typing import Any, Self
+from uuid import uuid4
+
+from distributed import Future, KilledWorker, get_worker, secede
+
+from mgbdt.distributed import cluster as clusters
+from mgbdt.distributed.cluster import Cluster, unfinished
+from mgbdt.distributed.communicator import Communicator
+from mgbdt.distributed.link import WorkerLink, WorkerLostError, open_inbox
+from mgbdt.errors import ClusterError
+from mgbdt.runtime import thread_budget
+from mgbdt.runtime.threads import serial_blas
+
+_PRIORITY = 1000
+_ROLL_CALL_SECONDS = 0.5
+
+
+def share_out(
+    cluster: Cluster, futures: Sequence[Future], counts: Sequence[int], workers: Sequence[str]
+) -> dict[str, list[Future]]:
+    """Leave each partition where it is, unless that worker has its fair share of rows already."""
+    holders = cluster.client.who_has(list(futures))
+    shares: dict[str, list[Future]] = {worker: [] for worker in workers}
+    loads, fair, moving = dict.fromkeys(workers, 0), sum(counts) / len(workers), []
+
+    def give(candidates: Sequence[str], future: Future, count: int) -> None:
+        worker = min(candidates, key=loads.__getitem__)
+        shares[worker].append(future)
+        loads[worker] += count
+
+    for future, count in sorted(zip(futures, counts, strict=True), key=lambda pair: -pair[1]):
+        here = [worker for worker in holders.get(future.key, ()) if worker in loads]
+        if with_room := [worker for worker in here if loads[worker] + count / 2 <= fair]:
+            give(with_room, future, count)
+        else:
+            moving.append((future, count))
+    for future, count in moving:
+        give(workers, future, count)
+    return shares
+
+
+class WorkerGroup:
+    """A context. Leaving it cancels the tasks, and that ends them at their next message."""
+
+    def __init__(self, cluster: Cluster, addresses: list[str]) -> None:
+        self._cluster, self._addresses, self._token = cluster, addresses, uuid4().hex
+        self._deadline = monotonic() + clusters.STALL_SECONDS
+        self._next_roll_call = 0.0
+        self.tasks: list[Future] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for task in self.tasks:
+            task.release()
+
+    def start(self, work: Callable[..., Any], shares: Sequence[Any], n_jobs: int | None) -> None:
+        """Run `work(team, link, share)` on each worker, with the futures in its share computed."""
+        self._submit(partial(open_inbox, self._token), [()] * len(shares))
+        while self.check(has_started=False):
+            sleep(0.01)
+        run = partial(_take_part, work, self._token, self._addresses, n_jobs)
+        self._submit(run, [(share,) for share in shares])
+
+    def check(self, has_started: bool = True) -> bool:
+        """Whether any task is still running. Raises the error of one that has failed."""
+        if monotonic() >= self._next_roll_call:
+            self._cluster.require(self._addresses)
+            self._next_roll_call = monotonic() + _ROLL_CALL_SECONDS
+        try:
+            running = unfinished(self.tasks)
+        except KilledWorker as error:
+            raise WorkerLostError(str(error)) from error
+        if not has_started and monotonic() > self._deadline:
+            raise ClusterError(
+                f"A worker didn't start its part of the fit in {clusters.STALL_SECONDS:g} seconds. "
+                "It is busy with other tasks, or has paused for lack of memory."
+            )
+        return bool(running)
+
+    def _submit(self, function: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> None:
+        submit = partial(self._cluster.client.submit, function, pure=False, priority=_PRIORITY)
+        self.tasks = [
+            submit(rank, *each, workers=[address])
+            for rank, (address, each) in enumerate(zip(self._addresses, arguments, strict=True))
+        ]
+
+
+def _take_part(
+    work: Callable[..., Any],
+    token: str,
+    addresses: list[str],
+    n_jobs: int | None,
+    rank: int,
+    share: Any,
+) -> Any:
+    link = WorkerLink(token, rank, addresses)
+    try:
+        secede()  # Or two fits, each holding one worker's only thread, would wait on each other.
+        if n_jobs is not None and n_jobs < 0:
+            n_jobs = max(1, get_worker().state.nthreads + 1 + n_jobs)
+        with thread_budget(n_jobs), serial_blas:
+            return work(Communicator(rank, len(addresses), link), link, share)
+    finally:
+        link.close()

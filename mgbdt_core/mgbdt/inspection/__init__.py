@@ -1,5 +1,0 @@
-"""What a fitted model relies on."""
-
-from mgbdt.inspection.importances import FeatureImportances
-
-__all__ = ["FeatureImportances"]

@@ -1,0 +1,121 @@
+"""`Booster`: a forest that grows step by step, on any backend."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mgbdt.errors import DivergenceError, SpecError
+from mgbdt.forest import Forest
+from mgbdt.interfaces.backend import TreeBackend
+from mgbdt.runtime import HOST, Device, Key, Rows
+from mgbdt.runtime.threads import check_cancelled
+from mgbdt.specs import Growth
+from mgbdt.types import Array, State
+
+_USUAL_SIZES = (2.0**-4, 2.0**4)
+
+
+class Booster:
+    """The trees behind a tree layer or a tree inverse."""
+
+    def __init__(self, growth: Growth, n_inputs: int, n_outputs: int, device: Device = HOST):
+        self.growth, self.n_inputs, self.n_outputs = growth, n_inputs, n_outputs
+        self.device = device
+        # Chunks of falling size, so that neither a step nor a snapshot copies every tree.
+        self._chunks: list[Forest] = []
+        self._latest: Forest | None = None
+        self._prepared: tuple[Array, Any] | None = None
+
+    @property
+    def forest(self) -> Forest:
+        """All the trees so far."""
+        empty = Forest.from_trees([], self.n_inputs, np.zeros(self.n_outputs))
+        return Forest.concatenate(self._chunks or [empty])
+
+    def predict(self, inputs: Array, start: Array | None = None) -> Array:
+        """`start` (or zero) plus every tree."""
+        return self._add(self._chunks, inputs, start)
+
+    def refresh(self, inputs: Array, outputs: Array) -> Array:
+        """`outputs` plus the trees of the latest `grow`: the same bits as predicting afresh."""
+        return self._add([self._latest] if self._latest else [], inputs, outputs)
+
+    def grow(
+        self,
+        inputs: Array,
+        residuals: Array,
+        rows: Rows,
+        weights: Array | None,
+        key: Key,
+        rounds: int | None = None,
+    ) -> None:
+        """Add trees fitted to `residuals`. Inputs are binned again only if they are new."""
+        check_cancelled()
+        growth = self.growth.model_copy(update={"rounds": rounds or self.growth.rounds})
+        if growth.backend is None:
+            raise SpecError("A Booster needs a Growth with its backend set.")
+        backend: TreeBackend[Any] = growth.backend.build()
+        put, xp = backend.device.put, rows.xp
+        if self._prepared is None or self._prepared[0] is not inputs:
+            self._prepared = None  # Free the old bins first.
+            self._prepared = (inputs, backend.prepare(put(inputs), rows, growth))
+
+        size = float(rows.largest_size(residuals))
+        if not size < 1e30:
+            raise DivergenceError("Training diverged: a layer's target is not finite.")
+        scale = 1.0
+        # Some libraries make no splits on small numbers. Powers of two change no rounding.
+        if not backend.supports("any_scale"):
+            if weights is not None:
+                unit = _unit_scale(float(xp.mean(weights, dtype=xp.float64)))
+                weights = weights * unit
+                scaled = {name: getattr(growth, name) * unit for name in ("l2", "min_leaf_weight")}
+                growth = growth.model_copy(update=scaled)
+                # A row of little curvature has a long step, so it is their product that matters.
+                size = float(xp.max(xp.abs(residuals) * weights[:, None]))
+            scale = _unit_scale(size)
+        residuals = put(residuals if scale == 1 else residuals * scale)
+        weights = None if weights is None else put(weights)
+        trees = backend.boost(self._prepared[1], residuals, weights, growth, key)
+        self._append(trees if scale == 1 else trees.with_values(trees.values / scale))
+
+    def state(self) -> State:
+        return {"forests": list(self._chunks)}
+
+    def restore(self, state: State) -> None:
+        chunks = [self._checked(forest) for forest in state["forests"]]
+        self._chunks = [Forest.concatenate(chunks)] if chunks else []
+        self._latest = None
+
+    def _append(self, trees: Forest) -> None:
+        self._latest = self._checked(trees)
+        merging = [trees]
+        while self._chunks and self._chunks[-1].n_trees <= sum(part.n_trees for part in merging):
+            merging.insert(0, self._chunks.pop())
+        self._chunks.append(Forest.concatenate(merging))
+
+    def _checked(self, forest: Forest) -> Forest:
+        if (forest.n_inputs, forest.n_outputs) != (self.n_inputs, self.n_outputs):
+            raise ValueError(f"Expected {self.n_inputs} → {self.n_outputs} trees, not {forest}.")
+        if forest.base.any():
+            raise ValueError("A backend's forest must have a base of zero.")
+        return forest
+
+    def _add(self, forests: list[Forest], inputs: Array, start: Array | None) -> Array:
+        xp = self.device.xp
+        if start is None:
+            outputs = xp.zeros((inputs.shape[0], self.n_outputs), dtype=xp.float32)
+        else:
+            outputs = xp.array(start, dtype=xp.float32, order="C")
+        for forest in forests:
+            check_cancelled()
+            self.device.accumulate(forest, inputs, outputs)
+        return outputs
+
+
+def _unit_scale(size: float) -> float:
+    """The power of two that brings `size` near 1."""
+    if size < 1e-30 or _USUAL_SIZES[0] <= size <= _USUAL_SIZES[1]:
+        return 1.0
+    return 2.0 ** -math.frexp(size)[1]

@@ -1,0 +1,17 @@
+"""Bring the contents of an older model file up to the newest format."""
+
+from collections.abc import Callable
+
+from mgbdt.types import State
+
+STEPS: dict[int, list[Callable[[State], None]]] = {
+    1: [],
+}
+"""For each format, what turns it into the next. A step edits the contents in place."""
+
+
+def migrate(contents: State, version: int) -> State:
+    for older in range(version, len(STEPS) + 1):
+        for step in STEPS[older]:
+            step(contents)
+    return contents
