@@ -13,7 +13,6 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 import mgbdt
 from benchmarks import datasets
 from mgbdt.onnx import to_onnx
-from mgbdt.specs.presets import PRESETS
 
 SETS = ("adult", "dry_bean", "abalone", "diamonds")
 TRAIN_ROWS, HELD_ROWS, TOLERANCE = 2000, 10_000, 1e-4
@@ -21,7 +20,7 @@ TRAIN_ROWS, HELD_ROWS, TOLERANCE = 2000, 10_000, 1e-4
 
 def fits(X, y, is_regression):
     """Each model's name, the model, its output's name, and the method that should match that."""
-    for preset in PRESETS:
+    for preset in ("auto", "fast", "paper", "residual"):
         if is_regression:
             model = mgbdt.MGBDTRegressor(preset, random_state=0, n_jobs=1).fit(X, y)
             yield preset, model, "prediction", model.predict

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+PRESETS = ("auto", "fast", "paper", "residual")
+
 
 def numbers(n_rows, columns=4, noise=0.1):
     random = np.random.default_rng(0)

@@ -4,8 +4,8 @@ from functools import partial
 
 import mgbdt
 from benchmarks.suite.peers import predict
-from mgbdt.specs import BackendSpec
-from mgbdt.specs.presets import PRESETS, PresetContext
+from mgbdt.interfaces import PresetContext
+from mgbdt.specs import BackendSpec, PresetSpec
 
 
 def estimator(split, threads, **settings):
@@ -22,7 +22,7 @@ def edited(edit, split, threads):
     y = split.y_train
     task, n_targets = ("classes", y.nunique()) if split.is_class else ("numbers", y.size // len(y))
     context = PresetContext(task, *split.X_train.shape, n_targets, BackendSpec.parse("native"))
-    return preset(split, threads, spec=edit(PRESETS["auto"](context)))
+    return preset(split, threads, spec=edit(PresetSpec.parse("auto").build().model(context)))
 
 
 def only(*names):
@@ -49,6 +49,6 @@ EDITS = {
     "two_tree_layers": second_tree_layer,
 }
 OURS = {
-    **{name: partial(preset, preset=name) for name in PRESETS},
+    **{name: partial(preset, preset=name) for name in mgbdt.available()["presets"]},
     **{name: partial(edited, edit) for name, edit in EDITS.items()},
 }

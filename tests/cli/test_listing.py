@@ -10,9 +10,8 @@ from mgbdt.cli import main
 from mgbdt.estimators.config import estimator_kinds, read_config
 from mgbdt.registry import plugged_in
 from mgbdt.specs import LossSpec
-from mgbdt.specs.presets import PRESETS
 from mgbdt_plugins.losses.squared import Squared
-from tests.data import numbers
+from tests.data import PRESETS, numbers
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted((ROOT / "examples" / "configs").iterdir())
@@ -87,7 +86,7 @@ def test_the_schema_accepts_what_from_config_does(capsys):
     [
         {"epoch": 3},
         {"epochs": 0},
-        {"preset": "best"},
+        {"preset": "finest"},
         {"loss": "tilted"},
         {"class_weight": "balanced"},
         {"spec": {"layers": [{"width": 3}]}},

@@ -11,11 +11,11 @@ from mgbdt.errors import DivergenceError, PluginError, TooLargeError
 from mgbdt.interfaces import Booster
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import Growth
-from mgbdt.specs.presets import PRESETS
 from mgbdt.testing import check_backend
 from mgbdt_backends.cuda import CudaBackend, CudaSpec
 from mgbdt_backends.cuda.gpu import Gpu
 from tests import data
+from tests.data import PRESETS
 
 pytestmark = pytest.mark.cuda
 

@@ -8,8 +8,7 @@ from sklearn.datasets import make_circles, make_s_curve
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
 from mgbdt import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
-from mgbdt.specs.presets import PRESETS
-from tests.data import classes, numbers
+from tests.data import PRESETS, classes, numbers
 
 every_preset = pytest.mark.parametrize("preset", PRESETS)
 TREES = {"kind": "trees", "width": 4}

@@ -6,8 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mgbdt import MGBDTClassifier, MGBDTRegressor
-from mgbdt.specs.presets import PRESETS
-from tests.data import classes, numbers
+from tests.data import PRESETS, classes, numbers
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -8,8 +8,7 @@ from sklearn.feature_selection import SelectFromModel
 import mgbdt
 from mgbdt.data.tables import Schema
 from mgbdt.estimators.inspection.importances import total_effects
-from mgbdt.specs.presets import PRESETS
-from tests.data import numbers
+from tests.data import PRESETS, numbers
 
 random = np.random.default_rng(0)
 TOWN = random.integers(24, size=700)

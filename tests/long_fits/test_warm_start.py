@@ -5,8 +5,7 @@ from sklearn.base import clone
 import mgbdt
 from mgbdt import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
 from mgbdt.errors import DataError, SpecError
-from mgbdt.specs.presets import PRESETS
-from tests.data import classes, numbers
+from tests.data import PRESETS, classes, numbers
 
 X, y = numbers(120)
 SMALL = {"hidden": (4, 4), "epochs": 3, "cv": 2, "random_state": 0, "warm_start": True}

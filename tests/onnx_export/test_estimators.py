@@ -4,8 +4,7 @@ import pytest
 import mgbdt
 from mgbdt.errors import SpecError, TooLargeError
 from mgbdt.onnx import to_onnx, writing
-from mgbdt.specs.presets import PRESETS
-from tests.data import classes, numbers
+from tests.data import PRESETS, classes, numbers
 from tests.onnx_export.running import IS_FUSED, assert_close, messy, pd, run
 
 QUICK = {"epochs": 3, "cv": 2, "random_state": 0, "n_jobs": 1}

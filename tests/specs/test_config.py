@@ -6,8 +6,7 @@ from pydantic import ValidationError
 
 import mgbdt
 from mgbdt.errors import SpecError
-from mgbdt.specs.presets import PRESETS
-from tests.data import classes
+from tests.data import PRESETS, classes
 
 CONFIG = {
     "estimator": "classifier",

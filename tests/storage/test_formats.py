@@ -6,9 +6,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mgbdt
-from mgbdt.specs.presets import PRESETS
 from mgbdt.storage.archive import FORMAT_VERSION
 from mgbdt.storage.saveable import model_kinds
+from tests.data import PRESETS
 from tests.storage.specimens import FORMATS, answers, as_table
 
 

@@ -11,8 +11,7 @@ from sklearn.model_selection import KFold
 
 import mgbdt
 from mgbdt.errors import ModelFileError, PluginError
-from mgbdt.specs.presets import PRESETS
-from tests.data import classes, numbers
+from tests.data import PRESETS, classes, numbers
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ from typing import Any, NoReturn
 
 from mgbdt.errors import MGBDTError
 from mgbdt.estimators.config import estimator_kinds
-from mgbdt.specs.presets import PRESETS
 
 _COLUMNS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMNS"}
 
@@ -48,7 +47,7 @@ def build_parser() -> ArgumentParser:
         choices=sorted(estimator_kinds()),
         help="by default, what the target suggests",
     )
-    fit.add_argument("--preset", choices=list(PRESETS))
+    fit.add_argument("--preset", help="one of those that `mgbdt plugins` lists")
     fit.add_argument("--seed", type=int, help="makes the fit repeatable")
 
     predict = command("predict", "Write a prediction for each row.")

@@ -11,7 +11,6 @@ from pydantic.json_schema import models_json_schema
 from mgbdt.estimators.config import PlainParams, estimator_kinds
 from mgbdt.registry import registry
 from mgbdt.specs import ComponentSpec
-from mgbdt.specs.presets import PRESETS
 
 
 def plugins(_: Namespace) -> None:
@@ -88,7 +87,6 @@ def _config_model(name: str, kind: Any) -> type[BaseModel]:
 def _add_spellings(properties: dict[str, Any]) -> None:
     """What the estimators accept beyond their settings' types, or check by other means."""
     if "preset" in properties:
-        properties["preset"]["enum"] = list(PRESETS)
         properties["hidden"]["anyOf"].append({"type": "integer", "minimum": 1})
     if "ensemble" in properties:
         properties["solver"]["anyOf"].append({"const": "auto"})

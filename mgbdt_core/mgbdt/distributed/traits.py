@@ -9,7 +9,6 @@ from mgbdt.specs import BackendSpec, InverseSpec, LayerSpec, ModelSpec, Strategy
 from mgbdt.specs.presets import PresetContext
 from mgbdt.training.resolve import supporters
 
-_DEFAULTS = ("auto", "fast")
 _HANDLING_ROWS = (BackendSpec, InverseSpec, LayerSpec, StrategySpec)
 
 
@@ -18,11 +17,7 @@ def for_shards(request: Request, n_columns: int) -> Request:
     settings = request.settings
     # No row has been read yet. Their number and the targets' change sizes, and not kinds of parts.
     context = PresetContext(request.kind.task, 10**6, n_columns, 2, settings.backend)
-    is_default = settings.spec is None and settings.preset in _DEFAULTS
-    usual = settings.model_spec(context)
-    if is_default and _obstacle(usual, settings.backend):
-        other = {"spec": _autoencoder(usual)} if context.task == "gaps" else {"preset": "residual"}
-        settings = settings.model_copy(update=other)
+    settings = settings.model_copy(update={"preset": settings.preset.build().for_shards()})
     check_spec(settings.model_spec(context), settings.backend)
     if not (request.cv is None or (isinstance(request.cv, Integral) and int(request.cv) >= 2)):
         raise SpecError(
@@ -30,18 +25,6 @@ def for_shards(request: Request, n_columns: int) -> Request:
             "pass groups or an eval_set."
         )
     return replace(request, settings=settings)
-
-
-def _autoencoder(usual: ModelSpec) -> ModelSpec:
-    """The same widths, all in trees. Ridge inverses serve narrow codes better than trees do."""
-    code, *others = (layer.width for layer in usual.layers)
-    trees = {"kind": "trees", "max_bins": 63}
-    encoder = trees | {"width": code, "start_rounds": 2, "max_depth": 4}
-    upper = trees | {"start_rounds": 1, "outputs_per_tree": "all"}
-    layers = [encoder, *(upper | {"width": width} for width in others)]
-    strategy = {"kind": "target_propagation", "inverse": "ridge"}
-    stopping = {"epochs": 100, "patience": 15, "min_gain": 0.003, "folds": 10}
-    return ModelSpec.parse({"layers": layers, "strategy": strategy, **stopping})
 
 
 def check_spec(spec: ModelSpec, backend: BackendSpec) -> None:

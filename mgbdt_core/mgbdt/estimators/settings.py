@@ -11,13 +11,13 @@ from pydantic import AfterValidator, NonNegativeFloat, PositiveFloat, PositiveIn
 from sklearn.utils import check_random_state
 
 from mgbdt.errors import SpecError
-from mgbdt.registry.manager import suggest
 from mgbdt.runtime import Key
-from mgbdt.specs import BackendSpec, ChainSpec, Growth, LossSpec, ModelSpec, Spec
-from mgbdt.specs.presets import PRESETS, PresetContext
+from mgbdt.specs import BackendSpec, ChainSpec, Growth, LossSpec, ModelSpec, PresetSpec, Spec
+from mgbdt.specs.presets import PresetContext
 from mgbdt.types import State
 
 DEFAULT_PATIENCE = 20
+DEFAULT_PRESET = "auto"
 
 
 def _not_zero(n_jobs: int) -> int:
@@ -32,7 +32,7 @@ Jobs = Annotated[int, AfterValidator(_not_zero)] | None
 class Settings(Spec):
     """The parameters that shape the model. None leaves a setting as the preset or spec has it."""
 
-    preset: str
+    preset: PresetSpec
     hidden: tuple[PositiveInt, ...] | None
     epochs: PositiveInt | None
     backend: BackendSpec
@@ -56,16 +56,15 @@ class Settings(Spec):
         if isinstance(given["hidden"], Integral):
             given["hidden"] = (given["hidden"],)
         settings = cls.parse(given)
-        if settings.preset not in PRESETS:
-            choices = suggest(settings.preset, list(PRESETS))
-            raise SpecError(f"No preset is named {settings.preset!r}.{choices}")
-        if settings.spec and (settings.hidden is not None or settings.preset != "auto"):
+        if settings.spec and (
+            settings.hidden is not None or settings.preset.kind != DEFAULT_PRESET
+        ):
             raise SpecError("spec states the whole model, so leave out preset and hidden.")
         return settings
 
     def model_spec(self, context: PresetContext) -> ModelSpec:
         spec = self.spec or ModelSpec.parse(
-            PRESETS[self.preset](replace(context, hidden=self.hidden, loss=self.loss))
+            self.preset.build().model(replace(context, hidden=self.hidden, loss=self.loss))
         )
         if self.head_rate is not None:
             *hidden, top = spec.layers

@@ -8,9 +8,11 @@ from mgbdt.interfaces.importer import Ensemble, Importer
 from mgbdt.interfaces.inverse import InverseMap
 from mgbdt.interfaces.layer import Layer, Site, Target
 from mgbdt.interfaces.loss import Loss, Objective
+from mgbdt.interfaces.preset import Preset
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.interfaces.solver import Solver
 from mgbdt.interfaces.strategy import Activations, PseudoLabelStrategy
+from mgbdt.specs.presets import PresetContext
 
 __all__ = [
     "Activations",
@@ -23,6 +25,8 @@ __all__ = [
     "Layer",
     "Loss",
     "Objective",
+    "Preset",
+    "PresetContext",
     "PseudoLabelStrategy",
     "Regularizer",
     "Site",

@@ -42,6 +42,11 @@ def register_losses(register: Register) -> None:
 
 
 @hookspec
+def register_presets(register: Register) -> None:
+    """Add `Preset` classes."""
+
+
+@hookspec
 def register_regularizers(register: Register) -> None:
     """Add `Regularizer` classes."""
 

@@ -60,6 +60,10 @@ class LossSpec(ComponentSpec):
     family: ClassVar[str] = "losses"
 
 
+class PresetSpec(ComponentSpec):
+    family: ClassVar[str] = "presets"
+
+
 class RegularizerSpec(ComponentSpec):
     family: ClassVar[str] = "regularizers"
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mgbdt.specs.presets.context import PresetContext
+from mgbdt.interfaces import PresetContext
 
 
 def paper(context: PresetContext) -> dict[str, Any]:

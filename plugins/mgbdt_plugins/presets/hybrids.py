@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mgbdt.specs.presets.chains import autoencoder
-from mgbdt.specs.presets.context import PresetContext
+from mgbdt.interfaces import PresetContext
+from mgbdt_plugins.presets.chains import autoencoder
 
 MAX_BAGGED_COLUMNS = 2000
 MAX_BAGGED_TARGETS = 100
