@@ -1,13 +1,15 @@
 """The one way that kernels are compiled."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike
 
+from mgbdt.runtime.kernel_cache import KernelCache, record_sources
 from mgbdt.types import HostArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,10 +21,22 @@ def kernel(function: Function) -> Function:
     Numba's own parallel layers kill forked children or abort under concurrent callers, so
     threads come from `parallel_map`.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # No writable folder: compile again in each process.
-        compiled.enable_caching()
+    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=True)(
+        function
+    )
+    fingerprint = record_sources(function)
+    if Path(function.__code__.co_filename).is_file() and function.__closure__ is None:
+        compiled._cache = KernelCache(function, fingerprint)
     return cast(Function, compiled)
+
+
+def subroutine(function: Function) -> Function:
+    """Let kernels call `function`, which neither makes nor returns an array.
+
+    It compiles faster than a kernel, as Python needs no way in, and counts no references.
+    """
+    record_sources(function)
+    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
 
 
 @kernel

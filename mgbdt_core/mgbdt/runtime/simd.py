@@ -14,7 +14,13 @@ from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, overload, register_model
 
-intrinsic: Callable[[Any], Any] = _intrinsic(prefer_literal=True)
+from mgbdt.runtime.kernel_cache import record_sources
+
+
+def intrinsic(definition: Callable[..., Any]) -> Any:
+    """Let kernels call an operation that writes its own LLVM code."""
+    record_sources(definition)
+    return _intrinsic(prefer_literal=True)(definition)
 
 
 class Vector(types.Type):
