@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-from pydantic import JsonValue, field_validator
+from pydantic import JsonValue, ValidationInfo, field_validator
 
 from mgbdt.errors import SpecError
 from mgbdt.forest import Forest, Tree
@@ -31,10 +31,16 @@ class LibrarySpec(BackendSpec):
     """Options, separated by spaces, that one of our own settings decides."""
     unfit: ClassVar[str]
     """Options, separated by spaces, that don't give constant squared-loss leaves from zero."""
+    promises: ClassVar[str]
+    """Options, separated by spaces, that would bind some trees but not the model around them."""
 
     @field_validator("options")
     @classmethod
-    def _refuse_options(cls, options: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    def _refuse_options(
+        cls, options: dict[str, JsonValue], info: ValidationInfo
+    ) -> dict[str, JsonValue]:
+        if info.context and info.context["saved"]:  # Its trees are already grown.
+            return options
         for name in options:
             for setting, names in cls.owned.items():
                 if name in names.split():
@@ -43,6 +49,12 @@ class LibrarySpec(BackendSpec):
                 raise ValueError(
                     f"The option {name!r} can't be used: layers need plain squared-loss trees, "
                     "on numeric inputs, that start from zero."
+                )
+            if name in cls.promises.split():
+                raise ValueError(
+                    f"The option {name!r} can't be used: it would bind some trees, by the position "
+                    "of their inputs, but not the whole model. For monotone predictions, set the "
+                    "estimator's monotone_constraints. To keep a column out, drop it from X."
                 )
         return options
 
@@ -82,6 +94,7 @@ class LibraryBackend(TreeBackend[SpecType]):
         """The trees of every round. Outputs that it can't split may be left without any."""
 
     def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> Binned:
+        self.spec.replace()  # A saved model's options haven't been checked.
         clipped = np.clip(inputs, -LARGEST, LARGEST)
         gaps = np.isnan(clipped)
         varies = (gaps != gaps[0]).any() or ((clipped != clipped[0]) & ~gaps).any()

@@ -148,11 +148,25 @@ def test_a_misspelt_option_is_refused(backend):
         ("lightgbm", {"linear_tree": True}, "'linear_tree' can't be used"),
         ("catboost", {"cat_features": [0]}, "'cat_features' can't be used"),
         ("catboost", {"thread_count": 2}, "follows n_jobs"),
+        ("xgboost", {"monotone_constraints": "(1,0)"}, "estimator's monotone_constraints"),
+        ("xgboost", {"interaction_constraints": "[[0],[1]]"}, "not the whole model"),
+        ("lightgbm", {"monotone_constraints": [1, 0]}, "estimator's monotone_constraints"),
+        ("lightgbm", {"mc": [1, 0]}, "estimator's monotone_constraints"),
+        ("lightgbm", {"interaction_constraints": [[0], [1]]}, "not the whole model"),
+        ("catboost", {"monotone_constraints": [1, 0]}, "estimator's monotone_constraints"),
+        ("catboost", {"ignored_features": [0]}, "drop it from X"),
     ],
 )
 def test_options_that_do_not_fit_are_refused_by_name(kind, options, message):
     with pytest.raises(SpecError, match=message):
         BackendSpec.parse({"kind": kind, "options": options})
+
+
+def test_a_saved_models_options_open_but_grow_no_more_trees(backend):
+    spec = {"kind": backend, "options": {"monotone_constraints": [1, 0, 0, 0]}}
+    saved = BackendSpec.parse(spec, saved=True)
+    with pytest.raises(SpecError, match="estimator's monotone_constraints"):
+        grow(saved, X, Y)
 
 
 def test_a_missing_trait_names_what_would_work(backend):

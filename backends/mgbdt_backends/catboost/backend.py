@@ -36,6 +36,9 @@ class CatBoostSpec(LibrarySpec):
         "loss_function objective boost_from_average cat_features text_features embedding_features "
         "model_shrink_rate posterior_sampling"
     )
+    promises: ClassVar[str] = (
+        "monotone_constraints ignored_features feature_weights fixed_binary_splits"
+    )
 
 
 @dataclass

@@ -36,6 +36,11 @@ class LightGBMSpec(LibrarySpec):
         "linear_tree boosting boosting_type objective num_class boost_from_average reg_sqrt "
         "categorical_feature"
     )
+    promises: ClassVar[str] = (
+        "monotone_constraints monotone_constraint monotonic_cst mc interaction_constraints "
+        "ignore_column ignore_feature blacklist feature_contri feature_contrib fc fp "
+        "feature_penalty forcedsplits_filename"
+    )
 
 
 class LightGBMBackend(LibraryBackend[LightGBMSpec]):

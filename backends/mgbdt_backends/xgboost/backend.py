@@ -36,6 +36,7 @@ class XGBoostSpec(LibrarySpec):
         "booster objective base_score boost_from_average num_class scale_pos_weight process_type "
         "updater missing enable_categorical feature_types"
     )
+    promises: ClassVar[str] = "monotone_constraints interaction_constraints"
 
 
 class XGBoostBackend(LibraryBackend[XGBoostSpec]):
