@@ -132,6 +132,7 @@ def test_without_the_compiler(cupy, monkeypatch):
         raise OSError("libnvrtc.so.13 not found")
 
     monkeypatch.setattr(cupy, "RawModule", fail)
+    assert "cuda" not in mgbdt.available()["backends"]
     with pytest.raises(PluginError, match=r"libnvrtc.*pip install"):
         Gpu(cupy, 0)
 

@@ -10,7 +10,7 @@ from mgbdt.specs import BackendSpec, Growth
 from mgbdt.types import Array
 from mgbdt_backends.cuda.binning import Binned, bin_inputs
 from mgbdt_backends.cuda.device import CudaDevice, current_device
-from mgbdt_backends.cuda.gpu import current_gpu_number
+from mgbdt_backends.cuda.gpu import REQUIREMENT, Gpu, current_gpu_number
 from mgbdt_backends.cuda.grower import Grower
 from mgbdt_backends.native.heap import to_forest
 from mgbdt_backends.native.plan import make_plan
@@ -26,12 +26,14 @@ class CudaBackend(TreeBackend[CudaSpec]):
     spec_type = CudaSpec
     traits = frozenset({"vector_leaves", "split_noise", "any_scale"})
     library = "cupy"
-    requirement = '"cupy-cuda13x[ctk]"'
+    requirement = REQUIREMENT
 
     @classmethod
     def is_available(cls) -> bool:
+        """Whether CuPy imports, sees a GPU, and can build and load the kernels for it."""
         try:
-            current_gpu_number(cls.import_library())
+            cupy = cls.import_library()
+            Gpu(cupy, current_gpu_number(cupy))
         except PluginError:
             return False
         return True

@@ -12,6 +12,7 @@ from mgbdt_backends.cuda.arguments import Arguments
 from mgbdt_backends.cuda.source import LANES, OPTIONS, THREADS, source
 from mgbdt_backends.native.edges import EDGE_SLOTS
 
+REQUIREMENT = '"cupy-cuda13x[ctk]" (or "cupy-cuda12x[ctk]", with a CUDA 12 driver)'
 MAX_ROWS = 2**30
 """Kernels number rows in 32 bits."""
 _WORKSPACE_SHARE = 16
@@ -25,8 +26,9 @@ def current_gpu_number(cupy: Any) -> int:
     except RuntimeError as error:
         raise PluginError(
             f"The 'cuda' backend found no usable NVIDIA GPU ({error}). Check that nvidia-smi lists "
-            "one, that its driver is as new as CuPy's CUDA version, and that CUDA_VISIBLE_DEVICES "
-            "doesn't hide it. backend='native' grows the same trees on the CPU."
+            "one, and that CUDA_VISIBLE_DEVICES doesn't hide it. A CUDA 12 driver needs "
+            "cupy-cuda12x in place of cupy-cuda13x. backend='native' grows the same trees on the "
+            "CPU."
         ) from error
 
 
@@ -48,7 +50,7 @@ class Gpu:
             raise PluginError(
                 f"The 'cuda' backend could not build its kernels for the {self.name} ({error}). "
                 "It needs compute capability 7.5 or later, and CUDA's libraries: "
-                'pip install "cupy-cuda13x[ctk]"'
+                f"pip install {REQUIREMENT}"
             ) from error
 
     def launch(
