@@ -1,5 +1,8 @@
 """The errors that mgbdt raises on purpose."""
 
+from importlib import import_module
+from typing import Any
+
 
 class MGBDTError(Exception):
     """The base of every error below."""
@@ -17,6 +20,10 @@ class PluginError(MGBDTError):
     """A plugin, or the library or hardware that it needs, is missing, broken or ambiguous."""
 
 
+class MissingExtraError(PluginError, ImportError):
+    """An optional library is not installed, or fails to import."""
+
+
 class ModelFileError(MGBDTError, ValueError):
     """A model file is damaged, too new, or not a model file."""
 
@@ -31,3 +38,16 @@ class ClusterError(MGBDTError, RuntimeError):
 
 class TooLargeError(MGBDTError, MemoryError):
     """The work would not fit in memory."""
+
+
+def import_extra(module: str, needed_by: str, requirement: str | None = None) -> Any:
+    """Import an optional module, or raise `MissingExtraError` with the command that installs it."""
+    library = module.partition(".")[0]
+    try:
+        import_module(library)
+        return import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{needed_by} needs {library}, which failed to import ({error}). "
+            f"Install it with: pip install {requirement or library}"
+        ) from error

@@ -1,7 +1,7 @@
 """`TreeBackend`: grows trees, and hands them over as a `Forest`."""
 
 from abc import abstractmethod
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 from mgbdt.forest import Forest
 from mgbdt.interfaces.component import Component
@@ -10,6 +10,7 @@ from mgbdt.specs import BackendSpec, Growth
 from mgbdt.types import Array
 
 SpecType = TypeVar("SpecType", bound=BackendSpec)
+BackendTrait = Literal["vector_leaves", "split_noise", "any_scale", "shards"]
 
 
 class TreeBackend(Component[SpecType]):
@@ -22,6 +23,9 @@ class TreeBackend(Component[SpecType]):
 
     Use at most `available_threads()` threads, and give the same trees for any number of them.
     """
+
+    known_traits = get_args(BackendTrait)
+    traits: ClassVar[frozenset[BackendTrait]] = frozenset()
 
     @property
     def device(self) -> Device:

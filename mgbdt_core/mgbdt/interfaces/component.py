@@ -1,11 +1,11 @@
 """What every kind of plugin has: a spec, traits, and perhaps an optional library."""
 
 from abc import ABC
-from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, ClassVar, Generic, TypeVar
 
-from mgbdt.errors import PluginError
+from mgbdt.errors import PluginError, import_extra
+from mgbdt.registry.manager import suggest
 from mgbdt.specs import ComponentSpec
 from mgbdt.types import State
 
@@ -13,7 +13,12 @@ SpecType = TypeVar("SpecType", bound=ComponentSpec)
 
 
 class Component(ABC, Generic[SpecType]):
+    """The base of every interface. Its one argument is the spec that selected it."""
+
     spec_type: ClassVar[type[ComponentSpec]]
+    """The spec that gives its name and holds its settings."""
+    known_traits: ClassVar[tuple[str, ...] | None] = None
+    """The traits that its interface defines."""
     traits: ClassVar[frozenset[str]] = frozenset()
     """What this implementation can do. Undeclared means absent."""
     library: ClassVar[str | None] = None
@@ -24,12 +29,35 @@ class Component(ABC, Generic[SpecType]):
     def __init__(self, spec: SpecType) -> None:
         self.spec = spec
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if isinstance(cls.traits, str):
+            raise PluginError(f"{cls.__name__}.traits is a set: frozenset({{{cls.traits!r}}}).")
+        for trait in cls.traits:
+            cls.supports(trait)
+
     @classmethod
     def supports(cls, trait: str) -> bool:
+        """Whether it declares a trait. One that its interface doesn't define is an error."""
+        if cls.known_traits is not None:
+            cls._require_among(cls.known_traits, trait, "trait")
         return trait in cls.traits
 
     @classmethod
+    def keeps_in_step(cls, method: str, companion: str) -> bool:
+        """Whether `companion` was written for this `method`, and not for one that it overrides."""
+        owner = next(kind for kind in cls.__mro__ if {method, companion} & vars(kind).keys())
+        return companion in vars(owner)
+
+    @classmethod
+    def _require_among(cls, choices: tuple[str, ...], name: str, what: str) -> None:
+        if name not in choices:
+            advice = suggest(str(name), list(choices)) if choices else " Its interface has none."
+            raise PluginError(f"{cls.__name__} can have no {what} {name!r}.{advice}")
+
+    @classmethod
     def is_available(cls) -> bool:
+        """Whether it can run on this machine."""
         return cls.library is None or find_spec(cls.library) is not None
 
     @classmethod
@@ -37,13 +65,7 @@ class Component(ABC, Generic[SpecType]):
         """The optional module, or an error with the command that installs it."""
         if cls.library is None:
             return None
-        try:
-            return import_module(cls.library)
-        except ImportError as error:
-            raise PluginError(
-                f"{cls.spec_type.registered_name()!r} needs {cls.library}, which failed to import "
-                f"({error}). Install it with: pip install {cls.requirement or cls.library}"
-            ) from error
+        return import_extra(cls.library, repr(cls.spec_type.registered_name()), cls.requirement)
 
 
 class Learner(Component[SpecType]):

@@ -1,7 +1,7 @@
 """`InverseMap`: learns to map a layer's outputs back to its inputs."""
 
 from abc import abstractmethod
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 from mgbdt.interfaces.component import Learner
 from mgbdt.interfaces.layer import Layer, Site
@@ -10,10 +10,14 @@ from mgbdt.specs import InverseSpec
 from mgbdt.types import Array
 
 SpecType = TypeVar("SpecType", bound=InverseSpec)
+InverseTrait = Literal["shards"]
 
 
 class InverseMap(Learner[SpecType]):
     """`site` is that of the layer to invert. Trait: `"shards"`, as for `Layer`."""
+
+    known_traits = get_args(InverseTrait)
+    traits: ClassVar[frozenset[InverseTrait]] = frozenset()
 
     def __init__(self, spec: SpecType, site: Site) -> None:
         super().__init__(spec)

@@ -2,22 +2,27 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 import numpy as np
 
 from mgbdt.interfaces.component import Component
 from mgbdt.interfaces.export import Graph, Value
+from mgbdt.interfaces.links import LinkName, apply_link, write_link
 from mgbdt.runtime import HOST, Device, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.specs import LossSpec
 from mgbdt.types import Array, HostArray
 
 SpecType = TypeVar("SpecType", bound=LossSpec)
+LossTrait = Literal["classes", "numbers", "non_negative", "robust", "gaps"]
+Outputs = Literal["mean", "quantile", "probabilities", "other"]
 
 
 class Loss(Component[SpecType]):
-    """Scores and targets are float32, of shape (rows, columns), in the namespace `xp`.
+    """Measures how far scores are from their targets.
+
+    Scores and targets are float32, of shape (rows, columns), in the namespace `xp`.
 
     Traits:
 
@@ -28,13 +33,46 @@ class Loss(Component[SpecType]):
     - `"gaps"`: targets may be NaN, as an autoencoder's are.
     """
 
+    known_traits = get_args(LossTrait)
+    traits: ClassVar[frozenset[LossTrait]] = frozenset()
+    link_name: ClassVar[LinkName] = "identity"
+    """What a score is, which gives `link` and `export_link`.
+
+    - `"identity"`: the prediction itself.
+    - `"log"`: its logarithm.
+    - `"logit"`: the log odds of one column's probability.
+    - `"softmax"`: a class's logit. Two classes may share one score, the second's log odds.
+    - `"custom"`: anything else. Overriding `link` sets this, unless the class declares another.
+    """
+    outputs: ClassVar[Outputs] = "other"
+    """What `link` gives at the best scores: the target's `"mean"`, a `"quantile"` of it, or
+    `"probabilities"`. Overriding `gradient` sets `"other"`, unless the class declares another."""
+    _standard_link: ClassVar[LinkName] = "identity"
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls._require_among(get_args(LinkName), cls.link_name, "link_name")
+        cls._require_among(get_args(Outputs), cls.outputs, "outputs")
+        if cls.link_name != "custom":  # A custom link may still call the one that it overrides.
+            cls._standard_link = cls.link_name
+        if not cls.keeps_in_step("link", "link_name"):
+            cls.link_name = "custom"
+        if not cls.keeps_in_step("gradient", "outputs"):
+            cls.outputs = "other"
+
     def __init__(self, spec: SpecType, device: Device = HOST) -> None:
         super().__init__(spec)
         self.device = device
 
     @property
     def xp(self) -> Any:
+        """NumPy, or CuPy on a GPU."""
         return self.device.xp
+
+    @property
+    def variance_power(self) -> float | None:
+        """p, if this is a Tweedie deviance under a log link: 1 for Poisson, and 2 for Gamma."""
+        return None
 
     @abstractmethod
     def value(self, scores: Array, targets: Array) -> Array:
@@ -50,11 +88,11 @@ class Loss(Component[SpecType]):
 
     def link(self, scores: Array, n_targets: int) -> Array:
         """Predictions, in the targets' terms."""
-        return scores
+        return apply_link(self._standard_link, self.xp, scores, n_targets)
 
     def export_link(self, graph: Graph, scores: Value, n_targets: int) -> Value:
-        """Write `link` into an ONNX graph. `to_onnx` refuses a loss that overrides only that."""
-        return scores
+        """Write `link` into an ONNX graph. Only a custom link needs to override this."""
+        return write_link(self._standard_link, graph, scores, n_targets)
 
     def baseline(self, targets: HostArray, weights: HostArray | None, n_scores: int) -> HostArray:
         """Good constant scores. Numbers come centred, so 0 is a fair start."""

@@ -1,7 +1,7 @@
 """`Regularizer`: states a convex problem over Δy and Δz."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar, get_args
 
 from mgbdt.interfaces.component import Component
 from mgbdt.specs import RegularizerSpec
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mgbdt.convex.statement import Sample, Statement
 
 SpecType = TypeVar("SpecType", bound=RegularizerSpec)
+RegularizerTrait = Literal["intervals", "unlabelled", "graph", "labels", "every_input"]
 
 
 class Regularizer(Component[SpecType]):
@@ -21,6 +22,9 @@ class Regularizer(Component[SpecType]):
     - `"labels"`: it needs Δy, on the very labels that made the model's leaves.
     - `"every_input"`: it promises something about unseen rows, so the model must be all trees.
     """
+
+    known_traits = get_args(RegularizerTrait)
+    traits: ClassVar[frozenset[RegularizerTrait]] = frozenset()
 
     @abstractmethod
     def state(self, sample: "Sample") -> "Statement":

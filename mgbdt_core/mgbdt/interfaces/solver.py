@@ -1,7 +1,7 @@
 """`Solver`: says which convex problems it supports, and solves them."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar, get_args
 
 from mgbdt.errors import MGBDTError
 from mgbdt.interfaces.component import Component
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mgbdt.convex.problem import Problem
 
 SpecType = TypeVar("SpecType", bound=SolverSpec)
+SolverTrait = Literal["squared", "l1", "l2", "tobit", "lasso", "box", "constraints"]
 
 
 class SolverError(MGBDTError, RuntimeError):
@@ -26,6 +27,9 @@ class Solver(Component[SpecType]):
     - `"box"`: limits on a variable's entries.
     - `"constraints"`: the user's cvxpy constraints.
     """
+
+    known_traits = get_args(SolverTrait)
+    traits: ClassVar[frozenset[SolverTrait]] = frozenset()
 
     max_coupling: ClassVar[float] = float("inf")
     """The largest `Problem.coupling` that it takes."""

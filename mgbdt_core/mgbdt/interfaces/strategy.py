@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 from mgbdt.interfaces.component import Learner
 from mgbdt.interfaces.layer import Layer, Target
@@ -12,6 +12,7 @@ from mgbdt.specs import StrategySpec
 from mgbdt.types import Array
 
 SpecType = TypeVar("SpecType", bound=StrategySpec)
+StrategyTrait = Literal["shards"]
 
 
 class Activations:
@@ -49,6 +50,9 @@ class Activations:
 
 class PseudoLabelStrategy(Learner[SpecType]):
     """Trait: `"shards"`, as for `Layer`."""
+
+    known_traits = get_args(StrategyTrait)
+    traits: ClassVar[frozenset[StrategyTrait]] = frozenset()
 
     def __init__(self, spec: SpecType, layers: Sequence[Layer[Any]]) -> None:
         """Raise `SpecError` if this strategy can't train these layers."""

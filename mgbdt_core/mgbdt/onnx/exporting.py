@@ -11,7 +11,7 @@ from mgbdt.errors import SpecError
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
 from mgbdt.importing import ImportedForest
 from mgbdt.interfaces.export.graph import Graph, Value
-from mgbdt.onnx.models import export, layer_outputs
+from mgbdt.onnx.models import layer_outputs, link
 from mgbdt.onnx.tables import Table, encode, read_imported, read_schema
 from mgbdt.onnx.writing import Port, import_onnx, write_model
 
@@ -44,9 +44,7 @@ def to_onnx(model: Any, example: Any = None) -> Any:
     table, target_schema = read_schema(graph, model.schema_), model._target_schema
     inputs = encode(model._one_hot, table.matrix)
     layers = layer_outputs(model.model_, inputs)
-    linked = export(
-        model.spec_.build_loss(), "link", "export_link", layers[-1], target_schema.width
-    )
+    linked = link(model.spec_.build_loss(), layers[-1], target_schema.width)
     all_exact = False
     if isinstance(model, MGBDTClassifier):
         outputs = _classes(model, linked)

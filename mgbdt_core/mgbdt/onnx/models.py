@@ -8,7 +8,7 @@ from mgbdt.ensemble import Model
 from mgbdt.ensemble.member import Member
 from mgbdt.ensemble.statistics import Statistics
 from mgbdt.errors import SpecError
-from mgbdt.interfaces import Component
+from mgbdt.interfaces import Component, Loss
 from mgbdt.interfaces.export.graph import Value
 from mgbdt.training.network import Network
 
@@ -30,14 +30,20 @@ def layer_outputs(model: Model, inputs: Value) -> list[Value]:
 
 def export(component: Component[Any], method: str, twin: str, inputs: Value, *args: Any) -> Value:
     """Call `twin`, unless it is inherited from a class whose `method` does something else."""
-    owner = next(kind for kind in type(component).__mro__ if {method, twin} & vars(kind).keys())
-    if twin not in vars(owner):
+    if not component.keeps_in_step(method, twin):
         raise SpecError(
-            f"Can't export {component.spec.kind!r} to ONNX: {owner.__name__} defines {method}, "
-            f"but not {twin}."
+            f"Can't export {component.spec.kind!r} to ONNX: {type(component).__name__} defines "
+            f"{method}, but not {twin}."
         )
     outputs: Value = getattr(component, twin)(inputs.graph, inputs, *args)
     return outputs
+
+
+def link(loss: Loss[Any], scores: Value, n_targets: int) -> Value:
+    """`Loss.link`."""
+    if loss.link_name == "custom":
+        return export(loss, "link", "export_link", scores, n_targets)
+    return loss.export_link(scores.graph, scores, n_targets)
 
 
 def _chain(network: Network, inputs: Value) -> list[Value]:

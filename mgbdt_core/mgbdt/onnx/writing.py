@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgbdt.errors import PluginError, SpecError, TooLargeError
+from mgbdt.errors import SpecError, TooLargeError, import_extra
 from mgbdt.interfaces.export.body import Body
 from mgbdt.interfaces.export.graph import Node, Value
 
@@ -26,14 +26,7 @@ class Port(NamedTuple):
 
 
 def import_onnx() -> Any:
-    try:
-        import onnx
-    except ImportError as error:
-        raise PluginError(
-            f"Export needs onnx, which failed to import ({error}). "
-            "Install it with: pip install onnx"
-        ) from error
-    return onnx
+    return import_extra("onnx", "Export")
 
 
 def write_model(

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mgbdt.data.tables import count_rows, take_rows
-from mgbdt.errors import DataError, PluginError, SpecError
+from mgbdt.errors import DataError, SpecError, import_extra
 from mgbdt.types import HostArray
 
 Axes: TypeAlias = Any
@@ -47,12 +47,7 @@ def literal(text: object) -> str:
 
 
 def _new_grid(count: int, n_across: int, size: tuple[float, float]) -> HostArray:
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise PluginError(
-            f"Plots need matplotlib ({error}). Install it with: pip install matplotlib"
-        ) from error
+    pyplot = import_extra("matplotlib.pyplot", "A plot")
     n_down = -(-count // n_across)
     figure = pyplot.figure(figsize=(size[0] * n_across, size[1] * n_down), layout="constrained")
     axes = np.array([figure.add_subplot(n_down, n_across, at + 1) for at in range(count)])

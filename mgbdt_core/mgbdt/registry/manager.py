@@ -41,8 +41,8 @@ class Registry:
             offered.append((component.spec_type.registered_name(), component))
 
         try:
-            manager.register(load(), name)
-            manager.check_pending()
+            manager.register(plugin := load(), name)
+            _check_hooks(manager, plugin)
             for family in FAMILIES:
                 getattr(manager.hook, f"register_{family}")(register=partial(register, family))
         except Exception as error:
@@ -52,6 +52,16 @@ class Registry:
             claimants = self.classes[component.spec_type.family].setdefault(kind, [])
             if component not in claimants:
                 claimants.append(component)
+
+
+def _check_hooks(manager: pluggy.PluginManager, plugin: object) -> None:
+    """Refuse hooks that would never be called: misspelt ones, and those without the decorator."""
+    known = [f"register_{family}" for family in FAMILIES]
+    marked = {caller.name for caller in manager.get_hookcallers(plugin) or ()}
+    for name in marked.difference(known):
+        raise TypeError(f"No hook is named {name!r}.{suggest(name, known)[:-1]}")
+    for name in set(known).intersection(dir(plugin)) - marked:
+        raise TypeError(f"{name} needs the decorator @mgbdt.hookimpl")
 
 
 @cache

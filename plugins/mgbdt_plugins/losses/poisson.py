@@ -2,12 +2,9 @@
 
 from typing import Literal
 
-from mgbdt.interfaces import Graph, Loss, Value
+from mgbdt.interfaces import Loss
 from mgbdt.specs import LossSpec
 from mgbdt.types import Array
-
-MAX_SCORE = 30.0
-"""Targets are scaled to a mean of 1, so e³⁰ is past any real one and still squares in float32."""
 
 
 class PoissonSpec(LossSpec):
@@ -19,6 +16,12 @@ class Poisson(Loss[PoissonSpec]):
 
     spec_type = PoissonSpec
     traits = frozenset({"numbers", "non_negative"})
+    link_name = "log"
+    outputs = "mean"
+
+    @property
+    def variance_power(self) -> float:
+        return 1.0
 
     def value(self, scores: Array, targets: Array) -> Array:
         xp, logs = self.xp, self.xp.log(self.xp.maximum(targets, 1e-30))
@@ -31,9 +34,3 @@ class Poisson(Loss[PoissonSpec]):
         # Up to a large target, the curvature grows to the target's own: allow for half of that.
         xp, means = self.xp, self.link(scores, targets.shape[1])
         return xp.maximum(xp.max(xp.maximum(means, (means + targets) / 2), axis=1), 1e-6)
-
-    def link(self, scores: Array, n_targets: int) -> Array:
-        return self.xp.exp(self.xp.minimum(scores, MAX_SCORE))
-
-    def export_link(self, graph: Graph, scores: Value, n_targets: int) -> Value:
-        return graph.op("Exp", graph.op("Min", scores, MAX_SCORE))

@@ -35,6 +35,7 @@ class HuberSpec(LossSpec):
 class Absolute(Loss[AbsoluteSpec]):
     spec_type = AbsoluteSpec
     traits = frozenset({"numbers", "robust"})
+    outputs = "quantile"
 
     def value(self, scores: Array, targets: Array) -> Array:
         return self.xp.sum(self.xp.abs(scores - targets), axis=1)
@@ -49,6 +50,7 @@ class Absolute(Loss[AbsoluteSpec]):
 class Quantile(Loss[QuantileSpec]):
     spec_type = QuantileSpec
     traits = frozenset({"numbers", "robust"})
+    outputs = "quantile"
 
     def value(self, scores: Array, targets: Array) -> Array:
         return self.xp.sum(self.gradient(scores, targets) * (scores - targets), axis=1)

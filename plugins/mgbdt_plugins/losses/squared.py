@@ -20,6 +20,7 @@ class Squared(Loss[SquaredSpec]):
 
     spec_type = SquaredSpec
     traits = frozenset({"numbers"})
+    outputs = "mean"
 
     def value(self, scores: Array, targets: Array) -> Array:
         errors = self.gradient(scores, targets)
@@ -34,6 +35,7 @@ class MaskedSquared(Squared):
 
     spec_type = MaskedSquaredSpec  # type: ignore[assignment]
     traits = frozenset({"numbers", "gaps"})
+    outputs = "mean"
 
     def gradient(self, scores: Array, targets: Array) -> Array:
         return self.xp.where(self.xp.isnan(targets), 0, scores - targets)
