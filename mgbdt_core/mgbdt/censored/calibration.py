@@ -9,10 +9,11 @@ from mgbdt.censored.linear import LOG_SIGMA_RANGE, Design, Linear, fit_tobit
 from mgbdt.censored.random_trees import RandomTrees
 from mgbdt.censored.rows import Rows, with_column
 from mgbdt.censored.scales import Scale, normal_scores
-from mgbdt.convex.editable import Editable, restore_editable
 from mgbdt.convex.estimator import restore_ensemble
-from mgbdt.convex.leaf_table import LeafTable
-from mgbdt.convex.tobit import truncated
+from mgbdt.convex.views import restore_view
+from mgbdt.interfaces.convex.leaf_table import LeafTable
+from mgbdt.interfaces.convex.leaves import LeafView
+from mgbdt.interfaces.convex.tobit import truncated
 from mgbdt.runtime import Key
 from mgbdt.types import HostArray, State
 
@@ -34,7 +35,7 @@ class Calibration:
     """The level, from the estimates of a `Location`."""
     bend: Scale
     """The centre, from the level. Trees fall short where nearly every row is censored."""
-    errors: Editable
+    errors: LeafView
     """Trees that predict the size of the error, relative to the usual one."""
     log_sigma: Linear
     """From the log of that size, and from the level."""
@@ -68,7 +69,7 @@ class Calibration:
         heights = knots + shift(np.eye(len(knots)))
         bend = Scale(knots, np.maximum.accumulate(heights - knots / 4) + knots / 4)
         scaled = (rows.bounds.T - bend.encode(level)) / sigma
-        kept = restore_editable(errors.state())  # Without the bootstrap, which is of no more use.
+        kept = restore_view(errors.state())  # Without the bootstrap, which is of no more use.
         return cls(blend, bend, kept, log_sigma, _noise_law(scaled.T, rows.weights))
 
     def __call__(self, inputs: HostArray, estimates: HostArray) -> tuple[HostArray, HostArray]:
@@ -99,7 +100,7 @@ def _tents(points: HostArray, knots: HostArray) -> HostArray:
     return np.column_stack([np.interp(points, knots, peak) for peak in np.eye(len(knots))])
 
 
-def _out_of_bag(model: Editable, inputs: HostArray) -> HostArray:
+def _out_of_bag(model: LeafView, inputs: HostArray) -> HostArray:
     """Each training row's prediction from the trees that didn't draw it, or else from all."""
     assert model.bootstrap_counts is not None
     table, unseen = LeafTable(model, inputs), np.column_stack(list(model.bootstrap_counts())) == 0

@@ -8,10 +8,11 @@ import numpy as np
 from mgbdt import runtime
 from mgbdt.censored.random_trees import RandomTrees
 from mgbdt.censored.rows import Rows
-from mgbdt.convex.editable import Editable, editable
 from mgbdt.convex.growing import grow
-from mgbdt.convex.tobit import truncated
+from mgbdt.convex.views import leaf_view
 from mgbdt.interfaces.booster import Booster
+from mgbdt.interfaces.convex.leaves import LeafView
+from mgbdt.interfaces.convex.tobit import truncated
 from mgbdt.runtime import Key
 from mgbdt.specs import Growth
 from mgbdt.types import HostArray
@@ -29,7 +30,7 @@ class BoostedTrees:
     is_tobit: bool
     """Take Newton steps on the intervals' likelihood, instead of fitting the imputed labels."""
 
-    def grow(self, rows: Rows, labels: HostArray, key: Key) -> Editable:
+    def grow(self, rows: Rows, labels: HostArray, key: Key) -> LeafView:
         booster = Booster(self.growth, rows.inputs.shape[1], 1)
         base = np.average(labels, weights=rows.weights)
         scores = np.full((len(labels), 1), base, np.float32)
@@ -43,14 +44,14 @@ class BoostedTrees:
             weights = (rows.weights * curvature).astype(np.float32)
             weighted = runtime.Rows(len(weights), weights)
             booster.grow(rows.inputs, steps, weighted, weights, key.child(step), rounds)
-        return editable(booster.forest.with_values(booster.forest.values, [base]))
+        return leaf_view(booster.forest.with_values(booster.forest.values, [base]))
 
 
 @dataclass(frozen=True)
 class UsersTrees:
     template: Any
 
-    def grow(self, inputs: HostArray, labels: HostArray, weights: HostArray, key: Key) -> Editable:
+    def grow(self, inputs: HostArray, labels: HostArray, weights: HostArray, key: Key) -> LeafView:
         return grow(self.template, inputs, labels, weights, key)
 
 

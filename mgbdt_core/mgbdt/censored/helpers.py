@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.convex.targets import read_numbers
+from mgbdt.data.intervals import read_numbers
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
 

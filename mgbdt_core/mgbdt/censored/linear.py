@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.optimize import minimize
 
-from mgbdt.convex.tobit import NARROW, truncated
+from mgbdt.interfaces.convex.tobit import NARROW, truncated
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 
@@ -62,7 +62,9 @@ def fit_tobit(
         low, high = (bounds.T - mean) / sigma
         noise, is_point = truncated(low, high), high - low <= NARROW
         pull = precision * (point - prior)
-        value = weights @ (noise.surprise + is_point * log_sigma) + pull @ (point - prior) / 2
+        value = (
+            weights @ (noise.neg_log_likelihood + is_point * log_sigma) + pull @ (point - prior) / 2
+        )
         by_spread = (1 - noise.mean**2 - noise.variance) * (raw == log_sigma)
         gradient = np.append(
             -(weights * noise.mean / sigma) @ columns[0], (weights * by_spread) @ columns[1]

@@ -7,15 +7,15 @@ import numpy as np
 
 from mgbdt.censored.linear import Linear
 from mgbdt.censored.rows import with_column
-from mgbdt.convex.editable import Editable
 from mgbdt.convex.estimator import restore_ensemble
+from mgbdt.interfaces.convex.leaves import LeafView
 from mgbdt.types import HostArray, State
 
 
 @dataclass(frozen=True, eq=False)
 class Location:
     linear: Linear
-    ensembles: tuple[Editable, ...]
+    ensembles: tuple[LeafView, ...]
     """They see the linear score as one more column."""
 
     def __call__(self, inputs: HostArray) -> HostArray:

@@ -9,10 +9,10 @@ from functools import partial
 
 import numpy as np
 
-from mgbdt.convex.editable import Averaging, Editable, EditableForest
 from mgbdt.errors import TooLargeError
 from mgbdt.forest import Forest, Tree
 from mgbdt.importing import Reader
+from mgbdt.interfaces.convex.leaves import Averaging, ForestLeaves, LeafView
 from mgbdt.runtime import Key, kernel, parallel_map
 from mgbdt.runtime.jit import read_only
 from mgbdt.runtime.random import mix, uniform
@@ -32,7 +32,7 @@ class RandomTrees:
     bootstrap: bool = False
     """Copies of a row are drawn together, so that a row left out is truly unseen."""
 
-    def grow(self, inputs: HostArray, labels: HostArray, weights: HostArray, key: Key) -> Editable:
+    def grow(self, inputs: HostArray, labels: HostArray, weights: HostArray, key: Key) -> LeafView:
         if len(inputs) > MAX_ROWS:
             raise TooLargeError(f"The default ensemble takes at most {MAX_ROWS:,} rows.")
         (n_rows, n_columns), inputs = inputs.shape, read_only(inputs)
@@ -57,7 +57,7 @@ class RandomTrees:
             return Tree(feature, threshold, np.zeros(len(feature), bool), children, values)
 
         forest = Forest.from_trees(parallel_map(tree, range(self.n_trees)), n_columns, [0])
-        model = EditableForest(forest, Reader(n_columns), Averaging())
+        model = ForestLeaves(forest, Reader(n_columns), Averaging())
         draws = partial(map, counts, range(self.n_trees))
         return replace(model, bootstrap_counts=draws) if self.bootstrap else model
 

@@ -10,13 +10,13 @@ from mgbdt.censored.linear import expected
 from mgbdt.censored.location import Location
 from mgbdt.censored.random_trees import RandomTrees
 from mgbdt.censored.rows import Rows
-from mgbdt.convex.editable import Editable
-from mgbdt.convex.expressions import Expression
-from mgbdt.convex.kernel import KernelView
-from mgbdt.convex.leaf_table import IdleTreesError, LeafTable
-from mgbdt.convex.regularizing import read_sample, settle
-from mgbdt.convex.statement import Solution
+from mgbdt.convex.regularizing import observe, solve_statement
+from mgbdt.convex.solution import Solution
 from mgbdt.errors import DataError
+from mgbdt.interfaces.convex.expressions import Expression
+from mgbdt.interfaces.convex.kernel import KernelView
+from mgbdt.interfaces.convex.leaf_table import IdleTreesError, LeafTable
+from mgbdt.interfaces.convex.leaves import LeafView
 from mgbdt.runtime import Key
 from mgbdt.specs import RegularizerSpec, SolverSpec
 from mgbdt.types import HostArray
@@ -55,13 +55,13 @@ class Recipe:
         trees, solution = self._corrected(grown, rows)
         return Location(linear, (trees, *boosted)), solution
 
-    def _corrected(self, trees: Editable, rows: Rows) -> tuple[Editable, Solution | None]:
+    def _corrected(self, trees: LeafView, rows: Rows) -> tuple[LeafView, Solution | None]:
         plugin = self.regularizer.build()
         try:
-            sample = read_sample(trees, rows.inputs, rows.bounds, plugin, rows.weights)
+            sample = observe(trees, rows.inputs, rows.bounds, plugin, rows.weights)
         except IdleTreesError:
             return trees, None
-        change, solution = settle(plugin.state(sample), sample, self.solver)
+        change, solution = solve_statement(plugin.state(sample), sample, self.solver)
         return sample.view.table.folded(change[:, None]), solution
 
 

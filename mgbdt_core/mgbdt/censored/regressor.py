@@ -17,9 +17,9 @@ from mgbdt.censored.scoring import concordance_index
 from mgbdt.censored.support import Support
 from mgbdt.convex.estimator import ConvexEstimator, ConvexSettings
 from mgbdt.convex.features import Features
-from mgbdt.convex.statement import Solution
-from mgbdt.convex.targets import read_intervals
+from mgbdt.convex.solution import Solution
 from mgbdt.data.folds import Fold
+from mgbdt.data.intervals import read_intervals
 from mgbdt.errors import DataError
 from mgbdt.estimators.settings import root_key
 from mgbdt.runtime import Key, parallel_map, thread_budget

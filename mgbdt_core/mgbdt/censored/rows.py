@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mgbdt.censored.linear import Design, Linear, fit_tobit
-from mgbdt.convex.tobit import noise_scale
+from mgbdt.interfaces.convex.tobit import noise_scale
 from mgbdt.types import HostArray
 
 MIN_SIGMA = 0.01

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mgbdt.convex.targets import check_length, read_intervals, read_numbers
 from mgbdt.data.examples import read_weights
+from mgbdt.data.intervals import check_length, read_intervals, read_numbers
 from mgbdt.errors import DataError
 from mgbdt.runtime import kernel
 from mgbdt.types import HostArray

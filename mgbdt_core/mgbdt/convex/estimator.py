@@ -6,16 +6,17 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.convex.editable import Editable, restore_editable
 from mgbdt.convex.features import Features
-from mgbdt.convex.targets import check_length
+from mgbdt.convex.views import restore_view
 from mgbdt.data.examples import read_table, read_weights
 from mgbdt.data.folds import Fold, make_folds
+from mgbdt.data.intervals import check_length
 from mgbdt.data.tables import Schema
 from mgbdt.errors import DataError
 from mgbdt.estimators.inspection import FeatureImportances
 from mgbdt.estimators.settings import Jobs, saved_params
 from mgbdt.estimators.tabular import TableEstimator
+from mgbdt.interfaces.convex.leaves import LeafView
 from mgbdt.runtime import Key
 from mgbdt.specs import SolverSpec, Spec
 from mgbdt.storage import Saveable
@@ -76,9 +77,9 @@ class ConvexEstimator(TableEstimator, Saveable, FeatureImportances):
         return {"params": saved_params(self), "features": self._features.state()}
 
 
-def restore_ensemble(state: State, n_inputs: int, n_targets: int) -> Editable:
+def restore_ensemble(state: State, n_inputs: int, n_targets: int) -> LeafView:
     """A saved ensemble, which must take and give this many columns."""
-    model = restore_editable(state)
+    model = restore_view(state)
     if model.predict(np.zeros((1, n_inputs), np.float32)).shape != (1, n_targets):
         raise ValueError("the ensemble doesn't match the target")
     return model

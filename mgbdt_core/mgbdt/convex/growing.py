@@ -4,7 +4,8 @@ from typing import Any
 
 from sklearn.base import clone
 
-from mgbdt.convex.editable import Editable, editable
+from mgbdt.convex.views import leaf_view
+from mgbdt.interfaces.convex.leaves import LeafView
 from mgbdt.runtime import Key, available_threads
 from mgbdt.types import HostArray
 
@@ -31,5 +32,5 @@ def fitted(
 
 def grow(
     template: Any, inputs: HostArray, labels: HostArray, weights: HostArray, key: Key
-) -> Editable:
-    return editable(fitted(template, inputs, labels, weights, key))
+) -> LeafView:
+    return leaf_view(fitted(template, inputs, labels, weights, key))

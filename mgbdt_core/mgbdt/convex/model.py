@@ -4,29 +4,32 @@ from typing import Any, Self
 
 from sklearn.metrics import r2_score
 
-from mgbdt.convex.editable import Editable, EditableForest, EditableLayers, restore_editable
-from mgbdt.convex.statement import Solution
+from mgbdt.convex.solution import Solution
+from mgbdt.convex.views import restore_view
 from mgbdt.importing import ImportedForest
+from mgbdt.interfaces.convex import ForestLeaves, HasLeaves, LeafView
 from mgbdt.runtime import thread_budget
 from mgbdt.storage import Saveable
 from mgbdt.types import HostArray, State
 
 
-class RegularizedModel(Saveable):
+class RegularizedModel(Saveable, HasLeaves):
     """A fitted model with corrections folded into its leaves. It needs no other library."""
 
     saved_as = "regularized"
 
-    def __init__(self, editable: Editable, solution: Solution) -> None:
-        self.editable_, self.solution_ = editable, solution
+    def __init__(self, view: LeafView, solution: Solution) -> None:
+        self._view, self.solution_ = view, solution
+
+    def leaf_view(self) -> LeafView:
+        return self._view
 
     @property
     def model_(self) -> Any:
         """The corrected `Forest`, or the corrected `MGBDTRegressor`."""
-        if isinstance(self.editable_, EditableLayers):
-            return self.editable_.estimator
-        assert isinstance(self.editable_, EditableForest)
-        return ImportedForest(self.editable_.forest, self.editable_.reader)
+        if isinstance(self._view, ForestLeaves):
+            return ImportedForest(self._view.forest, self._view.reader)
+        return self._view.estimator
 
     @property
     def suspects_(self) -> HostArray:
@@ -37,15 +40,15 @@ class RegularizedModel(Saveable):
 
     def predict(self, X: Any, n_jobs: int | None = -1) -> HostArray:
         with thread_budget(n_jobs):
-            return self.editable_.predict(X)[:, 0]
+            return self._view.predict(X)[:, 0]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R²."""
         return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
 
     def _state(self) -> State:
-        return {"model": self.editable_.state(), "solution": self.solution_.state()}
+        return {"model": self._view.state(), "solution": self.solution_.state()}
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        return cls(restore_editable(state["model"]), Solution.from_state(state["solution"]))
+        return cls(restore_view(state["model"]), Solution.from_state(state["solution"]))

@@ -6,19 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.convex.editable import Editable, editable
-from mgbdt.convex.expressions import Expression
-from mgbdt.convex.graphs import neighbour_graph, read_graph, standardised
-from mgbdt.convex.kernel import LABELS_ADVICE, KernelView
-from mgbdt.convex.leaf_table import LeafTable
 from mgbdt.convex.matching import matched_view
 from mgbdt.convex.model import RegularizedModel
+from mgbdt.convex.solution import Solution
 from mgbdt.convex.solving import choose_solver, parse_solver, solve
-from mgbdt.convex.statement import Sample, Solution, Statement
-from mgbdt.convex.targets import check_length, read_intervals, read_numbers
 from mgbdt.convex.unknowns import Unknowns
+from mgbdt.convex.views import leaf_view
 from mgbdt.data.examples import read_weights
+from mgbdt.data.intervals import check_length, read_intervals, read_numbers
 from mgbdt.errors import SpecError
+from mgbdt.interfaces.convex.expressions import Expression
+from mgbdt.interfaces.convex.graphs import neighbour_graph, read_graph, standardised
+from mgbdt.interfaces.convex.kernel import LABELS_ADVICE, KernelView
+from mgbdt.interfaces.convex.leaf_table import LeafTable
+from mgbdt.interfaces.convex.leaves import LeafView
+from mgbdt.interfaces.convex.statement import Observations, Statement
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
@@ -50,29 +52,29 @@ def regularize(
     if constraints is not None and not callable(constraints):
         raise SpecError("constraints must be a function from the unknowns to cvxpy constraints.")
     with thread_budget(n_jobs), serial_blas:
-        trees = editable(model, approximate)
-        sample = read_sample(trees, X, y, plugin, sample_weight, graph, approximate)
-        statement = plugin.state(sample)
+        trees = leaf_view(model, approximate)
+        data = observe(trees, X, y, plugin, sample_weight, graph, approximate)
+        statement = plugin.state(data)
         if constraints is not None:
-            statement = _constrained(statement, sample, constraints)
-        change, solution = settle(statement, sample, wanted)
-        return RegularizedModel(sample.view.table.folded(change[:, None]), solution)
+            statement = _constrained(statement, data, constraints)
+        change, solution = solve_statement(statement, data, wanted)
+        return RegularizedModel(data.view.table.folded(change[:, None]), solution)
 
 
 def kernel_view(model: Any, X: Any, y: Any, sample_weight: Any = None) -> KernelView:
     """Φ, L and K of a fitted model. Its bootstrap counts if X and y are what it was fitted on."""
-    return _view(_table(editable(model), X), read_numbers(y), sample_weight, False)[0]
+    return _view(_table(leaf_view(model), X), read_numbers(y), sample_weight, False)[0]
 
 
-def read_sample(
-    model: Editable,
+def observe(
+    model: LeafView,
     X: Any,
     y: Any,
     plugin: Regularizer[Any],
     sample_weight: Any = None,
     graph: Any = None,
     approximate: bool = False,
-) -> Sample:
+) -> Observations:
     _check_traits(plugin, model, graph is not None)
     gaps = plugin.supports("unlabelled")
     target = read_intervals(y) if plugin.supports("intervals") else read_numbers(y, gaps)
@@ -87,11 +89,11 @@ def read_sample(
             return read_graph(graph, len(target))
         return neighbour_graph(standardised(model.representation(X)), n_neighbours)
 
-    return Sample(view, target, weights / weights[weights > 0].mean(), edges)
+    return Observations(view, target, weights / weights[weights > 0].mean(), edges)
 
 
-def settle(
-    statement: Statement, sample: Sample, wanted: SolverSpec | None
+def solve_statement(
+    statement: Statement, data: Observations, wanted: SolverSpec | None
 ) -> tuple[HostArray, Solution]:
     """Solve. Gives what to add to each leaf, and the report."""
     solver = choose_solver(statement.problem, wanted)
@@ -100,14 +102,14 @@ def settle(
     solution = Solution(
         statement.problem.objective(values),
         solver.kind,
-        statement.delta_y.at(values) if statement.delta_y else np.zeros(len(sample.y)),
+        statement.delta_y.at(values) if statement.delta_y else np.zeros(len(data.y)),
         statement.delta_z.at(values) if statement.delta_z else np.zeros(len(change)),
         statement.findings(values),
     )
     return change, solution
 
 
-def _table(model: Editable, X: Any) -> LeafTable:
+def _table(model: LeafView, X: Any) -> LeafTable:
     table = LeafTable(model, X)
     if (n_targets := table.values.shape[1]) != 1:
         raise SpecError(f"This model has {n_targets} targets, and only one can be corrected.")
@@ -130,7 +132,7 @@ def _exact(y: HostArray) -> HostArray:
     return np.where(y[:, 0] == y[:, 1], y[:, 0], np.nan) if y.ndim == 2 else y
 
 
-def _check_traits(plugin: Regularizer[Any], model: Editable, has_graph: bool) -> None:
+def _check_traits(plugin: Regularizer[Any], model: LeafView, has_graph: bool) -> None:
     name = f"The regularizer {plugin.spec.kind!r}"
     if has_graph and not plugin.supports("graph"):
         raise SpecError(f"{name} uses no graph.")
@@ -142,12 +144,12 @@ def _check_traits(plugin: Regularizer[Any], model: Editable, has_graph: bool) ->
 
 
 def _constrained(
-    statement: Statement, sample: Sample, constraints: Callable[[Unknowns], Any]
+    statement: Statement, data: Observations, constraints: Callable[[Unknowns], Any]
 ) -> Statement:
     own = statement.problem.constraints
 
     def stated(lift: Callable[[Expression], Any]) -> list[Any]:
-        added = constraints(Unknowns(sample, statement, lift))
+        added = constraints(Unknowns(data, statement, lift))
         listed = added if isinstance(added, list | tuple) else [added]
         return [*(own(lift) if own else ()), *listed]
 

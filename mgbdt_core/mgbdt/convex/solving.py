@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.convex.expressions import Values
-from mgbdt.convex.problem import Problem
 from mgbdt.errors import SpecError, TooLargeError
+from mgbdt.interfaces.convex.expressions import Values
+from mgbdt.interfaces.convex.problem import Problem
 from mgbdt.interfaces.solver import Solver, SolverError
 from mgbdt.registry import available, find
 from mgbdt.runtime.threads import serial_blas

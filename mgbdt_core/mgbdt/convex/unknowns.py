@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.convex.expressions import Expression
-from mgbdt.convex.leaf_table import LeafTable
-from mgbdt.convex.operators import Matrix, indicators
-from mgbdt.convex.statement import Sample, Statement
 from mgbdt.errors import SpecError
+from mgbdt.interfaces.convex.expressions import Expression
+from mgbdt.interfaces.convex.leaf_table import LeafTable
+from mgbdt.interfaces.convex.operators import Matrix, indicators
+from mgbdt.interfaces.convex.statement import Observations, Statement
 
 
 @dataclass(frozen=True)
 class Unknowns:
     """Each attribute is a cvxpy expression, in the target's units."""
 
-    _sample: Sample
+    _data: Observations
     _statement: Statement
     _lift: Callable[[Expression], Any]
 
@@ -32,14 +32,14 @@ class Unknowns:
     @property
     def prediction(self) -> Any:
         """The corrected model's prediction for each row of X."""
-        return self._lift(self._sample.view.predicted(self._statement.change))
+        return self._lift(self._data.view.predicted(self._statement.change))
 
     @property
     def nu(self) -> Any:
         """Each row's distance from its target or interval. It is zero without a label."""
         import cvxpy
 
-        y, prediction = self._sample.y, self.prediction
+        y, prediction = self._data.y, self.prediction
         gaps = [
             cvxpy.multiply(sign * np.isfinite(end), prediction - np.where(np.isfinite(end), end, 0))
             for sign, end in zip((-1, 1), y.T if y.ndim == 2 else (y, y), strict=True)
@@ -48,7 +48,7 @@ class Unknowns:
 
     def predict(self, X: Any) -> Any:
         """The corrected model's prediction for any other rows."""
-        table, change = LeafTable(self._sample.view.table.model, X), self._statement.change
+        table, change = LeafTable(self._data.view.table.model, X), self._statement.change
         moved = change.map(Matrix(indicators(table.leaves, change.size)))
         return self._lift(moved + table.predictions[:, 0])
 

@@ -7,14 +7,16 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.convex import regularize
 from mgbdt.data.targets import Numbers
 from mgbdt.distributed import computed, lazy_on_dask
 from mgbdt.estimators.base import MGBDTEstimator
-from mgbdt.estimators.leaf_view import LeafView
+from mgbdt.estimators.leaf_view import LayeredLeaves
+from mgbdt.interfaces.convex import HasLeaves, LeafView
 from mgbdt.types import HostArray
 
 
-class MGBDTRegressor(MultiOutputMixin, RegressorMixin, MGBDTEstimator):
+class MGBDTRegressor(MultiOutputMixin, RegressorMixin, MGBDTEstimator, HasLeaves):
     """A multi-layered GBDT for one or many numeric targets."""
 
     saved_as = "regressor"
@@ -35,7 +37,7 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, MGBDTEstimator):
     def leaf_view(self) -> LeafView:
         """The forests that the predictions are linear in, which `regularize` corrects."""
         check_is_fitted(self)
-        return LeafView(self, self._target_schema.scaling.spread)
+        return LayeredLeaves(self)
 
     def _fit(
         self, X: Any, y: Any, sample_weight: Any = None, *args: Any, **kwargs: Any
@@ -43,8 +45,6 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, MGBDTEstimator):
         trained = copy(self)  # If the correction fails, an earlier fit stays.
         held_out = MGBDTEstimator._fit(trained, X, y, sample_weight, *args, **kwargs)
         if regularizer := trained.spec_.regularizer:
-            from mgbdt.convex import regularize  # It imports this module.
-
             X, y, weights = computed(X, y, sample_weight)
             fixed = regularize(
                 trained, X, y, regularizer, sample_weight=weights, n_jobs=self.n_jobs

@@ -1,13 +1,11 @@
 """`Regularizer`: states a convex problem over Δy and Δz."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar, get_args
+from typing import ClassVar, Literal, TypeVar, get_args
 
 from mgbdt.interfaces.component import Component
+from mgbdt.interfaces.convex import Observations, Statement
 from mgbdt.specs import RegularizerSpec
-
-if TYPE_CHECKING:
-    from mgbdt.convex.statement import Sample, Statement
 
 SpecType = TypeVar("SpecType", bound=RegularizerSpec)
 RegularizerTrait = Literal["intervals", "unlabelled", "graph", "labels", "every_input"]
@@ -18,7 +16,7 @@ class Regularizer(Component[SpecType]):
 
     - `"intervals"`: y holds a lower and an upper bound for each row.
     - `"unlabelled"`: y may be NaN.
-    - `"graph"`: it uses `Sample.graph`.
+    - `"graph"`: it uses `Observations.graph`.
     - `"labels"`: it needs Δy, on the very labels that made the model's leaves.
     - `"every_input"`: it promises something about unseen rows, so the model must be all trees.
     """
@@ -27,5 +25,5 @@ class Regularizer(Component[SpecType]):
     traits: ClassVar[frozenset[RegularizerTrait]] = frozenset()
 
     @abstractmethod
-    def state(self, sample: "Sample") -> "Statement":
+    def state(self, data: Observations) -> Statement:
         """The problem for these rows, and how its unknowns change the leaves. Change no input."""

@@ -1,15 +1,12 @@
 """`Solver`: says which convex problems it supports, and solves them."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar, Literal, TypeVar, get_args
+from typing import ClassVar, Literal, TypeVar, get_args
 
 from mgbdt.errors import MGBDTError
 from mgbdt.interfaces.component import Component
+from mgbdt.interfaces.convex import Problem, Values
 from mgbdt.specs import SolverSpec
-
-if TYPE_CHECKING:
-    from mgbdt.convex.expressions import Values
-    from mgbdt.convex.problem import Problem
 
 SpecType = TypeVar("SpecType", bound=SolverSpec)
 SolverTrait = Literal["squared", "l1", "l2", "tobit", "lasso", "box", "constraints"]
@@ -39,7 +36,7 @@ class Solver(Component[SpecType]):
     """`"auto"` picks the highest among the solvers that can take a problem."""
 
     @abstractmethod
-    def solve(self, problem: "Problem") -> "Values":
+    def solve(self, problem: Problem) -> Values:
         """The optimal value of each of `problem.graph.variables`, or a `SolverError`.
 
         The problem is one that this solver supports, and comes scaled to a size near 1.

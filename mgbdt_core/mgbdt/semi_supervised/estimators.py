@@ -9,15 +9,15 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import column_or_1d
 
-from mgbdt.convex.editable import Editable
 from mgbdt.convex.estimator import ConvexEstimator, ConvexSettings, restore_ensemble
 from mgbdt.convex.features import Features
-from mgbdt.convex.graphs import read_graph
-from mgbdt.convex.targets import read_numbers
+from mgbdt.data.intervals import read_numbers
 from mgbdt.data.targets import Classes, Numbers
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators import MGBDTClassifier, MGBDTRegressor
 from mgbdt.estimators.settings import root_key
+from mgbdt.interfaces.convex.graphs import read_graph
+from mgbdt.interfaces.convex.leaves import LeafView
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.semi_supervised.learner import Learner
@@ -114,7 +114,7 @@ class SemiSupervisedEstimator(ConvexEstimator):
         with thread_budget(self.n_jobs):
             return self._model.predict(inputs)
 
-    def _adopt(self, features: Features, target_schema: Any, model: Editable, used: bool) -> Self:
+    def _adopt(self, features: Features, target_schema: Any, model: LeafView, used: bool) -> Self:
         self._adopt_features(features)
         self._target_schema, self._model, self.used_unlabelled_ = target_schema, model, used
         return self

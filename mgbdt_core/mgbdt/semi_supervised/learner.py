@@ -7,15 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.convex.editable import Editable, editable
-from mgbdt.convex.graphs import REACH, neighbour_graph, standardised
 from mgbdt.convex.growing import extra_trees, fitted, grow
-from mgbdt.convex.kernel import KernelView
-from mgbdt.convex.leaf_table import IdleTreesError, LeafTable
-from mgbdt.convex.regularizing import settle
-from mgbdt.convex.statement import Sample
+from mgbdt.convex.regularizing import solve_statement
+from mgbdt.convex.views import leaf_view
 from mgbdt.data.folds import Fold
 from mgbdt.errors import SpecError
+from mgbdt.interfaces.convex.graphs import REACH, neighbour_graph, standardised
+from mgbdt.interfaces.convex.kernel import KernelView
+from mgbdt.interfaces.convex.leaf_table import IdleTreesError, LeafTable
+from mgbdt.interfaces.convex.leaves import HasLeaves, LeafView
+from mgbdt.interfaces.convex.statement import Observations
 from mgbdt.runtime import Key, parallel_map
 from mgbdt.semi_supervised.selection import SMOOTHING, Candidate, Trial, choose
 from mgbdt.specs import RegularizerSpec, SolverSpec
@@ -42,15 +43,15 @@ class Learner:
     def known(self) -> HostArray:
         return np.asarray(~np.isnan(self.labels[:, 0]))
 
-    def published(self) -> tuple[Editable, bool]:
+    def published(self) -> tuple[LeafView, bool]:
         """Trees on the labelled rows, with their leaves counted and solved over all rows."""
         model = self._supervised(np.flatnonzero(self.known), self._template(5))
-        return self._corrected(editable(model), self._graphs(model)[0], 0.0), True
+        return self._corrected(leaf_view(model), self._graphs(model)[0], 0.0), True
 
-    def safe(self, folds: list[Fold]) -> tuple[Editable, bool]:
+    def safe(self, folds: list[Fold]) -> tuple[LeafView, bool]:
         """The model, and whether the unlabelled rows had a part in it."""
         model = self._supervised(np.flatnonzero(self.known), self._template(1))
-        supervised = editable(model)
+        supervised = leaf_view(model)
         if self.known.all():
             return supervised, False
         graphs = self._graphs(model)
@@ -58,7 +59,7 @@ class Learner:
         def trial(fold: Fold) -> Trial:
             # A graph that was shaped by the held-out labels would flatter itself.
             own = self._supervised(fold[0], self._template(1))
-            return Trial(fold, editable(own).predict(self.inputs), self._graphs(own))
+            return Trial(fold, leaf_view(own).predict(self.inputs), self._graphs(own))
 
         choice = choose(parallel_map(trial, folds), self.labels, self.weights)
         if choice is None:
@@ -92,7 +93,7 @@ class Learner:
     def _graphs(self, model: Any) -> list[Any]:
         if not isinstance(self.graph, str):
             return [self.graph]
-        graphs, layers = [], editable(model) if hasattr(model, "leaf_view") else None
+        graphs, layers = [], leaf_view(model) if isinstance(model, HasLeaves) else None
         if self.graph in ("auto", "features"):
             graphs.append(self._plain_graph)
         if self.graph == "auto" and hasattr(model, "feature_importances_"):
@@ -105,13 +106,13 @@ class Learner:
             raise SpecError("space='representation' needs an MGBDT estimator as the ensemble.")
         return graphs
 
-    def _corrected(self, model: Editable, graph: Any, anchor: float) -> Editable:
+    def _corrected(self, model: LeafView, graph: Any, anchor: float) -> LeafView:
         settings = {"kind": "semi_supervised", "smoothing": SMOOTHING, "anchor": anchor}
         plugin, table = RegularizerSpec.parse(settings).build(), LeafTable(model, self.inputs)
 
         def change(target: int) -> HostArray:
             view = KernelView(table, self.weights, model.rule, target=target)
-            sample = Sample(view, self.labels[:, target], self.weights, lambda _: graph)
-            return settle(plugin.state(sample), sample, self.solver)[0]
+            sample = Observations(view, self.labels[:, target], self.weights, lambda _: graph)
+            return solve_statement(plugin.state(sample), sample, self.solver)[0]
 
         return table.folded(np.column_stack(parallel_map(change, range(self.labels.shape[1]))))

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from mgbdt.convex import RegularizedModel, regularize, solve
-from mgbdt.convex.editable import editable
 from mgbdt.convex.growing import extra_trees
-from mgbdt.convex.regularizing import read_sample
+from mgbdt.convex.regularizing import observe
+from mgbdt.convex.views import leaf_view
 from mgbdt.specs import RegularizerSpec
 from mgbdt.storage.saveable import dump_model, restore_model
 from mgbdt.testing.harness import (
@@ -37,10 +37,10 @@ def check_regularizer(regularizer: Any) -> None:
         labels[5::20] += 3
         y, exact = _target(plugin, labels)
         model = extra_trees(8, 4, 1.0).set_params(random_state=0).fit(inputs[exact], labels[exact])
-        sample = read_sample(editable(model), inputs, y, plugin)
-        view = sample.view
-        with unchanged("A regularizer", sample.y, sample.weights, view.values, view.predictions):
-            statement = plugin.state(sample)
+        data = observe(leaf_view(model), inputs, y, plugin)
+        view = data.view
+        with unchanged("A regularizer", data.y, data.weights, view.values, view.predictions):
+            statement = plugin.state(data)
 
         sizes = {"change": len(view.values), "delta_z": len(view.values), "delta_y": N_ROWS}
         for name, size in sizes.items():

@@ -5,8 +5,16 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import PositiveFloat, model_validator
 
-from mgbdt.convex import Box, Expression, KernelView, Problem, Sample, Statement, Term
 from mgbdt.errors import SpecError
+from mgbdt.interfaces.convex import (
+    Box,
+    Expression,
+    KernelView,
+    Observations,
+    Problem,
+    Statement,
+    Term,
+)
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.specs import RegularizerSpec
 from mgbdt.types import HostArray
@@ -36,8 +44,8 @@ class Bounds(Regularizer[BoundsSpec]):
     spec_type = BoundsSpec
     traits = frozenset({"every_input"})
 
-    def state(self, sample: Sample) -> Statement:
-        view = sample.view
+    def state(self, data: Observations) -> Statement:
+        view = data.view
         lower, upper = self._safe_range(view)
         starts, sizes = view.table.offsets[:-1], np.diff(view.table.offsets)
         typical = view.values[view.table.leaves].mean(axis=0)
@@ -55,10 +63,10 @@ class Bounds(Regularizer[BoundsSpec]):
         change, wanted = delta_z * view.leaf_scale, np.clip(view.predictions, lower, upper)
         terms = (
             Term.of("squared", delta_z, weight=self.spec.leaf_cost),
-            Term.of("squared", view.predicted(change), wanted, row_weights=sample.weights),
+            Term.of("squared", view.predicted(change), wanted, row_weights=data.weights),
         )
         assert delta_z.variable is not None
-        problem = Problem(terms, sample.spread, (Box(delta_z.variable, *limits),))
+        problem = Problem(terms, data.spread, (Box(delta_z.variable, *limits),))
         return Statement(problem, change, delta_z=delta_z)
 
     def _safe_range(self, view: KernelView) -> tuple[float, float]:

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from mgbdt.convex import Expression, Problem, Sample, Statement, Term
-from mgbdt.convex.tobit import noise_scale
 from mgbdt.errors import DataError
+from mgbdt.interfaces.convex import Expression, Observations, Problem, Statement, Term
+from mgbdt.interfaces.convex.tobit import noise_scale
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.specs import RegularizerSpec
 from mgbdt_plugins.regularizers.general import CorrectionSpec, corrected
@@ -33,24 +33,24 @@ class Censored(Regularizer[CensoredSpec]):
     spec_type = CensoredSpec
     traits = frozenset({"intervals"})
 
-    def state(self, sample: Sample) -> Statement:
-        if not sample.view.weights.any():
+    def state(self, data: Observations) -> Statement:
+        if not data.view.weights.any():
             raise DataError(
                 "Every row is censored, but the slides' kernel is counted over uncensored rows. "
                 "Use the regularizer 'tobit', with the native solver."
             )
-        spec, (lower, upper) = self.spec, sample.y.T
+        spec, (lower, upper) = self.spec, data.y.T
         norm, exact = spec.residual_norm or spec.norm, lower == upper
 
         def errors(fit: Expression) -> list[Term]:
             return [
                 Term.of(
-                    norm, fit[at], lower[at], upper[at], weight=cost, row_weights=sample.weights[at]
+                    norm, fit[at], lower[at], upper[at], weight=cost, row_weights=data.weights[at]
                 )
                 for at, cost in ((exact, spec.residual_cost), (~exact, spec.censored_cost))
             ]
 
-        return corrected(spec, sample, errors)
+        return corrected(spec, data, errors)
 
 
 class Tobit(Regularizer[TobitSpec]):
@@ -59,10 +59,10 @@ class Tobit(Regularizer[TobitSpec]):
     spec_type = TobitSpec
     traits = frozenset({"intervals"})
 
-    def state(self, sample: Sample) -> Statement:
-        view, weights, (lower, upper) = sample.view.over(sample.weights), sample.weights, sample.y.T
+    def state(self, data: Observations) -> Statement:
+        view, weights, (lower, upper) = data.view.over(data.weights), data.weights, data.y.T
         sigma = self.spec.sigma or noise_scale(
-            lower - view.predictions, upper - view.predictions, weights, sample.spread / 100
+            lower - view.predictions, upper - view.predictions, weights, data.spread / 100
         )
         delta_z = Expression.unknown(len(view.values))
         change = delta_z * view.leaf_scale
@@ -72,4 +72,4 @@ class Tobit(Regularizer[TobitSpec]):
                 "tobit", view.predicted(change), lower, upper, row_weights=weights, sigma=sigma
             ),
         )
-        return Statement(Problem(terms, sample.spread), change, delta_z=delta_z)
+        return Statement(Problem(terms, data.spread), change, delta_z=delta_z)

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from mgbdt.convex import Expression, Norm, Problem, Sample, Statement, Term
+from mgbdt.interfaces.convex import Expression, Norm, Observations, Problem, Statement, Term
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.specs import RegularizerSpec
 
@@ -34,31 +34,31 @@ class GeneralSpec(CorrectionSpec):
 class General(Regularizer[GeneralSpec]):
     spec_type = GeneralSpec
 
-    def state(self, sample: Sample) -> Statement:
+    def state(self, data: Observations) -> Statement:
         norm, cost = self.spec.residual_norm or self.spec.norm, self.spec.residual_cost
 
         def errors(fit: Expression) -> list[Term]:
-            return [Term.of(norm, fit, sample.y, weight=cost, row_weights=sample.weights)]
+            return [Term.of(norm, fit, data.y, weight=cost, row_weights=data.weights)]
 
-        return corrected(self.spec, sample, errors)
+        return corrected(self.spec, data, errors)
 
 
 def corrected(
-    spec: CorrectionSpec, sample: Sample, errors: Callable[[Expression], list[Term]]
+    spec: CorrectionSpec, data: Observations, errors: Callable[[Expression], list[Term]]
 ) -> Statement:
     """Penalised corrections, plus the terms that `errors` puts on the corrected predictions."""
-    view, terms = sample.view, []
+    view, terms = data.view, []
     change = Expression.fixed(np.zeros(len(view.values)))
     delta_y = delta_z = None
     if spec.correct in ("labels", "both") or (spec.correct == "auto" and view.has_labels):
         rows = view.weights > 0
         unknown, delta_y = view.label_change(rows)
         change += delta_y.map(view.smoother)
-        norm, weights = spec.label_norm or spec.norm, sample.weights[rows]
+        norm, weights = spec.label_norm or spec.norm, data.weights[rows]
         terms.append(Term.of(norm, unknown, weight=spec.label_cost, row_weights=weights))
     if spec.correct != "labels":
         delta_z = Expression.unknown(len(view.values))
         change += delta_z * view.leaf_scale
         terms.append(Term.of(spec.leaf_norm or spec.norm, delta_z, weight=spec.leaf_cost))
-    problem = Problem((*terms, *errors(view.predicted(change))), sample.spread)
+    problem = Problem((*terms, *errors(view.predicted(change))), data.spread)
     return Statement(problem, change, delta_y, delta_z)

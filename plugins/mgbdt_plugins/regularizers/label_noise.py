@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveFloat
 
-from mgbdt.convex import Problem, Sample, Statement, Term, Values
 from mgbdt.errors import SpecError
+from mgbdt.interfaces.convex import Observations, Problem, Statement, Term, Values
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.specs import RegularizerSpec
 from mgbdt.types import HostArray
@@ -26,22 +26,22 @@ class LabelNoise(Regularizer[LabelNoiseSpec]):
     spec_type = LabelNoiseSpec
     traits = frozenset({"labels"})
 
-    def state(self, sample: Sample) -> Statement:
-        view, rows = sample.view, sample.view.weights > 0
+    def state(self, data: Observations) -> Statement:
+        view, rows = data.view, data.view.weights > 0
         unknown, delta_y = view.label_change(rows)
-        labels = delta_y + sample.y
+        labels = delta_y + data.y
         others, is_checked = view.left_out(labels)
         if is_checked[rows].mean() < 0.5:
             raise SpecError(
                 "Most rows are alone in every leaf, so no other label can check theirs. Grow the "
                 "trees with a bootstrap, or with min_samples_leaf of 5 or so."
             )
-        errors, weights = others - labels, sample.weights * is_checked
+        errors, weights = others - labels, data.weights * is_checked
         sigma = MAD_TO_SIGMA * np.median(abs(errors.constant[weights > 0]))
-        sigma = max(sigma, sample.spread / 100)
+        sigma = max(sigma, data.spread / 100)
         limit = self.spec.threshold * sigma
         # The further out a label starts, the cheaper its repair, so gross errors are undone whole.
-        prices = sample.weights * limit / np.maximum(abs(errors.constant), limit)
+        prices = data.weights * limit / np.maximum(abs(errors.constant), limit)
         terms = (
             Term.of("squared", errors, row_weights=weights),
             Term.of("l1", unknown, weight=2 * limit, row_weights=prices[rows]),
@@ -53,4 +53,4 @@ class LabelNoise(Regularizer[LabelNoiseSpec]):
             return {"suspects": worst_first[: np.count_nonzero(sizes > UNCHANGED * sigma)]}
 
         change = delta_y.map(view.smoother)
-        return Statement(Problem(terms, sample.spread), change, delta_y, findings=findings)
+        return Statement(Problem(terms, data.spread), change, delta_y, findings=findings)

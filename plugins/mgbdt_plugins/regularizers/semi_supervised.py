@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 
-from mgbdt.convex import Expression, Problem, Sample, Statement, Term
-from mgbdt.convex.graphs import differences, reached_by
+from mgbdt.interfaces.convex import Expression, Observations, Problem, Statement, Term
+from mgbdt.interfaces.convex.graphs import differences, reached_by
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.specs import RegularizerSpec
 
@@ -29,27 +29,27 @@ class SemiSupervised(Regularizer[SemiSupervisedSpec]):
     spec_type = SemiSupervisedSpec
     traits = frozenset({"unlabelled", "graph"})
 
-    def state(self, sample: Sample) -> Statement:
-        view, weights, spec = sample.view.over(sample.weights), sample.weights, self.spec
-        known = ~np.isnan(sample.y)
+    def state(self, data: Observations) -> Statement:
+        view, weights, spec = data.view.over(data.weights), data.weights, self.spec
+        known = ~np.isnan(data.y)
         delta_y = delta_z = None
         if view.has_labels:
             # The slides start from zero. This start has the same optimum, and is what is left
             # wherever the problem has no preference.
             unknown, moves = view.label_change(~known)
             delta_y = moves + np.where(known, 0, view.predictions)
-            labels = delta_y + np.where(known, sample.y, 0) - view.base
+            labels = delta_y + np.where(known, data.y, 0) - view.base
             change = labels.map(view.smoother) - np.where(view.masses > 0, view.values, 0)
         else:
             unknown = delta_z = Expression.unknown(len(view.values))
             change = delta_z * view.leaf_scale
-        graph = sample.graph(spec.neighbours)
+        graph = data.graph(spec.neighbours)
         if spec.anchor:
             graph = reached_by(graph, known & (weights > 0))
         fit = view.predicted(change)
         terms = (
-            Term.of("squared", fit[known], sample.y[known], row_weights=weights[known]),
+            Term.of("squared", fit[known], data.y[known], row_weights=weights[known]),
             Term.of("squared", fit.map(differences(graph)), weight=spec.smoothing),
             Term.of("squared", unknown, weight=spec.anchor),
         )
-        return Statement(Problem(terms, sample.spread), change, delta_y, delta_z)
+        return Statement(Problem(terms, data.spread), change, delta_y, delta_z)

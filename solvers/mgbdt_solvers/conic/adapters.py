@@ -5,11 +5,11 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import PositiveFloat, PositiveInt
 
-from mgbdt.convex import Problem, Values
-from mgbdt.interfaces.solver import Solver
+from mgbdt.interfaces.convex import Problem, Values
+from mgbdt.interfaces.solver import Solver, SolverTrait
 from mgbdt.specs import SolverSpec
 
-CONES = frozenset({"squared", "lasso", "l1", "l2", "box", "constraints"})
+CONES: frozenset[SolverTrait] = frozenset({"squared", "lasso", "l1", "l2", "box", "constraints"})
 
 
 class ScsSpec(SolverSpec):

@@ -5,8 +5,8 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from mgbdt.convex import Expression, Graph, Problem, Term, Values, Variable
 from mgbdt.errors import SpecError
+from mgbdt.interfaces.convex import Expression, ExpressionGraph, Problem, Term, Values, Variable
 from mgbdt.interfaces.solver import SolverError
 from mgbdt.types import HostArray
 
@@ -40,7 +40,7 @@ class Translation:
         self._constraints.append(left == right)
 
     def lift(self, expression: Expression) -> Any:
-        graph = Graph([expression])
+        graph = ExpressionGraph([expression])
         for variable in graph.variables:
             self._symbols.setdefault(variable, cp.Variable(variable.size))
         [linear] = graph.evaluate(self._symbols, lambda step, symbol: step.lifted(symbol, self))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgbdt.convex import Problem
+from mgbdt.interfaces.convex import Problem
 from mgbdt.types import HostArray
 from mgbdt_solvers.native.smooth import Smooth, inner, moved
 

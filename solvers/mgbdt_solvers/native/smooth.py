@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgbdt.convex import Graph, Problem, Values
+from mgbdt.interfaces.convex import ExpressionGraph, Problem, Values
 from mgbdt.interfaces.solver import SolverError
 from mgbdt.runtime.threads import check_cancelled
 from mgbdt.types import HostArray
@@ -41,7 +41,7 @@ class Local(NamedTuple):
 class Smooth:
     def __init__(self, problem: Problem, budget: Budget) -> None:
         self._terms = [term for term in problem.terms if term.is_smooth]
-        self._graph = Graph([term.linear for term in self._terms])
+        self._graph = ExpressionGraph([term.linear for term in self._terms])
         self._budget = budget
         self.size = 0
         self.places = {}

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import PositiveFloat, PositiveInt
 
-from mgbdt.convex import Problem, Values
+from mgbdt.interfaces.convex import Problem, Values
 from mgbdt.interfaces.solver import Solver
 from mgbdt.specs import SolverSpec
 from mgbdt_solvers.native.newton import newton

@@ -15,7 +15,7 @@ _FAR = 1e100
 
 
 class Truncated(NamedTuple):
-    surprise: HostArray
+    neg_log_likelihood: HostArray
     """Minus the log of the interval's probability. For a point it is half the square."""
     mean: HostArray
     variance: HostArray
@@ -25,7 +25,7 @@ def truncated(lower: HostArray, upper: HostArray) -> Truncated:
     """Finite however far out the interval lies."""
     lower, upper = np.clip(lower, -_FAR, _FAR), np.clip(upper, -_FAR, _FAR)
     mean = (lower + upper) / 2
-    surprise, variance = mean**2 / 2, np.zeros(len(mean))
+    neg_log_likelihood, variance = mean**2 / 2, np.zeros(len(mean))
     wide = np.flatnonzero(upper - lower > NARROW)
     # Reflect each interval into the lower tail, where the normal's integral doesn't round to 1.
     flipped, lower, upper = mean[wide] > 0, lower[wide], upper[wide]
@@ -38,9 +38,9 @@ def truncated(lower: HostArray, upper: HostArray) -> Truncated:
     # Far out, the exact formula cancels; these bounds hold there and are tight.
     most = np.minimum((near - far) ** 2 / 12, 1 / np.minimum(near, -1) ** 2)
     variance[wide] = np.clip(1 + far * at_far - near * at_near - centre**2, 0, most)
-    surprise[wide] = -log_near - np.log(rest)
+    neg_log_likelihood[wide] = -log_near - np.log(rest)
     mean[wide] = np.where(flipped, -centre, centre)
-    return Truncated(surprise, mean, variance)
+    return Truncated(neg_log_likelihood, mean, variance)
 
 
 def _hazard(points: HostArray) -> HostArray:
@@ -51,12 +51,14 @@ def _hazard(points: HostArray) -> HostArray:
 def noise_scale(lower: HostArray, upper: HostArray, weights: HostArray, floor: float) -> float:
     """The likeliest σ, from `floor` up, of centred normal noise that lies in these intervals."""
 
-    def surprise(log_sigma: float) -> float:
+    def neg_log_likelihood(log_sigma: float) -> float:
         return float(weights @ log_loss(lower, upper, np.exp(log_sigma)))
 
     ends = abs(np.concatenate([lower, upper]))
     largest = 2 * max(ends[np.isfinite(ends)].max(initial=0), floor)
-    found = minimize_scalar(surprise, bounds=np.log([floor, largest]), options={"xatol": 1e-3})
+    found = minimize_scalar(
+        neg_log_likelihood, bounds=np.log([floor, largest]), options={"xatol": 1e-3}
+    )
     return float(np.exp(found.x))
 
 
@@ -64,4 +66,4 @@ def log_loss(lower: HostArray, upper: HostArray, sigma: float | HostArray) -> Ho
     """Each row's negative log-likelihood, up to a constant, under centred noise of scale σ."""
     low, high = lower / sigma, upper / sigma
     is_point = high - low <= NARROW
-    return np.asarray(truncated(low, high).surprise + is_point * np.log(sigma))
+    return np.asarray(truncated(low, high).neg_log_likelihood + is_point * np.log(sigma))

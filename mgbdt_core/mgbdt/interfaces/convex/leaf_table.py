@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.convex.editable import Block, Editable
 from mgbdt.errors import SpecError
 from mgbdt.forest.forest import offsets
+from mgbdt.interfaces.convex.leaves import Block, LeafView
 from mgbdt.runtime import available_threads
 from mgbdt.runtime.memory import require_memory
 from mgbdt.types import HostArray
@@ -24,7 +24,7 @@ class LeafTable:
     A tree takes part if it can move each target separately.
     """
 
-    def __init__(self, model: Editable, X: Any) -> None:
+    def __init__(self, model: LeafView, X: Any) -> None:
         self.model, self._blocks = model, model.blocks(X)
         if not any(block.gain.any() and block.forest.n_trees for block in self._blocks):
             raise IdleTreesError(
@@ -54,7 +54,7 @@ class LeafTable:
         self.leaves: HostArray = np.hstack(found) + self.offsets[:-1].astype(np.int32)
         self.predictions = model.predict(X)
 
-    def folded(self, change: HostArray) -> Editable:
+    def folded(self, change: HostArray) -> LeafView:
         """A new model whose leaves add `change`, of shape (leaves, targets), to its prediction."""
         parts = iter(np.split(change, self.offsets[1:-1]))
         edited = []

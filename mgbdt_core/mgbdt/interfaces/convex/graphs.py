@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from mgbdt.convex.operators import Matrix
 from mgbdt.errors import DataError
+from mgbdt.interfaces.convex.operators import Matrix
 from mgbdt.runtime import available_threads
 from mgbdt.types import HostArray
 

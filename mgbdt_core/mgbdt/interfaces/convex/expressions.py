@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mgbdt.convex.operators import Copy, Diagonal, Matrix, Operator
+from mgbdt.interfaces.convex.operators import Copy, Diagonal, Matrix, Operator
 from mgbdt.types import HostArray
 
 
@@ -71,7 +71,7 @@ class Expression:
 
     def at(self, values: Values) -> HostArray:
         """Its value. Variables that `values` lacks are zero."""
-        graph = Graph([self])
+        graph = ExpressionGraph([self])
         known = {part: values.get(part, np.zeros(part.size)) for part in graph.variables}
         return np.asarray(self.constant + graph.forward(known)[0])
 
@@ -93,7 +93,7 @@ class Expression:
     __rmul__ = __mul__
 
 
-class Graph:
+class ExpressionGraph:
     """The linear parts of several expressions. A step that they share is computed once."""
 
     def __init__(self, outputs: Sequence[Expression]) -> None:

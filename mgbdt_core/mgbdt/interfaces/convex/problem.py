@@ -8,8 +8,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mgbdt.convex.expressions import Expression, Graph, Values, Variable
-from mgbdt.convex.tobit import truncated
+from mgbdt.interfaces.convex.expressions import Expression, ExpressionGraph, Values, Variable
+from mgbdt.interfaces.convex.tobit import truncated
 from mgbdt.types import HostArray
 
 Norm: TypeAlias = Literal["squared", "l1", "l2"]
@@ -79,7 +79,7 @@ class Term:
         if self.kind == "tobit":
             sigma = self.sigma
             noise = truncated((self.lower - entries) / sigma, (self.upper - entries) / sigma)
-            value = sigma**2 * float(twice @ noise.surprise)
+            value = sigma**2 * float(twice @ noise.neg_log_likelihood)
             return value, -twice * sigma * noise.mean, twice * (1 - noise.variance)
         excess = self.excess(entries)
         active = (entries <= self.lower) | (entries >= self.upper)
@@ -116,10 +116,10 @@ class Problem:
         object.__setattr__(self, "terms", kept)
 
     @cached_property
-    def graph(self) -> Graph:
+    def graph(self) -> ExpressionGraph:
         """One output for each term, and then one for each box."""
         boxed = [Expression((box.variable,), np.zeros(box.variable.size)) for box in self.boxes]
-        return Graph([*(term.linear for term in self.terms), *boxed])
+        return ExpressionGraph([*(term.linear for term in self.terms), *boxed])
 
     @property
     def needs(self) -> frozenset[str]:
@@ -151,7 +151,7 @@ class Problem:
         largest = max((term.weight for term in terms), default=1.0)
 
         def constraints(lift: Callable[[Expression], Any]) -> Sequence[Any]:
-            from mgbdt.convex.units import divided  # It imports cvxpy, which is slow.
+            from mgbdt.interfaces.convex.units import divided  # It imports cvxpy, which is slow.
 
             assert given is not None
             stated = given(lambda part: lift(part - part.constant) * unit + part.constant)

@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
-from mgbdt.convex.editable import Averaging, Boosted
-from mgbdt.convex.expressions import Expression
-from mgbdt.convex.leaf_table import LeafTable
-from mgbdt.convex.operators import Boosting, Matrix, Operator, indicators
 from mgbdt.errors import SpecError
+from mgbdt.interfaces.convex.expressions import Expression
+from mgbdt.interfaces.convex.leaf_table import LeafTable
+from mgbdt.interfaces.convex.leaves import Averaging, Boosted
+from mgbdt.interfaces.convex.operators import Boosting, Matrix, Operator, indicators
 from mgbdt.types import HostArray
 
 LABELS_ADVICE = (
