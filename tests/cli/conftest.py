@@ -64,7 +64,7 @@ class Shell:
 
 @pytest.fixture
 def shell(tmp_path, monkeypatch, capsys):
-    pytest.importorskip("duckdb")
+    pytest.importorskip("pandas")
     pytest.importorskip("pyarrow")
     monkeypatch.chdir(tmp_path)
     Path("quick.toml").write_text(QUICK)

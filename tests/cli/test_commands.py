@@ -229,8 +229,8 @@ def test_ctrl_c_while_writing_leaves_the_earlier_output(shell, monkeypatch):
 
 
 def test_a_missing_library_gives_the_install_command(shell, monkeypatch):
-    monkeypatch.setitem(sys.modules, "duckdb", None)
-    shell.fails("fit t.csv --target y -o m.mgbdt", "pip install duckdb pyarrow")
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    shell.fails("fit t.csv --target y -o m.mgbdt", "pip install pandas pyarrow")
     assert "native" in shell.ok("plugins").out
 
 

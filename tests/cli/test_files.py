@@ -11,8 +11,13 @@ import numpy as np
 import pytest
 
 import mgbdt
+from mgbdt.cli.arguments import build_parser
+from mgbdt.errors import DataError
+from mgbdt.estimators.config import read_config
 
 pd = pytest.importorskip("pandas")
+read_table = pytest.importorskip("mgbdt.cli.reading").read_table
+read_labels = pytest.importorskip("mgbdt.cli.labels").read_labels
 
 TOWNS = ["Zürich", "New York", "#1"]
 ROWS = [
@@ -53,6 +58,15 @@ SAME = {
     "old mac line ends": (CLEAN.replace("\n", "\r"), ""),
     "utf-16": (CLEAN.encode("utf-16"), "--encoding utf-16"),
     "latin-1": (CLEAN.encode("latin-1"), "--encoding latin-1"),
+    "cp1252": (CLEAN.encode("cp1252"), "--encoding cp1252"),
+    "utf-16 without a mark": (CLEAN.encode("utf-16-be"), "--encoding utf-16-be"),
+    "sep line": ("\ufeffsep=;\r\n" + SEMICOLONS, ""),
+    "sep line, skipped": ("sep=;\n" + SEMICOLONS, "--skip 1"),
+    "sep line of another delimiter": ("sep=^\n" + CLEAN.replace(",", "^"), ""),
+    "a long delimiter": (CLEAN.replace(",", "::"), "--delimiter ::"),
+    "tabs by name": (CLEAN.replace(",", "\t"), r"--delimiter '\t'"),
+    "mixed line ends": (CLEAN.replace("\n", "\r\n", 5).replace("\n#", "\r#", 4), ""),
+    "labels in any case": (CLEAN.replace("high", "HIGH", 1).replace("high", "High.", 2), ""),
     "all quoted": (re.sub(r"[^,\n]+", r'"\g<0>"', CLEAN), ""),
     "spaces": (CLEAN.replace(",", " , "), ""),
     "trailing separator": (CLEAN.replace("\n", ",\n"), ""),
@@ -80,7 +94,10 @@ def test_the_same_result(shell, clean, content, options):
 REFUSED = {
     "title": ("Members\n\n" + CLEAN, ["line 3", "--skip 2"]),
     "padded title": ("Members,,,\n" + CLEAN, ["title", "--skip"]),
-    "sep line": ("sep=;\n" + SEMICOLONS, ["--skip 1"]),
+    "units of dashes": (CLEAN.replace("\n", "\n-,-,-,-\n", 1), ["units"]),
+    "a table's rule": (CLEAN.replace("\n", "\n---,---,---,---\n", 1), ["dashes"]),
+    "open quote in the last column": (among('a,1,2024-01-01,"high'), ["line 12", "quote"]),
+    "no header": ("3,1.5,2\n4,5,6\n", ["Add a header"]),
     "long row": (among("a,1,2024-01-01,high,more"), ["line 12 has more"]),
     "short row": (among("a,1"), ["line 12 has fewer"]),
     "long last row": (f"{HEADER}\n{ROWS[0]}\n{ROWS[1]},more\n", ["line 3 has more"]),
@@ -89,7 +106,6 @@ REFUSED = {
     "header again": (among(HEADER), ["header appears again"]),
     "same name twice": (CLEAN.replace("joined", "size"), ["2 columns are named 'size'"]),
     "open quote": (among('"a,1,2024-01-01,high'), ["quote"]),
-    "mixed line ends": (CLEAN.replace("\n", "\r\n", 5), ["line endings"]),
     "latin-1": (CLEAN.encode("latin-1"), ["isn't utf-8", "--encoding"]),
     "utf-16": (CLEAN.encode("utf-16"), ["--encoding"]),
     "empty": ("", ["is empty"]),
@@ -111,15 +127,134 @@ def test_an_error_that_names_the_cause(shell, clean, content, words):
     shell.fails("predict m.mgbdt t.csv -o p.csv", *words)
 
 
-def test_a_point_is_refused_beside_decimal_commas(shell, clean):
-    save(SEMICOLONS.replace(".", ",").replace(";-2,25;", ";1.234;"))
-    shell.fails("predict m.mgbdt t.csv --decimal-comma", "'1.234'", "thousands")
+def cells(content, options="", name="t.csv"):
+    """The table as the commands read it."""
+    save(content, name)
+    return read_table(build_parser().parse_args(["predict", "m", name, *options.split()]))
 
 
-@pytest.mark.parametrize("twin", ["HIGH", "high.", "ｈｉｇｈ"])
-def test_labels_that_nearly_match_are_pointed_out(shell, twin):
-    save(CLEAN.replace("high", twin, 1))
-    assert f"both {twin!r} and 'high'" in shell.fit("t.csv --target y").err
+@pytest.mark.parametrize("encoding", ["cp1252", "windows-1252", "latin-1"])
+def test_excel_on_windows(shell, encoding):
+    table = cells("a,b\r\n5 €,1–2\r\n".encode("cp1252"), f"--encoding {encoding}")
+    assert table.cells.to_pydict() == {"a": ["5 €"], "b": ["1–2"]}
+    shell.fails("fit t.csv --target a -o m.mgbdt --encoding nope", "no text encoding")
+
+
+@pytest.mark.parametrize(
+    ("written", "options", "expected"),
+    [
+        (["2,066.9", "3", "-1,000"], "", [2066.9, 3, -1000]),
+        (["1,234,567", "2,066"], "", [1234567, 2066]),
+        (["12,34,567", "1'000.5", "1\u202f000"], "", [1234567, 1000.5, 1000]),
+        (["2,066", "7"], "--decimal-point", [2066, 7]),
+        (["2,066", "7"], "--decimal-comma", [2.066, 7]),
+        (["2.066,9", "1 000,5", "1,5e3"], "--decimal-comma", [2066.9, 1000.5, 1500]),
+        (["2,066", "7"], "", "--decimal-point if the comma separates thousands"),
+        (["0,066", "7.5"], "", "If the comma marks decimals"),
+        (["2.066,9", "7"], "", "If the comma marks decimals"),
+        (["2,5", "12.5"], "--decimal-comma", "'12.5', but with --decimal-comma"),
+    ],
+)
+def test_separators_in_numbers(shell, written, options, expected):
+    table = cells("x,y\n" + "".join(f'"{each}",1\n' for each in written), options)
+    if isinstance(expected, str):
+        with pytest.raises(DataError, match=expected):
+            table.numbers("x")
+    else:
+        assert list(map(float, table.column("x").to_pylist())) == expected
+
+
+@pytest.mark.parametrize("options", ["", "--decimal-comma"])
+@pytest.mark.parametrize(("delimiter", "name"), [(";", "t.csv"), ("\t", "t.tsv"), ("\t", "t.csv")])
+def test_commas_lose_a_tie_for_the_delimiter(shell, delimiter, name, options):
+    table = cells("mass, kg;size, m\n1,5;2,5\n3,5;4,5\n".replace(";", delimiter), options, name)
+    assert table.cells.to_pydict() == {"mass, kg": ["1,5", "3,5"], "size, m": ["2,5", "4,5"]}
+
+
+def test_one_column_of_decimal_commas(shell):
+    assert cells("x\n1,5\n2,5\n", "--decimal-comma").numbers("x").tolist() == [1.5, 2.5]
+
+
+def test_a_row_of_units_is_told_from_a_row_with_gaps(shell):
+    rows = "a,1,2\nb,3,4\n"
+    for units in ("-,kg,m", ",-,m", "text,-,-"):
+        with pytest.raises(DataError, match="units"):
+            cells(f"k,x,y\n{units}\n{rows}")
+    for first in ("a,-,-", "c,NA,NA", "-,-,5"):
+        assert len(cells(f"k,x,y\n{first}\n{rows}").cells) == 3
+
+
+def labels(written, is_partial=False, is_exact=False):
+    table = cells("x,y\n" + "".join(f"1,{each}\n" for each in written.split()))
+    return " ".join(map(str, read_labels(table, "y", [], is_partial, is_exact)))
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("Yes yes yes no NO no", "yes yes yes no no no"),
+        ("Y y N", "Y Y N"),
+        ("ｈｉｇｈ high high low", "high high high low"),
+        ("1 1.0 1 0", "1 1 1 0"),
+        ("None Mild Severe", "None Mild Severe"),
+    ],
+)
+def test_spellings_of_a_label_are_one_class(shell, written, expected):
+    assert labels(written) == expected
+    assert labels(written, is_exact=True) == written
+
+
+@pytest.mark.parametrize("written", ["a A b", "AA Aa aa", "AaBb AABB", "007 7", "1.1 1.10"])
+def test_labels_that_may_differ_are_refused(shell, written):
+    with pytest.raises(DataError, match=r"one class or two.*--exact-labels"):
+        labels(written)
+
+
+@pytest.mark.parametrize(
+    "written", ["yes no NA", "YES NO NA", "yes no None", "0 1 NA", "cat dog NA", "cat dog #N/A"]
+)
+def test_a_word_for_a_gap_is_a_missing_label(shell, written):
+    with pytest.raises(DataError, match="in row 3 below the header, but needs a label"):
+        labels(written)
+    assert labels(written, is_partial=True).split() == [*written.split()[:2], "None"]
+    assert labels(written, is_exact=True) == written
+
+
+def test_evaluate_knows_other_spellings_of_the_labels(shell, clean):
+    save(CLEAN.replace("high", "HIGH"))
+    found, expected = (shell.ok(f"evaluate m.mgbdt {n}.csv --target y") for n in ("t", "clean"))
+    assert found == expected
+
+
+@pytest.mark.parametrize("missing", [1, 8, 60])
+def test_a_gzip_file_that_was_cut_off_is_refused(shell, missing):
+    save(gzip.compress(CLEAN.encode())[:-missing], "t.csv.gz")
+    shell.fails("fit t.csv.gz --target y -o m.mgbdt", "Can't read t.csv.gz", "Truncated")
+
+
+def test_parquet_gives_the_result_of_its_frame(shell):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "wait": pd.to_timedelta(rng.integers(1, 99, 40), "h"),
+            "month": pd.period_range("2020-01", periods=40, freq="M").where(np.arange(40) != 3),
+            "a": rng.normal(size=40),
+            "A": rng.normal(size=40),
+            "code": pd.Categorical(rng.choice([30, 10, 20], 40)),
+            "band": pd.IntervalIndex.from_breaks([0, 1, 2]).repeat(20),
+            "when": pd.date_range("2024-03-20", periods=40, tz="Europe/Paris"),
+        },
+        index=pd.Index(rng.permutation(40), name="key"),
+    )
+    y = frame["a"] - frame["A"] + np.arange(40) / 10
+    frame.assign(y=y).to_parquet("t.parquet")
+    shell.fit("t.parquet --target y")
+    model = mgbdt.from_config({**read_config(Path("quick.toml")), "estimator": "regressor"})
+    expected = model.fit(frame, y).predict(frame)
+    found = shell.ok("predict m.mgbdt t.parquet --id key")
+    np.testing.assert_array_equal(found.numbers("prediction"), expected)
+    np.testing.assert_array_equal(mgbdt.load("m.mgbdt").predict(frame), expected)
+    assert found.numbers("key").tolist() == frame.index.tolist()
 
 
 @pytest.mark.parametrize("name", ["t[1].csv", "t*.csv", "t?.csv", "it's ü.CSV", "size=9/t.csv"])
@@ -133,11 +268,6 @@ def test_a_url_is_only_a_path(shell, clean):
     shell.fails("predict m.mgbdt file://clean.csv", "no such file")
     save(CLEAN, "file:/t.csv")
     assert predictions(shell, "file://t.csv") == clean
-
-
-def test_duckdb_can_reach_only_the_table(shell, clean, monkeypatch):
-    monkeypatch.setattr("mgbdt.cli.reading._REJECTS", "FROM read_text('quick.toml')")
-    shell.fails("predict m.mgbdt clean.csv", "disabled by configuration")
 
 
 def test_other_formats(shell, clean):

@@ -12,7 +12,7 @@ mgbdt.to_onnx
 print(*{name.partition(".")[0] for name in set(sys.modules) - before})
 """
 HEAVY = """
-catboost clarabel cupy cvxpy dask distributed duckdb ecos lightgbm matplotlib onnx onnxruntime osqp
+catboost clarabel cupy cvxpy dask distributed ecos lightgbm matplotlib onnx onnxruntime osqp
 pandas polars pyarrow scs shap xgboost
 """
 

@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 from argparse import ArgumentParser, ArgumentTypeError
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -73,15 +74,29 @@ def _add_table(parser: ArgumentParser) -> None:
     parser.add_argument("--id", help="leave these out, and copy them to output rows", **_COLUMNS)
     csv = parser.add_argument_group("reading CSV")
     csv.add_argument("--skip", type=_count, default=0, metavar="N", help="lines above the header")
-    csv.add_argument("--delimiter", help=r"by default, whichever of , ; | and \t fits")
-    csv.add_argument("--decimal-comma", action="store_true", help="1,5 is one and a half")
-    csv.add_argument("--encoding", choices=["utf-8", "utf-16", "latin-1"], default="utf-8")
+    csv.add_argument(
+        "--delimiter",
+        type=lambda text: text.replace(r"\t", "\t"),
+        help=r"by default, whichever of , ; | and \t fits",
+    )
+    marks, mark = (
+        csv.add_mutually_exclusive_group(),
+        partial(dict, action="store_const", dest="decimal"),
+    )
+    marks.add_argument("--decimal-comma", **mark(const=",", help="1,5 is one and a half"))
+    marks.add_argument("--decimal-point", **mark(const=".", help="1,500 is fifteen hundred"))
+    csv.add_argument(
+        "--encoding", type=_encoding, default="utf-8", help="such as cp1252, utf-16 or shift_jis"
+    )
 
 
 def _add_targets(parser: ArgumentParser) -> None:
     parser.add_argument("--target", help="what to predict; for intervals, LOWER,UPPER", **_COLUMNS)
     parser.add_argument("--event", metavar="COLUMN", help="1 if the target was seen, 0 if censored")
     parser.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
+    parser.add_argument(
+        "--exact-labels", action="store_true", help="Yes, yes and NA are three classes"
+    )
 
 
 def _add_output(parser: ArgumentParser) -> None:
@@ -102,6 +117,14 @@ def _numbers(text: str) -> list[float]:
         return [float(part) for part in text.split(",")]
     except ValueError:
         raise ArgumentTypeError(f"give numbers with commas between them, not {text!r}") from None
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ArgumentTypeError(f"{name!r} is no text encoding; try utf-8 or cp1252") from None
+    return name
 
 
 def _count(text: str) -> int:

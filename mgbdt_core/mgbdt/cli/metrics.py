@@ -4,12 +4,9 @@ import warnings
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from sklearn.metrics import mean_absolute_error, r2_score, roc_auc_score, root_mean_squared_error
 
 from mgbdt.censored import CensoredRegressor, concordance_index, one_sided_mae
-from mgbdt.cli.features import level_codes
-from mgbdt.cli.table import tidy
 from mgbdt.cli.targets import Targets
 from mgbdt.data.examples import read_weights
 from mgbdt.errors import DataError
@@ -48,9 +45,8 @@ def _classes(
     model: Any, X: Any, y: HostArray, weights: HostArray, names: list[str]
 ) -> dict[str, Any]:
     labels = model.classes_.tolist()
-    codes, chances = level_codes(labels, pa.array(y), names[0]), model.predict_proba(X)
-    tidied = level_codes(_tidied(labels), pa.array(_tidied(y)), names[0])
-    codes = np.where(codes < 0, tidied, codes)
+    places = {label: place for place, label in enumerate(labels)}
+    codes, chances = np.array([places.get(label, -1) for label in y]), model.predict_proba(X)
     if (unknown := codes < 0).all():
         raise DataError(
             f"Column {names[0]!r} holds none of the model's labels, like {labels[0]!r}."
@@ -66,10 +62,6 @@ def _classes(
     if len(labels) == 2 and set(codes.tolist()) == {0, 1}:
         scores["roc_auc"] = roc_auc_score(codes, chances[:, 1], sample_weight=weights)
     return scores
-
-
-def _tidied(labels: Any) -> list[Any]:
-    return [tidy(label) if isinstance(label, str) else label for label in labels]
 
 
 def _numbers(

@@ -1,7 +1,6 @@
 """Run a command, and turn whatever goes wrong into one line."""
 
 import os
-import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -9,18 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from mgbdt.cli.arguments import UsageError, build_parser
-from mgbdt.errors import MGBDTError, PluginError
-
-_IN_FLAGS = {
-    r"name it in categorical=\[\.\.\.\]": "name it with --categorical",
-    r"^categorical names (.*), but X has": r"categorical names \1, but the features have",
-    r"pass mgbdt\.censored\.from_survival\(time, event\)": "pass --target TIME --event EVENT",
-    r"Convert the column to dates": "Write dates as 2024-01-31",
-    r"use MGBDTRegressor": "pass --estimator regressor",
-    r"consider dropping it": "consider leaving it out with --drop",
-    r"^(Column .*'[+-]?\d+,\d+'.*)": r"\1 If the comma marks decimals, pass --decimal-comma.",
-}
-"""The library's advice, in the command's terms."""
+from mgbdt.errors import MGBDTError, import_extra
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -48,14 +36,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _command(name: str) -> Any:
     if name in ("plugins", "schema"):
         return getattr(import_module("mgbdt.cli.listing"), name)
-    for library in ("duckdb", "pyarrow"):
-        try:
-            import_module(library)
-        except ImportError as error:
-            raise PluginError(
-                f"Reading tables needs {library}, which failed to import ({error}). "
-                "Install it with: pip install duckdb pyarrow"
-            ) from error
+    for library in ("pandas", "pyarrow"):
+        import_extra(library, "Reading tables", "pandas pyarrow")
     return getattr(import_module("mgbdt.cli.commands"), name)
 
 
@@ -73,6 +55,4 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def _say(level: str, message: str) -> None:
     line = " ".join(part.strip() for part in message.splitlines())
-    for pattern, replacement in _IN_FLAGS.items():
-        line = re.sub(pattern, replacement, line)
     print(f"mgbdt: {level}: {line}", file=sys.stderr)

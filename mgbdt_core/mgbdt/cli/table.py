@@ -20,7 +20,9 @@ from mgbdt.types import HostArray
 _NAMES_SHOWN = 12
 _ROW_INDEX = re.compile(r"|__index_level_\d+__")
 """What pandas and R call an index without a name, in CSV and in Parquet."""
-_LIKE_NUMBER = r"^[+-]?[\d.]*\d(,\d+)?([eE][+-]?\d+)?$"
+_LIKE_NUMBER = r"^[+-]?([\d.,'’\s\x{202f}]*\d)([eE][+-]?\d+)?$"
+_THOUSANDS = {".": r"[,'’ \x{202f}]", ",": r"[.'’ \x{202f}]"}
+"""The separators that go with each decimal mark."""
 
 
 def trimmed(column: Any) -> Any:
@@ -45,7 +47,10 @@ class Table:
     cells: Any
     """An Arrow table. A CSV's cells are the text in the file, so no file's types are guessed."""
     is_text: bool
-    decimal_comma: bool
+    decimal: str | None = None
+    """The decimal mark, if an option states it."""
+    index: tuple[str, ...] = ()
+    """The columns that were a pandas frame's index."""
 
     @cached_property
     def _known(self) -> dict[str, None]:
@@ -75,7 +80,7 @@ class Table:
 
     def others(self, used: Iterable[str]) -> list[str]:
         """The remaining columns, short of a row index."""
-        left_out = set(used)
+        left_out = {*used, *self.index}
         names = self.cells.column_names
         return [name for name in names if name not in left_out and not _ROW_INDEX.fullmatch(name)]
 
@@ -98,20 +103,47 @@ class Table:
         return list(map(first.setdefault, keys, cells))
 
     def column(self, name: str, is_number: bool = False) -> Any:
-        """With decimal commas as points, if the column is known to hold numbers or mostly does."""
-        column = self.text(name)
-        if not self.decimal_comma:
+        """The column, with plain spellings if it is known to hold numbers or mostly does."""
+        column, mark = self.text(name), self.decimal or "."
+        if not self.is_text:
+            return column
+        if mark == "." and not pc.any(pc.match_substring_regex(column, _THOUSANDS[mark])).as_py():
             return column
         alike = pc.match_substring_regex(column, _LIKE_NUMBER)
         gaps = pc.is_in(pc.utf8_lower(column), pa.array(GAP_WORDS))
         if not is_number and (pc.mean(alike.filter(pc.invert(gaps))).as_py() or 0) < 0.8:
             return column
-        if len(pointed := column.filter(pc.and_(alike, pc.match_substring(column, ".")))):
+        separator = _THOUSANDS[mark]
+        # India groups its digits in twos above the thousands.
+        groups = rf"^[+-]?[1-9]\d{{0,2}}(({separator}\d{{3}})+|(,\d\d)+,\d{{3}})([{mark}]\d+)?$"
+        grouped = pc.match_substring_regex(column, groups)
+        self._check_marks(name, column.filter(alike), grouped.filter(alike))
+        column = pc.if_else(grouped, pc.replace_substring_regex(column, separator, ""), column)
+        return pc.if_else(alike, pc.replace_substring(column, mark, "."), column)
+
+    def _check_marks(self, name: str, numbers: Any, grouped: Any) -> None:
+        """Refuse a comma or a point that may be either a decimal mark or a separator."""
+        other, others = "." if self.decimal == "," else ",", numbers.filter(pc.invert(grouped))
+        strays = others.filter(
+            pc.match_substring_regex(others, rf"^[^{other}]*[{other}][^{other}]*$")
+        )
+        if len(strays) and other == ".":
             raise DataError(
-                f"Column {name!r} holds {pointed[0].as_py()!r}, but with --decimal-comma a number "
-                "has no point. Save the file without thousands separators."
+                f"Column {name!r} holds {strays[0].as_py()!r}, but with --decimal-comma a point "
+                "only separates thousands."
             )
-        return pc.if_else(alike, pc.replace_substring(column, ",", "."), column)
+        if len(strays):
+            raise DataError(
+                f"Column {name!r} holds {strays[0].as_py()!r}. If the comma marks decimals, pass "
+                "--decimal-comma. If these are categories, name the column with --categorical."
+            )
+        unclear = numbers.filter(pc.match_substring(numbers, ","))
+        is_shown = pc.any(pc.match_substring_regex(numbers, r"\.|,.*,")).as_py()
+        if len(unclear) and not (self.decimal or is_shown):
+            raise DataError(
+                f"Column {name!r} holds {unclear[0].as_py()!r}. Pass --decimal-point if the comma "
+                "separates thousands, or --decimal-comma if it marks decimals."
+            )
 
     def numbers(self, name: str, gap: float | None = None) -> HostArray:
         """float64. Gaps are an error, unless `gap` stands in for them."""
@@ -123,9 +155,11 @@ class Table:
                 raise self.unusable(name, values, value, "a number")
         return np.array([parsed[value] for value in values], np.float64)
 
-    def unusable(self, name: str, values: list[Any], value: Any, wanted: str) -> DataError:
+    def unusable(
+        self, name: str, values: list[Any], value: Any, wanted: str, hint: str = ""
+    ) -> DataError:
         found = "is empty" if value is None else f"holds {value!r}"
         return DataError(
             f"Column {name!r} {found} in row {values.index(value) + 1} below the header, but "
-            f"needs {wanted}. Correct or remove that row."
+            f"needs {wanted}. Correct or remove that row. {hint}".strip()
         )

@@ -1,7 +1,6 @@
 """The target columns as each kind of estimator takes them."""
 
-import unicodedata
-import warnings
+import re
 from argparse import Namespace
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,13 +10,16 @@ from sklearn.base import is_classifier
 
 from mgbdt.censored import CensoredRegressor, from_survival
 from mgbdt.cli.arguments import UsageError
+from mgbdt.cli.labels import read_labels
 from mgbdt.cli.table import Table, is_gap
-from mgbdt.data.tables.text import _LIKE_NUMBER, _PADDED, parse_number
+from mgbdt.data.tables.text import parse_number
 from mgbdt.estimators import MGBDTAutoencoder
 from mgbdt.semi_supervised.estimators import SemiSupervisedEstimator
 from mgbdt.types import HostArray
 
 MAX_NUMBERED_CLASSES = 20
+_LIKE_AMOUNT = re.compile(r"\W{0,3}\d[\d.,' ]*([eE][+-]?\d+)?\W{0,3}")
+_PADDED = re.compile(r"0\d+")
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,12 @@ class Targets:
     names: list[str]
     event: str | None
     weight: str | None
+    exact_labels: bool
 
     @classmethod
     def of(cls, table: Table, options: Namespace) -> Self:
         event, weight = (name and table.require(name) for name in (options.event, options.weight))
-        return cls(table, table.find(options.target), event, weight)
+        return cls(table, table.find(options.target), event, weight, options.exact_labels)
 
     @property
     def columns(self) -> list[str]:
@@ -44,7 +47,7 @@ class Targets:
             return "censored" if self.event else "regressor"
         column = self.table.column(self.names[0])
         texts = [str(value) for value in column.unique().to_pylist() if not is_gap(value)]
-        alike = [text for text in texts if _LIKE_NUMBER.fullmatch(text)]
+        alike = [text for text in texts if _LIKE_AMOUNT.fullmatch(text)]
         # Numbers with a stray word go to the regressor, which then names it.
         if len(texts) <= 2 or 2 * len(alike) <= len(texts) or any(map(_PADDED.fullmatch, texts)):
             return "classifier"
@@ -71,7 +74,8 @@ class Targets:
         if len(names) > 1 and (self.event or is_partial or _has_classes(model)):
             raise UsageError(f"Here {kind} takes one --target, not {len(names)}.")
         if _has_classes(model):
-            return self._labels(is_partial)
+            classes = list(getattr(model, "classes_", ()))
+            return read_labels(self.table, names[0], classes, is_partial, self.exact_labels)
         if self.event:
             return from_survival(numbers(names[0]), numbers(self.event))
         if isinstance(model, CensoredRegressor):
@@ -81,38 +85,6 @@ class Targets:
         columns = [numbers(name, np.nan if is_partial else None) for name in names]
         return np.column_stack(columns) if len(columns) > 1 else columns[0]
 
-    def _labels(self, is_partial: bool) -> HostArray:
-        """Text as it was written, or integers if they print the same. None is unlabelled."""
-        name = self.names[0]
-        values = self.table.written(name)
-        distinct = list(dict.fromkeys(values))
-        labels = [value for value in distinct if not is_gap(value)]
-        if any(parse_number(str(label)) is None for label in labels):  # Here NA is a word.
-            labels = [value for value in distinct if value not in (None, "")]
-        if len(labels) < len(distinct) and not is_partial:
-            gap = next(value for value in distinct if value not in labels)
-            raise self.table.unusable(name, values, gap, "a label")
-        read = {label: label for label in labels}
-        if self.table.is_text and all(map(_is_plain_integer, labels)):
-            read = {label: int(label) for label in labels}
-        elif self.table.is_text:
-            _warn_of_twins(name, labels)
-        return np.array([read.get(value) for value in values], object)
-
 
 def _has_classes(model: Any) -> bool:
     return hasattr(model, "__sklearn_tags__") and is_classifier(model)
-
-
-def _is_plain_integer(text: str) -> bool:
-    return len(text) < 19 and text.removeprefix("-").isdecimal() and str(int(text)) == text
-
-
-def _warn_of_twins(name: str, labels: list[str]) -> None:
-    seen: dict[Any, str] = {}
-    for label in labels:
-        number, word = parse_number(label), unicodedata.normalize("NFKC", label).lower().rstrip(".")
-        if (twin := seen.setdefault(word if number is None else number, label)) != label:
-            message = f"Column {name!r} holds both {twin!r} and {label!r}, as different classes."
-            warnings.warn(message, stacklevel=1)
-            return

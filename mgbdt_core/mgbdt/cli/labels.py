@@ -1,0 +1,95 @@
+"""A column of class labels, in which people spell one class in several ways."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mgbdt.cli.table import Table, is_gap, tidy
+from mgbdt.data.tables.text import parse_number
+from mgbdt.errors import DataError
+from mgbdt.types import HostArray
+
+_ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
+_WHOLE = re.compile(r"[+-]?(0|[1-9]\d*)(\.0*)?")
+_EXACT = "--exact-labels takes every spelling as a class of its own."
+
+
+def read_labels(
+    table: Table, name: str, classes: Sequence[Any], is_partial: bool, is_exact: bool
+) -> HostArray:
+    """Each row's class. A missing one is None if the labels `is_partial`, and else an error.
+
+    A label that spells one of a fitted model's `classes` becomes that class.
+    """
+    values = table.written(name)
+    counts = Counter(values)
+    labels = [value for value in counts if value not in (None, "") and value == value]
+    if table.is_text and not is_exact:
+        labels = [each for each in labels if each in classes or not _is_missing(each, labels)]
+    if len(labels) < len(counts) and not is_partial:
+        gap = next(value for value in counts if value not in labels)
+        raise table.unusable(name, values, gap, "a label", _EXACT if isinstance(gap, str) else "")
+    read: dict[Any, Any] = {label: label for label in labels}
+    if len(classes):
+        read = {label: _class_of(label, classes) for label in labels}
+    elif table.is_text:
+        if not is_exact:
+            read = _merged(name, sorted(labels, key=lambda label: -counts[label]))
+        if all(map(_is_plain_integer, read.values())):
+            read = {label: int(kept) for label, kept in read.items()}
+    return np.array([read.get(value) for value in values], object)
+
+
+def _is_missing(label: str, labels: list[str]) -> bool:
+    """Whether it is a word for a gap, and the other labels don't make it a class."""
+    if not is_gap(label):
+        return False
+    others = [each for each in labels if not is_gap(each)]
+    if all(each.lower() in _ANSWERS or parse_number(each) is not None for each in others):
+        return True
+    if label == "NA":  # North America, or Namibia.
+        return not any(re.fullmatch("[A-Z]{2}|EMEA|APAC", each) for each in others)
+    return not (label.lower() == "none" or (label == "-" and "+" in others))
+
+
+def _key(label: Any) -> Any:
+    """What all spellings of a label have in common."""
+    text = unicodedata.normalize("NFKC", str(label)).strip()
+    number = parse_number(text)
+    return " ".join(text.casefold().rstrip(".").split()) if number is None else number
+
+
+def _merged(name: str, labels: list[str]) -> dict[str, str]:
+    """Map each label to its first spelling, or refuse two that may well be different classes."""
+    spellings: dict[Any, str] = {}
+    are_answers = all(label.lower() in _ANSWERS for label in labels)
+    for label in labels:
+        first = spellings.setdefault(_key(label), label)
+        pair = (first, label)
+        # Case tells a from A, and the genotype Aa from AA.
+        are_words = all(sum(map(str.isalpha, each)) > 2 and _has_usual_case(each) for each in pair)
+        if not (first == label or are_answers or are_words or all(map(_WHOLE.fullmatch, pair))):
+            raise DataError(
+                f"Column {name!r} holds both {first!r} and {label!r}, which may be one class or "
+                f"two. If they are one, write them alike. {_EXACT}"
+            )
+    return {label: spellings[_key(label)] for label in labels}
+
+
+def _has_usual_case(text: str) -> bool:
+    return all(word.isupper() or word[1:] == word[1:].lower() for word in re.split(r"[\W_]", text))
+
+
+def _class_of(label: Any, classes: Sequence[Any]) -> Any:
+    for key in (str, lambda each: tidy(str(each)), _key):
+        if len(found := [each for each in classes if key(each) == key(label)]) == 1:
+            return found[0]
+    return label
+
+
+def _is_plain_integer(text: str) -> bool:
+    return len(text) < 19 and text.removeprefix("-").isdecimal() and str(int(text)) == text
