@@ -11,6 +11,7 @@ from pydantic.json_schema import models_json_schema
 from mgbdt.estimators.config import PlainParams, estimator_kinds
 from mgbdt.registry import registry
 from mgbdt.specs import ComponentSpec
+from mgbdt.specs.descriptions import descriptions
 
 
 def plugins(_: Namespace) -> None:
@@ -75,12 +76,15 @@ def _config_model(name: str, kind: Any) -> type[BaseModel]:
     """An estimator's parameters, with the types that it checks them against."""
     checked = PlainParams.model_fields | type(kind().check_params()).model_fields
     fields: dict[str, Any] = {
-        "estimator": (Literal[name], ...),
-        "editor_schema": (str, Field("", alias="$schema", title="For editors")),
+        "estimator": (Literal[name], Field(description="The kind of estimator.")),
+        "editor_schema": (str, Field("", alias="$schema", description="This schema's address.")),
     }
+    described = descriptions(kind)
     for key, parameter in inspect.signature(kind).parameters.items():
         annotation = checked[key].rebuild_annotation() if key in checked else Any
-        fields[key] = (annotation, parameter.default)
+        if parameter.default is None:
+            annotation |= None
+        fields[key] = (annotation, Field(parameter.default, description=described.get(key)))
     return create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,14 +16,13 @@ from mgbdt.distributed import is_dask, lazy_on_dask, require_dask
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.statistics import Codes
 from mgbdt.errors import DataError, SpecError
+from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import Fitted, LabelWeigher, Request, fit_examples
-from mgbdt.estimators.inspection import FeatureImportances
-from mgbdt.estimators.settings import Settings, saved_params
+from mgbdt.estimators.settings import DEFAULT_PRESET, Settings, saved_params
 from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.runtime import parallel_map, thread_budget
 from mgbdt.runtime.threads import serial_blas
-from mgbdt.specs import BackendSpec, LossSpec, ModelSpec
-from mgbdt.storage import Saveable
+from mgbdt.specs import LossSpec, ModelSpec, PresetSpec
 from mgbdt.training import Callback
 from mgbdt.types import HostArray, State
 
@@ -32,30 +31,46 @@ CHUNK_CELLS = 2**20
 """Prediction works on chunks of rows whose widest matrix has about this many numbers."""
 
 
-@dataclass(eq=False, repr=False)
-class MGBDTEstimator(TransformerMixin, TableEstimator, Saveable, FeatureImportances):
-    """None leaves a setting as the preset, or `spec`, has it."""
+@estimator
+class MGBDTEstimator(TransformerMixin, TableEstimator):
+    """A multi-layered GBDT.
 
-    preset: str = "auto"
-    """One of "auto", "fast", "residual" and "paper"."""
+    Attributes
+    ----------
+    spec_ : ModelSpec
+        The model that was trained, with every setting filled in.
+    model_ : Model
+        Its members, branches and head.
+    history_ : dict
+        The losses by epoch, under `"train"` and `"valid"`, and a branch's under `"NAME/train"`.
+    best_epoch_ : int
+        The epoch that the first chain kept.
+    """
+
+    preset: str | PresetSpec | dict[str, Any] = DEFAULT_PRESET
+    """A named model: one of `mgbdt.available()["presets"]`."""
     _: KW_ONLY
     hidden: Sequence[int] | None = None
-    """Hidden widths. In "auto" and "fast" they are the dense branch's."""
+    """The widths of the preset's hidden layers. With branches, they are the dense ones'."""
     epochs: int | None = None
-    backend: str | BackendSpec | dict[str, Any] = "native"
+    """The most epochs for each chain. Here and below, None keeps the preset's or spec's value."""
     spec: ModelSpec | dict[str, Any] | None = None
-    """A whole model, in place of a preset."""
+    """A whole model, in place of `preset` and `hidden`."""
     loss: str | LossSpec | dict[str, Any] | None = None
+    """What training minimises: one of `mgbdt.available()["losses"]`, or a dict of its `kind` and
+    settings."""
     learning_rate: float | None = None
-    """For all trees."""
+    """The learning rate of all trees."""
     head_rate: float | None = None
-    """For a linear top layer."""
+    """The learning rate of a linear top layer."""
     max_depth: int | None = None
+    """The depth of all trees, from 1 to 12."""
     early_stopping: bool | int | None = None
-    """On, off, or the epochs of patience."""
+    """Whether to stop when the validation loss does, or the number of epochs to wait."""
     bagged: bool | None = None
+    """Whether to train a member for each inner fold, and average them."""
     cv: Any = None
-    """The inner splits: a number of folds, a scikit-learn splitter or a list of splits."""
+    """The inner folds: a number, a scikit-learn splitter or a list of splits."""
     time_limit: float | None = None
     """Seconds for training. Every chain runs at least one epoch. The model depends on speed."""
     warm_start: bool = False
@@ -63,18 +78,12 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Saveable, FeatureImportan
     checkpoint: str | os.PathLike[str] | None = None
     """A file that the fit keeps its progress in, and carries on from if it is there."""
     checkpoint_seconds: float = 60.0
-    """The time between writes of that file."""
-    categorical: Sequence[str | int] | None = None
+    """The time between writes of the checkpoint."""
     verbose: bool | None = None
-    """A progress bar. By default, long fits show one on a terminal or in a notebook."""
-    n_jobs: int | None = -1
-    random_state: Any = None
+    """Whether to show a progress bar. By default, long fits do on a terminal or in a notebook."""
 
+    _settings_type = Settings
     _target_type: ClassVar[type[TargetSchema]]
-
-    def check_params(self) -> Settings:
-        """Raise `SpecError` for a wrong parameter, without needing data."""
-        return Settings.of(self.get_params(deep=False))
 
     def fit(
         self,

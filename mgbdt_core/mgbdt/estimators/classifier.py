@@ -1,6 +1,6 @@
 """`MGBDTClassifier`."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from typing import Any, Literal
 
 import numpy as np
@@ -12,14 +12,31 @@ from mgbdt.data.targets import Classes
 from mgbdt.distributed import computed, lazy_on_dask
 from mgbdt.errors import SpecError
 from mgbdt.estimators.base import MGBDTEstimator
+from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import LabelWeigher
 from mgbdt.types import HostArray
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
+@estimator
 class MGBDTClassifier(ClassifierMixin, MGBDTEstimator):
-    """A multi-layered GBDT for two or more classes."""
+    """A multi-layered GBDT for two or more classes.
 
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in the order of the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from mgbdt import MGBDTClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = MGBDTClassifier("fast", random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 50, 100]]).tolist()
+    [0, 1, 2]
+    """
+
+    _: KW_ONLY
     class_weight: Literal["balanced"] | dict[Any, float] | None = None
     """A weight for each label, or "balanced" for an equal total. It multiplies sample weights."""
 

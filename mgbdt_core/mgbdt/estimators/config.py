@@ -13,6 +13,7 @@ import yaml
 from pydantic import Field, NonNegativeFloat
 
 from mgbdt.errors import SpecError
+from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.registry.manager import suggest
 from mgbdt.specs import Spec
 from mgbdt.storage.saveable import model_kinds
@@ -60,7 +61,8 @@ def from_config(config: str | os.PathLike[str] | Mapping[str, Any]) -> Any:
 
 
 def estimator_kinds() -> dict[str, Any]:
-    return {name: kind for name, kind in model_kinds().items() if hasattr(kind, "check_params")}
+    """The estimators that a config can name."""
+    return {name: kind for name, kind in model_kinds().items() if issubclass(kind, TableEstimator)}
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import AfterValidator, BeforeValidator, NonNegativeFloat, PositiveFloat, PositiveInt
 from sklearn.utils import check_random_state
 
 from mgbdt.errors import SpecError
@@ -29,13 +29,36 @@ def _not_zero(n_jobs: int) -> int:
 Jobs = Annotated[int, AfterValidator(_not_zero)] | None
 
 
-class Settings(Spec):
+def _as_tuple(hidden: Any) -> Any:
+    return (hidden,) if isinstance(hidden, Integral) else hidden
+
+
+class CommonSettings(Spec):
+    """The checked parameters of any estimator. Their descriptions are on the estimator."""
+
+    backend: BackendSpec = "native"  # type: ignore[assignment]
+    n_jobs: Jobs
+
+    @classmethod
+    def of(cls, params: Mapping[str, Any]) -> Self:
+        """Check those of an estimator's parameters that are fields here."""
+        given = {name: params[name] for name in cls.model_fields}
+        if given["backend"] is None:
+            del given["backend"]
+        return cls.parse(given)
+
+    @property
+    def chosen_backend(self) -> BackendSpec | None:
+        """The backend, if the user named one."""
+        return self.backend if "backend" in self.model_fields_set else None
+
+
+class Settings(CommonSettings):
     """The parameters that shape the model. None leaves a setting as the preset or spec has it."""
 
     preset: PresetSpec
-    hidden: tuple[PositiveInt, ...] | None
+    hidden: Annotated[tuple[PositiveInt, ...] | None, BeforeValidator(_as_tuple)]
     epochs: PositiveInt | None
-    backend: BackendSpec
     spec: ModelSpec | None
     loss: LossSpec | None
     learning_rate: PositiveFloat | None
@@ -48,14 +71,10 @@ class Settings(Spec):
     checkpoint: Path | None
     checkpoint_seconds: NonNegativeFloat
     verbose: bool | None
-    n_jobs: Jobs
 
     @classmethod
-    def of(cls, params: Mapping[str, Any]) -> "Settings":
-        given = {name: params[name] for name in cls.model_fields}
-        if isinstance(given["hidden"], Integral):
-            given["hidden"] = (given["hidden"],)
-        settings = cls.parse(given)
+    def of(cls, params: Mapping[str, Any]) -> Self:
+        settings = super().of(params)
         if settings.spec and (
             settings.hidden is not None or settings.preset.kind != DEFAULT_PRESET
         ):
@@ -68,9 +87,13 @@ class Settings(Spec):
         )
         if self.head_rate is not None:
             *hidden, top = spec.layers
-            if not hasattr(top, "rate"):
-                raise SpecError(f"head_rate is for a linear top layer, not {top.kind!r}.")
-            spec = spec.replace(layers=(*hidden, top.replace(rate=self.head_rate)))
+            try:
+                top = top.replace(rate=self.head_rate)
+            except SpecError as error:
+                raise SpecError(
+                    f"head_rate is for a linear top layer, not {top.kind!r}."
+                ) from error
+            spec = spec.replace(layers=(*hidden, top))
         changes = self._given("loss", "bagged")
         if self.bagged is False:
             changes["refit"] = 0
@@ -79,12 +102,12 @@ class Settings(Spec):
         return self._with_backend(spec.replace(**changes)).rewrite(self._override)
 
     def _with_backend(self, spec: ModelSpec) -> ModelSpec:
-        """A fitted model's spec names its backend throughout, which mustn't hide a new choice."""
-        if spec.backend is None or self.backend == BackendSpec.parse("native"):
+        """Take the spec's own backend out of its parts, if the user has chosen one."""
+        if spec.backend is None or self.chosen_backend is None:
             return spec
 
         def clear(part: Spec) -> Spec:
-            is_named = getattr(part, "backend", None) == spec.backend
+            is_named = isinstance(part, Growth | ModelSpec) and part.backend == spec.backend
             return part.model_copy(update={"backend": None}) if is_named else part
 
         return spec.rewrite(clear)

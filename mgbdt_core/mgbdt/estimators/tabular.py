@@ -1,14 +1,38 @@
-"""What scikit-learn asks of any estimator that reads a table through a `Schema`."""
+"""`TableEstimator`: an `Estimator` that reads a user's table through a `Schema`."""
 
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from mgbdt.data.tables import Schema
+from mgbdt.estimators.estimator import Estimator, estimator
+from mgbdt.estimators.inspection import FeatureImportances
 
 
-class TableEstimator(BaseEstimator):
+@estimator
+class TableEstimator(Estimator, FeatureImportances):
+    """An estimator that learns from an array or a data frame.
+
+    Attributes
+    ----------
+    n_features_in_ : int
+        The number of columns in training.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of the variation in the predictions.
+    schema_ : Schema
+        How each column is read.
+    """
+
+    _: KW_ONLY
+    categorical: Sequence[str | int] | None = None
+    """Names or positions of columns to read as categories, beside those whose type says so."""
+    random_state: Any = None
+    """The seed: a whole number, a NumPy generator, or None for a new one in each fit."""
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 from pydantic import (
     BaseModel,
     ConfigDict,
+    GetJsonSchemaHandler,
     ValidationError,
     ValidationInfo,
     model_serializer,
@@ -14,9 +15,12 @@ from pydantic import (
 
 from mgbdt.errors import PluginError, SpecError
 from mgbdt.registry.manager import find, registry, suggest
+from mgbdt.specs.descriptions import descriptions
 
 
 class Spec(BaseModel):
+    """Frozen, checked settings. The string under a field is its description."""
+
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True, defer_build=True
     )
@@ -56,6 +60,14 @@ class Spec(BaseModel):
         changed: Any = change(self.model_copy(update={key: visit(value) for key, value in self}))
         return changed  # type: ignore[no-any-return]
 
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Any:
+        schema, described = handler(core), descriptions(cls)
+        for name, field in handler.resolve_ref_schema(schema).get("properties", {}).items():
+            if name in described:
+                field.setdefault("description", described[name])
+        return schema
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, value: Any) -> Any:
@@ -81,6 +93,7 @@ class ComponentSpec(Spec):
 
     family: ClassVar[str]
     kind: str
+    """The name of the plugin."""
 
     @classmethod
     def registered_name(cls) -> str:
