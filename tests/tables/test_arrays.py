@@ -73,7 +73,7 @@ def test_huge_sparse_matrices_are_refused():
         Schema.infer(sparse.csr_array((100_000, 100_000)))
 
 
-@pytest.mark.parametrize("X", [None, "train.csv", [[1, 2], [3]], np.ones((2, 2, 2)), []])
+@pytest.mark.parametrize("X", [None, "train.csv", [[1, 2], [3]], np.ones((2, 2, 2))])
 def test_what_is_no_table_is_refused(X):
     with pytest.raises(DataError, match=r"2D table|same number of cells"):
         Schema.infer(X)

@@ -8,7 +8,7 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from mgbdt.data.tables import Schema
+from mgbdt.data.tables import OneHot, Schema
 from mgbdt.errors import DataError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -100,7 +100,7 @@ def test_text_of_numbers_is_read_as_numbers(frame):
 
 
 def test_iso_dates_in_text_are_dates():
-    table = column(["1970-01-02", "1970-01-01T01:00:00+01:00", "n/a"])
+    table = column(["1970-01-02", "1970-01-01T00:00:00", "n/a"])
     assert_array_equal(Schema.infer(table).read(table)[:, 0], [86400, 0, nan])
 
 
@@ -117,7 +117,17 @@ def test_iso_dates_in_text_are_dates():
         (["90210", "02134"], "02134"),
         (["2024-01-01", "2024-01-02", "soon"], "soon"),
         (["01/02/2024", "03/04/2024"], "01/02/2024"),
-        (["3 Apr 2024", "May 12, 2024"], "3 Apr 2024"),
+        (["3 Apr 24", "12 May 24"], "3 Apr 24"),
+        (["25/12/2024", "12/25/2024"], "12/25/2024"),
+        (["12.5 kg", "3 kg"], "12.5 kg"),
+        ([f"{n} km/h" for n in range(20)], "0 km/h"),
+        ([f"{n}°C" for n in range(-5, 15)], "-5°C"),
+        ([f"{n // 12}'{n % 12}\"" for n in range(60, 80)], "5'0\""),
+        (["₹12.5", "₹3"], "₹12.5"),
+        (["R$ 12", "R$ 3"], "R$ 12"),
+        (["USD 12.50", "USD 3"], "USD 12.50"),
+        (["2:59:30", "3:01:00"], "2:59:30"),
+        (["<8", "<16", "<8", "<8", "32", "64"], "<8"),
         (["0.54-", "12.5-", "3"], "0.54-"),
     ],
 )
@@ -129,27 +139,95 @@ def test_ambiguous_text_is_refused_unless_declared(values, culprit):
 
 
 @pytest.mark.parametrize(
-    "values", [["NA", "EU", "None"], ["A", "B", "C", "1"], ["1-5", "6-10"], ["10.0.0.1", "1.2.3.4"]]
+    "values",
+    [
+        ["NA", "EU", "None"],
+        ["A", "B", "C", "1"],
+        ["1-5", "6-10"],
+        ["10.0.0.1", "1.2.3.4"],
+        ["<=50K", ">50K"],
+        ["36 months", "60 months"],
+        [f"{n}th" for n in range(4, 20)],
+        [f"{n} to {n + 4}" for n in range(0, 90, 5)],
+        [f"{row}{seat}" for row in range(1, 9) for seat in "ABC"],
+        [f"E{n}.9" for n in range(20)],
+    ],
 )
 def test_codes_are_categories(values):
     assert set(Schema.infer(column(values)).columns[0].levels) == set(values)
 
 
+def test_a_column_that_never_repeats_keeps_only_whether_it_is_filled():
+    schema = Schema.infer(column([f"u{n}" for n in range(100)] + ["guest"] * 9 + [None]))
+    schema = Schema.from_state(schema.state())
+    later = column(["u1", "u999", "guest", None])
+    assert_array_equal(schema.read(later)[:, 0], [0, 0, 1, nan])
+    assert OneHot(schema).names == ("c is rare", "c=guest", "c is missing")
+
+
+def test_rare_categories_are_kept_where_some_repeat():
+    values = [f"u{n}" for n in np.random.default_rng(0).integers(1000, size=500)]
+    assert set(Schema.infer(column(values)).columns[0].levels) == set(values)
+
+
+def test_case_and_spacing_count_only_where_training_told_them_apart():
+    schema = Schema.infer(column(["no", "no", "no", "Café au lait", "Café au lait", "mW", "MW"]))
+    later = column(["No", " NO ", "CAFE\u0301  au\xa0lait", "MW", "mW", "mw"])
+    assert_array_equal(schema.read(later)[:, 0], [0, 0, 1, 2, 3, nan])
+
+
 @pytest.mark.parametrize(
-    ("name", "values"),
+    "values",
     [
-        ("n", np.random.default_rng(0).permutation(125)[:100]),
-        ("PassengerId", np.arange(100) ** 3),
-        ("user_id", np.arange(100.0) ** 3),
-        ("token", [f"u{n}" for n in range(100)]),
+        [dt.date(2024, 1, 2), dt.date(2024, 1, 3)],
+        [dt.datetime(2024, 1, 2, 8), dt.datetime(2024, 1, 2, 9, 30)],
+        [dt.datetime(2024, 1, 2, hour, tzinfo=dt.UTC) for hour in (8, 9)],
+        [dt.time(8), dt.time(9, 30)],
     ],
 )
-def test_row_ids_are_pointed_out(name, values):
-    with pytest.warns(UserWarning, match=f"'{name}' looks like a row ID"):
-        Schema.infer(pd.DataFrame({name: values}))
+def test_times_match_the_categories_that_spell_them(frame, values):
+    schema = Schema.infer(column([value.isoformat() for value in values]), ["c"])
+    assert_array_equal(schema.read(frame({"c": values[::-1]})), [[1], [0]])
 
 
-def test_measurements_are_not_row_ids(recwarn):
-    n = np.arange(100)
-    Schema.infer(pd.DataFrame({"paid": n**3, "shop_id": n % 9, "x": n / 7}))
-    assert not recwarn
+COLOURS = ["red", "green", "blue"]
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        (COLOURS, [0, 1, 2]),
+        (COLOURS, [1]),
+        (COLOURS, ["0", "1", None]),
+        (COLOURS, ["rot", "grün", "blau"] * 3),
+        (["yes", "no"], [True]),
+        ([10, 20, 30], [0, 1, 2] * 3),
+        ([10, 20, 30], COLOURS * 3),
+        ([f"shop {n}" for n in range(500)], list(range(9))),
+    ],
+)
+def test_a_column_in_another_coding_is_an_error(first, later):
+    schema = Schema.infer(column(first * 5), ["c"])
+    with pytest.raises(DataError, match="'c' holds none of its training categories"):
+        schema.read(column(later))
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        (COLOURS, ["pink"]),
+        (COLOURS, ["pink", "teal"]),
+        (COLOURS, ["pink"] * 100),
+        (COLOURS, [None] * 100),
+        ([10, 20, 30], [40]),
+        ([f"p{n}" for n in range(30)], [f"p{n}" for n in range(30, 60)] * 3),
+    ],
+)
+def test_new_categories_are_no_error(first, later):
+    assert np.isnan(Schema.infer(column(first * 5), ["c"]).read(column(later))).all()
+
+
+def test_a_column_is_lost_in_a_batch_and_not_in_a_block(monkeypatch):
+    monkeypatch.setattr("mgbdt.data.tables.schema._BLOCK_CELLS", 10)
+    schema = Schema.infer([[colour] for colour in COLOURS])
+    assert np.isnan(schema.read([["pink"], ["teal"]] * 10 + [["red"]])).sum() == 20

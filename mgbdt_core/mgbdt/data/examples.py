@@ -7,7 +7,8 @@ import numpy as np
 
 from mgbdt.data.folds import Fold, make_folds
 from mgbdt.data.tables import Schema
-from mgbdt.data.targets import TargetSchema
+from mgbdt.data.tables.sources import require_cells
+from mgbdt.data.targets import TargetSchema, refuse_masked
 from mgbdt.errors import DataError
 from mgbdt.runtime import Key
 from mgbdt.runtime.device import to_host
@@ -65,6 +66,7 @@ def read_examples(
     groups: Any = None,
 ) -> Examples:
     matrix = schema.read(read_table(X))
+    require_cells(matrix.shape)
     if y is None and kind.task != "gaps":
         raise DataError(f"{schema.owner} requires y to be passed, but the target y is None.")
     target = kind.read(read_table(y), matrix)
@@ -79,6 +81,7 @@ def read_examples(
 def read_groups(groups: Any, n_rows: int) -> HostArray | None:
     if groups is None:
         return None
+    refuse_masked(groups, "groups")
     labels = to_host(groups)
     if labels.shape != (n_rows,):
         raise DataError(f"groups has shape {labels.shape}, but X has {n_rows} rows.")
@@ -98,6 +101,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> HostArray | None:
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> HostArray:
+    refuse_masked(sample_weight, "sample_weight")
     weights = to_host(sample_weight).astype(np.float64)
     if weights.shape != (n_rows,):
         raise DataError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")

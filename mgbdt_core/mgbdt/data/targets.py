@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
+from mgbdt.data.labels import missing_labels
 from mgbdt.data.scaling import Measure, Profile, Scaling, profile_columns
 from mgbdt.data.tables import OneHot
 from mgbdt.errors import DataError
@@ -57,7 +58,10 @@ class Classes(TargetSchema):
 
     @staticmethod
     def read(y: Any, matrix: HostArray) -> HostArray:
+        refuse_masked(y)
         labels: HostArray = column_or_1d(np.asarray(y), warn=True)
+        if labels.dtype.kind in "OU":
+            _refuse_missing_labels(labels)
         if labels.dtype.kind == "O":
             kinds = set(map(type, labels))
             if kinds <= {bool, int, float, np.bool_, np.int64, np.float64}:
@@ -65,8 +69,7 @@ class Classes(TargetSchema):
             elif not all(issubclass(kind, str) for kind in kinds):
                 names = ", ".join(sorted(kind.__name__ for kind in kinds))
                 raise DataError(
-                    f"Unknown label type: y holds {names}. Labels must be all text or all "
-                    "numbers, and none may be missing or NaN."
+                    f"Unknown label type: y holds {names}. Labels must be all text or all numbers."
                 )
         if labels.dtype.kind not in _LABEL_KINDS:
             raise DataError(f"Unknown label type: {labels.dtype}. Use text, integers or booleans.")
@@ -91,7 +94,7 @@ class Classes(TargetSchema):
         require_memory(
             4 * len(target) * self.width,
             f"A target with {self.width:,} classes",
-            "If it is a number, use MGBDTRegressor.",
+            "If it is a number, use a regressor.",
         )
         one_hot = np.zeros((len(target), self.width), np.float32)
         columns = np.array([places[label] for label in distinct.tolist()])
@@ -144,6 +147,7 @@ class Numbers(Scaled):
     def read(y: Any, matrix: HostArray) -> HostArray:
         is_single = isinstance(y, np.ndarray) and y.dtype == np.float32  # Widened block by block.
         dtype = np.float32 if is_single else np.float64
+        refuse_masked(y)
         refuse_times(y)
         numbers: HostArray = check_array(
             y, dtype=dtype, ensure_2d=False, ensure_all_finite=False, input_name="y"
@@ -205,6 +209,27 @@ def refuse_times(y: Any) -> None:
         raise DataError(
             "y holds dates or durations. Convert them to numbers, in the unit that you want "
             "predicted, such as y.dt.total_seconds()."
+        )
+
+
+def refuse_masked(values: Any, name: str = "y") -> None:
+    """NumPy would read the values under a mask."""
+    parts = values if isinstance(values, list | tuple) else [values]
+    if any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts):
+        raise DataError(f"{name} has masked values, which are missing. Drop those rows.")
+
+
+def _refuse_missing_labels(labels: HostArray) -> None:
+    texts = labels.astype(str)
+    missing = missing_labels(np.unique(texts).tolist())
+    is_missing = np.isin(texts, missing)
+    if labels.dtype.kind == "O":
+        is_missing |= np.array([label is None for label in labels], np.bool_)
+    if len(rows := np.flatnonzero(is_missing)):
+        raise DataError(
+            f"y contains NaN or a missing label in {len(rows)} rows, the first being "
+            f"{labels[rows[:1]].tolist()[0]!r} at position {rows[0]}. Drop those rows or, if that "
+            "is a class, give it another name."
         )
 
 

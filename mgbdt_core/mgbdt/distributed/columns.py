@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from mgbdt.data.tables import Column, Schema, take_rows
-from mgbdt.data.tables.categories import count_levels, rank_counted
+from mgbdt.data.tables.categories import count_levels, rank_levels
 from mgbdt.data.tables.cells import Cells, Level, cells_of
 from mgbdt.data.tables.column import MAX_LEVELS
-from mgbdt.data.tables.inference import find_positions, learn_column, warn_of_row_id
+from mgbdt.data.tables.inference import find_positions, learn_column
 from mgbdt.data.tables.sources import open_table
 from mgbdt.data.tables.spread import find_quantiles, sampled_rows
 from mgbdt.distributed.partitions import Part, Table
@@ -50,15 +50,14 @@ def infer_schema(table: Table, categorical: Sequence[str | int] | None, owner: s
         learn_column(_as_column(sample.cells), name, position in chosen)
         for position, (name, sample) in enumerate(zip(names, survey.samples, strict=True))
     ]
-    counted = {at: column.name for at, (column, _) in enumerate(learned) if column.is_categorical}
+    counted = {at: column.name for at, column in enumerate(learned) if column.is_categorical}
     counts = table.map(partial(_count, counted)).fold(_join_counts) if counted else {}
     columns = []
-    for (column, cells), sample in zip(learned, survey.samples, strict=True):
+    for column, sample in zip(learned, survey.samples, strict=True):
         column = replace(column, has_gaps=column.has_gaps or sample.has_gaps)
         if column.is_categorical:
             found = counts[column.name]
-            column = replace(column, levels=rank_counted(list(found), list(found.values())))
-        warn_of_row_id(column, cells, table.n_rows)
+            column = replace(column, levels=rank_levels(list(found), list(found.values())))
         columns.append(column)
     return replace(survey.layout, columns=tuple(columns))
 
@@ -99,15 +98,25 @@ def _join_surveys(one: _Survey, other: _Survey) -> _Survey:
     if one.layout.labels != other.layout.labels:
         raise DataError("The partitions of X don't all have the same columns, in the same order.")
     size = _sample_size(len(one.samples))
-    return _Survey(one.layout, list(map(partial(_join_samples, size), one.samples, other.samples)))
+    names = [column.name for column in one.layout.columns]
+    samples = map(partial(_join_samples, size), names, one.samples, other.samples)
+    return _Survey(one.layout, list(samples))
 
 
-def _join_samples(size: int, one: _Sample, other: _Sample) -> _Sample:
+def _join_samples(size: int, name: str, one: _Sample, other: _Sample) -> _Sample:
     filled = [sample for sample in (one, other) if len(sample.draws)] or [one]
     cells, parts = filled[0].cells, [sample.cells.values for sample in filled]
     if cells.kind != filled[-1].cells.kind:  # Mixed, as text is. `_as_column` reads them again.
         cells = replace(cells, kind="text")
         parts = [np.fromiter(values, object, len(values)) for values in parts]
+    if (
+        cells.kind == filled[-1].cells.kind
+        and len({not each.cells.time_zone for each in filled}) > 1
+    ):
+        raise DataError(
+            f"Column {name!r} has times with a time zone in some partitions, and without one in "
+            "others. Give them all a zone."
+        )
     draws = np.concatenate([sample.draws for sample in filled])
     kept = np.argsort(draws)[:size]
     declared = one.cells.declared_categorical or other.cells.declared_categorical

@@ -15,7 +15,7 @@ from distributed import Future
 from mgbdt.data.examples import Examples, check_weights, read_examples
 from mgbdt.data.folds import hash_rows
 from mgbdt.data.tables import Schema, count_rows
-from mgbdt.data.targets import TargetSchema
+from mgbdt.data.targets import TargetSchema, refuse_masked
 from mgbdt.distributed.cluster import Cluster
 from mgbdt.distributed.lazy import is_dask, row_blocks
 from mgbdt.errors import DataError
@@ -157,6 +157,9 @@ def _cut_like(table: Table, other: Table) -> list[list[Any]]:
 def _read_part(
     schema: Schema, kind: type[TargetSchema], block: Any, first: int, pieces: dict[str, list[Any]]
 ) -> Part:
+    for name, cuts in pieces.items():
+        for piece, *_ in cuts:
+            refuse_masked(piece, name)
     found = {
         name: np.concatenate([np.asarray(piece)[start:stop] for piece, start, stop in cuts])
         for name, cuts in pieces.items()

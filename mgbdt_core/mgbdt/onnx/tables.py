@@ -1,14 +1,15 @@
 """The graph's inputs, and how they become the matrix that a model reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
-from mgbdt.data.tables import OneHot, Schema
-from mgbdt.data.tables.categories import GAP, UNSEEN
+from mgbdt.data.tables import Column, OneHot, Schema
+from mgbdt.data.tables.categories import GAP, UNSEEN, LevelIndex
+from mgbdt.data.tables.cells import cells_of
 from mgbdt.data.tables.frames import as_frame
 from mgbdt.data.tables.magnitudes import _LINEAR_BITS, LARGEST, Scale
 from mgbdt.errors import SpecError
@@ -19,6 +20,10 @@ from mgbdt.onnx.writing import Port
 from mgbdt.types import HostArray
 
 _KINDS = ("number", "boolean", "text", "empty")
+_SPELLINGS: list[Callable[[str], str]] = [
+    *(str.lower, str.upper, str.title, str.capitalize, str.strip),
+    *(" {}".format, "{} ".format),
+]
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,8 @@ def read_schema(graph: Graph, schema: Schema) -> Table:
             )
     levels = {at: column.levels for at, column in enumerate(columns) if column.is_categorical}
     names = [column.name for column in columns]
-    ports, cells = _open(graph, names, schema.names is not None, levels, loose=True)
+    texts = {at for at in levels if _takes_text(columns[at])}
+    ports, cells = _open(graph, names, schema.names is not None, levels, texts, loose=True)
     numbers = _scaled(_codes_as_gaps(cells, levels, len(names)), [each.scale for each in columns])
     # Clip may or may not keep a NaN.
     numbers = graph.op("Where", numbers > LARGEST, float(LARGEST), numbers)
@@ -69,7 +75,8 @@ def read_imported(graph: Graph, reader: Reader, example: Any) -> Table:
     levels = reader.levels
     if reader.unplaced_levels:
         levels = dict(zip(_category_places(reader, example), reader.unplaced_levels, strict=True))
-    ports, cells = _open(graph, names, reader.names is not None, levels, loose=False)
+    texts = {at for at, own in levels.items() if _has_text(own)}
+    ports, cells = _open(graph, names, reader.names is not None, levels, texts, loose=False)
     numbers = _codes_as_gaps(cells, levels, width)
     matrix = numbers.astype(np.float32)
     gaps = graph.op("IsNaN", matrix)
@@ -104,10 +111,10 @@ def _open(
     names: Sequence[str],
     is_named: bool,
     levels: Mapping[int, Sequence[Any]],
+    texts: set[int],
     loose: bool,
 ) -> tuple[list[Port], Value]:
     """One input for each column, or one matrix if they have no names and hold no text."""
-    texts = {at for at, own in levels.items() if not all(map(_is_float, own))}
     if is_named or texts:
         ports = [
             Port(name, graph.value(object if at in texts else np.float64, name))
@@ -121,20 +128,34 @@ def _open(
         columns = [ports[0].value.columns(at, at + 1) for at in range(len(names))]
     for at, own in levels.items():
         if at in texts:
-            columns[at] = _text_codes(columns[at], own, names[at])
+            columns[at] = _text_codes(columns[at], own, names[at], loose)
         else:
             columns[at] = _number_codes(columns[at], np.array(own, np.float64), loose)
+        if loose and None in own:
+            is_rare = graph.op("Equal", columns[at], UNSEEN)
+            columns[at] = graph.op("Where", is_rare, own.index(None), columns[at])
     return ports, graph.join(columns)
 
 
-def _is_float(level: Any) -> bool:
-    return isinstance(level, int | float) and float(level) == level
+def _takes_text(column: Column) -> bool:
+    return _has_text(column.levels) or (column.kind == "text" and None in column.levels)
 
 
-def _text_codes(column: Value, levels: Sequence[Any], name: str) -> Value:
-    if not all(isinstance(level, str | int | float) for level in levels):
+def _has_text(levels: Sequence[Any]) -> bool:
+    """Whether some category is no number that float64 holds."""
+    named = (level for level in levels if level is not None)
+    return not all(isinstance(level, int | float) and float(level) == level for level in named)
+
+
+def _text_codes(column: Value, levels: Sequence[Any], name: str, loose: bool) -> Value:
+    """If `loose`, a category's usual spellings match too, as they do in `LevelIndex`."""
+    if not all(isinstance(level, str | int | float | None) for level in levels):
         raise SpecError(f"Can't export column {name!r}: its categories aren't text or numbers.")
-    codes = {"": GAP} | {str(level): code for code, level in enumerate(levels)}
+    codes = {"": GAP} | {str(level): code for code, level in enumerate(levels) if level is not None}
+    if loose:
+        others = sorted({spell(text) for text in codes for spell in _SPELLINGS} - codes.keys())
+        found = LevelIndex(tuple(levels)).codes(cells_of(np.array(others, object), name))
+        codes |= dict(zip(others, found.tolist(), strict=True))
     return _look_up(column, np.array(list(codes), object), np.array(list(codes.values())))
 
 

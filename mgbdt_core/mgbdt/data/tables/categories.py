@@ -1,25 +1,35 @@
 """Rank a column's categories, and match later values to them."""
 
+import datetime as dt
+import re
 from collections import Counter
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 from itertools import count, repeat
+from typing import TypeAlias
 from zlib import crc32
 
 import numpy as np
 
 from mgbdt.data.tables.cells import Cells, Level, as_level
+from mgbdt.data.tables.dates import has_zone, instant, parse_date
 from mgbdt.data.tables.magnitudes import narrow, split
-from mgbdt.data.tables.text import parse_number
+from mgbdt.data.tables.text import fold, parse_number
 from mgbdt.types import HostArray
 
 GAP = -1
 UNSEEN = -2
 MAX_ORDERED_LEVELS = 64
+Levels: TypeAlias = tuple[Level | None, ...]
+"""None is the level that all rare and unseen values share, in a column that pools them."""
 
-
-def rank_levels(cells: Cells) -> tuple[Level, ...]:
-    """The distinct values, most frequent first. Among few, ties go by value, numbers first."""
-    return rank_counted(*count_levels(cells))
+_FEWEST_POOLED = 50
+_FEWEST_UNPOOLED_ROWS = 5
+_LEAST_RECURRENCE = 0.05
+_FEW_ROWS = 5
+_SHORT_LIST_OF_CODES, _SHORT_LIST_OF_WORDS = 12, 256
+_NUMERAL = (False, True)
+_LETTER, _DIGIT = re.compile(r"[^\W\d_]"), re.compile(r"\d")
 
 
 def count_levels(cells: Cells) -> tuple[list[Level], list[int]]:
@@ -28,7 +38,12 @@ def count_levels(cells: Cells) -> tuple[list[Level], list[int]]:
     return values, np.bincount(places + 1, minlength=len(values) + 1)[1:].tolist()
 
 
-def rank_counted(values: list[Level], rows: list[int]) -> tuple[Level, ...]:
+def rank_levels(values: list[Level], rows: list[int]) -> Levels:
+    """The distinct values, most frequent first. Among few, ties go by value, numbers first.
+
+    Where values that occur once will hardly ever occur again, as in a column of IDs, the rare
+    ones are pooled into one level.
+    """
     numbers = {value for value in values if not isinstance(value, str)}
     totals: Counter[Level] = Counter()
     if len(numbers) in (0, len(values)) and len(set(values)) == len(values):
@@ -37,45 +52,84 @@ def rank_counted(values: list[Level], rows: list[int]) -> tuple[Level, ...]:
         for value, frequency in zip(values, rows, strict=True):
             number = parse_number(value) if isinstance(value, str) else None
             totals[as_level(number) if number in numbers else value] += frequency
-    by_value = sorted(totals.keys() & numbers) + sorted(totals.keys() - numbers)
+    # By Good and Turing's estimate, a value seen once recurs 2·twice/once times in as many rows.
+    times = Counter(totals.values())
+    pools = times[1] >= _FEWEST_POOLED and 2 * times[2] < _LEAST_RECURRENCE * times[1]
+    kept = {level for level, n in totals.items() if n >= _FEWEST_UNPOOLED_ROWS or not pools}
+    by_value = sorted(kept & numbers) + sorted(kept - numbers)
     if len(by_value) > MAX_ORDERED_LEVELS:
         # Ranks are inputs, and those of IDs mustn't give away the order of the training rows.
         by_value.sort(key=lambda level: crc32(ascii(level).encode()) * 2654435761 % 2**32)
-    return tuple(sorted(by_value, key=totals.__getitem__, reverse=True))
+    return (None,) * pools + tuple(sorted(by_value, key=totals.__getitem__, reverse=True))
 
 
 class LevelIndex:
-    """Finds a value's code: by equality first, then by the number that both spell."""
+    """Finds a value's code: by equality first, then by the number, time or word that it spells."""
 
-    def __init__(self, levels: tuple[Level, ...]) -> None:
-        self._exact = dict(zip(levels, count()))
+    def __init__(self, levels: Levels) -> None:
+        self.exact = dict(zip(levels, count()))
+        self.default = self.exact.get(None, UNSEEN)
 
     @cached_property
-    def _by_number(self) -> dict[float, int]:
-        codes: dict[float, int] = {}
-        for level, code in self._exact.items():
-            if (number := _number(level)) is not None:
+    def _by_meaning(self) -> dict[Hashable, int]:
+        codes: dict[Hashable, int] = {}
+        for level, code in self.exact.items():
+            if level is not None:
                 # With both "1.1" and "1.10" in training, the number 1.1 is neither.
-                codes[number] = UNSEEN if number in codes else code
+                meaning = _meaning(level)
+                codes[meaning] = self.default if meaning in codes else code
         return codes
 
     def codes(self, cells: Cells) -> HostArray:
         """Each row's code, or GAP, or UNSEEN."""
         values, places = _distinct(cells)
-        codes = np.fromiter(map(self._exact.get, values, repeat(UNSEEN)), np.intp, len(values))
-        unmatched = np.flatnonzero(codes == UNSEEN).tolist()
-        if unmatched and self._by_number:
-            for place in unmatched:
-                if (number := _number(values[place])) is not None:
-                    codes[place] = self._by_number.get(number, UNSEEN)
+        codes = np.fromiter(map(self.exact.get, values, repeat(UNSEEN)), np.intp, len(values))
+        for place in np.flatnonzero(codes == UNSEEN).tolist():
+            codes[place] = self._by_meaning.get(_meaning(values[place]), self.default)
         return np.append(codes, GAP)[places]
 
+    def is_lost(self, cells: Cells) -> bool:
+        """Whether cells of which none is known are in another coding, and not just new.
 
-def _number(value: Level) -> float | None:
-    number = parse_number(value.strip()) if isinstance(value, str) else value
+        New customers or months do arrive, but they look like the old ones, and they don't replace
+        most of a short list at once.
+        """
+        values, places = _distinct(cells)
+        n_values, n_rows = len(set(values)), np.count_nonzero(places >= 0)
+        if not values or not self.exact:
+            return False
+        looks = _looks(values)
+        if not looks & _looks(self.exact):
+            are_numbers = looks == {_NUMERAL}
+            return cells.kind != "text" or (n_values > 1 and (are_numbers or n_rows > _FEW_ROWS))
+        longest = _SHORT_LIST_OF_CODES if any(digit for _, digit in looks) else _SHORT_LIST_OF_WORDS
+        is_replaced = n_values > 1 and len(self.exact) <= min(2 * n_values, longest)
+        return is_replaced and bool(n_rows > max(_FEW_ROWS, 2 * n_values))
+
+
+def _looks(values: Iterable[Level | None]) -> set[tuple[bool, bool]]:
+    """For each value, whether it has a letter and whether it has a digit."""
+    return {
+        (bool(_LETTER.search(value)), bool(_DIGIT.search(value)))
+        if isinstance(value, str)
+        else _NUMERAL
+        for value in values
+    }
+
+
+def _meaning(value: Level) -> Hashable:
+    if not isinstance(value, str):
+        number: float | None = value
+    elif (number := parse_number(text := value.strip())) is None:
+        moment = parse_date(text) if text[:1].isdigit() or text[-1:].isdigit() else None
+        return fold(text) if moment is None else _time(moment)
     if isinstance(number, float) and not number.is_integer() and abs(number) < 2**16:
         return float(narrow(np.array([number]))[0])  # 0.1 is one category in either precision
     return number
+
+
+def _time(moment: dt.date) -> Hashable:
+    return has_zone(moment), int(instant(moment).astype("M8[us]").astype(np.int64))
 
 
 def _distinct(cells: Cells) -> tuple[list[Level], HostArray]:

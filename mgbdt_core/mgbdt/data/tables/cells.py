@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from mgbdt.data.tables.dates import find_zone, instant
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
 
@@ -38,6 +39,8 @@ class Cells:
     places: HostArray | None = None
     declared_categorical: bool = False
     time_zone: str | None = None
+    day_first: bool | None = None
+    """For dates that were text such as 25/12/2023."""
 
     def per_row(self, per_value: HostArray, gap: float = np.nan) -> HostArray:
         """Spread one result for each value over the rows."""
@@ -100,16 +103,20 @@ def _object_cells(items: list[Any], name: str) -> Cells:
         present = distinct != ""
         cells = Cells("text" if present.any() else "empty", distinct[present], places_of(present))
         return cells.at(places)
-    return cells_of_values([_plain(item, name) for item in place]).at(places)
+    return cells_of_values([_plain(item, name) for item in place], name).at(places)
 
 
-def cells_of_values(values: list[Any]) -> Cells:
-    """Give plain Python values and NumPy times the narrowest kind; None is a gap."""
+def cells_of_values(values: list[Any], name: str) -> Cells:
+    """Give plain Python values and times the narrowest kind; None is a gap."""
     places = places_of(np.array([value is not None for value in values], dtype=bool))
     held = [value for value in values if value is not None]
     types = set(map(type, held))
     if not held:
         return Cells("empty", np.empty(0), places)
+    if all(issubclass(kind, dt.date | np.datetime64) for kind in types):
+        instants = [instant(value) if isinstance(value, dt.date) else value for value in held]
+        cells = cells_of(np.array(instants), name).at(places)
+        return replace(cells, time_zone=find_zone(held, name))
     if types == {dt.time}:
         midnight = dt.datetime.min
         since = [dt.datetime.combine(midnight, time, None) - midnight for time in held]
@@ -118,8 +125,8 @@ def cells_of_values(values: list[Any]) -> Cells:
         return Cells("number", np.array(held, dtype=np.int64), places)
     if types == {int} and min(held) >= 0 and max(held) < 2**64:
         return Cells("number", np.array(held, dtype=np.uint64), places)
-    if types in ({bool}, {np.datetime64}, {np.timedelta64}):
-        return cells_of(np.array(held), "").at(places)
+    if types in ({bool}, {np.timedelta64}):
+        return cells_of(np.array(held), name).at(places)
     if types <= {bool, int, float} and all(abs(v) < 2**64 for v in held if type(v) is int):
         return Cells("number", np.array(held, dtype=np.float64), places)
     return Cells("text", np.array([as_level(value) for value in held], dtype=object), places)
@@ -130,13 +137,6 @@ def as_level(value: Any) -> Level:
     if isinstance(value, float) and math.isfinite(value):
         return int(value) if value.is_integer() else value
     return value if isinstance(value, int | str) else str(value)
-
-
-def instant(moment: dt.date) -> np.datetime64:
-    """A date or time as NumPy's, in UTC."""
-    if isinstance(moment, dt.datetime) and (ahead := moment.utcoffset()) is not None:
-        return np.datetime64(moment.replace(tzinfo=None)) - np.timedelta64(ahead)
-    return np.datetime64(moment)
 
 
 def _plain(item: Any, name: str) -> Any:
@@ -150,10 +150,10 @@ def _plain(item: Any, name: str) -> Any:
     if isinstance(item, np.datetime64 | np.timedelta64 | dt.time):
         return item
     item = getattr(item, "start_time", item)  # a pandas period counts as its first instant
-    if isinstance(item, dt.date | dt.timedelta):
-        if hasattr(item, "to_numpy"):  # pandas' scalars, which hold nanoseconds
-            return item.to_numpy()
-        return instant(item) if isinstance(item, dt.date) else np.timedelta64(item)
+    if isinstance(item, dt.date):
+        return item
+    if isinstance(item, dt.timedelta):  # pandas' own hold nanoseconds
+        return item.to_numpy() if hasattr(item, "to_numpy") else np.timedelta64(item)
     if isinstance(item, bool | np.bool_):
         return bool(item)
     if isinstance(item, numbers.Integral):

@@ -1,15 +1,15 @@
 """What is learned about one column, and how it is read and restored."""
 
 import datetime as dt
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from mgbdt.data.tables import text
-from mgbdt.data.tables.categories import LevelIndex, rank_levels
-from mgbdt.data.tables.cells import EXACT_INTEGERS, Cells, Kind, Level
+from mgbdt.data.tables.categories import LevelIndex, Levels, count_levels, rank_levels
+from mgbdt.data.tables.cells import EXACT_INTEGERS, Cells, Kind
 from mgbdt.data.tables.magnitudes import (
     UNSCALED,
     Scale,
@@ -37,39 +37,82 @@ _HOLDS: dict[Kind, str] = {
 
 @dataclass(frozen=True)
 class Column:
-    """One column of the training table. Dates, times and durations count in seconds."""
+    """One column of the training table. Dates, times and durations count in seconds.
+
+    Attributes
+    ----------
+    name : str
+    kind : str
+        What its cells held: "number", "boolean", "datetime", "date", "duration", "time", "text"
+        or "empty".
+    has_gaps : bool
+        Whether some training cell was missing.
+    scale : Scale
+        How its numbers are fitted into float32.
+    is_categorical : bool
+    levels : tuple
+        The categories, in the order of their codes. None is the pool of rare and unseen values.
+    time_zone : str or None
+        The zone of its times.
+    is_naive : bool
+        Whether its dates or times are known to have had no zone.
+    day_first : bool or None
+        The order of day and month, if its dates were text such as 25/12/2023.
+    """
 
     name: str
     kind: Kind = "number"
     has_gaps: bool = False
     scale: Scale = UNSCALED
     is_categorical: bool = False
-    levels: tuple[Level, ...] = ()
+    levels: Levels = ()
     time_zone: str | None = None
+    is_naive: bool = False
+    day_first: bool | None = None
 
     @classmethod
     def learn(cls, name: str, cells: Cells, categorical: bool) -> "Column":
-        scale = UNSCALED
-        levels: tuple[Level, ...] = ()
-        if categorical:
-            levels = rank_levels(cells)
-            if len(levels) > MAX_LEVELS:
-                raise DataError(f"Column {name!r} has over {MAX_LEVELS:,} categories. Drop it.")
-        else:
-            (scale,) = choose_scales(_held(cells))
-        return cls(name, cells.kind, cells.has_gaps, scale, categorical, levels, cells.time_zone)
+        """The column that holds these training cells."""
+        column = cls(name, cells.kind, cells.has_gaps, day_first=cells.day_first)
+        if column.holds_dates:
+            column = replace(column, time_zone=cells.time_zone, is_naive=not cells.time_zone)
+        if not categorical:
+            return replace(column, scale=choose_scales(_held(cells))[0])
+        levels = rank_levels(*count_levels(cells))
+        if len(levels) > MAX_LEVELS:
+            raise DataError(f"Column {name!r} has over {MAX_LEVELS:,} categories. Drop it.")
+        return replace(column, is_categorical=True, levels=levels)
+
+    @property
+    def holds_dates(self) -> bool:
+        return self.kind in ("date", "datetime")
 
     @cached_property
-    def _index(self) -> LevelIndex:
+    def index(self) -> LevelIndex:
         return LevelIndex(self.levels)
 
     def codes(self, cells: Cells) -> HostArray:
         """Each row's category code; negative for a gap or an unseen category."""
-        if _HOLDS.get(self.kind) == "dates":
-            cells = self._as_in_training(cells)
-        return self._index.codes(cells)
+        return self.index.codes(self._as_levels(cells))
+
+    def refuse_if_lost(self, cells: Cells) -> None:
+        """Given a batch in which no category is known, raise an error unless they are just new."""
+        if self.index.is_lost(cells := self._as_levels(cells)):
+            raise DataError(
+                f"Column {self.name!r} holds none of its training categories: it had values such "
+                f"as {self.levels[0]!r}, and now has {cells.values[:1].tolist()[0]!r}. Write them "
+                "as in training or, if they are all new, leave them empty."
+            )
+
+    def _as_levels(self, cells: Cells) -> Cells:
+        if self.holds_dates:
+            return self._as_in_training(cells)
+        if self.kind == "text" and cells.values.dtype.kind in "Mm":
+            return _as_text(cells)
+        return cells
 
     def read(self, cells: Cells) -> HostArray:
+        """Each row's scaled number or category code, with NaN for a gap or an unseen category."""
         if self.is_categorical:
             codes = self.codes(cells)
             return np.where(codes < 0, np.nan, codes)
@@ -83,11 +126,18 @@ class Column:
     def _as_in_training(self, cells: Cells) -> Cells:
         held = _HOLDS.get(self.kind, "numbers")
         if cells.kind == "text" and held in ("numbers", "dates"):
-            cells = text.convert(cells, self.name, held)
+            what: Literal["numbers", "dates"] = "dates" if self.holds_dates else "numbers"
+            cells = text.convert(cells, self.name, what, self.day_first)
         if _HOLDS.get(cells.kind, held) != held:
             raise DataError(
                 f"Column {self.name!r} held {held} in training, but now holds "
                 f"{_HOLDS[cells.kind]}. Convert it to {held}."
+            )
+        if cells.kind != "empty" and (self.is_naive if cells.time_zone else self.time_zone):
+            then, now = (zone or "no time zone" for zone in (self.time_zone, cells.time_zone))
+            raise DataError(
+                f"Column {self.name!r} had {then} in training, but now has {now}, so its times "
+                "could be off by hours. Give them a time zone only if training's had one."
             )
         return cells
 
@@ -128,6 +178,18 @@ def _held(cells: Cells) -> HostArray:
     """The value of every row that has one, as a table of one column."""
     values = cells.values if cells.places is None else cells.values[cells.places[cells.places >= 0]]
     return values[:, None]
+
+
+def _as_text(cells: Cells) -> Cells:
+    """Times as text spells them, to be matched with categories that were text."""
+    if cells.kind == "duration":
+        texts = cells.values.astype("m8[us]").astype(object).astype(str)
+    elif cells.kind == "time":
+        moments = np.datetime64(0, "us") + cells.values
+        texts = np.array([str(_time_of_day(moment)) for moment in moments.tolist()])
+    else:
+        texts = np.datetime_as_string(cells.values, "us", "UTC" if cells.time_zone else "naive")
+    return replace(cells, kind="text", values=texts.astype(object))
 
 
 def _time_of_day(moment: Any) -> dt.time | None:

@@ -50,10 +50,11 @@ def series_cells(series: nw.Series[Any], name: str) -> Cells:
         values = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
     else:
         values = series.to_numpy()
+    cells = cells_of(values, name).at(places)
     return replace(
-        cells_of(values, name).at(places),
+        cells,
         declared_categorical=isinstance(dtype, nw.Categorical | nw.Enum),
-        time_zone=dtype.time_zone if isinstance(dtype, nw.Datetime) else None,
+        time_zone=dtype.time_zone if isinstance(dtype, nw.Datetime) else cells.time_zone,
     )
 
 

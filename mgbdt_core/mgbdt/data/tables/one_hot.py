@@ -66,7 +66,10 @@ class OneHot:
         names = [self.schema.columns[source].name for source in self.sources]
         for block in self._blocks:
             column = self.schema.columns[block.source]
-            suffixes = [f"={level}" for level in column.levels[: block.shown]]
+            suffixes = [
+                " is rare" if level is None else f"={level}"
+                for level in column.levels[: block.shown]
+            ]
             suffixes += [" is missing"] * block.has_missing + [" rank"] * block.has_rank
             for position, suffix in enumerate(suffixes, block.start):
                 names[position] += suffix

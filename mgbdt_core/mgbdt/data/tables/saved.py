@@ -8,8 +8,10 @@ from mgbdt.data.tables.cells import Kind
 from mgbdt.data.tables.column import MAX_LEVELS, Column
 from mgbdt.data.tables.magnitudes import UNSCALED, Scale
 
-Container: TypeAlias = Literal["numbers", "objects", "pandas", "polars", "pyarrow", "modin", "cudf"]
-"""What the training table was: an array of numbers or of objects, or some library's frame."""
+Container: TypeAlias = Literal[
+    "numbers", "objects", "records", "pandas", "polars", "pyarrow", "modin", "cudf"
+]
+"""What the training table was: an array of numbers or objects, dicts, or some library's frame."""
 
 _TIMES = ("datetime", "date", "duration", "time")
 
@@ -25,10 +27,12 @@ class SavedColumn(_Strict):
     offset: FiniteFloat = 0.0
     exponent: Annotated[int, Field(ge=-1100, le=1100)] = 0
     log_tails: bool = False
-    levels: Annotated[list[bool | int | FiniteFloat | str], Field(max_length=MAX_LEVELS)] | None = (
-        None
-    )
+    levels: (
+        Annotated[list[bool | int | FiniteFloat | str | None], Field(max_length=MAX_LEVELS)] | None
+    ) = None
     time_zone: str | None = None
+    is_naive: bool = False
+    day_first: bool | None = None
 
     @classmethod
     def of(cls, column: Column, label: str | int) -> Self:
@@ -38,15 +42,16 @@ class SavedColumn(_Strict):
             has_gaps=column.has_gaps,
             levels=list(column.levels) if column.is_categorical else None,
             time_zone=column.time_zone,
+            is_naive=column.is_naive,
+            day_first=column.day_first,
             **column.scale._asdict(),
         )
 
     def column(self) -> Column:
         scale = Scale(self.offset, self.exponent, self.log_tails)
         categorical, levels = self.levels is not None, tuple(self.levels or ())
-        return Column(
-            str(self.label), self.kind, self.has_gaps, scale, categorical, levels, self.time_zone
-        )
+        times = self.time_zone, self.is_naive, self.day_first
+        return Column(str(self.label), self.kind, self.has_gaps, scale, categorical, levels, *times)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -59,7 +64,7 @@ class SavedColumn(_Strict):
             "has both levels and a scale": column.is_categorical and column.scale != UNSCALED,
             "has an exponent without log tails": self.exponent != 0 and not self.log_tails,
             "has a time zone but no instants": self.time_zone and self.kind != "datetime",
-            "has an impossible time": any(isinstance(t, str) or abs(t) > 2**63 for t in times),
+            "has an impossible time": any(isinstance(t, str) or abs(t or 0) > 2**63 for t in times),
         }
         for fault, found in faults.items():
             if found:

@@ -14,7 +14,15 @@ from mgbdt.data.tables.frames import build_frame
 from mgbdt.data.tables.inference import learn_columns
 from mgbdt.data.tables.magnitudes import UNSCALED, apply_scales, narrow, undo_scales
 from mgbdt.data.tables.saved import Container, SavedColumn, SavedSchema
-from mgbdt.data.tables.sources import ArrayTable, FrameTable, SparseTable, Table, open_table
+from mgbdt.data.tables.sources import (
+    ArrayTable,
+    FrameTable,
+    RecordTable,
+    SparseTable,
+    Table,
+    open_table,
+    require_cells,
+)
 from mgbdt.data.tables.spread import check_quantiles, find_quantiles, sampled_rows
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray, State
@@ -44,6 +52,7 @@ class Schema:
     ) -> "Schema":
         """Learn X's columns. `categorical` holds names or positions; messages name `owner`."""
         table = open_table(X).take(slice(None))
+        require_cells(table.shape)
         schema = cls._describe(table, learn_columns(table, categorical), owner)
         sample = schema._read_block(table.take(sampled_rows(*table.shape)))
         return replace(schema, quantiles=find_quantiles(sample))
@@ -56,7 +65,10 @@ class Schema:
             return cls(columns, None, names, "numbers" if numeric else "objects", owner, blank)
         labels = tuple(label if type(label) is int else str(label) for label in table.labels)
         named = all(isinstance(label, str) for label in table.labels)
-        library = cast(Container, table.frame.implementation.value)
+        library = cast(
+            Container,
+            table.frame.implementation.value if isinstance(table, FrameTable) else "records",
+        )
         return cls(columns, names if named else None, labels, library, owner, blank)
 
     def read(self, X: Any) -> HostArray:
@@ -79,9 +91,19 @@ class Schema:
 
     def _blocks(self, table: Table | SparseTable) -> Iterator[HostArray]:
         fewest = _FEWEST_FRAME_ROWS if isinstance(table, FrameTable) else 1
-        size = max(_BLOCK_CELLS // len(self.columns), fewest)
-        for first in range(0, table.shape[0], size):
-            yield self._read_block(table.take(slice(first, first + size)))
+        size, n_rows = max(_BLOCK_CELLS // len(self.columns), fewest), table.shape[0]
+        if n_rows == 0:
+            yield np.empty((0, len(self.columns)), np.float32)
+        unmatched = self._categorical
+        for first in range(0, n_rows, size):
+            block = self._read_block(table.take(slice(first, first + size)))
+            if len(unmatched):
+                unmatched = unmatched[np.isnan(block[:, unmatched]).all(axis=0)]
+            if first + size >= n_rows and not isinstance(table, SparseTable):
+                for position in unmatched:
+                    column = self.columns[position]
+                    column.refuse_if_lost(table.cells(position, column.name))
+            yield block
 
     def _read_block(self, table: Table) -> HostArray:
         numbers = table.numbers()
@@ -107,12 +129,27 @@ class Schema:
                 unseen[:, position] = column.codes(table.cells(position, column.name)) == UNSEEN
         return unseen
 
+    def refuse_unseen(self, X: Any) -> None:
+        """Raise an error if X has values that a warm start could only learn from as gaps."""
+        table = self._aligned(X).take(slice(None))
+        for position, column in enumerate(self.columns):
+            if column.is_categorical or column.kind == "empty":
+                cells = table.cells(position, column.name)
+                places = cells.per_row(np.arange(len(cells.values)), -1)
+                new = places[(places >= 0) & np.isnan(column.read(cells))]
+                if len(new):
+                    raise DataError(
+                        f"Column {column.name!r} has categories that the first fit didn't, such as "
+                        f"{cells.values[new[:1]].tolist()[0]!r}, and a warm start can't learn "
+                        "them. Set warm_start=False to train afresh."
+                    )
+
     def restore(self, matrix: HostArray) -> Any:
         """The reverse of `read`: a table like the training table, in its units."""
         matrix = np.asarray(matrix)
         if matrix.ndim != 2 or matrix.shape[1] != len(self.columns):
             raise DataError(f"Expected {len(self.columns)} columns, got shape {matrix.shape}.")
-        if self.container not in ("numbers", "objects"):
+        if self.container not in ("numbers", "objects", "records"):
             return build_frame(self.container, list(self.labels), self.columns, matrix)
         singly: Sequence[int]
         if self.container == "numbers":
@@ -122,6 +159,8 @@ class Schema:
             restored, singly = np.empty(matrix.shape, dtype=object), range(len(self.columns))
         for position in singly:
             restored[:, position] = self.columns[position].restore(matrix[:, position])
+        if self.container == "records":
+            return [dict(zip(self.labels, row, strict=True)) for row in restored.tolist()]
         return restored
 
     def state(self) -> State:
@@ -144,6 +183,10 @@ class Schema:
         return cls(columns, names, labels, saved.container, saved.owner, quantiles)
 
     @cached_property
+    def _categorical(self) -> HostArray:
+        return np.flatnonzero([column.is_categorical for column in self.columns])
+
+    @cached_property
     def _not_numbers(self) -> list[int]:
         return [
             position
@@ -161,12 +204,17 @@ class Schema:
         width = len(self.columns)
         plain_array = type(X) is np.ndarray and X.ndim == 2 and X.size
         table = ArrayTable(X) if plain_array else open_table(X)
-        if isinstance(table, FrameTable) and self.container not in ("numbers", "objects"):
+        if table.shape == (0, 0):
+            return ArrayTable(np.empty((0, width)))
+        # Keys have no order to match by, even for a model that was fitted without names.
+        has_keys = isinstance(table, RecordTable)
+        by_name = has_keys or self.container not in ("numbers", "objects")
+        if by_name and isinstance(table, FrameTable | RecordTable):
             given = {str(label): label for label in table.labels}
             missing = [column.name for column in self.columns if column.name not in given]
             if not missing:
-                return FrameTable(table.frame, [given[column.name] for column in self.columns])
-            if not (_are_positions(table.labels) or _are_positions(self.labels)):
+                return table.select([given[column.name] for column in self.columns])
+            if has_keys or not (_are_positions(table.labels) or _are_positions(self.labels)):
                 listed = ", ".join(map(repr, missing[:_NAMES_SHOWN]))
                 more = f" and {len(missing) - _NAMES_SHOWN} more" if missing[_NAMES_SHOWN:] else ""
                 raise DataError(

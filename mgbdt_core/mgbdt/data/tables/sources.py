@@ -1,8 +1,10 @@
-"""One view of every accepted table: arrays, lists, sparse matrices and frames."""
+"""One view of every accepted table: arrays, lists, records, sparse matrices and frames."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
@@ -20,6 +22,8 @@ MAX_SPARSE_CELLS = 500_000_000
 
 @dataclass(frozen=True)
 class ArrayTable:
+    """Columns without names."""
+
     array: HostArray
 
     @property
@@ -46,6 +50,8 @@ class ArrayTable:
 
 @dataclass(frozen=True)
 class FrameTable:
+    """A data frame of any library."""
+
     frame: nw.DataFrame[Any]
     labels: list[Any]
     """The columns in use, in order. pandas' labels need not be strings."""
@@ -81,6 +87,34 @@ class FrameTable:
             return self
         return FrameTable(self.frame[rows], self.labels)
 
+    def select(self, labels: list[Any]) -> "FrameTable":
+        return FrameTable(self.frame, labels)
+
+
+@dataclass(frozen=True)
+class RecordTable:
+    """A dict for each row. A key that only some rows have is a gap in the others."""
+
+    records: list[Mapping[Any, Any]]
+    labels: list[Any]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.records), len(self.labels)
+
+    def numbers(self) -> None:
+        return None
+
+    def cells(self, position: int, name: str) -> Cells:
+        values = (record.get(self.labels[position]) for record in self.records)
+        return cells_of(np.fromiter(values, object, len(self.records)), name)
+
+    def take(self, rows: HostArray | slice) -> "RecordTable":
+        return RecordTable(take_rows(self.records, rows), self.labels)
+
+    def select(self, labels: list[Any]) -> "RecordTable":
+        return RecordTable(self.records, labels)
+
 
 @dataclass(frozen=True)
 class SparseTable:
@@ -96,24 +130,40 @@ class SparseTable:
         return ArrayTable(self.matrix[rows].toarray())
 
 
-Table = ArrayTable | FrameTable
+Table: TypeAlias = ArrayTable | FrameTable | RecordTable
 
 
 def open_table(X: Any) -> Table | SparseTable:
-    table: Table | SparseTable
-    if (frame := as_frame(X)) is not None:
+    """Any accepted table, which may have no rows."""
+    table: FrameTable | RecordTable
+    if (records := _as_records(X)) is not None:
+        table = RecordTable(records, list(dict.fromkeys(chain.from_iterable(records))))
+    elif (frame := as_frame(X)) is not None:
         table = FrameTable(frame, list(frame.columns))
-        repeated = [name for name, n in Counter(map(str, table.labels)).items() if n > 1]
-        if repeated:
-            raise DataError(f"Columns match by name, so rename the duplicates: {repeated}.")
+    elif sparse.issparse(X):
+        return _sparse_table(X)
     else:
-        table = _sparse_table(X) if sparse.issparse(X) else ArrayTable(_as_array(X))
-    _check_shape(table.shape, X)
+        array = _as_array(X)
+        _check_shape((0, 0) if array.shape == (0,) else array.shape, X)
+        return ArrayTable(array if array.ndim == 2 else array.reshape(0, 0))
+    if len(set(names := list(map(str, table.labels)))) < len(names):
+        repeated = [name for name, n in Counter(names).items() if n > 1]
+        raise DataError(f"Columns match by name, so rename the duplicates: {repeated}.")
     return table
+
+
+def require_cells(shape: tuple[int, ...]) -> None:
+    """Refuse to learn from a table without rows or without columns."""
+    for size, unit in zip(shape, ("sample", "feature"), strict=True):
+        if size == 0:
+            raise DataError(
+                f"Found a table with 0 {unit}(s) (shape={shape}) while a minimum of 1 is required."
+            )
 
 
 def count_rows(X: Any) -> int:
     """The number of rows of any accepted table."""
+    X = _as_records(X) or X
     if (frame := as_frame(X)) is not None:
         return len(frame)
     shape = X.shape if sparse.issparse(X) else _as_array(X).shape
@@ -125,6 +175,7 @@ def count_rows(X: Any) -> int:
 def take_rows(X: Any, indices: ArrayLike | slice) -> Any:
     """The rows at some positions, in a slice or under a mask, as a table of the same kind."""
     rows: Any = indices
+    X = _as_records(X) or X
     if not isinstance(rows, slice):
         rows = np.asarray(rows)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp)
@@ -133,6 +184,19 @@ def take_rows(X: Any, indices: ArrayLike | slice) -> Any:
     if isinstance(X, list | tuple):
         return [X[row] for row in np.arange(len(X))[rows]]
     return (X.tocsr() if sparse.issparse(X) else _as_array(X))[rows]
+
+
+def _as_records(X: Any) -> list[Mapping[Any, Any]] | None:
+    """X as records, if it is a list of dicts, one dict, or a dict of whole columns."""
+    if isinstance(X, list | tuple):
+        return list(X) if X and all(isinstance(row, Mapping) for row in X) else None
+    if not isinstance(X, Mapping) or sparse.issparse(X):
+        return None
+    if not X or any(np.ndim(value) == 0 for value in X.values()):
+        return [X]
+    if len(set(map(len, X.values()))) > 1:
+        raise DataError("X is a dict of columns, but they have different lengths.")
+    return [dict(zip(X, row, strict=True)) for row in zip(*X.values(), strict=True)]
 
 
 def _as_array(X: Any) -> HostArray:
@@ -169,8 +233,3 @@ def _check_shape(shape: tuple[int, ...], X: Any) -> None:
     if len(shape) != 2:
         got = f"an array of shape {shape}" if shape else f"a {type(X).__name__}"
         raise DataError(f"Expected a 2D table such as a data frame or an array, got {got}.")
-    for size, unit in zip(shape, ("sample", "feature"), strict=True):
-        if size == 0:
-            raise DataError(
-                f"Found a table with 0 {unit}(s) (shape={shape}) while a minimum of 1 is required."
-            )

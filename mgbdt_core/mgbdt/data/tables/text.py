@@ -1,14 +1,18 @@
 """Decide what a column of text means: numbers, dates or categories."""
 
-import datetime as dt
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from itertools import compress
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from mgbdt.data.tables.cells import Cells, cells_of, cells_of_values, instant
+from mgbdt.data.tables.cells import Cells, cells_of, cells_of_values
+from mgbdt.data.tables.dates import find_order, match_date, parse_date
 from mgbdt.data.tables.magnitudes import exceeds_float64
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
@@ -20,22 +24,28 @@ GAP_WORDS = frozenset(
 
 _INTEGER = re.compile(r"[+-]?\d{1,19}")
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
+_CURRENCY = r"[$¢£¤¥֏؋৳฿៛\u20a0-\u20c0]"
+_AMOUNT = r"(\d{1,3}([,.'’\s]\d{2,3})*[,.'’\s]\d{3}|\d+)([.,]\d+)?"
 _LIKE_NUMBER = re.compile(
     rf"{_NUMBER.pattern}|(?!\d+\.\d+\.\d+\.\d+$)"  # an IP address is no number
-    r"[(+\-−]?[$€£¥]?\s?[+\-]?(\d{1,3}([,.'\s]\d{2,3})*[,.'\s]\d{3}|\d+)([.,]\d+)?\s?[%$€£¥]?[)-]?",
+    rf"[(+\-−]?([a-z]{{0,2}}{_CURRENCY})?\s?[+\-]?{_AMOUNT}\s?([%‰]|{_CURRENCY})?[)-]?",
     re.IGNORECASE,
 )
+_QUANTITY = re.compile(
+    r"(?!#(st|nd|rd|th|q#| to #)(\W|$))"  # Ordinals, quarters and bands are categories.
+    r"([<>≤≥~≈±]=?|[a-z]{0,2}" + _CURRENCY + r"|rs\.?|kr\.?|usd|eur|gbp|jpy|chf|cad|aud|inr|cny"
+    r"|brl|mxn|sek|nok|dkk|pln|zar)? ?[+\-−]?#( ?[^#\-–]{1,12}#){0,3} ?[^#]{0,16}",
+)
+"""Matches a text in which each number has been replaced by #: "# kg", "<#", "#:#:#", "#h #m"."""
+_DIGITS = re.compile(r"\d+([.,]\d+)*")
+_MEASURED = re.compile(r"\d[.,]\d|\d:\d\d:\d\d")
+_BOUND = re.compile(rf"[<>≤≥]=?\s?({_NUMBER.pattern})", re.IGNORECASE)
 _PADDED = re.compile(r"0\d+")
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?")
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_LIKE_DATE = re.compile(
-    r"(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
-    rf"|(\d\d?[ .-]+{_MONTH}|{_MONTH}[ .-]+\d\d?)[ ,.-]+\d{{2,4}})(,?[T ]\d.*)?",
-    re.IGNORECASE,
-)
 _AS_NAN = dict.fromkeys(GAP_WORDS, "nan")
 _TRUTH = {"true": True, "false": False}
+_AS_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
 _FEW_WORDS = 5
+_FEW_UNITS = 4
 
 
 def parse_number(text: str) -> int | float | None:
@@ -45,15 +55,9 @@ def parse_number(text: str) -> int | float | None:
     return float(text) if _NUMBER.fullmatch(text) else _TRUTH.get(text.lower())
 
 
-def parse_date(text: str) -> np.datetime64 | None:
-    """The date or instant that `text` spells in ISO 8601."""
-    if not _ISO_DATE.fullmatch(text):
-        return None
-    try:
-        moment = dt.datetime.fromisoformat(text)
-    except ValueError:
-        return None
-    return instant(moment if len(text) > len("yyyy-mm-dd") else moment.date())
+def fold(text: str) -> str:
+    """One spelling for texts that differ only in case, spacing or how accents are stored."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def interpret(cells: Cells, name: str) -> Cells:
@@ -65,33 +69,59 @@ def interpret(cells: Cells, name: str) -> Cells:
         return cells
     if all(map(_NUMBER.fullmatch, words)) or all(map(_TRUTH.__contains__, map(str.lower, words))):
         if padded := next(filter(_PADDED.fullmatch, words), None):
-            raise _ambiguous(name, f"digits with leading zeros, such as {padded!r}", "numbers")
+            raise _ambiguous(name, f"digits with leading zeros, such as {padded!r}", "to numbers")
         return convert(cells, name, "numbers")
-    for what, pattern in (("numbers", _LIKE_NUMBER), ("dates", _LIKE_DATE)):
-        if _mostly(_matches(pattern.fullmatch, words), counts):
-            stray = next((word for word in words if _PARSERS[what](word) is None), None)
-            if stray is not None:
-                raise _ambiguous(name, f"{what} as text, but {stray!r} can't be read as one", what)
-            return convert(cells, name, what)
+    if _mostly(_matches(match_date, words), counts):
+        order = find_order(words)
+        if stray := next((word for word in words if parse_date(word, order) is None), None):
+            holds = f"dates as text, but {stray!r} is no clear date"
+            raise _ambiguous(name, holds, "to dates such as 2024-01-31")
+        return convert(cells, name, "dates")
+    if _mostly(_like_numbers(words, counts), counts):
+        if stray := next((word for word in words if parse_number(word) is None), None):
+            holds = f"numbers as text, but {stray!r} can't be read as one"
+            raise _ambiguous(name, holds, "to numbers")
+        return convert(cells, name, "numbers")
     return cells
 
 
-def convert(cells: Cells, name: str, what: str) -> Cells:
-    """Text as "numbers" or as "dates"."""
+def convert(
+    cells: Cells, name: str, what: Literal["numbers", "dates"], day_first: bool | None = None
+) -> Cells:
+    """Text as numbers or as dates. Without `day_first`, the dates must show their own order."""
     texts = _stripped(cells)
-    if what == "numbers" and (floats := _floats(texts)) is not None:
+    parse: Callable[[str], Any] = parse_number
+    if what == "dates":
+        day_first = find_order(texts) if day_first is None else day_first
+        parse = partial(parse_date, day_first=day_first)
+    elif (floats := _floats(texts)) is not None:
         return cells_of(floats, name).at(cells.places)
-    values = list(map(_PARSERS[what], texts))
+    values = list(map(parse, texts))
     for text, value in zip(texts, values, strict=True):
         if value is None and text.lower() not in GAP_WORDS:
             raise DataError(
                 f"Column {name!r} held {what} in training, but now holds {text!r}. "
                 "Correct that value, or leave it empty."
             )
-    return cells_of_values(values).at(cells.places)
+    return replace(cells_of_values(values, name).at(cells.places), day_first=day_first)
 
 
-_PARSERS: dict[str, Callable[[str], Any]] = {"numbers": parse_number, "dates": parse_date}
+def _like_numbers(words: list[str], counts: HostArray) -> HostArray:
+    """Which words are numbers, perhaps with a currency, a bound or a unit."""
+    alike = _matches(_LIKE_NUMBER.fullmatch, words)
+    if alike.any():  # Without a plain number, "<=50K" and ">50K" are two categories.
+        alike |= _matches(_BOUND.fullmatch, words)
+    forms = [_DIGITS.sub("#", word.lower().replace("#", "№")) for word in words]
+    common = Counter(forms).most_common(_FEW_UNITS)
+    units = {form for form, _ in common if form != "#" and _QUANTITY.fullmatch(form)}
+    with_unit = _matches(units.__contains__, forms)
+    # "36 months" and "60 months" lose nothing as categories, and seats "12A" and "12F" are codes.
+    quantities = list(compress(words, with_unit.tolist()))
+    are_codes = sum(len(unit) == 2 and unit[1].isalpha() for unit in units) > 1
+    are_many = len(quantities) > 2 * _FEW_WORDS and not are_codes
+    are_measured = are_many or any(map(_MEASURED.search, quantities))
+    is_whole = counts[alike | with_unit].sum() >= 0.8 * counts.sum() or len({*forms}) <= _FEW_UNITS
+    return alike | with_unit if are_measured and is_whole else alike
 
 
 def _floats(texts: list[str]) -> HostArray | None:
@@ -105,7 +135,8 @@ def _floats(texts: list[str]) -> HostArray | None:
 
 
 def _stripped(cells: Cells) -> list[str]:
-    return list(map(str.strip, map(str, cells.values.tolist())))
+    texts = map(str.strip, map(str, cells.values.tolist()))
+    return [text if text.isascii() else text.translate(_AS_ASCII) for text in texts]
 
 
 def _matches(test: Callable[[str], Any], texts: Iterable[str]) -> HostArray:
@@ -119,8 +150,9 @@ def _mostly(alike: HostArray, counts: HostArray) -> bool:
     return bool(share >= 0.8 or (few_words and (share > 0.5 or alike.sum() > 2 * _FEW_WORDS)))
 
 
-def _ambiguous(name: str, holds: str, what: str) -> DataError:
+def _ambiguous(name: str, holds: str, remedy: str) -> DataError:
     return DataError(
-        f"Column {name!r} holds {holds}. Convert the column to {what}, with gaps left empty; "
-        "or, if its values are categories, name it in categorical=[...]."
+        f"Column {name!r} holds {holds}. Convert the column {remedy}, with gaps left empty; or, "
+        "if its values are categories, name it in categorical=[...] (--categorical on the "
+        "command line)."
     )
