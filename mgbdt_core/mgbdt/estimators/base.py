@@ -178,6 +178,8 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
             self._adopt(*fit_collections(request, sets, self.categorical, owner))
             return None
         schema = self.schema_ if is_warm else Schema.infer(read_table(X), self.categorical, owner)
+        if is_warm:
+            schema.refuse_unseen(read_table(X))
         with thread_budget(settings.n_jobs):
             examples = read_examples(schema, kind, X, y, sample_weight, groups)
         held = read_examples(schema, kind, *others[0]) if others else None
