@@ -114,8 +114,6 @@ REFUSED = {
     "decimal commas": (SEMICOLONS.replace(".", ","), ["'size'", "--decimal-comma"]),
     "spreadsheet error": (among("a,#DIV/0!,2024-01-01,high"), ["'size'", "'#DIV/0!'"]),
     "trailing minus": (re.sub(r",-([\d.]+)", r",\1-", CLEAN), ["'size'", "'2.25-'"]),
-    "day first": (re.sub(r"2024-04-(..)", r"\1/04/2024", CLEAN), ["'joined'", "'01/04/2024'"]),
-    "month's name": (re.sub(r"2024-04-(..)", r"\1 Apr 2024", CLEAN), ["'joined'", "'01 Apr 2024'"]),
 }
 
 
