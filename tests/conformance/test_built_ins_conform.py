@@ -8,6 +8,7 @@ CHECKS = {
     "inverses": testing.check_inverse,
     "strategies": testing.check_strategy,
     "losses": testing.check_loss,
+    "presets": testing.check_preset,
 }
 
 

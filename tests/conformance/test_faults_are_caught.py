@@ -1,6 +1,7 @@
 """Each class here is a built-in with one fault, which its check must name."""
 
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -8,12 +9,25 @@ from sklearn.tree import DecisionTreeRegressor
 
 from mgbdt import testing
 from mgbdt.registry import find
-from mgbdt.runtime import Key, available_threads
+from mgbdt.runtime import Key, Rows, available_threads
+from mgbdt.specs import PresetSpec
 
 Native, Sklearn = find("backends", "native"), find("importers", "sklearn")
 Linear, Trees = find("layers", "linear"), find("layers", "trees")
 Ridge, Propagation = find("inverses", "ridge"), find("strategies", "target_propagation")
 Squared, CrossEntropy = find("losses", "squared"), find("losses", "cross_entropy")
+Poisson, Residual = find("losses", "poisson"), find("presets", "residual")
+COUNTER = count(1)
+Gradient = find("strategies", "gradient")
+
+
+def declaring(base, **declared):
+    return type("Faulty", (base,), declared)
+
+
+def alone(rows):
+    """These rows, as if there were no others."""
+    return Rows(rows.count) if rows.count else rows
 
 
 def altered(base, method, change):
@@ -62,6 +76,10 @@ BACKENDS = {
     "max_bins": altered(Native, "prepare", lambda f, x, r, g: f(x, r, g.replace(max_bins=255))),
     "depend on the key": altered(Native, "boost", lambda f, p, r, w, g, k: f(p, r, w, g, Key(0))),
     "number of threads": altered(Native, "boost", by_threads),
+    "any scale": altered(
+        Native, "boost", lambda f, p, r, w, g, k: f(p, np.where(abs(r) < 1e-9, 0, r), w, g, k)
+    ),
+    "on shards": altered(Native, "prepare", lambda f, x, r, g: f(x, alone(r), g)),
 }
 LAYERS = {
     "float32": altered(Linear, "forward", lambda f, x: f(x).astype(float)),
@@ -71,6 +89,12 @@ LAYERS = {
     "fit in a model file": altered(Linear, "state", lambda f: {**f(), "hook": print}),
     "restore the layer": altered(Trees, "restore", lambda f, s: f({"forests": []})),
     "refresh": altered(Trees, "refresh", lambda f, x, outputs: outputs),
+    "matrix of forward": altered(Linear, "linear_map", lambda f: None if f() is None else 2 * f()),
+    "Did you mean 'linear_map'": declaring(Trees, linear_maps=lambda self: None),
+    "what one process does": altered(
+        Linear, "step", lambda f, t, k: f(replace(t, step=t.step / (1 + 50 / (1 + len(t.step)))), k)
+    ),
+    "same calls": altered(Linear, "step", lambda f, t, k: f(t, k) if t.rows.count else None),
     "one starting point": altered(
         Trees,
         "initialise",
@@ -80,11 +104,16 @@ LAYERS = {
 INVERSES = {
     "recover": altered(Ridge, "invert", lambda f, y: -f(y)),
     "restore the map": altered(Ridge, "state", lambda f: {**f(), "bias": f()["bias"] + 1}),
+    "on shards": altered(Ridge, "update", lambda f, layer, x, r, k: f(layer, x, alone(r), k)),
 }
 
 
 def uphill(targets, *args):
     return (replace(target, step=-target.step / 20) for target in targets(*args))
+
+
+def by_own_rows(targets, *args):
+    return (replace(one, step=one.step * len(one.step) / 200) for one in targets(*args))
 
 
 def top_only(targets, *args):
@@ -97,6 +126,7 @@ STRATEGIES = {
     "reach the first layer": altered(Propagation, "targets", top_only),
     "restored strategy": altered(Propagation, "restore", lambda f, state: None),
     "lower a model's loss": altered(Propagation, "targets", uphill),
+    "what one process does": altered(Gradient, "targets", by_own_rows),
 }
 LOSSES = {
     "slope of the value": altered(Squared, "value", lambda f, s, t: 2 * f(s, t)),
@@ -105,6 +135,16 @@ LOSSES = {
         CrossEntropy, "value", lambda f, s, t: np.where(f(s, t) > 99, np.inf, f(s, t))
     ),
     "probabilities": altered(CrossEntropy, "link", lambda f, s, n: 2 * f(s, n)),
+    "must be 'log'": declaring(Squared, link_name="log", link=lambda self, scores, n: scores),
+    "must be the mean": declaring(find("losses", "huber"), outputs="mean"),
+    "must be a quantile": declaring(Squared, outputs="quantile"),
+    "variance power must be": declaring(Poisson, variance_power=1.5),
+}
+PRESETS = {
+    "needs a width": altered(Residual, "model", lambda f, c: {"layers": ["trees", "linear"]}),
+    "n_columns=1": altered(Residual, "model", lambda f, c: f(c) | {"folds": c.n_columns}),
+    "one model": altered(Residual, "model", lambda f, c: f(c) | {"epochs": next(COUNTER)}),
+    "for_shards": altered(Residual, "for_shards", lambda f: PresetSpec.parse("fast")),
 }
 FAULTS = {
     testing.check_backend: BACKENDS,
@@ -112,6 +152,7 @@ FAULTS = {
     testing.check_inverse: INVERSES,
     testing.check_strategy: STRATEGIES,
     testing.check_loss: LOSSES,
+    testing.check_preset: PRESETS,
 }
 
 
@@ -147,3 +188,16 @@ def test_an_importers_fault_is_named(message, change):
 def test_a_sound_subclass_passes_and_is_not_left_registered():
     testing.check_loss(altered(Squared, "value", lambda f, s, t: f(s, t) + 1))
     assert find("losses", "squared") is Squared
+
+
+@pytest.mark.parametrize(
+    ("check", "faulty"),
+    [
+        (testing.check_layer, altered(Linear, "export", lambda f, g, x: f(g, x) * 1.01)),
+        (testing.check_loss, altered(Poisson, "export_link", lambda f, g, s, n: s)),
+    ],
+)
+def test_a_wrong_export_is_named(check, faulty):
+    pytest.importorskip("onnxruntime")
+    with pytest.raises(testing.ConformanceError, match="export must match"):
+        check(faulty)

@@ -35,11 +35,19 @@ def test_set_output_names_the_representation(kind, library):
 
 
 @pytest.mark.parametrize("preset", ["auto", "residual"])
-def test_set_output_covers_every_layer(preset):
-    model = MGBDTClassifier(preset, hidden=(3, 3), **SMALL).fit(X, Y)
-    expected = model.layer_outputs(X, layer=-1)
+def test_set_output_frames_transform_and_changes_no_layer(preset):
+    plain = MGBDTClassifier(preset, hidden=(3, 3), **SMALL).fit(X, Y)
     with config_context(transform_output="pandas"):
-        assert_array_equal(model.layer_outputs(X, layer=-1), expected)
+        framed = clone(plain).fit(X, Y)
+        layers = [framed.layer_outputs(X, at) for at in range(len(plain.model_.widths))]
+        representation, chances = framed.transform(X), framed.predict_proba(X)
+    assert len(layers) > 1
+    for at, found in enumerate(layers):
+        assert type(found) is np.ndarray
+        assert_array_equal(found, plain.layer_outputs(X, at))
+    assert representation.index.equals(X.index)
+    assert_array_equal(representation.to_numpy(), plain.transform(X))
+    assert type(chances) is np.ndarray
 
 
 def test_a_pipeline_is_searched():

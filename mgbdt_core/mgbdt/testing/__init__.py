@@ -8,6 +8,7 @@ from mgbdt.testing.harness import ConformanceError
 from mgbdt.testing.importer import check_importer
 from mgbdt.testing.layer import check_inverse, check_layer
 from mgbdt.testing.loss import check_loss
+from mgbdt.testing.preset import check_preset
 from mgbdt.testing.regularizer import check_regularizer
 from mgbdt.testing.solver import check_solver
 from mgbdt.testing.strategy import check_strategy
@@ -19,6 +20,7 @@ __all__ = [
     "check_inverse",
     "check_layer",
     "check_loss",
+    "check_preset",
     "check_regularizer",
     "check_solver",
     "check_strategy",

@@ -10,13 +10,20 @@ from mgbdt.runtime import Key, Rows, thread_budget
 from mgbdt.specs import BackendSpec, Growth
 from mgbdt.testing.harness import gaussian, require, require_close, subject, unchanged, with_gaps
 from mgbdt.testing.models import check_model
+from mgbdt.testing.shards import check_shards
 from mgbdt.types import HostArray
 
 N_ROWS = 400
 
 
 def check_backend(backend: Any) -> None:
-    """Raise `ConformanceError` unless a backend, given by name, spec or class, keeps its word."""
+    """Raise `ConformanceError` unless a backend keeps its word, and has the traits it declares.
+
+    Parameters
+    ----------
+    backend : str, dict, BackendSpec or type
+        The backend.
+    """
     with subject(BackendSpec, backend) as spec:
         built = spec.build()
         for check in (
@@ -28,6 +35,10 @@ def check_backend(backend: Any) -> None:
             _check_randomness,
         ):
             check(built)
+        if built.supports("any_scale"):
+            _check_scales(built)
+        if built.supports("shards"):
+            _check_shards(built)
         layers = [{"kind": "trees", "width": 2, "rounds": 2}, {"kind": "linear"}]
         check_model({"layers": layers, "backend": spec, "epochs": 4})
 
@@ -170,3 +181,23 @@ def _check_randomness(backend: TreeBackend[Any]) -> None:
                 forests.append(prepared.boost(residuals, weights, key))
         require(_same(*forests[:2]), "One key must give the same trees on any number of threads.")
         require(not _same(*forests[::2]), f"With {setting}=0.5, the trees must depend on the key.")
+
+
+def _check_scales(backend: TreeBackend[Any]) -> None:
+    inputs, residuals, weights = _problem(2)
+    prepared = _Prepared(backend, inputs, l2=0, min_leaf_weight=0)
+    usual = prepared.boost(residuals, weights).predict(inputs)
+    for scale in (2.0**-40, 2.0**40):
+        found = prepared.boost(residuals * scale, weights / scale).predict(inputs) / scale
+        require_close(found, usual, "Trees must be the same at any scale.", 1e-3)
+
+
+def _check_shards(backend: TreeBackend[Any]) -> None:
+    inputs, residuals, _ = _problem(2)
+    growth = Growth.parse({"backend": backend.spec, "rounds": 2, "row_fraction": 0.8})
+
+    def learn(rows: Rows, own: slice) -> HostArray:
+        prepared = backend.prepare(inputs[own], rows, growth)
+        return backend.boost(prepared, residuals[own], None, growth, Key(0)).predict(inputs)
+
+    check_shards(learn, N_ROWS)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -18,6 +19,7 @@ from mgbdt.storage.archive import read_archive, write_archive
 from mgbdt.types import Array, HostArray, State
 
 SpecType = TypeVar("SpecType", bound=ComponentSpec)
+_INTERFACES = "mgbdt.interfaces"
 
 
 class ConformanceError(AssertionError):
@@ -74,7 +76,18 @@ def subject(family: type[SpecType], given: Any) -> Iterator[SpecType]:
         restored = family.parse(through_file(spec.to_dict()), saved=True)
         require(restored == spec, "A spec must come back the same from a model file.")
         require(copy.deepcopy(spec) == spec, "A spec must equal its copy, as in a grid search.")
+        _check_names(spec.implementation)
         yield spec
+
+
+def _check_names(component: type[Any]) -> None:
+    """A misspelt override would be passed over, and the interface's default used in silence."""
+    interfaces = [kind for kind in component.__mro__ if kind.__module__.startswith(_INTERFACES)]
+    own = {name for kind in component.__mro__ if kind not in interfaces for name in vars(kind)}
+    known = {name for kind in interfaces for name in vars(kind) if not name.startswith("_")}
+    for name in own - known:
+        for meant in get_close_matches(name, known - own, 1, 0.88) if name[0] != "_" else ():
+            raise ConformanceError(f"Nothing reads {name!r}. Did you mean {meant!r}?")
 
 
 def through_file(state: State) -> State:

@@ -1,5 +1,6 @@
 """`check_layer` and `check_inverse`."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from mgbdt.errors import SpecError
 from mgbdt.interfaces import InverseMap, Layer, Site, Target
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import InverseSpec, LayerSpec
+from mgbdt.testing.export import check_export
 from mgbdt.testing.harness import (
     gaussian,
     require,
@@ -19,6 +21,7 @@ from mgbdt.testing.harness import (
     with_gaps,
 )
 from mgbdt.testing.models import check_model, on_native
+from mgbdt.testing.shards import check_shards
 from mgbdt.types import HostArray
 
 N_ROWS, WIDTH, EPOCHS = 200, 3, 8
@@ -26,7 +29,15 @@ ROWS = Rows(N_ROWS)
 
 
 def check_layer(layer: Any) -> None:
-    """Raise `ConformanceError` unless a layer keeps its word wherever it agrees to stand."""
+    """Raise `ConformanceError` unless a layer keeps its word wherever it agrees to stand.
+
+    That includes its gradient, its linear map, its export and shards, if it offers them.
+
+    Parameters
+    ----------
+    layer : str, dict, LayerSpec or type
+        The layer. It may refuse a site, by raising `SpecError`.
+    """
     with subject(LayerSpec, layer) as given:
         spec, accepted = on_native(given), 0
         for site in (
@@ -78,6 +89,36 @@ def _check_layer_at(spec: LayerSpec, site: Site) -> None:
     require_close(resumed.forward(inputs), outputs, "A restored layer must go on learning alike.")
     if layer.passes_gradients() and not site.is_first:
         _check_backward(layer, inputs)
+    _check_views(layer, inputs, outputs)
+
+    def learn(rows: Rows, own: slice) -> HostArray:
+        learner: Layer[Any] = spec.build(site)
+        learner.initialise(inputs[own], rows, Key(0))
+        for epoch in range(3):
+            step = wanted[own] - learner.forward(inputs[own])
+            learner.step(Target(inputs[own], step, rows), Key(epoch))
+        return learner.forward(inputs)
+
+    if layer.supports("shards"):
+        check_shards(learn, N_ROWS)
+
+
+def _check_views(layer: Layer[Any], inputs: HostArray, outputs: HostArray) -> None:
+    """The other forms in which a layer offers its function."""
+    if layer.keeps_in_step("forward", "export"):
+        check_export(layer.export, inputs, outputs, "forward")
+        if layer.supports("differentiable") and layer.keeps_in_step("read", "export_read"):
+            check_export(layer.export_read, inputs, layer.read(inputs), "read")
+    if (matrix := layer.linear_map()) is not None:
+        found = (inputs - inputs[0]) @ matrix + outputs[0]
+        require_close(found, outputs, "linear_map must be the matrix of forward.", 1e-4)
+    if layer.booster is not None:
+        rest = outputs - layer.booster.predict(inputs)
+        moved = copy.deepcopy(layer)
+        assert moved.booster is not None
+        moved.booster.restore({"forests": []})
+        found = moved.forward(inputs) - rest + outputs
+        require_close(found, outputs, "A booster's leaves must add straight to the outputs.", 1e-4)
 
 
 def _check_backward(layer: Layer[Any], inputs: HostArray) -> None:
@@ -109,7 +150,13 @@ class _Nudge(Layer[LayerSpec]):
 
 
 def check_inverse(inverse: Any) -> None:
-    """Raise `ConformanceError` unless an inverse map keeps its word."""
+    """Raise `ConformanceError` unless an inverse map keeps its word.
+
+    Parameters
+    ----------
+    inverse : str, dict, InverseSpec or type
+        The inverse map. It must learn to undo a layer that is close to the identity.
+    """
     with subject(InverseSpec, inverse) as given:
         spec, site = on_native(given), Site(WIDTH, WIDTH)
         layer, inputs = (
@@ -132,6 +179,16 @@ def check_inverse(inverse: Any) -> None:
         require_close(resumed.invert(outputs), before, "A state must restore the map as it was.", 0)
         resumed.update(layer, inputs, ROWS, Key(EPOCHS - 1))
         require_close(resumed.invert(outputs), found, "A restored map must go on learning alike.")
+
+        def learn(rows: Rows, own: slice) -> HostArray:
+            fresh: InverseMap[Any] = spec.build(site)
+            fresh.initialise(outputs[own], rows, Key(0))
+            for epoch in range(3):
+                fresh.update(layer, inputs[own], rows, Key(epoch))
+            return fresh.invert(outputs)
+
+        if learner.supports("shards"):
+            check_shards(learn, N_ROWS)
         layers = [
             {"kind": "trees", "width": WIDTH},
             {"kind": "residual_trees", "width": WIDTH, "inverse": spec},

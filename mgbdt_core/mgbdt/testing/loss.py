@@ -6,7 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mgbdt.interfaces import Loss
+from mgbdt.interfaces.links import apply_link
 from mgbdt.specs import LossSpec
+from mgbdt.specs.presets import Task
+from mgbdt.testing.export import check_export
 from mgbdt.testing.harness import (
     gaussian,
     require,
@@ -15,15 +18,24 @@ from mgbdt.testing.harness import (
     subject,
     unchanged,
 )
+from mgbdt.testing.models import check_estimator
 from mgbdt.types import HostArray
 
 N_ROWS = 200
+MODEL = {"layers": [{"kind": "trees", "start_rounds": 0}], "strategy": "gradient", "epochs": 3}
 
 
 def check_loss(loss: Any, targets: ArrayLike | None = None) -> None:
     """Raise `ConformanceError` unless a loss keeps its word, on targets that suit its traits.
 
-    Give a matrix of `targets` for a loss that takes a kind of its own.
+    That includes the link, the outputs and the variance power that it declares, and its export.
+
+    Parameters
+    ----------
+    loss : str, dict, LossSpec or type
+        The loss.
+    targets : array of shape (rows, columns), optional
+        For a loss that takes a kind of target of its own.
     """
     with subject(LossSpec, loss) as spec:
         built = spec.build()
@@ -34,6 +46,11 @@ def check_loss(loss: Any, targets: ArrayLike | None = None) -> None:
                 scores = gaussian(len(case), width, 1)
                 with unchanged("A loss", scores, case):
                     _check_at(built, scores, case)
+                    _check_link(built, scores, case)
+                    _check_outputs(built, scores, case)
+        if targets is None:
+            task: Task = "numbers" if built.supports("numbers") else "classes"
+            check_estimator(task, spec=MODEL, loss=spec)
 
 
 def _targets(loss: Loss[Any]) -> list[HostArray]:
@@ -50,7 +67,9 @@ def _targets(loss: Loss[Any]) -> list[HostArray]:
 
 def _check_at(loss: Loss[Any], scores: HostArray, targets: HostArray) -> None:
     n_rows, width = scores.shape
-    for far in (1000, 1):
+    # Under an exponential, a score of 15 is already a million times the mean.
+    is_steep = loss.link_name in ("log", "custom") or loss.supports("non_negative")
+    for far in (4 if is_steep else 1000, 1):
         where = " far from the target" * (far > 1)
         value = require_matrix(loss.value(far * scores, targets), (n_rows,), f"The value{where}")
         gradient = loss.gradient(far * scores, targets)
@@ -70,7 +89,34 @@ def _check_at(loss: Loss[Any], scores: HostArray, targets: HostArray) -> None:
     gap = np.quantile(np.abs(gradient - np.transpose(slopes)), 0.95)
     require(gap <= 0.01 * np.abs(slopes).mean(), "The gradient must be the slope of the value.")
 
-    predictions = require_matrix(loss.link(scores, targets.shape[1]), targets.shape, "The link")
+
+def _check_link(loss: Loss[Any], scores: HostArray, targets: HostArray) -> None:
+    n_targets = targets.shape[1]
+    predictions = require_matrix(loss.link(scores, n_targets), targets.shape, "The link")
     if loss.supports("classes") and np.isin(targets, (0, 1)).all():
         is_distribution = predictions.min() >= 0 and np.allclose(predictions.sum(1), 1, atol=1e-5)
         require(is_distribution, "For classes, the link must give probabilities.")
+    if loss.link_name != "custom":
+        standard = apply_link(loss.link_name, np, scores, n_targets)
+        require_close(predictions, standard, f"The link must be {loss.link_name!r}, as declared.")
+    if loss.keeps_in_step("link", "export_link") and type(loss).export_link is not Loss.export_link:
+        check_export(lambda *args: loss.export_link(*args, n_targets), scores, predictions, "link")
+
+
+def _check_outputs(loss: Loss[Any], scores: HostArray, targets: HostArray) -> None:
+    """What the loss says of its best scores must show in its gradient."""
+    predictions, gradient = loss.link(scores, targets.shape[1]), loss.gradient(scores, targets)
+    if loss.outputs == "probabilities":
+        require(((predictions >= 0) & (predictions <= 1)).all(), "Outputs must be probabilities.")
+    elif loss.outputs == "mean":
+        # One high target and three low ones, whose mean is the prediction, must pull equally.
+        up, down = (loss.gradient(scores, predictions * share) for share in (3.25, 0.25))
+        require_close(up, -3 * down, "The best prediction must be the mean, as declared.", 1e-3)
+    elif loss.outputs == "quantile":
+        further = loss.gradient(scores, predictions + 3 * (targets - predictions))
+        require_close(further, gradient, "The best prediction must be a quantile, as declared.")
+    if (power := loss.variance_power) is not None:
+        slope = predictions ** (1 - power) * (predictions - targets)
+        factor = np.sum(gradient * slope) / np.sum(slope * slope)
+        require(loss.link_name == "log", "A loss with a variance power must declare the log link.")
+        require_close(gradient, factor * slope, f"The variance power must be {power}.", 1e-3)

@@ -4,8 +4,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-from mgbdt.estimators import MGBDTRegressor
+import numpy as np
+
+from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
 from mgbdt.specs import Growth, Spec
+from mgbdt.specs.presets import Task
 from mgbdt.storage import load
 from mgbdt.testing.harness import gaussian, require, require_close
 
@@ -24,11 +27,19 @@ def on_native(spec: SpecType) -> SpecType:
 
 def check_model(spec: dict[str, Any]) -> None:
     """A regressor with this spec learns, and predicts the same once saved and loaded."""
+    check_estimator("numbers", spec=spec)
+
+
+def check_estimator(task: Task, **params: Any) -> None:
+    """The task's estimator learns with these parameters, and is the same once saved and loaded."""
     X = gaussian(200, 4)
-    model = MGBDTRegressor(spec=spec, n_jobs=1, random_state=0).fit(X, X[:, 0] + abs(X[:, 1]))
-    losses = model.history_["train"]
-    require(losses[-1] < losses[0], "Training must lower a model's loss.")
+    y = np.logaddexp(X[:, 0] + abs(X[:, 1]), 0)  # Positive, as some losses need.
+    kind = {"numbers": MGBDTRegressor, "classes": MGBDTClassifier, "gaps": MGBDTAutoencoder}[task]
+    model = kind(**params, n_jobs=1, random_state=0).fit(X, y > 1 if task == "classes" else y)
+    curves = [losses for name, losses in model.history_.items() if name.endswith("train")]
+    require(any(losses[-1] < losses[0] for losses in curves), "Training must lower a model's loss.")
     with TemporaryDirectory() as folder:
         model.save(Path(folder, "model.mgbdt"))
         loaded = load(Path(folder, "model.mgbdt"))
-    require_close(loaded.predict(X), model.predict(X), "A saved model must predict the same.", 0)
+    scores = (each.layer_outputs(X, -1) for each in (loaded, model))
+    require_close(next(scores), next(scores), "A saved model must predict the same.", 0)
