@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.errors import SpecError
 from mgbdt.forest import Tree
 from mgbdt.importing import tree_from_nodes
 from mgbdt.types import HostArray
@@ -26,20 +27,32 @@ def read_trees(document: dict[str, Any], first_output: int = 0) -> list[Tree]:
     """The trees of a model on numeric features, with its scale in their leaves."""
     features = document["features_info"]["float_features"]
     missing_left = np.array([column["nan_value_treatment"] != "AsTrue" for column in features])
+    inputs = {column["feature_index"]: at for at, column in enumerate(features)}
     scale = document["scale_and_bias"][0]
     if "oblivious_trees" in document:
         trees = document["oblivious_trees"]
-        return [_symmetric(tree, missing_left, scale, first_output) for tree in trees]
-    return [_nested(tree, missing_left, scale, first_output) for tree in document["trees"]]
+        return [_symmetric(tree, inputs, missing_left, scale, first_output) for tree in trees]
+    return [_nested(tree, inputs, missing_left, scale, first_output) for tree in document["trees"]]
+
+
+def _input(split: dict[str, Any], inputs: dict[int, int]) -> int:
+    """A split's place among the features that the model has kept."""
+    if split["split_type"] != "FloatFeature":
+        raise SpecError(f"A forest can't hold CatBoost's splits of type {split['split_type']!r}.")
+    return inputs[split["float_feature_index"]]
 
 
 def _symmetric(
-    tree: dict[str, Any], missing_left: HostArray, scale: float, first_output: int
+    tree: dict[str, Any],
+    inputs: dict[int, int],
+    missing_left: HostArray,
+    scale: float,
+    first_output: int,
 ) -> Tree:
     # Split i sets bit i of the leaf's number, so the last split is the root.
     splits = (tree["splits"] or [])[::-1]
     level, children = _complete_tree(len(splits))
-    feature = np.array([split["float_feature_index"] for split in splits], int)[level]
+    feature = np.array([_input(split, inputs) for split in splits], int)[level]
     threshold = np.array([split["border"] for split in splits], np.float32)[level]
     values = np.reshape(tree["leaf_values"], (2 ** len(splits), -1)) * scale
     return Tree(feature, threshold, missing_left[feature], children, values, first_output)
@@ -54,14 +67,20 @@ def _complete_tree(depth: int) -> tuple[HostArray, HostArray]:
     return level, np.where(children < n_splits, children, ~(children - n_splits))
 
 
-def _nested(root: dict[str, Any], missing_left: HostArray, scale: float, first_output: int) -> Tree:
+def _nested(
+    root: dict[str, Any],
+    inputs: dict[int, int],
+    missing_left: HostArray,
+    scale: float,
+    first_output: int,
+) -> Tree:
     nodes, left = [root], []
     for node in nodes:
         left.append(len(nodes) if "split" in node else -1)
         if "split" in node:
             nodes += [node["left"], node["right"]]
     splits = [node.get("split", {}) for node in nodes]
-    feature = np.array([split.get("float_feature_index", 0) for split in splits])
+    feature = np.array([_input(split, inputs) if split else 0 for split in splits])
     threshold = np.array([split.get("border", 0) for split in splits], np.float32)
     values = np.zeros((len(nodes), np.size(nodes[-1]["value"])))
     for at, node in enumerate(nodes):

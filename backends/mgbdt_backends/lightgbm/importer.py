@@ -1,6 +1,8 @@
 """Import a fitted LightGBM model."""
 
+from copy import deepcopy
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -8,12 +10,17 @@ import numpy as np
 from mgbdt.errors import SpecError
 from mgbdt.forest import Forest
 from mgbdt.importing import Reader, narrow_thresholds
-from mgbdt.interfaces.importer import Ensemble, Importer
+from mgbdt.interfaces.importer import Ensemble, Importer, signs
 from mgbdt.specs import ImporterSpec
 from mgbdt_backends.lightgbm.trees import Section, TextModel, numbers, read_tree
 
 _UNLINKED = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")
-_LINKED = ("poisson", "gamma", "tweedie")
+_LINKED = ("poisson", "gamma", "tweedie", "cross_entropy")
+_LINKS: dict[str, Any] = {
+    **dict.fromkeys(("poisson", "gamma", "tweedie"), "log"),
+    **dict.fromkeys(("binary", "cross_entropy"), "logit"),
+    "multiclass": "softmax",
+}
 
 
 class LightGBMImporterSpec(ImporterSpec):
@@ -23,6 +30,7 @@ class LightGBMImporterSpec(ImporterSpec):
 class LightGBMImporter(Importer[LightGBMImporterSpec]):
     spec_type = LightGBMImporterSpec
     library = "lightgbm"
+    suffixes = (".txt", ".lgb")
 
     def convert(self, model: Any) -> Ensemble:
         lightgbm = self.import_library()
@@ -52,18 +60,50 @@ class LightGBMImporter(Importer[LightGBMImporterSpec]):
             unplaced_levels=booster.pandas_categorical or (),
             takes_codes=True,
             cuts=cuts,
+            rounds_integers=True,
         )
         is_custom_regressor = objective == "custom" and isinstance(model, lightgbm.LGBMRegressor)
+        loss, *options = objective.split()
+        powers = {"gamma": 2, "tweedie": settings.get("tweedie_variance_power", 1.5)}
+        classes = None
+        if isinstance(model, lightgbm.LGBMClassifier):
+            classes = model.classes_
+        elif loss in ("binary", "multiclass"):
+            classes = np.arange(max(n_outputs, 2))
         return Ensemble(
             Forest.from_trees(trees, len(names), base),
             reader,
             "averaged" if is_averaged else "boosted",
-            is_regressor=objective.split()[0] in (*_UNLINKED, *_LINKED) or is_custom_regressor,
+            is_regressor=loss in (*_UNLINKED, *_LINKED) or is_custom_regressor,
             has_identity_link=objective in _UNLINKED or is_custom_regressor,
             is_least_squares=is_plain,
             learning_rate=1.0 if is_averaged else float(settings.get("learning_rate", 1)),
             l2=l2,
+            link=_LINKS.get(loss),
+            score_scale=float(options[0].removeprefix("sigmoid:")) if loss == "binary" else 1.0,
+            variance_power=float(powers.get(loss, 1)),
+            classes=classes,
+            monotone=signs(text.header.get("monotone_constraints", "").split()),
         )
+
+    def with_leaves(self, model: Any, forest: Forest) -> Any:
+        copy, is_estimator = deepcopy(model), isinstance(model, self.import_library().LGBMModel)
+        given, booster = (each.booster_ if is_estimator else each for each in (model, copy))
+        booster.best_iteration = given.best_iteration  # A copy forgets it.
+        is_averaged = "average_output" in TextModel.parse(given.model_to_string(1)).header
+        rounds = forest.n_trees // forest.n_outputs if is_averaged else 1
+        for tree in range(forest.n_trees):
+            start = forest.base[0] if tree == 0 else 0
+            values = np.ravel(forest.tree(tree).values).astype(np.float64) * rounds + start
+            for leaf, value in enumerate(values.tolist()):
+                booster.set_leaf_output(tree, leaf, value)
+        return copy
+
+    def load(self, path: Path) -> Any:
+        return self.import_library().Booster(model_file=path)
+
+    def save(self, model: Any, path: Path) -> None:
+        model.save_model(path)
 
 
 def _has_plain_leaves(settings: Section) -> bool:

@@ -15,6 +15,7 @@ _BELOW_ZERO = float(np.nextafter(-_ZERO, -np.inf))
 
 # The bits of a split's decision_type. The next, 8, says that NaN is missing.
 _CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING = 1, 2, 4
+_UNKNOWN = 12
 
 Section = dict[str, str]
 
@@ -51,6 +52,8 @@ def read_tree(tree: Section, first_output: int) -> Tree:
             "LightGBM's linear_tree puts linear models in leaves, and ours are constant."
         )
     kinds, thresholds = numbers(tree, "decision_type", int), numbers(tree, "threshold")
+    if (kinds >= _UNKNOWN).any():
+        raise SpecError(f"LightGBM's splits of decision_type {kinds.max()} are unknown to mgbdt.")
     ranges = {}
     default_left = kinds & _DEFAULT_LEFT > 0
     # Where nothing was missing in training, NaN is read as zero.

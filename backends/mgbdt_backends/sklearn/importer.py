@@ -1,6 +1,7 @@
 """Import scikit-learn's fitted trees, forests and gradient boosting."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from functools import partial
 from importlib import import_module
 from typing import Any, Literal
@@ -11,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.errors import SpecError
 from mgbdt.forest import Forest
-from mgbdt.importing import Reader, narrow_thresholds
-from mgbdt.interfaces.importer import Ensemble, Importer
+from mgbdt.importing import Reader, leaf_nodes, narrow_thresholds
+from mgbdt.interfaces.importer import Ensemble, Importer, signs
 from mgbdt.specs import ImporterSpec
 from mgbdt.types import HostArray
 from mgbdt_backends.sklearn.trees import read_histogram_tree, read_tree
@@ -36,6 +37,23 @@ class SklearnImporter(Importer[SklearnImporterSpec]):
             return _histogram_boosting(model)
         return _boosting(model) if _is(model, "ensemble", "GradientBoosting") else _average(model)
 
+    def with_leaves(self, model: Any, forest: Forest) -> Any:
+        copy = deepcopy(model)
+        leaves = (np.asarray(forest.tree(at).values, np.float64) for at in range(forest.n_trees))
+        if _is(copy, "ensemble", "HistGradientBoosting"):
+            for nodes in (each.nodes for predictors in copy._predictors for each in predictors):
+                left = np.where(nodes["is_leaf"], -1, nodes["left"].astype(int))
+                nodes["value"][leaf_nodes(left, nodes["right"])] = next(leaves)[:, 0]
+            return copy
+        members = getattr(copy, "estimators_", [copy])
+        is_boosted = _is(copy, "ensemble", "GradientBoosting")
+        scale = copy.learning_rate if is_boosted else 1 / len(members)
+        for member, values in zip(members.flat if is_boosted else members, leaves, strict=True):
+            nodes = member.tree_
+            places = leaf_nodes(nodes.children_left, nodes.children_right)
+            nodes.value[places] = values.reshape(-1, *nodes.value.shape[1:]) / scale
+        return copy
+
 
 def _is(model: object, module: str, *families: str) -> bool:
     # Imported late, because loading any plugin loads this file.
@@ -46,6 +64,21 @@ def _is(model: object, module: str, *families: str) -> bool:
 
 def _names(model: Any) -> tuple[str, ...] | None:
     return tuple(model.feature_names_in_) if hasattr(model, "feature_names_in_") else None
+
+
+def _monotone(model: Any) -> dict[int, int]:
+    stated = getattr(model, "monotonic_cst", None)
+    if isinstance(stated, dict):
+        stated = [stated.get(name, 0) for name in model.feature_names_in_]
+    return signs(() if stated is None else stated)
+
+
+def _link(model: Any) -> Any:
+    if is_regressor(model):
+        return "log" if model.loss in ("poisson", "gamma") else None
+    if model.loss not in ("log_loss", "exponential"):
+        return None
+    return "logit" if len(model.classes_) == 2 else "softmax"
 
 
 def _average(model: Any) -> Ensemble:
@@ -64,6 +97,8 @@ def _average(model: Any) -> Ensemble:
         has_identity_link=True,
         is_least_squares=has_means and getattr(model, "class_weight", None) is None,
         bootstrap_counts=partial(_bootstrap_counts, model) if has_bootstrap else None,
+        classes=None if is_regressor(model) else model.classes_,
+        monotone=_monotone(model),
     )
 
 
@@ -91,6 +126,10 @@ def _boosting(model: Any) -> Ensemble:
         has_identity_link=is_regressor(model),
         is_least_squares=model.loss == "squared_error" and sees_all_rows,
         learning_rate=model.learning_rate,
+        link=_link(model),
+        score_scale=2.0 if model.loss == "exponential" else 1.0,
+        classes=None if is_regressor(model) else model.classes_,
+        monotone=_monotone(model),
     )
 
 
@@ -121,4 +160,8 @@ def _histogram_boosting(model: Any) -> Ensemble:
         is_least_squares=is_plain,
         learning_rate=model.learning_rate,
         l2=model.l2_regularization,
+        link=_link(model),
+        variance_power=2.0 if model.loss == "gamma" else 1.0,
+        classes=None if is_regressor(model) else model.classes_,
+        monotone=_monotone(model),
     )

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.errors import SpecError
 from mgbdt.forest import Tree
 from mgbdt.importing import Ranges, round_down, tree_from_nodes
 from mgbdt.types import HostArray
@@ -12,6 +13,14 @@ from mgbdt.types import HostArray
 def read_tree(estimator: Any, scale: float = 1.0, first_output: int = 0) -> Tree:
     """A fitted decision tree, with its leaves times `scale`. A classifier's are probabilities."""
     nodes = estimator.tree_
+    table = nodes.__getstate__()["nodes"]
+    has_other_splits = "split_kind" in table.dtype.names and (table["split_kind"] > 0).any()
+    if has_other_splits or getattr(estimator, "is_categorical_", None) is not None:
+        raise SpecError(
+            "Only splits on a threshold can be read from scikit-learn's decision trees, and not "
+            "those of categorical_features. Encode such columns as numbers, or use "
+            "HistGradientBoosting."
+        )
     return tree_from_nodes(
         nodes.children_left,
         nodes.children_right,

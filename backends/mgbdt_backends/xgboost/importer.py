@@ -1,7 +1,9 @@
 """Import a fitted XGBoost model."""
 
 import json
+from copy import deepcopy
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -9,12 +11,16 @@ import numpy as np
 from mgbdt.errors import SpecError
 from mgbdt.forest import Forest
 from mgbdt.importing import Reader
-from mgbdt.interfaces.importer import Ensemble, Importer
+from mgbdt.interfaces.importer import Ensemble, Importer, signs
 from mgbdt.specs import ImporterSpec
 from mgbdt.types import HostArray
-from mgbdt_backends.xgboost.trees import dart_weights, read_trees, tree_model
+from mgbdt_backends.xgboost.trees import dart_weights, read_trees, tree_model, write_leaves
 
-_LINKED = ("reg:logistic", "reg:gamma", "reg:tweedie")
+_LINKS: dict[str, Any] = {
+    **dict.fromkeys(("count:poisson", "reg:gamma", "reg:tweedie"), "log"),
+    **dict.fromkeys(("binary:logistic", "reg:logistic"), "logit"),
+    **dict.fromkeys(("multi:softprob", "multi:softmax"), "softmax"),
+}
 
 
 class XGBoostImporterSpec(ImporterSpec):
@@ -24,6 +30,7 @@ class XGBoostImporterSpec(ImporterSpec):
 class XGBoostImporter(Importer[XGBoostImporterSpec]):
     spec_type = XGBoostImporterSpec
     library = "xgboost"
+    suffixes = (".json", ".ubj")
 
     def convert(self, model: Any) -> Ensemble:
         xgboost = self.import_library()
@@ -50,20 +57,52 @@ class XGBoostImporter(Importer[XGBoostImporterSpec]):
         objective = learner["objective"]["name"]
         is_classifier = isinstance(model, xgboost.XGBClassifier)
         is_regressor = objective.startswith(("reg:", "count:")) and not is_classifier
-        config = json.loads(booster.save_config())["learner"]["gradient_booster"]
+        configured = json.loads(booster.save_config())["learner"]
+        config = configured["gradient_booster"]
         settings = config.get("gbtree", config)["tree_train_param"]
         is_plain = _has_plain_leaves(learner, settings)
         is_custom = is_estimator and callable(model.objective)
+        base, tweedie = (
+            _base(xgboost, booster),
+            learner["objective"].get("tweedie_regression_param"),
+        )
+        power = (
+            float(tweedie["tweedie_variance_power"]) if tweedie else 1 + (objective == "reg:gamma")
+        )
+        has_classes = objective.startswith(("binary:", "multi:")) and not isinstance(
+            model, xgboost.XGBRegressor
+        )
+        stated = signs(settings["monotone_constraints"].strip("()").replace(",", " ").split())
         return Ensemble(
-            Forest.from_trees(trees, reader.n_inputs, _base(xgboost, booster)),
+            Forest.from_trees(trees, reader.n_inputs, base),
             reader,
             "boosted",
             is_regressor=is_regressor,
-            has_identity_link=is_regressor and not objective.startswith((*_LINKED, "count:")),
+            has_identity_link=is_regressor and objective not in _LINKS,
             is_least_squares=is_regressor and is_plain and not is_custom,
             learning_rate=float(settings["eta"]),
             l2=float(settings["lambda"]),
+            link=_LINKS.get(objective),
+            variance_power=power,
+            classes=np.arange(max(len(base), 2)) if is_classifier or has_classes else None,
+            # Its files keep neither the constraints nor the metrics.
+            monotone=stated or ({} if configured["metrics"] else None),
         )
+
+    def with_leaves(self, model: Any, forest: Forest) -> Any:
+        copy = deepcopy(model)
+        booster = copy.get_booster() if isinstance(copy, self.import_library().XGBModel) else copy
+        document, settings = json.loads(booster.save_raw("json")), booster.save_config()
+        write_leaves(document["learner"], forest)
+        booster.load_model(bytearray(json.dumps(document).encode()))
+        booster.load_config(settings)
+        return copy
+
+    def load(self, path: Path) -> Any:
+        return self.import_library().Booster(model_file=path)
+
+    def save(self, model: Any, path: Path) -> None:
+        model.save_model(path)
 
 
 def _has_plain_leaves(learner: dict[str, Any], settings: dict[str, str]) -> bool:

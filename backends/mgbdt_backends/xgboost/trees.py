@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.forest import Tree
-from mgbdt.importing import Ranges, tree_from_nodes
+from mgbdt.errors import SpecError
+from mgbdt.forest import Forest, Tree
+from mgbdt.importing import Ranges, leaf_nodes, tree_from_nodes
 
 
 def tree_model(learner: dict[str, Any]) -> dict[str, Any]:
@@ -29,7 +30,25 @@ def read_trees(learner: dict[str, Any], n_rounds: int | None = None) -> list[Tre
     ]
 
 
+def write_leaves(learner: dict[str, Any], forest: Forest) -> None:
+    """Put the leaves of a forest of `read_trees`'s trees into the document."""
+    weights = dart_weights(learner) or [1.0] * forest.n_trees
+    for at, tree in enumerate(tree_model(learner)["trees"][: forest.n_trees]):
+        places = leaf_nodes(tree["left_children"], tree["right_children"])
+        values = np.divide(forest.tree(at).values, weights[at], dtype=np.float64)
+        width, name = values.shape[1], "split_conditions"
+        if width > 1 and "leaf_weights" in tree:
+            name, places = "leaf_weights", np.array(tree["right_children"])[places]
+        elif width > 1:
+            name = "base_weights"
+        stored = np.array(tree[name], np.float64).reshape(-1, width)
+        stored[places] = values
+        tree[name] = stored.ravel().tolist()
+
+
 def _read_tree(tree: dict[str, Any], first_output: int, weight: float) -> Tree:
+    if unknown := set(tree["split_type"]) - {0, 1}:
+        raise SpecError(f"XGBoost's splits of type {min(unknown)} are unknown to mgbdt.")
     left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
     conditions = np.array(tree["split_conditions"], np.float32)
     width = int(tree["tree_param"]["size_leaf_vector"])

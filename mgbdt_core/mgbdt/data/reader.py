@@ -35,6 +35,10 @@ class Reader:
     """What a sparse matrix leaves out is missing, not zero."""
     cuts: Mapping[int, HostArray] = field(default_factory=dict)
     """From `narrow_thresholds`."""
+    rounds_integers: bool = False
+    """An array of integers is rounded to float32 before it meets the cuts. A frame isn't."""
+    places: Sequence[int] | None = None
+    """Where the inputs stand in a table without names, if the model has dropped other columns."""
 
     def read(self, X: Any) -> HostArray:
         """A new float32 matrix."""
@@ -63,12 +67,14 @@ class Reader:
             raise ValueError("the reader describes a column that doesn't exist")
         if names is not None and len(names) != reader.n_inputs:
             raise ValueError("the reader's names don't match its columns")
-        flags = (reader.underscores, reader.takes_codes, reader.sparse_gaps)
+        flags = (reader.underscores, reader.takes_codes, reader.sparse_gaps, reader.rounds_integers)
         lists = [*reader.levels.values(), *reader.unplaced_levels]
         are_sound = [
             type(reader.n_inputs) is int and all(type(at) is int for at in placed),
             all(isinstance(name, str) for name in names or ()),
             all(type(flag) is bool for flag in flags),
+            reader.places is None or len(reader.places) == reader.n_inputs,
+            all(type(at) is int and at >= 0 for at in reader.places or ()),
             isinstance(reader.unplaced_levels, list | tuple),
             all(isinstance(levels, list | tuple | np.ndarray) for levels in lists),
             all(isinstance(level, Hashable) for levels in lists for level in levels),
@@ -91,10 +97,14 @@ class Reader:
             X = np.ma.filled(X.astype(np.float64), np.nan)
         levels = {} if self.takes_codes else self.levels
         array = np.asarray(X, dtype=object if levels else None)
-        self._check_shape(array.shape)
+        if self.rounds_integers and array.dtype.kind in "iu":
+            array = array.astype(np.float32)
+        places = self._places(array.shape)
         return [
-            _codes(values.tolist(), levels[at]) if at in levels else _numbers(values, at)
-            for at, values in enumerate(array.T)
+            _codes(array[:, at].tolist(), levels[at])
+            if at in levels
+            else _numbers(array[:, at], at)
+            for at in places
         ]
 
     def _frame_columns(self, frame: nw.DataFrame[Any]) -> list[HostArray]:
@@ -131,19 +141,24 @@ class Reader:
     def _select(self, frame: nw.DataFrame[Any]) -> list[nw.Series[Any]]:
         columns = list(frame.iter_columns())
         if self.names is None:
-            self._check_shape(frame.shape)
-            return columns
+            return [columns[at] for at in self._places(frame.shape)]
         space = "_" if self.underscores else " "
         named = {str(column.name).replace(" ", space): column for column in columns}
         if len(named) < len(columns):
             raise DataError("Columns match by name, and two of these names read the same.")
+        # XGBoost joins the levels of a MultiIndex with spaces.
+        nested: list[Any] = [column for column in columns if isinstance(column.name, tuple)]
+        named |= {" ".join(map(str, column.name)): column for column in nested}
         if absent := [name for name in self.names if name not in named]:
             raise DataError(f"The model was fitted on columns that this frame lacks: {absent}.")
         return [named[name] for name in self.names]
 
-    def _check_shape(self, shape: tuple[int, ...]) -> None:
-        if len(shape) != 2 or shape[1] != self.n_inputs:
-            raise DataError(f"This model takes rows of {self.n_inputs} columns, not shape {shape}.")
+    def _places(self, shape: tuple[int, ...]) -> Sequence[int]:
+        places = self.places or range(self.n_inputs)
+        width = max(places) + 1
+        if len(shape) != 2 or shape[1] < width or (shape[1] > width and not self.places):
+            raise DataError(f"This model takes rows of {width} columns, not shape {shape}.")
+        return places
 
 
 def _is_category(column: nw.Series[Any]) -> bool:

@@ -4,7 +4,7 @@ from mgbdt.data.reader import Reader
 from mgbdt.forest.thresholds import narrow_thresholds, round_down
 from mgbdt.importing.dispatch import as_forest, import_ensemble
 from mgbdt.importing.imported import ImportedForest
-from mgbdt.importing.nodes import Ranges, tree_from_nodes, with_ranges
+from mgbdt.importing.nodes import Ranges, leaf_nodes, tree_from_nodes, with_ranges
 
 __all__ = [
     "ImportedForest",
@@ -12,6 +12,7 @@ __all__ = [
     "Reader",
     "as_forest",
     "import_ensemble",
+    "leaf_nodes",
     "narrow_thresholds",
     "round_down",
     "tree_from_nodes",

@@ -1,8 +1,10 @@
 """Find the importer for a model."""
 
+from typing import Any
+
 from mgbdt.errors import PluginError, SpecError
 from mgbdt.importing.imported import ImportedForest
-from mgbdt.interfaces.importer import Ensemble
+from mgbdt.interfaces.importer import Ensemble, Importer
 from mgbdt.registry import find, registry
 
 
@@ -14,6 +16,11 @@ def as_forest(model: object) -> ImportedForest:
 
 def import_ensemble(model: object) -> Ensemble:
     """A fitted ensemble's forest, with what is known of how its leaves were made."""
+    return importer_for(model).convert(model)
+
+
+def importer_for(model: object) -> Importer[Any]:
+    """The one importer that accepts `model`."""
     known, name = registry().classes["importers"], type(model).__name__
     willing = [kind for kind, found in known.items() if any(one.accepts(model) for one in found)]
     if len(willing) > 1:
@@ -25,6 +32,5 @@ def import_ensemble(model: object) -> Ensemble:
             f"No importer reads a {name}. Pass the fitted tree ensemble itself, from one of: "
             f"{', '.join(sorted(known))}.{''.join(failures)}"
         )
-    importer = find("importers", willing[0])
-    ensemble: Ensemble = importer(importer.spec_type()).convert(model)
-    return ensemble
+    importer: type[Importer[Any]] = find("importers", willing[0])
+    return importer(importer.spec_type.parse({}))

@@ -48,15 +48,7 @@ def tree_from_nodes(
     Node 0 is the root. `ranges` replaces the thresholds of some nodes.
     """
     children = np.array([left, right], np.intp).T
-    is_split = children[:, 0] >= 0
-    splits, leaves = np.flatnonzero(is_split), np.flatnonzero(~is_split)
-    if len(leaves) != len(splits) + 1 or (children[splits] <= splits[:, None]).any():
-        # Pruning leaves dead nodes behind, and their numbers are used again.
-        reached = [0]
-        for node in reached:
-            reached.extend(children[node].tolist() if is_split[node] else ())
-        order = np.array(reached)
-        splits, leaves = order[is_split[order]], order[~is_split[order]]
+    splits, leaves = _live_nodes(children)
     number = np.empty(len(children), np.int32)
     number[splits], number[leaves] = np.arange(len(splits)), ~np.arange(len(leaves))
     tree = Tree(
@@ -71,6 +63,25 @@ def tree_from_nodes(
     return with_ranges(
         tree, {number[at]: test for at, test in (ranges or {}).items() if at in live}
     )
+
+
+def leaf_nodes(left: ArrayLike, right: ArrayLike) -> HostArray:
+    """The node of each leaf of `tree_from_nodes`'s tree, for writing leaves back."""
+    return _live_nodes(np.array([left, right], np.intp).T)[1]
+
+
+def _live_nodes(children: HostArray) -> tuple[HostArray, HostArray]:
+    """The splits, each before its children, and the leaves."""
+    is_split = children[:, 0] >= 0
+    splits, leaves = np.flatnonzero(is_split), np.flatnonzero(~is_split)
+    if len(leaves) == len(splits) + 1 and (children[splits] > splits[:, None]).all():
+        return splits, leaves
+    # Pruning leaves dead nodes behind, and their numbers are used again.
+    reached = [0]
+    for node in reached:
+        reached.extend(children[node].tolist() if is_split[node] else ())
+    order = np.array(reached)
+    return order[is_split[order]], order[~is_split[order]]
 
 
 def with_ranges(tree: Tree, ranges: Mapping[int, Ranges]) -> Tree:

@@ -1,11 +1,13 @@
 """`Importer`: turns another library's fitted ensemble into a `Forest`."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal, TypeVar
 
 from mgbdt.data.reader import Reader
+from mgbdt.errors import SpecError
 from mgbdt.forest import Forest
 from mgbdt.interfaces.component import Component
 from mgbdt.specs import ImporterSpec
@@ -40,6 +42,17 @@ class Ensemble:
 
     Recent scikit-learn draws rows by their sample weight, and then weighs them by these alone.
     """
+    link: Literal["log", "logit", "softmax"] | None = None
+    """What the raw scores are, times `score_scale`. None for the identity, or any other link."""
+    score_scale: float = 1.0
+    variance_power: float = 1.0
+    """Of the deviance under a log link: 1 for Poisson, 2 for Gamma, and between for Tweedie."""
+    classes: HostArray | None = None
+    """A classifier's labels, in the order of its probabilities."""
+    threshold: float = 0.5
+    """The probability above which the second of two classes is predicted."""
+    monotone: Mapping[int, int] | None = field(default_factory=dict)
+    """1 or -1 for each input that the model was constrained in. None if it has no record."""
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -51,6 +64,11 @@ class Ensemble:
 
 
 class Importer(Component[SpecType]):
+    """Reads another library's fitted ensembles, and may write corrected leaves back."""
+
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    """How the names of the files that `load` and `save` take end."""
+
     @classmethod
     def accepts(cls, model: object) -> bool:
         """Whether `model` is one for this importer: by default, any class from its `library`.
@@ -62,3 +80,20 @@ class Importer(Component[SpecType]):
     @abstractmethod
     def convert(self, model: Any) -> Ensemble:
         """Reproduce the model's raw scores, or raise a `SpecError` that says why not."""
+
+    def with_leaves(self, model: Any, forest: Forest) -> Any:
+        """A copy of `model` with the leaves of `forest`, which is `convert`'s but for those."""
+        raise SpecError(f"The importer {self.spec.kind!r} can't write leaves back.")
+
+    def load(self, path: Path) -> Any:
+        """The model in a file of the library's own format."""
+        raise NotImplementedError
+
+    def save(self, model: Any, path: Path) -> None:
+        """Write a model that `load` gave."""
+        raise NotImplementedError
+
+
+def signs(constraints: Any) -> dict[int, int]:
+    """`Ensemble.monotone`, from one sign for each input."""
+    return {at: int(sign) for at, sign in enumerate(constraints) if int(sign)}
