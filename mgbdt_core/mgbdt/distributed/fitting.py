@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.data.features import describe
 from mgbdt.data.tables import Schema
 from mgbdt.distributed import partitions, targets
 from mgbdt.distributed.cluster import Cluster
@@ -17,13 +18,13 @@ from mgbdt.distributed.traits import check_spec, for_shards
 from mgbdt.ensemble import Member, Model, warm_start
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.ensemble.schedule import Schedule
-from mgbdt.ensemble.statistics import Codes, Statistics
 from mgbdt.errors import DataError
 from mgbdt.estimators.fitting import Fitted, Request, choose_key, open_checkpoint, plan
 from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.fitting import kept_network
 from mgbdt.training.progress import progress_bar
 from mgbdt.training.snapshot import Snapshot
+from mgbdt.training.stem import Stem
 
 _PART = "main 0"
 
@@ -69,7 +70,9 @@ def fit_collections(
     (chain,) = spec.chains
     networks = {chain.name: kept_network(chain, one_hot.width, None, done)}
     unused_baseline = np.zeros(spec.n_scores, np.float32)  # Only branches start from one.
-    member = Member(spec.chains, Statistics(Codes(), []), unused_baseline, networks)
+    member = Member(
+        spec.chains, unused_baseline, {chain.name: Stem([], describe(one_hot))}, networks
+    )
     return Fitted(
         one_hot, target_schema, Model(spec, [member], np.ones(1, np.float32), origin=origin)
     )

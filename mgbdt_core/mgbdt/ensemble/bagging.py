@@ -6,13 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from mgbdt.data.features import Features
 from mgbdt.data.folds import Fold, fullest, leaves_rows_out
 from mgbdt.ensemble import warm_start
 from mgbdt.ensemble.member_trainer import MemberTrainer
 from mgbdt.ensemble.model import Model
 from mgbdt.ensemble.provenance import Provenance, digest
 from mgbdt.ensemble.schedule import Schedule
-from mgbdt.ensemble.statistics import Codes
 from mgbdt.runtime import Key, available_threads, parallel_map
 from mgbdt.specs import BranchSpec, ModelSpec
 from mgbdt.training import Callback
@@ -33,7 +33,7 @@ class Job:
     valid: Dataset | None
     """The user's own validation rows. With them, no training row is held out."""
     find_folds: Callable[[], list[Fold]]
-    codes: Codes
+    features: Features
     key: Key
     callbacks: Sequence[Callback] = ()
     seconds: float | None = None
@@ -73,7 +73,7 @@ def _check_origin(job: Job, folds: list[Fold]) -> Provenance:
     if job.earlier is not None:
         warm_start.check_settings(job.earlier, job.spec)
     if before and before.digest != found:
-        warm_start.check_other_rows(job.spec, holds_out=bool(folds or job.codes.columns))
+        warm_start.check_other_rows(job.spec, holds_out=bool(folds or job.spec.chains[0].stem))
     if job.checkpoint is not None:
         identity = {
             "settings": [job.spec.to_dict(), job.seconds],
@@ -101,7 +101,7 @@ def _fit_members(job: Job, folds: list[Fold], refit: float) -> tuple[Model, Host
             train, valid = map(data.take, folds[number])
         else:
             train, valid = data.counted(), job.valid and job.valid.counted()
-        return MemberTrainer(spec, job.codes, train, valid, key, earlier)
+        return MemberTrainer(spec, job.features, train, valid, key, earlier)
 
     trainers = parallel_map(enrol, range(n_members))
     _train_stages(job, trainers, 0, schedule, {})

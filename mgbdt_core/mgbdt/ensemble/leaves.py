@@ -23,7 +23,7 @@ class LinearPart:
 
     def inputs(self, encoded: HostArray) -> HostArray:
         """What the forest sees."""
-        table = self.member.inputs(self.branch, self.member.statistics.apply(encoded))
+        table = self.member.inputs(self.branch, self.member.tables(encoded))
         inputs: HostArray = (
             self.member.networks[self.branch.name].activations(table).inputs(self.layer)
         )

@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from mgbdt.data.features import Features
 from mgbdt.ensemble.directions import find_directions
-from mgbdt.ensemble.member import Member
-from mgbdt.ensemble.statistics import Codes, Statistics
+from mgbdt.ensemble.member import Member, Tables
 from mgbdt.runtime import Key
 from mgbdt.specs import BranchSpec, ModelSpec
 from mgbdt.training import Callback
 from mgbdt.training.fitting import Dataset, fit_chain
 from mgbdt.training.snapshot import Recorder, Snapshot
+from mgbdt.training.stem import Stem
 from mgbdt.types import HostArray
 
 
@@ -19,22 +20,30 @@ class MemberTrainer:
     def __init__(
         self,
         spec: ModelSpec,
-        codes: Codes,
+        features: Features,
         data: Dataset,
         valid: Dataset | None,
         key: Key,
         earlier: Member | None = None,
     ) -> None:
         """`earlier` is this member as an earlier fit left it, for a warm start."""
-        statistics, data = Statistics.fit(codes, data, spec.n_scores, key.child("statistics"))
         baseline = spec.build_loss().baseline(data.targets, data.weights, spec.n_scores)
-        self.member, self.key = Member(spec.chains, statistics, baseline), key
-        self._sets = [data]
+        self.member, self.key = Member(spec.chains, baseline), key
+        member, by_stem = self.member, {}
+        start = np.tile(baseline, (len(data.inputs), 1))
+        self._earlier = dict(earlier.networks) if earlier else {}
+        for branch in member.stem_owners:
+            name = branch.name
+            member.stems[name], by_stem[name] = Stem.fit(
+                branch, features, replace(data, offset=start), key.child("stem", name)
+            )
+            if earlier and not member.stems[name].agrees_with(earlier.stems[name], data.inputs):
+                self._earlier.clear()
+        self._sets = [(data, {branch: by_stem[stem] for branch, stem in member.stem_names.items()})]
         if valid is not None and len(valid.inputs):
-            self._sets.append(replace(valid, inputs=statistics.apply(valid.inputs)))
+            self._sets.append((valid, member.tables(valid.inputs)))
         self._scores: list[dict[str, HostArray]] = [{} for _ in self._sets]
         self._is_composite = spec.is_composite
-        self._earlier = dict(earlier.networks) if earlier else {}
         self._unchanged: set[str | None] = {None}
 
     def train(
@@ -48,11 +57,24 @@ class MemberTrainer:
         member = self.member
         key = self.key.child(branch.name) if self._is_composite else self.key
         if branch.after is not None and branch.directions:
-            parent, table = member.networks[branch.after], self._sets[0].inputs
+            parent, table = member.networks[branch.after], self._sets[0][1][branch.after]
             member.directions[branch.name] = find_directions(parent, table, branch, key)
-        seen = [self._as_seen(branch, *pair) for pair in zip(self._sets, self._scores, strict=True)]
+        seen = [
+            self._as_seen(branch, *rows, scores)
+            for rows, scores in zip(self._sets, self._scores, strict=True)
+        ]
         warm, valid = self._warm_start(branch), seen[1] if seen[1:] else None
-        network = fit_chain(branch, seen[0], valid, [callback], key, None, resumed or warm, record)
+        network = fit_chain(
+            branch,
+            seen[0],
+            valid,
+            [callback],
+            key,
+            None,
+            resumed or warm,
+            record,
+            member.features(branch),
+        )
         member.networks[branch.name] = network
         if warm and warm.best_epoch == network.best_epoch:
             self._unchanged.add(branch.name)
@@ -78,8 +100,10 @@ class MemberTrainer:
             return None
         return Snapshot.at_best(earlier, branch.epochs)
 
-    def _as_seen(self, branch: BranchSpec, rows: Dataset, scores: dict[str, HostArray]) -> Dataset:
+    def _as_seen(
+        self, branch: BranchSpec, rows: Dataset, tables: Tables, scores: dict[str, HostArray]
+    ) -> Dataset:
         offset = self.member.offset(branch, scores)
         if offset is not None:
             offset = np.broadcast_to(offset, (len(rows.inputs), offset.shape[-1])).copy()
-        return replace(rows, inputs=self.member.inputs(branch, rows.inputs), offset=offset)
+        return replace(rows, inputs=self.member.inputs(branch, tables), offset=offset)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mgbdt.data.features import Features
 from mgbdt.ensemble.member import Member
 from mgbdt.ensemble.provenance import Provenance
-from mgbdt.ensemble.statistics import Codes
 from mgbdt.specs import ModelSpec
 from mgbdt.storage import checked_array
 from mgbdt.training.network import Network
@@ -43,7 +43,8 @@ class Model:
     def forward(self, inputs: HostArray, stop: int | None = None) -> HostArray:
         """The outputs of the layer below `stop`; by default, the model's scores."""
         if chain := self.chain:
-            return np.asarray(chain.forward(self.members[0].statistics.apply(inputs), stop=stop))
+            (stem,) = self.members[0].stems.values()
+            return np.asarray(chain.forward(stem.apply(inputs), stop=stop))
         outputs = self.shares[0] * self.members[0].scores(inputs)
         for share, member in zip(self.shares[1:], self.members[1:], strict=True):
             outputs += share * member.scores(inputs)
@@ -84,9 +85,9 @@ class Model:
         }
 
     @classmethod
-    def load(cls, spec: ModelSpec, state: State, n_inputs: int, codes: Codes) -> "Model":
-        members = [Member.load(spec, each, n_inputs, codes) for each in state["members"]]
+    def load(cls, spec: ModelSpec, state: State, features: Features) -> "Model":
+        members = [Member.load(spec, each, features) for each in state["members"]]
         shares = checked_array(state["shares"], (max(1, len(members)),))
-        head = Network.head(spec, n_inputs).load(state["head"]) if spec.branches else None
+        head = Network.head(spec, len(features)).load(state["head"]) if spec.branches else None
         origin = None if state["origin"] is None else Provenance.from_state(state["origin"])
         return cls(spec, members, shares, head, origin)

@@ -30,7 +30,7 @@ def check_other_rows(spec: ModelSpec, holds_out: bool) -> None:
     if spec.is_composite or holds_out:
         raise DataError(
             "This model validates on inner folds, so a warm start needs the rows, weights and "
-            "folds of the first fit. Only a single chain without target statistics can go on with "
+            "folds of the first fit. Only a single chain without crosses can go on with "
             f"other rows, given an eval_set or early_stopping=False. {_REMEDY}"
         )
 

@@ -10,11 +10,11 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.data.examples import eval_parts, read_examples, read_table
+from mgbdt.data.features import describe
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.targets import TargetSchema, check_same_targets
 from mgbdt.distributed import is_dask, lazy_on_dask, require_dask
 from mgbdt.ensemble import Model
-from mgbdt.ensemble.statistics import Codes
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import Fitted, LabelWeigher, Request, fit_examples
@@ -257,7 +257,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
         spec = ModelSpec.parse(state["model"]["spec"], saved=True)
         one_hot = OneHot(Schema.from_state(state["schema"]), spec.max_levels)
         target_schema = cls._target_type.from_state(state["coding"], one_hot)
-        model = Model.load(spec, state["model"], one_hot.width, Codes.of(one_hot, spec))
+        model = Model.load(spec, state["model"], describe(one_hot))
         if model.widths[-1] not in spec.build_loss().score_widths(target_schema.width):
             raise ValueError("the top layer doesn't match the target")
         return cls(**params)._adopt(one_hot, target_schema, model)

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mgbdt.data.examples import Examples, LabelWeights, read_weights
+from mgbdt.data.features import describe
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.targets import TargetSchema
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.bagging import Job, fit_model
 from mgbdt.ensemble.provenance import Provenance
-from mgbdt.ensemble.statistics import Codes
 from mgbdt.errors import SpecError
 from mgbdt.estimators.settings import Settings, root_key
 from mgbdt.runtime import Key, thread_budget
@@ -78,7 +78,7 @@ def fit_examples(
             data=encode(examples),
             valid=encode(held) if held else None,
             find_folds=lambda: examples.folds(cv, kind, key.child("folds")),
-            codes=Codes.of(one_hot, spec),
+            features=describe(one_hot),
             key=key,
             callbacks=[*bar, *request.callbacks],
             seconds=settings.time_limit,

@@ -1,12 +1,13 @@
 """What a plugin implements."""
 
+from mgbdt.data.features import Feature
 from mgbdt.interfaces.backend import TreeBackend
 from mgbdt.interfaces.booster import Booster
 from mgbdt.interfaces.component import Component
 from mgbdt.interfaces.export import Graph, Value
 from mgbdt.interfaces.importer import Ensemble, Importer
 from mgbdt.interfaces.inverse import InverseMap
-from mgbdt.interfaces.layer import Layer, Site, Target
+from mgbdt.interfaces.layer import FeatureLayer, Layer, Site, Target
 from mgbdt.interfaces.loss import Loss, Objective
 from mgbdt.interfaces.preset import Preset
 from mgbdt.interfaces.regularizer import Regularizer
@@ -19,6 +20,8 @@ __all__ = [
     "Booster",
     "Component",
     "Ensemble",
+    "Feature",
+    "FeatureLayer",
     "Graph",
     "Importer",
     "InverseMap",

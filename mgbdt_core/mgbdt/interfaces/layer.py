@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
+from mgbdt.data.features import Features
 from mgbdt.interfaces.booster import Booster
 from mgbdt.interfaces.component import Learner
 from mgbdt.interfaces.export import Graph, Value
@@ -13,6 +14,7 @@ from mgbdt.specs import LayerSpec, LossSpec
 from mgbdt.types import Array, HostArray
 
 SpecType = TypeVar("SpecType", bound=LayerSpec)
+LayerTrait = Literal["differentiable", "skip", "shards", "features"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Site:
     device: Device = HOST
     n_skipped: int = 0
     """Its last inputs are this many columns of the table."""
+    features: Features = ()
+    """What each of those columns stands for. Empty if that isn't known."""
 
     @property
     def n_raw(self) -> int:
@@ -55,6 +59,8 @@ class Target:
     """How much each row's step matters, beyond its sample weight."""
     objective: Objective | None = None
     """Given to the top layer, which may minimise it directly."""
+    groups: HostArray | None = None
+    """Given to a feature layer: rows with one number must stay on one side of any split."""
 
     @property
     def weights(self) -> Array | None:
@@ -70,15 +76,20 @@ class Target:
 
 
 class Layer(Learner[SpecType]):
-    """Traits:
+    """Maps inputs to outputs, and learns by steps toward a target.
+
+    Traits:
 
     - `"differentiable"`: `backward` is the exact gradient.
     - `"skip"`: outputs are the inputs plus a correction, and `backward` follows that path.
     - `"shards"`: it combines rows only through `Rows`.
+    - `"features"`: it is a `FeatureLayer`.
 
     Arrays are float32 and live on `site.device`. Never change one that you are given.
     """
 
+    known_traits = get_args(LayerTrait)
+    traits: ClassVar[frozenset[LayerTrait]] = frozenset()
     booster: Booster | None = None
     """Its trees, if their leaves add straight to its outputs."""
 
@@ -130,3 +141,31 @@ class Layer(Learner[SpecType]):
     @classmethod
     def passes_gradients(cls) -> bool:
         return cls.supports("differentiable") or cls.supports("skip")
+
+
+class FeatureLayer(Layer[SpecType]):
+    """Adds columns to the table, for the layers above to read as they read the table's own.
+
+    It stands at the bottom of a chain and takes one step, before they start. Its outputs begin
+    with its inputs, and how many follow is known only after that step.
+    """
+
+    traits: ClassVar[frozenset[LayerTrait]] = frozenset({"features"})
+
+    @property
+    @abstractmethod
+    def features(self) -> Features:
+        """What each output stands for."""
+
+    @abstractmethod
+    def cross_fit(self, target: Target, key: Key) -> HostArray:
+        """Learn, and give the rows' outputs. None may depend on its own row's or group's target.
+
+        `target.step` is the loss's descent at the best constant scores.
+        """
+
+    def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
+        """It starts by adding nothing."""
+
+    def step(self, target: Target, key: Key) -> None:
+        self.cross_fit(target, key)

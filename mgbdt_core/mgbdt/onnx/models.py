@@ -2,21 +2,20 @@
 
 from typing import Any
 
-import numpy as np
-
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.member import Member
-from mgbdt.ensemble.statistics import Statistics
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Component, Loss
 from mgbdt.interfaces.export.graph import Value
 from mgbdt.training.network import Network
+from mgbdt.training.stem import Stem
 
 
 def layer_outputs(model: Model, inputs: Value) -> list[Value]:
     """`Model.forward`, at each of its layers."""
     if chain := model.chain:
-        return _chain(chain, _with_statistics(model.members[0].statistics, inputs))
+        (stem,) = model.members[0].stems.values()
+        return _chain(chain, _table(stem, inputs))
     first, *rest = (
         share * _scores(member, inputs)
         for share, member in zip(model.shares, model.members, strict=True)
@@ -59,26 +58,24 @@ def _chain(network: Network, inputs: Value) -> list[Value]:
 
 def _scores(member: Member, inputs: Value) -> Value:
     """`Member.scores`."""
-    graph, table = inputs.graph, _with_statistics(member.statistics, inputs)
+    graph, by_stem = inputs.graph, {name: _table(x, inputs) for name, x in member.stems.items()}
+    tables = {branch: by_stem[stem] for branch, stem in member.stem_names.items()}
     found: dict[str, Any] = {}
     for branch in member.branches:
-        seen = table
+        seen = tables[branch.name]
         if branch.after is not None and branch.directions:
             first = member.networks[branch.after].layers[0]
-            features = export(first, "read", "export_read", table)
+            features = export(first, "read", "export_read", tables[branch.after])
             along = graph.product(features, member.directions[branch.name])
-            seen = graph.join([table, along])
+            seen = graph.join([seen, along])
         outputs = _chain(member.networks[branch.name], seen)[-1]
         offset = member.offset(branch, found)
         found[branch.name] = outputs if offset is None else outputs + offset
     return graph.join(list(found.values()))
 
 
-def _with_statistics(statistics: Statistics, inputs: Value) -> Value:
-    """`Statistics.apply`."""
-    graph, parts = inputs.graph, [inputs]
-    for column, table in zip(statistics.codes.columns, statistics.tables, strict=True):
-        codes = inputs.take(column)
-        levels = graph.op("Where", graph.op("IsNaN", codes), len(table) - 1, codes)
-        parts.append(graph.look_up(table, levels.astype(np.int64)))
-    return graph.join(parts)
+def _table(stem: Stem, inputs: Value) -> Value:
+    """`Stem.apply`."""
+    for layer in stem.layers:
+        inputs = export(layer, "forward", "export", inputs)
+    return inputs

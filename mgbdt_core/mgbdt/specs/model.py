@@ -1,5 +1,6 @@
 """`ModelSpec`: a whole model, as one chain of layers or as branches under a head."""
 
+from itertools import takewhile
 from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
@@ -29,6 +30,16 @@ class ChainSpec(Spec):
     @property
     def n_scores(self) -> int:
         return self.layers[-1].width or 0
+
+    @property
+    def stem(self) -> tuple[LayerSpec, ...]:
+        """The feature layers that it starts with."""
+        return tuple(takewhile(lambda x: x.implementation.supports("features"), self.layers))
+
+    @property
+    def body(self) -> tuple[LayerSpec, ...]:
+        """The layers above those."""
+        return self.layers[len(self.stem) :]
 
     def build_loss(self, device: Device = HOST) -> Any:
         if self.loss is None:
@@ -71,7 +82,7 @@ class ModelSpec(ChainSpec):
     max_levels: NonNegativeInt = 64
     """The most frequent levels of a categorical column that get an input of their own."""
     statistics: bool = False
-    """Give a column with more levels than that its levels' mean targets, cross-fitted."""
+    """Put a `crosses` layer of single categories under each chain that has no feature layer."""
 
     @property
     def is_composite(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.data.features import Features
 from mgbdt.interfaces import Objective
 from mgbdt.runtime import Device, Key, Rows
 from mgbdt.specs import ChainSpec
@@ -57,11 +58,12 @@ def fit_chain(
     n_raw: int | None = None,
     resumed: Snapshot | None = None,
     record: Recorder | None = None,
+    features: Features = (),
 ) -> Network:
     """The trained chain, on the host and holding nothing of the rows."""
     n_inputs = data.inputs.shape[1]
     if resumed is not None and resumed.is_done:
-        return kept_network(spec, n_inputs, n_raw, resumed)
+        return kept_network(spec, n_inputs, n_raw, resumed, features)
     device = choose_device(spec)
     monitor = Monitor(callbacks, resumed, record)
     # The monitor reports divergence.
@@ -69,12 +71,14 @@ def fit_chain(
         samples = {"train": data.sample(spec, device)}
         if valid is not None and len(valid.inputs):
             samples["valid"] = valid.sample(spec, device)
-        train(Network(spec, n_inputs, device, n_raw), samples, monitor, key)
-    return kept_network(spec, n_inputs, n_raw, monitor.snapshot(is_done=True))
+        train(Network(spec, n_inputs, device, n_raw, features), samples, monitor, key)
+    return kept_network(spec, n_inputs, n_raw, monitor.snapshot(is_done=True), features)
 
 
-def kept_network(spec: ChainSpec, n_inputs: int, n_raw: int | None, done: Snapshot) -> Network:
-    network = Network(spec, n_inputs, n_raw=n_raw)
+def kept_network(
+    spec: ChainSpec, n_inputs: int, n_raw: int | None, done: Snapshot, features: Features = ()
+) -> Network:
+    network = Network(spec, n_inputs, n_raw=n_raw, features=features)
     network.restore(done.state)
     network.history, network.best_epoch = done.history, done.best_epoch
     return network

@@ -1,12 +1,15 @@
 """The one training loop: Algorithm 1 of Feng, Yu and Zhou (2018)."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from mgbdt.interfaces import Objective
+import numpy as np
+
+from mgbdt.interfaces import FeatureLayer, Objective, Target
 from mgbdt.runtime import Key
 from mgbdt.training.monitor import Monitor
 from mgbdt.training.network import Network
-from mgbdt.types import Array
+from mgbdt.types import Array, HostArray
 
 
 @dataclass(frozen=True)
@@ -42,3 +45,17 @@ def train(network: Network, samples: dict[str, Sample], monitor: Monitor, key: K
                 each.moved(index)
         if monitor.should_stop(epoch, losses()):
             break
+
+
+def train_features(
+    layer: FeatureLayer[Any], sample: Sample, groups: HostArray | None, key: Key
+) -> HostArray:
+    """Take a feature layer's one step, while the layers above it still add nothing to the scores.
+
+    Gives the training rows' out-of-fold outputs, which are those layers' inputs.
+    """
+    objective = sample.objective
+    descent = -objective.gradient(np.zeros_like(objective.offset))
+    layer.initialise(sample.inputs, objective.rows, key.child("start"))
+    target = Target(sample.inputs, descent, objective.rows, objective=objective, groups=groups)
+    return layer.cross_fit(target, key.child("step"))

@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+from mgbdt.data.features import Features
 from mgbdt.interfaces import Activations, Layer, PseudoLabelStrategy, Site
 from mgbdt.runtime import HOST, Device
 from mgbdt.specs import ChainSpec, ModelSpec
@@ -10,15 +11,20 @@ from mgbdt.types import Array, State
 
 class Network:
     def __init__(
-        self, spec: ChainSpec, n_inputs: int, device: Device = HOST, n_raw: int | None = None
+        self,
+        spec: ChainSpec,
+        n_inputs: int,
+        device: Device = HOST,
+        n_raw: int | None = None,
+        features: Features = (),
     ) -> None:
-        """Build the untrained chain of a resolved spec.
+        """Build the untrained chain of a resolved spec, from above its stem.
 
         The last `n_raw` inputs, by default all, are the table's, which skip connections carry up.
         """
         self.spec, self.n_raw = spec, n_inputs if n_raw is None else n_raw
         self.layers: list[Layer[Any]] = []
-        for index, layer in enumerate(spec.layers):
+        for index, layer in enumerate(spec.body):
             if layer.width is None:
                 raise ValueError(f"Layer {index} has no width.")
             skipped = self.n_raw if layer.skip or index == 0 else 0
@@ -26,9 +32,10 @@ class Network:
                 n_inputs + skipped * (index > 0),
                 layer.width,
                 is_first=index == 0 and skipped == n_inputs,
-                is_top=index == len(spec.layers) - 1,
+                is_top=index == len(spec.body) - 1,
                 device=device,
                 n_skipped=skipped,
+                features=features if skipped else (),
             )
             self.layers.append(layer.build(site))
             n_inputs = layer.width

@@ -13,6 +13,7 @@ from mgbdt.training.network import Network
 
 Chain = TypeVar("Chain", bound=ChainSpec)
 _DEFAULT_LOSSES = {"classes": "cross_entropy", "numbers": "squared", "gaps": "masked_squared"}
+_STATISTICS = {"kind": "crosses", "max_crosses": 0, "max_pairs": 0}
 
 
 def resolve(
@@ -25,14 +26,15 @@ def resolve(
         others = ", ".join(supporters("losses", task))
         raise SpecError(f"The {loss.kind!r} loss is not for targets with {task}. Use: {others}.")
     if task == "gaps" and (
-        spec.is_composite or spec.statistics or any(x.skip for x in spec.layers)
+        spec.is_composite or spec.statistics or spec.stem or any(x.skip for x in spec.layers)
     ):
         raise SpecError(
             "An autoencoder's rows must all pass through one code, so it can't have branches, "
-            "bagging, statistics or skips."
+            "bagging, crosses or skips."
         )
     if spec.regularizer and (task != "numbers" or n_targets != 1):
         raise SpecError("A regularizer takes a regressor of one numeric target.")
+    spec = _with_statistics(spec) if spec.statistics else spec
     spec = _complete(spec, loss, loss.build().score_widths(n_targets))
     branches = tuple(_complete(branch, loss, (spec.n_scores,)) for branch in spec.branches)
 
@@ -49,10 +51,24 @@ def resolve(
     return spec
 
 
+def _with_statistics(spec: ModelSpec) -> ModelSpec:
+    def with_stem(chain: Chain) -> Chain:
+        return chain if chain.stem else chain.replace(layers=(_STATISTICS, *chain.layers))
+
+    spec = spec.replace(statistics=False, branches=tuple(map(with_stem, spec.branches)))
+    return spec if spec.branches else with_stem(spec)
+
+
 def _complete(chain: Chain, loss: LossSpec, widths: tuple[int, ...]) -> Chain:
     *hidden, top = chain.layers
-    for index, layer in enumerate(hidden):
-        if layer.width is None:
+    for index, layer in enumerate(chain.layers):
+        if layer.implementation.supports("features"):
+            if index >= len(chain.stem) or not chain.body or layer.width or layer.skip:
+                raise SpecError(
+                    f"layers.{index}: a {layer.kind!r} layer goes at the bottom of a chain, under "
+                    "another layer, and takes neither a width nor a skip."
+                )
+        elif layer.width is None and index < len(hidden):
             raise SpecError(f"layers.{index}: a hidden layer needs a width.")
     if top.width not in (None, *widths):
         raise SpecError(
@@ -68,6 +84,8 @@ def _complete(chain: Chain, loss: LossSpec, widths: tuple[int, ...]) -> Chain:
 def _check_places(spec: ModelSpec, n_inputs: int) -> None:
     """Build each chain, so that its parts can check that they suit their places."""
     if spec.branches:
+        if spec.stem:
+            raise SpecError(f"A {spec.layers[0].kind!r} layer goes in a branch, not in the head.")
         Network.head(spec, n_inputs)
     networks = {chain.name: Network(chain, n_inputs + chain.directions) for chain in spec.chains}
     for chain in spec.chains:
@@ -120,10 +138,10 @@ def require_room(spec: ModelSpec, n_rows: int, n_inputs: int) -> None:
     """Refuse a fit whose activations and parameters clearly can't be held."""
     n_members, needed = spec.folds if spec.bagged else 1, 0
     for chain in spec.chains:
-        widths = [layer.width or 0 for layer in chain.layers]
+        widths = [layer.width or 0 for layer in chain.body]
         needed += n_rows * (12 * sum(widths) + 12 * max(widths))
         epochs = min(chain.epochs, chain.patience or chain.epochs)
-        for below, layer, width in zip([n_inputs, *widths], chain.layers, widths, strict=False):
+        for below, layer, width in zip([n_inputs, *widths], chain.body, widths, strict=False):
             if isinstance(layer, Growth):
                 leaves = min(2**layer.max_depth, n_rows) * epochs + 2**layer.max_depth
                 needed += 4 * n_members * width * layer.rounds * leaves

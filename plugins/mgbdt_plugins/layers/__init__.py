@@ -3,6 +3,7 @@
 from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
 from mgbdt_plugins.layers.blend import BlendLayer
+from mgbdt_plugins.layers.crosses import CrossesLayer
 from mgbdt_plugins.layers.dense import DenseLayer
 from mgbdt_plugins.layers.linear import LinearLayer
 from mgbdt_plugins.layers.trees import ResidualTreeLayer, TreeLayer
@@ -11,6 +12,7 @@ from mgbdt_plugins.layers.trees import ResidualTreeLayer, TreeLayer
 @hookimpl
 def register_layers(register: Register) -> None:
     register(BlendLayer)
+    register(CrossesLayer)
     register(DenseLayer)
     register(LinearLayer)
     register(ResidualTreeLayer)

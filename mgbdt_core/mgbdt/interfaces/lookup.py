@@ -1,0 +1,242 @@
+"""Lookup trees: a value for each combination of a few columns' values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mgbdt.forest.forest import offsets
+from mgbdt.interfaces.export import Graph, Value
+from mgbdt.runtime import kernel
+from mgbdt.runtime.jit import read_only
+from mgbdt.storage import checked_array
+from mgbdt.types import HostArray, State
+
+_EXACT = 2**53
+"""Keys stay below this, so that float64 holds them in ONNX."""
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """Numbers the values of one variable. A gap gets the last number."""
+
+    columns: tuple[int, ...]
+    """One column, or a category's indicators, whose value is then the place of the 1, from 1."""
+    points: HostArray
+    """Rising float32 values."""
+    is_exact: bool = True
+    """Each point has a number, and other values have 0. Otherwise points are the edges of bins."""
+
+    @classmethod
+    def of_values(cls, table: HostArray, columns: tuple[int, ...]) -> "Axis":
+        """An exact axis for the values that these rows have."""
+        values = np.unique(_values(read_only(table), np.array(columns)))
+        return cls(columns, values[np.isfinite(values)])
+
+    @property
+    def size(self) -> int:
+        return len(self.points) + 2
+
+    def codes(self, table: HostArray) -> HostArray:
+        values = _values(read_only(table), np.array(self.columns))
+        return _codes(values, self.points, self.is_exact)
+
+    def export(self, graph: Graph, table: Value) -> Value:
+        value = table.take(list(self.columns))
+        if len(self.columns) > 1:
+            places = np.arange(1, len(self.columns) + 1, dtype=np.float32)
+            value = graph.op("ReduceSum", value * places, [1])
+        code = graph.search([self.points], value)
+        if self.is_exact:
+            found = graph.look_up(np.insert(self.points, 0, np.nan), code)
+            code = graph.op("Where", graph.op("Equal", found, value), code, 0)
+        return graph.op("Where", graph.op("IsNaN", value), self.size - 1, code)
+
+    def state(self) -> State:
+        return {"columns": list(self.columns), "points": self.points, "is_exact": self.is_exact}
+
+    @classmethod
+    def from_state(cls, state: State, n_inputs: int) -> "Axis":
+        columns = checked_places(state["columns"], n_inputs)
+        points = checked_array(state["points"], (len(state["points"]),))
+        return cls(columns, points, bool(state["is_exact"]))
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """A tree that splits on every value of some axes. Its leaves are cells."""
+
+    axes: tuple[int, ...]
+    """Places among the axes of its `Lookups`."""
+    keys: HostArray
+    """The rising `cell_keys` of the cells that have a value."""
+    values: HostArray
+    """A float32 row for each key, and a last one for every other cell."""
+
+
+def cell_keys(axes: Sequence[Axis], codes: Sequence[HostArray]) -> HostArray:
+    """One int64 for each row's combination of codes."""
+    keys: HostArray = sum(
+        (
+            factor * each.astype(np.int64)
+            for factor, each in zip(_factors(axes), codes, strict=True)
+        ),
+        np.int64(0),
+    )
+    return keys
+
+
+@dataclass(frozen=True, eq=False)
+class Lookups:
+    """Lookup trees that share axes. Their values stand side by side."""
+
+    axes: tuple[Axis, ...] = ()
+    trees: tuple[Lookup, ...] = ()
+
+    @classmethod
+    def of(cls, axes: Sequence[Axis], trees: Sequence[Lookup]) -> "Lookups":
+        """The trees, with only the axes that they use."""
+        used = sorted({at for tree in trees for at in tree.axes})
+        kept = [Lookup(tuple(map(used.index, tree.axes)), tree.keys, tree.values) for tree in trees]
+        return cls(tuple(axes[at] for at in used), tuple(kept))
+
+    @property
+    def width(self) -> int:
+        return sum(tree.values.shape[1] for tree in self.trees)
+
+    def apply(self, table: HostArray) -> HostArray:
+        if not self.trees:
+            return np.empty((len(table), 0), np.float32)
+        return _look_up(read_only(table), *self._packed)
+
+    def export(self, graph: Graph, table: Value) -> list[Value]:
+        """`apply`, a tree at a time."""
+        codes, found = [axis.export(graph, table).astype(np.float64) for axis in self.axes], []
+        for tree in self.trees:
+            factors = _factors([self.axes[at] for at in tree.axes])
+            first, *rest = (codes[at] * by for at, by in zip(tree.axes, factors, strict=True))
+            key, keys = sum(rest, first), tree.keys.astype(np.float64)
+            place = graph.search([keys], key, strict=True)
+            is_found = graph.op("Equal", graph.look_up(np.append(keys, -1), place), key)
+            place = graph.op("Where", is_found, place, len(keys))
+            found.append(graph.look_up(tree.values, place.take(0)))
+        return found
+
+    def state(self) -> State:
+        trees = [vars(tree) | {"axes": list(tree.axes)} for tree in self.trees]
+        return {"axes": [axis.state() for axis in self.axes], "trees": trees}
+
+    @classmethod
+    def from_state(cls, state: State, n_inputs: int) -> "Lookups":
+        axes, trees = tuple(Axis.from_state(each, n_inputs) for each in state["axes"]), []
+        for tree in state["trees"]:
+            keys = checked_array(tree["keys"], (len(tree["keys"]),), np.int64)
+            values = checked_array(tree["values"], (len(keys) + 1, tree["values"].shape[1]))
+            trees.append(Lookup(checked_places(tree["axes"], len(axes)), keys, values))
+        return cls(axes, tuple(trees))
+
+    @cached_property
+    def _packed(self) -> tuple[HostArray, ...]:
+        """Flat arrays, so that one row takes one call."""
+        axes, trees = self.axes, self.trees
+        ragged = [
+            [np.array(axis.columns) for axis in axes],
+            [axis.points for axis in axes],
+            [np.array(tree.axes) for tree in trees],
+            [tree.keys for tree in trees],
+            [tree.values.ravel() for tree in trees],
+        ]
+        return (
+            *(each for x in ragged for each in (np.concatenate(x), offsets(list(map(len, x))))),
+            np.array([axis.is_exact for axis in axes]),
+            np.concatenate([_factors([axes[at] for at in tree.axes]) for tree in trees]),
+            offsets([tree.values.shape[1] for tree in trees]),
+        )
+
+
+def checked_places(places: Sequence[int], count: int) -> tuple[int, ...]:
+    """Positions from a restored state, which kernels use without further checks."""
+    if not places or not all(type(at) is int and 0 <= at < count for at in places):
+        raise ValueError("a cross reads a column that doesn't exist")
+    return tuple(places)
+
+
+def _factors(axes: Sequence[Axis]) -> list[int]:
+    """Place values. If there are too many cells to number, they wrap around and act as a hash."""
+    modulus, factors = _EXACT // sum(axis.size for axis in axes) - 1 | 1, [1]
+    for axis in axes[:-1]:
+        factors.append(factors[-1] * axis.size % modulus)
+    return factors
+
+
+@kernel
+def _values(table: HostArray, columns: HostArray) -> HostArray:
+    values = np.zeros(len(table), np.float32)
+    for row in range(len(table)):
+        for place in range(len(columns)):
+            values[row] += np.float32(place + 1) * table[row, columns[place]]
+    return values
+
+
+@kernel
+def count_up_to(rising: HostArray, value: float) -> int:
+    """How many are at most `value`."""
+    low, count = 0, len(rising)
+    while count > 1:
+        half = count // 2
+        low += half * (rising[np.uint64(low + half - 1)] <= value)
+        count -= half
+    return int(low + (count > 0 and rising[low] <= value))
+
+
+@kernel
+def _codes(values: HostArray, points: HostArray, is_exact: bool) -> HostArray:
+    codes = np.empty(len(values), np.int32)
+    for row in range(len(values)):
+        code = count_up_to(points, values[row])
+        if is_exact and code > 0 and points[code - 1] != values[row]:
+            code = 0
+        codes[row] = len(points) + 1 if np.isnan(values[row]) else code
+    return codes
+
+
+@kernel
+def _look_up(
+    table: HostArray,
+    columns: HostArray,
+    column_at: HostArray,
+    points: HostArray,
+    point_at: HostArray,
+    axes: HostArray,
+    axis_at: HostArray,
+    keys: HostArray,
+    key_at: HostArray,
+    values: HostArray,
+    value_at: HostArray,
+    is_exact: HostArray,
+    factors: HostArray,
+    output_at: HostArray,
+) -> HostArray:
+    codes = [
+        _codes(
+            _values(table, columns[column_at[axis] : column_at[axis + 1]]),
+            points[point_at[axis] : point_at[axis + 1]],
+            is_exact[axis],
+        )
+        for axis in range(len(is_exact))
+    ]
+    out = np.empty((len(table), output_at[-1]), np.float32)
+    for tree in range(len(output_at) - 1):
+        wanted = np.zeros(len(table), np.int64)
+        for term in range(axis_at[tree], axis_at[tree + 1]):
+            own = codes[axes[term]]
+            for row in range(len(table)):
+                wanted[row] += factors[term] * own[row]
+        known, width = keys[key_at[tree] : key_at[tree + 1]], output_at[tree + 1] - output_at[tree]
+        for row in range(len(table)):
+            leaf = count_up_to(known, wanted[row]) - 1
+            leaf = leaf if leaf >= 0 and known[leaf] == wanted[row] else len(known)
+            for at in range(width):
+                out[row, output_at[tree] + at] = values[value_at[tree] + leaf * width + at]
+    return out

@@ -1,0 +1,29 @@
+"""The crosses layer's settings."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveFloat
+
+from mgbdt.specs import LayerSpec
+
+
+class CrossesLayerSpec(LayerSpec):
+    """Adds target statistics of categories and of combinations of columns, and arithmetic pairs."""
+
+    kind: Literal["crosses"] = "crosses"
+    max_crosses: Annotated[int, Field(ge=0, le=256)] = 12
+    """The most combinations to keep. A category with more levels than indicators needs none."""
+    max_order: Annotated[int, Field(ge=1, le=8)] = 4
+    """The most columns in a combination."""
+    max_pairs: Annotated[int, Field(ge=0, le=256)] = 8
+    """The most sums, differences, products and ratios of two numbers to keep."""
+    max_columns: Annotated[int, Field(ge=1, le=64)] = 14
+    """How many of the most important columns are tried, for combinations and for pairs."""
+    threshold: PositiveFloat = 3.5
+    """The evidence that one needs to be kept, in standard errors."""
+    signal: str = "target"
+    removal: float = 1.0
+    pilot: int = 4
+    least_prior: float = 0.5
+    counts: int = 1
+    binned: int = 0
