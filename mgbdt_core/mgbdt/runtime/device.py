@@ -1,16 +1,13 @@
 """Where a fit's arrays live."""
 
 from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from mgbdt.runtime.random import Key, fill_normal, normal_table
 from mgbdt.runtime.threads import parallel_map, row_ranges
 from mgbdt.types import Array, HostArray
-
-if TYPE_CHECKING:
-    from mgbdt.forest import Forest
 
 
 def to_host(array: Array) -> HostArray:
@@ -42,8 +39,8 @@ class Device:
         parallel_map(fill, row_ranges(*shape))
         return noise
 
-    def accumulate(self, forest: "Forest", inputs: Array, outputs: Array) -> None:
-        """Add each tree's leaves to `outputs`, in place and in tree order."""
+    def accumulate(self, forest: Any, inputs: Array, outputs: Array) -> None:
+        """Add the leaves of a `Forest` to `outputs`, in place and in tree order."""
         forest.accumulate(inputs, outputs)
 
 
