@@ -6,18 +6,16 @@ from pathlib import Path
 
 import pytest
 
-import mgbdt
-from mgbdt.registry import registry
-from mgbdt.specs import BranchSpec, ModelSpec
-
 ROOT = Path(__file__).parents[2]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EXTRAS = ("matplotlib", "onnxruntime", "shap", "xgboost", "lightgbm", "distributed")
 
 
 def each(paths):
-    return pytest.mark.parametrize("path", paths, ids=lambda path: path.name)
+    return pytest.mark.parametrize(
+        "path", paths, ids=lambda path: path.relative_to(ROOT).as_posix()
+    )
 
 
 @pytest.fixture
@@ -51,12 +49,7 @@ def test_links_lead_somewhere(path):
             assert anchor in {re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings}
 
 
-def test_the_reference_names_every_setting():
-    names = {*mgbdt.MGBDTClassifier().get_params(), *ModelSpec.model_fields}
-    names |= set(BranchSpec.model_fields)
-    for family in ("layers", "strategies", "inverses", "losses"):
-        for kind, (plugin, *_) in registry().classes[family].items():
-            if plugin.__module__.startswith("mgbdt_plugins"):
-                names |= {kind, *plugin.spec_type.model_fields}
-    mentioned = set(re.findall(r"`(\w+)`", (ROOT / "docs/config.md").read_text("utf-8")))
-    assert names - mentioned == set()
+def test_the_config_reference_is_current():
+    tool = runpy.run_path(str(ROOT / "docs/tools/reference.py"))
+    is_current = tool["PAGE"].read_text("utf-8") == tool["page"]()
+    assert is_current, "Run: python docs/tools/reference.py"

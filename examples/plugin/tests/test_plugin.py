@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mgbdt
-from mgbdt.testing import check_backend, check_strategy
+from mgbdt.testing import check_backend, check_loss, check_preset, check_strategy
 
 CONFIG = Path(__file__).parent.parent / "model.toml"
 X = np.random.default_rng(0).normal(size=(1000, 4))
@@ -38,3 +38,18 @@ def test_clipping_resists_wild_labels():
     clipped, plain = mgbdt.from_config(CONFIG), mgbdt.from_config(CONFIG)
     plain.set_params(spec={**plain.spec, "strategy": "gradient"})
     assert held_out_error(clipped, wild) < held_out_error(plain, wild) / 2
+
+
+def test_the_loss_conforms_and_finds_the_geometric_mean():
+    check_loss("log_squared")
+    model = mgbdt.MGBDTRegressor("additive", loss="log_squared", random_state=0)
+    model.fit(np.zeros((1000, 1)), np.resize([1.0, 100.0], 1000))
+    assert model.predict([[0.0]]) == pytest.approx(10, rel=0.3)  # The mean is 50.
+
+
+def test_the_preset_conforms_and_is_additive():
+    check_preset("additive")
+    model = mgbdt.MGBDTRegressor("additive", random_state=0).fit(X, Y + X[:, 0] * X[:, 1])
+    a, b, c, d = model.predict([[i, j, 0, 0] for i in (-1, 1) for j in (-1, 1)])
+    assert b - a == pytest.approx(d - c, abs=1e-4)
+    assert b - a > 1

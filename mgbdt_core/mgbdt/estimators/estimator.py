@@ -1,6 +1,7 @@
 """`Estimator`: the base of every estimator, and the decorator that declares its parameters."""
 
 import inspect
+import re
 from dataclasses import KW_ONLY, dataclass
 from textwrap import indent
 from typing import Any, ClassVar, TypeVar, dataclass_transform
@@ -29,7 +30,7 @@ def estimator(kind: Kind) -> Kind:
     kind._own_attributes = own  # type: ignore[attr-defined]
     described = descriptions(kind)
     parameters = "\n".join(
-        f"{name} : {_default(parameter)}\n{indent(described.get(name, ''), '    ')}"
+        f"{name} : {_type(parameter)}\n{indent(described.get(name, ''), '    ')}"
         for name, parameter in inspect.signature(kind).parameters.items()
     )
     attributes = "\n".join(filter(None, (vars(b).get("_own_attributes") for b in kind.__mro__)))
@@ -40,8 +41,10 @@ def estimator(kind: Kind) -> Kind:
     return kind
 
 
-def _default(parameter: inspect.Parameter) -> str:
-    return "required" if parameter.default is parameter.empty else f"default={parameter.default!r}"
+def _type(parameter: inspect.Parameter) -> str:
+    name = re.sub(r"(\w+\.)+", "", inspect.formatannotation(parameter.annotation))
+    has_default = parameter.default is not parameter.empty
+    return f"{name}, default={parameter.default!r}" if has_default else name
 
 
 @estimator

@@ -3,6 +3,8 @@
 from mgbdt import hookimpl
 from mgbdt.registry.hooks import Register
 from mgbdt_example.backend import SklearnTreeBackend
+from mgbdt_example.loss import LogSquared
+from mgbdt_example.preset import Additive
 from mgbdt_example.strategy import ClippedStrategy
 
 
@@ -14,3 +16,13 @@ def register_backends(register: Register) -> None:
 @hookimpl
 def register_strategies(register: Register) -> None:
     register(ClippedStrategy)
+
+
+@hookimpl
+def register_losses(register: Register) -> None:
+    register(LogSquared)
+
+
+@hookimpl
+def register_presets(register: Register) -> None:
+    register(Additive)
