@@ -84,11 +84,17 @@ class Growth(Spec):
     rounds: PositiveInt = 5
     """Boosting rounds in one step. A round grows trees that cover every output once."""
     learning_rate: Annotated[float, Field(gt=0, le=2)] = 0.1
+    """The share of each tree's step that is taken."""
     max_depth: Annotated[int, Field(ge=1, le=MAX_DEPTH)] = 5
+    """The most splits on the way to a leaf, up to 12."""
     max_bins: Annotated[int, Field(ge=2, le=MAX_BINS)] = MAX_BINS
+    """The most bins that a column is cut into, up to 255."""
     l2: Annotated[float, Field(ge=0)] = 1.0
+    """Added to each leaf's weight, which shrinks its value."""
     min_leaf_weight: Annotated[float, Field(ge=0)] = 1.0
+    """The least total weight of a leaf's rows."""
     outputs_per_tree: PositiveInt | Literal["all"] = 1
+    """How many outputs share a tree, through vector leaves, or `"all"`."""
     row_fraction: Fraction = 1.0
     """The share of rows that each round sees."""
     column_fraction: Fraction = 1.0

@@ -10,6 +10,8 @@ from mgbdt.types import Array
 
 
 class IdentityInverseSpec(InverseSpec):
+    """Passes targets down unchanged. The layer's widths must be equal."""
+
     kind: Literal["identity"] = "identity"
 
 

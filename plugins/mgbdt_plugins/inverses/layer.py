@@ -11,8 +11,11 @@ from mgbdt.types import Array, State
 
 
 class LayerInverseSpec(InverseSpec):
+    """Any layer, trained to run backwards."""
+
     kind: Literal["layer"] = "layer"
     layer: LayerSpec = "dense"  # type: ignore[assignment]
+    """The layer that learns the inverse."""
     noise: NonNegativeFloat = 0.3
     """The standard deviation of the Gaussian noise added to the inverted layer's inputs."""
 

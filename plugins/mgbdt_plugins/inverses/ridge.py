@@ -14,6 +14,8 @@ from mgbdt.types import Array, State
 
 
 class RidgeInverseSpec(InverseSpec):
+    """A linear map, refitted in each epoch."""
+
     kind: Literal["ridge"] = "ridge"
     noise: NonNegativeFloat = 0.3
     """The standard deviation of the Gaussian noise added to the layer's inputs."""

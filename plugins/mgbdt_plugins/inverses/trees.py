@@ -11,6 +11,8 @@ from mgbdt.types import Array, State
 
 
 class TreeInverseSpec(InverseSpec, Growth):
+    """Boosted trees, as in the paper."""
+
     kind: Literal["trees"] = "trees"
     noise: NonNegativeFloat = 0.3
     """The standard deviation of the Gaussian noise added to the layer's inputs."""

@@ -16,6 +16,8 @@ from mgbdt_plugins.layers.standardiser import Standardiser
 
 
 class LinearLayerSpec(LayerSpec):
+    """A matrix and a bias."""
+
     kind: Literal["linear"] = "linear"
     rate: PositiveFloat = 0.1
     """The size of the one full-batch gradient step in each epoch."""

@@ -16,12 +16,16 @@ class BoostedLayerSpec(LayerSpec, Growth):
 
 
 class TreeLayerSpec(BoostedLayerSpec):
+    """Boosted trees."""
+
     kind: Literal["trees"] = "trees"
     start_rounds: NonNegativeInt = 5
     """Rounds fitted to Gaussian noise, as the layer's random starting point."""
 
 
 class ResidualTreeLayerSpec(BoostedLayerSpec):
+    """Boosted trees that are added to the layer's inputs, whose width it keeps."""
+
     kind: Literal["residual_trees"] = "residual_trees"
 
 

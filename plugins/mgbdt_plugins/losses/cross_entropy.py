@@ -13,6 +13,8 @@ MIN_CURVATURE = 1e-6
 
 
 class CrossEntropySpec(LossSpec):
+    """Log loss. The default for classes."""
+
     kind: Literal["cross_entropy"] = "cross_entropy"
 
 

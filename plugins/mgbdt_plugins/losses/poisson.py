@@ -8,6 +8,8 @@ from mgbdt.types import Array
 
 
 class PoissonSpec(LossSpec):
+    """Poisson deviance under a log link, for the mean of counts."""
+
     kind: Literal["poisson"] = "poisson"
 
 

@@ -18,15 +18,22 @@ NEAR = 0.05
 
 
 class AbsoluteSpec(LossSpec):
+    """Absolute error, for the median."""
+
     kind: Literal["absolute"] = "absolute"
 
 
 class QuantileSpec(LossSpec):
+    """Pinball loss, for a quantile."""
+
     kind: Literal["quantile"] = "quantile"
     level: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    """The share of targets that should lie below the prediction."""
 
 
 class HuberSpec(LossSpec):
+    """Squared near the target and linear far from it, for numbers with outliers."""
+
     kind: Literal["huber"] = "huber"
     delta: PositiveFloat = 0.5
     """Where the loss turns linear, in units of the target's typical distance from its median."""

@@ -8,10 +8,14 @@ from mgbdt.types import Array
 
 
 class SquaredSpec(LossSpec):
+    """Squared error, for the mean. The default for numbers."""
+
     kind: Literal["squared"] = "squared"
 
 
 class MaskedSquaredSpec(LossSpec):
+    """Squared error over the targets that aren't gaps, for an autoencoder."""
+
     kind: Literal["masked_squared"] = "masked_squared"
 
 

@@ -13,6 +13,8 @@ from mgbdt.types import Array
 
 
 class GradientSpec(StrategySpec):
+    """The loss's gradient is carried down. Every layer but the first must pass it."""
+
     kind: Literal["gradient"] = "gradient"
     newton: bool = True
     """Size each row's step by the loss's curvature there, and weigh the row by it."""

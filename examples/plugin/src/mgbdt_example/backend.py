@@ -18,8 +18,11 @@ TREES = {"decision": DecisionTreeRegressor, "extra": ExtraTreeRegressor}
 
 
 class SklearnTreeSpec(BackendSpec):
+    """scikit-learn's single trees, boosted."""
+
     kind: Literal["sklearn_tree"] = "sklearn_tree"
     tree: Literal["decision", "extra"] = "decision"
+    """Best splits, or random ones."""
     options: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies it)
     """Further arguments of the tree."""
 

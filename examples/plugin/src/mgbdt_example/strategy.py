@@ -13,6 +13,8 @@ from mgbdt.types import State
 
 
 class ClippedSpec(StrategySpec):
+    """Another strategy, with its longest steps shortened."""
+
     kind: Literal["clipped"] = "clipped"
     inner: StrategySpec = "gradient"  # type: ignore[assignment]
     """Any installed strategy: a field of a family's type takes a name or a table."""

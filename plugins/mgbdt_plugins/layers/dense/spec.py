@@ -11,19 +11,25 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class DenseLayerSpec(LayerSpec):
+    """A small neural network, trained on minibatches."""
+
     kind: Literal["dense"] = "dense"
     hidden: tuple[PositiveInt, ...] = (64, 64)
     """The widths inside the block."""
     activation: Literal["smooth", "relu"] = "smooth"
     """The smooth one is z · (1 + z / √(1 + z²)) / 2."""
     activate_outputs: bool = False
+    """Apply the activation to the outputs too."""
     rate: PositiveFloat = 0.02
+    """The optimiser's learning rate."""
     optimiser: Literal["soap", "adam"] = "soap"
     """SOAP is Adam in the eigenbasis of the gradients' second moments. It needs fewer epochs."""
     batch_size: PositiveInt = 256
     """At most. An epoch has at least 8 batches."""
     weight_decay: NonNegativeFloat = 0.3
+    """How strongly weights shrink toward zero."""
     dropout: Share = 0.0
+    """The share of hidden units that each minibatch leaves out."""
     averaging: Share = 0.67
     """Predictions use a moving average of the weights, and this much of it survives an epoch."""
     waves: Annotated[int, Field(ge=0, le=32)] = 4
