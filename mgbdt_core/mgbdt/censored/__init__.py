@@ -1,6 +1,5 @@
 """Regression on censored targets: the estimator, helpers that make bounds, and scorers."""
 
-from mgbdt.censored.helpers import from_cap, from_survival
 from mgbdt.censored.regressor import CensoredRegressor
 from mgbdt.censored.scoring import (
     concordance_index,
@@ -10,6 +9,7 @@ from mgbdt.censored.scoring import (
     neg_mae_scorer,
     one_sided_mae,
 )
+from mgbdt.censored.targets import from_cap, from_survival
 
 __all__ = [
     "CensoredRegressor",

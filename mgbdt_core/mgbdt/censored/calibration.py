@@ -1,17 +1,16 @@
 """A distribution around the centre, learned from predictions for rows that were held out."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from mgbdt.censored.linear import LOG_SIGMA_RANGE, Design, Linear, fit_tobit
-from mgbdt.censored.random_trees import RandomTrees
-from mgbdt.censored.rows import Rows, with_column
+from mgbdt.censored.linear import LOG_SIGMA_RANGE, Design, Linear, fit_tobit, spread_around
+from mgbdt.censored.location import with_column
 from mgbdt.censored.scales import Scale, normal_scores
-from mgbdt.convex.estimator import restore_ensemble
-from mgbdt.convex.views import restore_view
-from mgbdt.interfaces.convex.leaf_table import LeafTable
+from mgbdt.convex.views import leaf_view
+from mgbdt.estimators.growing import extra_trees, grow, restore_ensemble
 from mgbdt.interfaces.convex.leaves import LeafView
 from mgbdt.interfaces.convex.tobit import truncated
 from mgbdt.runtime import Key
@@ -22,7 +21,7 @@ LINEAR_SHARE = 0.3
 BLEND_PRECISION, BEND_PRECISION, SPREAD_PRECISION = 30.0, 100.0, 10.0
 KNOTS = np.array([0.02, 0.25, 0.5, 0.75, 0.95])
 """The quantiles of the level at which the centre and σ may bend."""
-ERROR_TREES, SPREAD_PASSES = RandomTrees(30, 20, 1.0, bootstrap=True), 2
+SPREAD_PASSES = 2
 PRIOR_ROWS = 100
 """The normal law counts as much as this many residuals."""
 
@@ -42,15 +41,23 @@ class Calibration:
     noise: Scale
 
     @classmethod
-    def fit(cls, rows: Rows, estimates: HostArray, key: Key) -> Self:
-        """`estimates` come from models that never saw these rows."""
+    def fit(
+        cls,
+        inputs: HostArray,
+        bounds: HostArray,
+        weights: HostArray,
+        estimates: HostArray,
+        fold: HostArray,
+        key: Key,
+    ) -> Self:
+        """`estimates` come from models that never saw these rows, and `fold` numbers those."""
         n_ensembles = estimates.shape[1] - 1
         shares = (LINEAR_SHARE, *[(1 - LINEAR_SHARE) / n_ensembles] * n_ensembles)
         design = Design(estimates, BLEND_PRECISION, shares)
-        blend = fit_tobit(design, None, rows.bounds, rows.weights)[0]
+        blend = fit_tobit(design, None, bounds, weights)[0]
         level = blend(estimates)
-        residuals, usual = rows.bounds - level[:, None], rows.sigma(level)
-        inputs = with_column(rows.inputs, level)
+        residuals, usual = bounds - level[:, None], spread_around(level, bounds, weights)
+        inputs = with_column(inputs, level)
         knots = np.quantile(level, KNOTS) + 1e-3 * (KNOTS - 0.5)
         tents = _tents(level, knots)
         bending = Design(tents, BEND_PRECISION / max(level.var(), 0.1))
@@ -59,18 +66,17 @@ class Calibration:
         for _ in range(SPREAD_PASSES):
             noise = truncated(*(residuals.T - offset) / sigma)
             sizes = np.sqrt(noise.mean**2 + noise.variance) * sigma / usual
-            errors = ERROR_TREES.grow(inputs, sizes, np.ones(len(sizes)), key)
-            spread = np.column_stack([_log(_out_of_bag(errors, inputs)), tents])
+            spread = np.column_stack([_log(_cross_fitted(inputs, sizes, fold, key)), tents])
             shift, log_sigma = fit_tobit(
-                bending, Design(spread, SPREAD_PRECISION), residuals, rows.weights
+                bending, Design(spread, SPREAD_PRECISION), residuals, weights
             )
             offset, sigma = shift(tents), _sigma(log_sigma, spread)
         # The bend keeps rows in their order.
         heights = knots + shift(np.eye(len(knots)))
         bend = Scale(knots, np.maximum.accumulate(heights - knots / 4) + knots / 4)
-        scaled = (rows.bounds.T - bend.encode(level)) / sigma
-        kept = restore_view(errors.state())  # Without the bootstrap, which is of no more use.
-        return cls(blend, bend, kept, log_sigma, _noise_law(scaled.T, rows.weights))
+        scaled = (bounds.T - bend.encode(level)) / sigma
+        errors = leaf_view(grow(_error_trees(30), inputs, sizes, np.ones(len(sizes)), key))
+        return cls(blend, bend, errors, log_sigma, _noise_law(scaled.T, weights))
 
     def __call__(self, inputs: HostArray, estimates: HostArray) -> tuple[HostArray, HostArray]:
         """Each row's centre and σ."""
@@ -100,13 +106,17 @@ def _tents(points: HostArray, knots: HostArray) -> HostArray:
     return np.column_stack([np.interp(points, knots, peak) for peak in np.eye(len(knots))])
 
 
-def _out_of_bag(model: LeafView, inputs: HostArray) -> HostArray:
-    """Each training row's prediction from the trees that didn't draw it, or else from all."""
-    assert model.bootstrap_counts is not None
-    table, unseen = LeafTable(model, inputs), np.column_stack(list(model.bootstrap_counts())) == 0
-    shares = unseen + 1e-9
-    votes = table.values[table.leaves, 0] * unseen.shape[1]
-    return np.asarray(np.average(votes, axis=1, weights=shares))[:, None]
+def _error_trees(n_trees: int) -> Any:
+    return extra_trees(n_trees, 20, 1.0)
+
+
+def _cross_fitted(inputs: HostArray, sizes: HostArray, fold: HostArray, key: Key) -> HostArray:
+    """Each row's size of error, as trees on the other folds predict it."""
+    fold = fold if fold.any() else 2 * np.arange(len(fold)) // len(fold)
+    if not fold.any():
+        return sizes
+    trees = _error_trees(10).set_params(random_state=key.seed)
+    return np.asarray(cross_val_predict(trees, inputs, sizes, cv=PredefinedSplit(fold)))
 
 
 def _noise_law(residuals: HostArray, weights: HostArray) -> Scale:

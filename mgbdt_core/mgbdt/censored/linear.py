@@ -6,12 +6,15 @@ from typing import Self
 import numpy as np
 from scipy.optimize import minimize
 
-from mgbdt.interfaces.convex.tobit import NARROW, truncated
+from mgbdt.interfaces.convex.tobit import NARROW, noise_scale, truncated
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 
 LOG_SIGMA_RANGE = (-7.0, 3.0)
 """Targets come with a spread near 1."""
+MIN_SIGMA = 0.01
+RIDGE = 3.0
+"""Beforehand, the columns together are thought to explain one part in this many of the variance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +79,16 @@ def fit_tobit(
     return Linear(found[:split]), Linear(found[split:])
 
 
-def expected(bounds: HostArray, centre: HostArray, sigma: HostArray | float) -> HostArray:
+def linear_score(inputs: HostArray, bounds: HostArray, weights: HostArray) -> Linear:
+    """A ridge Tobit model of the centre."""
+    return fit_tobit(Design(inputs, RIDGE * inputs.shape[1]), None, bounds, weights)[0]
+
+
+def spread_around(centre: HostArray, bounds: HostArray, weights: HostArray) -> float:
+    """The likeliest σ around these predictions."""
+    return noise_scale(bounds[:, 0] - centre, bounds[:, 1] - centre, weights, MIN_SIGMA)
+
+
+def imputed(bounds: HostArray, centre: HostArray, sigma: HostArray | float) -> HostArray:
     """Each row's mean, given its interval and a normal prediction."""
     return np.asarray(centre + sigma * truncated(*(bounds.T - centre) / sigma).mean)

@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 
 from mgbdt.censored.linear import Linear
-from mgbdt.censored.rows import with_column
-from mgbdt.convex.estimator import restore_ensemble
+from mgbdt.estimators.growing import restore_ensemble
 from mgbdt.interfaces.convex.leaves import LeafView
 from mgbdt.types import HostArray, State
 
@@ -32,3 +31,7 @@ class Location:
     def from_state(cls, state: State, n_inputs: int) -> Self:
         ensembles = tuple(restore_ensemble(part, n_inputs + 1, 1) for part in state["ensembles"])
         return cls(Linear.restore(state, "linear", n_inputs), ensembles)
+
+
+def with_column(inputs: HostArray, column: HostArray) -> HostArray:
+    return np.column_stack([inputs, column.astype(np.float32)])

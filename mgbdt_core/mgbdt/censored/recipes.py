@@ -5,99 +5,157 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.censored.ensembles import BoostedTrees, Trees, UsersTrees, boosted_trees, random_trees
-from mgbdt.censored.linear import expected
-from mgbdt.censored.location import Location
-from mgbdt.censored.random_trees import RandomTrees
-from mgbdt.censored.rows import Rows
+from mgbdt.censored.linear import Design, fit_tobit, imputed, linear_score, spread_around
+from mgbdt.censored.location import Location, with_column
 from mgbdt.convex.regularizing import observe, solve_statement
 from mgbdt.convex.solution import Solution
+from mgbdt.convex.views import leaf_view
 from mgbdt.errors import DataError
-from mgbdt.interfaces.convex.expressions import Expression
-from mgbdt.interfaces.convex.kernel import KernelView
+from mgbdt.estimators.growing import EnsembleSettings, extra_trees, grow
+from mgbdt.interfaces import Booster
+from mgbdt.interfaces.convex import Expression, KernelView
 from mgbdt.interfaces.convex.leaf_table import IdleTreesError, LeafTable
 from mgbdt.interfaces.convex.leaves import LeafView
-from mgbdt.runtime import Key
-from mgbdt.specs import RegularizerSpec, SolverSpec
+from mgbdt.interfaces.convex.tobit import truncated
+from mgbdt.runtime import Key, Rows
+from mgbdt.specs import BackendSpec, Growth, RegularizerSpec, SolverSpec
 from mgbdt.types import HostArray
 
+ROUGH_SOLVER = {"kind": "native", "tolerance": 1e-3}
+"""Finer than this makes no difference to predictions."""
 IMPUTATIONS = 3
-IMPUTING_TREES, FOLD_TREES, FINAL_TREES = 20, 25, 100
+ROUNDS_PER_STEP = 5
+MIN_CURVATURE = 0.02
+NOISY = 0.25
+"""With more noise than this, imputed labels are a steadier target than the likelihood."""
 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
-    rows: Rows
+    """Training rows, and how to fit a `Location` to them."""
+
+    inputs: HostArray
+    bounds: HostArray
+    """On a scale where the target's spread is near 1."""
+    weights: HostArray
     labels: HostArray
     """What the ensembles are grown on. NaN leaves a row out of the growing."""
-    trees: Trees
-    fold_trees: Trees
+    trees: Any
+    fold_trees: Any
     """Perhaps cheaper ones, for the fits that only measure errors."""
     regularizer: RegularizerSpec
     solver: SolverSpec
-    boosting: BoostedTrees | None = None
-    """A second ensemble. It is grown first, and may impute the censored labels afresh."""
+    boosting: Growth | None = None
+    """A second ensemble, which is grown first."""
+    sigma: float | None = None
+    """If given, boosting follows the Tobit likelihood, and imputes the labels afresh."""
 
     def for_fold(self, rows: HostArray) -> "Recipe":
-        labels = self.labels[rows]
-        return replace(self, rows=self.rows.take(rows), labels=labels, trees=self.fold_trees)
+        arrays = ("inputs", "bounds", "weights", "labels")
+        return replace(self, trees=self.fold_trees, **{n: vars(self)[n][rows] for n in arrays})
 
     def fit(self, key: Key) -> tuple[Location, Solution | None]:
         """Grow each ensemble and correct it. The solution is that for `trees`."""
-        linear, known = self.rows.linear_score(), ~np.isnan(self.labels)
-        rows, labels, boosted = self.rows.scored(linear), self.labels, []
+        linear, known = linear_score(self.inputs, self.bounds, self.weights), ~np.isnan(self.labels)
+        inputs, labels, boosted = with_column(self.inputs, linear(self.inputs)), self.labels, []
         if self.boosting is not None:
-            boosted.append(self._corrected(self.boosting.grow(rows, labels, key), rows)[0])
-            if self.boosting.is_tobit:
-                centre = boosted[0].predict(rows.inputs)[:, 0]
-                labels = expected(rows.bounds, centre, self.boosting.sigma)
-        grown = self.trees.grow(rows.inputs[known], labels[known], rows.weights[known], key)
-        trees, solution = self._corrected(grown, rows)
+            boosted.append(self._corrected(self._boost(self.boosting, inputs, key), inputs)[0])
+            if self.sigma:
+                labels = imputed(self.bounds, boosted[0].predict(inputs)[:, 0], self.sigma)
+        grown = grow(self.trees, inputs[known], labels[known], self.weights[known], key)
+        trees, solution = self._corrected(leaf_view(grown), inputs)
         return Location(linear, (trees, *boosted)), solution
 
-    def _corrected(self, trees: LeafView, rows: Rows) -> tuple[LeafView, Solution | None]:
+    def _boost(self, growth: Growth, inputs: HostArray, key: Key) -> LeafView:
+        """Newton steps on the intervals' likelihood. Imputed labels are intervals of no width."""
+        booster, sigma = Booster(growth, inputs.shape[1], 1), self.sigma or 1.0
+        base = np.average(self.labels, weights=self.weights)
+        scores = np.full((len(inputs), 1), base, np.float32)
+        bounds = self.bounds if self.sigma else np.column_stack([self.labels, self.labels])
+        rounds = ROUNDS_PER_STEP if self.sigma else growth.rounds
+        for step in range(growth.rounds // rounds):
+            scores = booster.refresh(inputs, scores)
+            noise = truncated(*(bounds - scores).T / sigma)
+            curvature = np.maximum(1 - noise.variance, MIN_CURVATURE)
+            steps = (sigma * noise.mean / curvature)[:, None].astype(np.float32)
+            weights = (self.weights * curvature).astype(np.float32)
+            booster.grow(inputs, steps, Rows(len(steps), weights), weights, key.child(step), rounds)
+        return leaf_view(booster.forest.with_values(booster.forest.values, [base]))
+
+    def _corrected(self, trees: LeafView, inputs: HostArray) -> tuple[LeafView, Solution | None]:
         plugin = self.regularizer.build()
         try:
-            sample = observe(trees, rows.inputs, rows.bounds, plugin, rows.weights)
+            data = observe(trees, inputs, self.bounds, plugin, self.weights)
         except IdleTreesError:
             return trees, None
-        change, solution = solve_statement(plugin.state(sample), sample, self.solver)
-        return sample.view.table.folded(change[:, None]), solution
+        change, solution = solve_statement(plugin.state(data), data, self.solver)
+        return data.view.table.folded(change[:, None]), solution
 
 
-def published(rows: Rows, ensemble: Any, solver: SolverSpec) -> Recipe:
-    """The slides: trees on the uncensored rows, and a hinge on the others."""
-    lower, upper = rows.bounds.T
-    if (lower < upper).all():
-        raise DataError(
-            f"With the solver {solver.kind!r}, trees are grown on the uncensored rows, and there "
-            "are none. Use solver='native'."
-        )
-    trees = RandomTrees(50, 10, 0.5) if ensemble is None else UsersTrees(ensemble)
-    labels = np.where(lower == upper, lower, np.nan)
-    return Recipe(rows, labels, trees, trees, RegularizerSpec.parse("censored"), solver)
+def choose_recipe(
+    settings: EnsembleSettings, inputs: HostArray, bounds: HostArray, weights: HostArray, key: Key
+) -> Recipe:
+    """The slides' recipe for a solver without the Tobit loss, and otherwise the default.
 
-
-def regrown(rows: Rows, ensemble: Any, solver: SolverSpec, key: Key) -> Recipe:
-    """Trees on every row, with censored labels imputed, and then the Tobit loss.
-
-    The noisier the target, the smaller the trees and the dearer their corrections.
+    The slides grow trees on the uncensored rows, and put a hinge on the others. The default grows
+    them on every row, with censored labels imputed. The noisier the target, the smaller its trees
+    and the dearer their corrections.
     """
-    scored, total = rows.scored(rows.linear_score()), rows.intercept_only()[1]
-    centre = scored.inputs[:, -1].astype(np.float64)
-    for number in range(IMPUTATIONS + 1):
-        sigma = rows.sigma(centre)
-        labels, noise = expected(rows.bounds, centre, sigma), min((sigma / total) ** 2, 0.95)
-        if number < IMPUTATIONS:
-            template = random_trees(IMPUTING_TREES, noise)
-            trees = template.grow(scored.inputs, labels, rows.weights, key.child(number))
-            view = KernelView(LeafTable(trees, scored.inputs), rows.weights, trees.rule)
-            others, has_others = view.left_out(Expression.fixed(labels))
-            centre = np.where(has_others, others.constant, centre)
+    rows, trees = (inputs, bounds, weights), settings.template()
+    solver = settings.solver or SolverSpec.parse(ROUGH_SOLVER)
+    if not solver.implementation.supports("tobit"):
+        labels = np.where(bounds[:, 0] == bounds[:, 1], bounds[:, 0], np.nan)
+        if np.isnan(labels).all():
+            raise DataError(
+                f"With the solver {solver.kind!r}, trees are grown on the uncensored rows, and "
+                "there are none. Use solver='native'."
+            )
+        trees = extra_trees(50, 10, 0.5) if trees is None else trees
+        return Recipe(*rows, labels, trees, trees, RegularizerSpec.parse("censored"), solver)
+    labels, sigma, noise = _impute(*rows, key)
     cost = max(0.3 * noise / (1 - noise), 0.01)
     tobit = RegularizerSpec.parse({"kind": "tobit", "leaf_cost": cost, "sigma": sigma})
-    if ensemble is not None:
-        given = UsersTrees(ensemble)
-        return Recipe(rows, labels, given, given, tobit, solver)
-    whole, fold = (random_trees(count, noise) for count in (FINAL_TREES, FOLD_TREES))
-    return Recipe(rows, labels, whole, fold, tobit, solver, boosted_trees(noise, sigma))
+    if trees is not None:
+        return Recipe(*rows, labels, trees, trees, tobit, solver)
+    forests, boosting = (_forest(100, noise), _forest(25, noise)), _growth(settings.backend, noise)
+    return Recipe(*rows, labels, *forests, tobit, solver, boosting, sigma * (noise < NOISY))
+
+
+def _impute(
+    inputs: HostArray, bounds: HostArray, weights: HostArray, key: Key
+) -> tuple[HostArray, float, float]:
+    """Labels from leave-one-out predictions, the noise's σ, and its share of the variance."""
+    centre = linear_score(inputs, bounds, weights)(inputs)
+    inputs = with_column(inputs, centre)
+    total = np.exp(fit_tobit(Design(inputs[:, :0], 0), None, bounds, weights)[1].coefficients[0])
+    for number in range(IMPUTATIONS + 1):
+        sigma = spread_around(centre, bounds, weights)
+        labels, noise = imputed(bounds, centre, sigma), min((sigma / total) ** 2, 0.95)
+        if number < IMPUTATIONS:
+            trees = leaf_view(grow(_forest(20, noise), inputs, labels, weights, key.child(number)))
+            view = KernelView(LeafTable(trees, inputs), weights, trees.rule)
+            others, has_others = view.left_out(Expression.fixed(labels))
+            centre = np.where(has_others, others.constant, centre)
+    return labels, sigma, noise
+
+
+def _forest(most_trees: int, noise: float) -> Any:
+    n_trees, leaf_rows = most_trees * _between(noise, 1.2, 0.45), _between(noise, 4, 25)
+    return extra_trees(round(n_trees), round(leaf_rows), _between(noise, 1.0, 0.4))
+
+
+def _growth(backend: BackendSpec, noise: float) -> Growth:
+    return Growth(
+        backend=backend,
+        rounds=round(_between(noise, 350, 55)),
+        max_depth=round(_between(noise, 7, 3)),
+        learning_rate=_between(noise, 0.1, 0.04),
+        min_leaf_weight=_between(noise, 1.3, 5),
+        row_fraction=0.8,
+        column_fraction=0.7,
+        split_noise=0.6 * backend.implementation.supports("split_noise"),
+    )
+
+
+def _between(noise: float, clean: float, noisy: float) -> float:
+    return float(clean * (noisy / clean) ** np.sqrt(noise))

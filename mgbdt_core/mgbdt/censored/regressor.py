@@ -1,6 +1,6 @@
 """`CensoredRegressor`."""
 
-from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -10,17 +10,18 @@ from sklearn.base import RegressorMixin
 
 from mgbdt.censored.calibration import Calibration
 from mgbdt.censored.location import Location
-from mgbdt.censored.recipes import Recipe, published, regrown
-from mgbdt.censored.rows import Rows
+from mgbdt.censored.recipes import Recipe, choose_recipe
 from mgbdt.censored.scales import Scale, ScaleName
 from mgbdt.censored.scoring import concordance_index
 from mgbdt.censored.support import Support
-from mgbdt.convex.estimator import ConvexEstimator, ConvexSettings
-from mgbdt.convex.features import Features
 from mgbdt.convex.solution import Solution
 from mgbdt.data.folds import Fold
 from mgbdt.data.intervals import read_intervals
+from mgbdt.data.table_scaler import TableScaler
 from mgbdt.errors import DataError
+from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.growing import EnsembleSettings
+from mgbdt.estimators.scaled import ScaledEstimator
 from mgbdt.estimators.settings import root_key
 from mgbdt.runtime import Key, parallel_map, thread_budget
 from mgbdt.runtime.threads import serial_blas
@@ -29,53 +30,52 @@ from mgbdt.types import HostArray, State
 
 N_QUANTILES = 256
 """A restricted mean is the mean of this many evenly spaced quantiles."""
-ROUGH_SOLVER = {"kind": "native", "tolerance": 1e-3}
-"""Finer than this makes no difference to predictions."""
 ENOUGH_HELD_OUT = 2000
 """Once the folds have held out this many closed intervals, the rest are skipped."""
 
 
-class CensoredSettings(ConvexSettings):
+class CensoredSettings(EnsembleSettings):
+    """The checked parameters of a `CensoredRegressor`."""
+
     scale: ScaleName
     extrapolate: bool | None
 
 
-class CensoredRegressor(RegressorMixin, ConvexEstimator):
+@estimator
+class CensoredRegressor(RegressorMixin, ScaledEstimator):
     """Regression on targets that are right, left or interval censored.
 
-    `ensemble` is an unfitted tree regressor; the default blends extra and boosted trees.
-    `scale` is where the noise is added: `"auto"` (normal scores), `"log"` or `"identity"`.
-    `extrapolate` lets quantiles pass the largest bound in training; by default they do only when
-    all right-censoring is at that one cap. A cvxpy `solver` selects the slides' formulation.
+    Attributes
+    ----------
+    horizon_ : float
+        The end of follow-up, or infinity if predictions are extrapolated.
+    solution_ : Solution or None
+        The convex correction of the extra trees, or of `ensemble`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from mgbdt.censored import CensoredRegressor, from_survival
+    >>> X = np.linspace(0, 1, 200)[:, None]
+    >>> life = 1 + 10 * X[:, 0]
+    >>> y = from_survival(np.minimum(life, 8), life <= 8)
+    >>> CensoredRegressor(random_state=0).fit(X, y).predict([[0.2], [0.5]]).round().tolist()
+    [3.0, 6.0]
     """
 
+    ensemble: Any = None
+    """An unfitted tree regressor, in place of the default blend of extra and boosted trees."""
+    _: KW_ONLY
+    scale: ScaleName = "auto"
+    """Where the noise is added: `"auto"` (the target's normal scores), `"log"` or `"identity"`."""
+    extrapolate: bool | None = None
+    """Whether quantiles may pass the largest bound in training. By default they do only when all
+    right-censoring is at that one cap."""
+    solver: str | SolverSpec | dict[str, Any] = "auto"
+    """What solves the correction. A cvxpy solver selects the slides' formulation."""
+
     saved_as = "censored"
-
-    def __init__(
-        self,
-        ensemble: Any = None,
-        *,
-        scale: ScaleName = "auto",
-        extrapolate: bool | None = None,
-        solver: str | SolverSpec | dict[str, Any] = "auto",
-        cv: Any = 5,
-        categorical: Sequence[str | int] | None = None,
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-    ) -> None:
-        self.ensemble = ensemble
-        self.scale = scale
-        self.extrapolate = extrapolate
-        self.solver = solver
-        self.cv = cv
-        self.categorical = categorical
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-
-    def check_params(self) -> CensoredSettings:
-        """Raise `SpecError` for a wrong parameter, without needing data."""
-        settings: CensoredSettings = CensoredSettings.given(self)
-        return settings
+    _settings_type = CensoredSettings
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """`y` holds lower and upper bounds, exact values, or scikit-survival's records.
@@ -83,25 +83,17 @@ class CensoredRegressor(RegressorMixin, ConvexEstimator):
         The spread is learned on the held-out rows of `cv`, which keeps each of `groups` whole.
         """
         settings, key, bounds = self.check_params(), root_key(self.random_state), read_intervals(y)
-        features, inputs, weights = self._read_rows(X, bounds, sample_weight, bend=True)
-        counted = (weights > 0) & np.isfinite(bounds).any(axis=1)
-        if not counted.any():
-            raise DataError("No row has both a finite bound and a weight above zero.")
-        folds, number = self._folds(inputs, bounds, groups, counted, key), counted.cumsum() - 1
-        inputs, bounds, weights = inputs[counted], bounds[counted], weights[counted]
+        has_bound = np.isfinite(bounds).any(axis=1)
+        rows = self._read_rows(X, bounds, has_bound, sample_weight, groups, key.child("folds"))
+        bounds = bounds[rows.kept]
         with thread_budget(self.n_jobs), serial_blas:
-            scale = Scale.fit(settings.scale, bounds, weights)
-            rows = Rows(inputs, scale.encode_bounds(bounds), weights)
-            solver = settings.solver or SolverSpec.parse(ROUGH_SOLVER)
-            if solver.implementation.supports("tobit"):
-                recipe = regrown(rows, settings.ensemble, solver, key.child("imputing"))
-            else:
-                recipe = published(rows, settings.ensemble, solver)
+            scale = Scale.fit(settings.scale, bounds, rows.weights)
+            scores = scale.encode_bounds(bounds)
+            recipe = choose_recipe(settings, rows.inputs, scores, rows.weights, key.child("labels"))
             location, solution = recipe.fit(key.child("trees"))
-            folds = [(number[train], number[check]) for train, check in folds]
-            calibration = _calibrate(recipe, location, folds, key)
+            calibration = _calibrate(recipe, location, rows.folds, key)
         support = Support.fit(bounds, settings.extrapolate)
-        return self._adopt(features, scale, support, location, calibration, solution)
+        return self._adopt(rows.scaler, scale, support, location, calibration, solution)
 
     def predict(self, X: Any) -> HostArray:
         """The median, in the target's units."""
@@ -148,14 +140,14 @@ class CensoredRegressor(RegressorMixin, ConvexEstimator):
 
     def _adopt(
         self,
-        features: Features,
+        scaler: TableScaler,
         scale: Scale,
         support: Support,
         location: Location,
         calibration: Calibration,
         solution: Solution | None,
     ) -> Self:
-        self._adopt_features(features)
+        self._adopt_scaler(scaler)
         self._scale, self._support, self.horizon_ = scale, support, support.horizon
         self._location, self._calibration, self.solution_ = location, calibration, solution
         return self
@@ -167,36 +159,33 @@ class CensoredRegressor(RegressorMixin, ConvexEstimator):
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        features = Features.from_state(state["features"])
-        location = Location.from_state(state["location"], features.width)
+        scaler = TableScaler.from_state(state["features"])
+        location = Location.from_state(state["location"], scaler.width)
         return cls(**state["params"])._adopt(
-            features,
+            scaler,
             Scale.from_state(state["scale"]),
             Support.from_state(state["support"]),
             location,
-            Calibration.from_state(
-                state["calibration"], features.width, 1 + len(location.ensembles)
-            ),
+            Calibration.from_state(state["calibration"], scaler.width, 1 + len(location.ensembles)),
             state["solution"] and Solution.from_state(state["solution"]),
         )
 
 
 def _calibrate(recipe: Recipe, whole: Location, folds: list[Fold], key: Key) -> Calibration:
     """With too few rows to hold any out, the training errors are all there is."""
-    rows = recipe.rows
     folds = [fold for fold in folds if not np.isnan(recipe.labels[fold[0]]).all()]
-    if not folds:
-        return Calibration.fit(rows, whole(rows.inputs), key.child("errors"))
-    so_far = np.cumsum([np.isfinite(rows.bounds[check]).all(axis=1).sum() for _, check in folds])
+    so_far = np.cumsum([np.isfinite(recipe.bounds[check]).all(axis=1).sum() for _, check in folds])
     folds = folds[: 1 + so_far.searchsorted(ENOUGH_HELD_OUT)]
 
     def held_out(number: int) -> HostArray:
         train, check = folds[number]
-        return recipe.for_fold(train).fit(key.child("fold", number))[0](rows.inputs[check])
+        return recipe.for_fold(train).fit(key.child("fold", number))[0](recipe.inputs[check])
 
-    estimates = np.concatenate(parallel_map(held_out, range(len(folds))))
-    checked = np.concatenate([check for _, check in folds])
-    return Calibration.fit(rows.take(checked), estimates, key.child("errors"))
+    estimates = parallel_map(held_out, range(len(folds))) or [whole(recipe.inputs)]
+    rows = np.concatenate([check for _, check in folds] or [np.arange(len(recipe.inputs))])
+    fold = np.repeat(np.arange(len(estimates)), [len(part) for part in estimates])
+    data = recipe.inputs[rows], recipe.bounds[rows], recipe.weights[rows]
+    return Calibration.fit(*data, np.concatenate(estimates), fold, key.child("errors"))
 
 
 def _vector(values: ArrayLike, name: str) -> HostArray:

@@ -1,7 +1,7 @@
 """`SemiSupervisedRegressor` and `SemiSupervisedClassifier`."""
 
-from collections.abc import Sequence
-from typing import Any, Literal, Self
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import PositiveInt
@@ -9,101 +9,102 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import column_or_1d
 
-from mgbdt.convex.estimator import ConvexEstimator, ConvexSettings, restore_ensemble
-from mgbdt.convex.features import Features
 from mgbdt.data.intervals import read_numbers
+from mgbdt.data.table_scaler import TableScaler
 from mgbdt.data.targets import Classes, Numbers
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators import MGBDTClassifier, MGBDTRegressor
+from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.growing import EnsembleSettings, restore_ensemble
+from mgbdt.estimators.scaled import ScaledEstimator
 from mgbdt.estimators.settings import root_key
 from mgbdt.interfaces.convex.graphs import read_graph
 from mgbdt.interfaces.convex.leaves import LeafView
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
-from mgbdt.semi_supervised.learner import Learner
-from mgbdt.specs import SolverSpec
+from mgbdt.semi_supervised.learner import GraphLearner
+from mgbdt.specs import BackendSpec, SolverSpec
 from mgbdt.types import HostArray, State
 
 TOLERANCES = {"safe": 1e-2, "published": 1e-5}
 """For `solver="auto"`. The safe form starts near its optimum, and gains nothing from more."""
 
 
-class SemiSupervisedSettings(ConvexSettings):
+class SemiSupervisedSettings(EnsembleSettings):
+    """The checked parameters of a semi-supervised estimator."""
+
     form: Literal["safe", "published"]
     space: Literal["auto", "features", "representation"]
     neighbours: PositiveInt
 
 
-class SemiSupervisedEstimator(ConvexEstimator):
-    """`ensemble` is an unfitted tree regressor; the default is extra trees.
+@estimator
+class SemiSupervisedEstimator(ScaledEstimator):
+    """An estimator that spreads labels along a graph of similar rows.
 
-    `form="safe"` keeps the supervised model unless a graph beats it on held-out labels;
-    `"published"` always solves the slides' problem. `space` is where a row's `neighbours` are
-    found: among the features, in an MGBDT ensemble's representation, or whichever does better.
+    Attributes
+    ----------
+    used_unlabelled_ : bool
+        Whether the unlabelled rows had a part in the model.
     """
 
-    _target_type: Any
+    ensemble: Any = None
+    """An unfitted tree regressor, or an MGBDT estimator. The default is scikit-learn's extra
+    trees, or boosted trees if a `backend` is named."""
+    _: KW_ONLY
+    form: Literal["safe", "published"] = "safe"
+    """`"safe"` keeps the supervised model unless a graph beats it on held-out labels.
+    `"published"` always solves the slides' problem."""
+    space: Literal["auto", "features", "representation"] = "auto"
+    """Where neighbours are found: among the features, in an MGBDT ensemble's representation, or
+    wherever they do best."""
+    neighbours: int = 7
+    """The number of nearest rows that each row is joined to."""
+    solver: str | SolverSpec | dict[str, Any] = "auto"
+    """What solves the correction: one of `mgbdt.available()["solvers"]`, or a dict."""
 
-    def __init__(
-        self,
-        ensemble: Any = None,
-        *,
-        form: Literal["safe", "published"] = "safe",
-        space: Literal["auto", "features", "representation"] = "auto",
-        neighbours: int = 7,
-        solver: str | SolverSpec | dict[str, Any] = "auto",
-        cv: Any = 5,
-        categorical: Sequence[str | int] | None = None,
-        n_jobs: int | None = -1,
-        random_state: Any = None,
-    ) -> None:
-        self.ensemble = ensemble
-        self.form = form
-        self.space = space
-        self.neighbours = neighbours
-        self.solver = solver
-        self.cv = cv
-        self.categorical = categorical
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-
-    def check_params(self) -> SemiSupervisedSettings:
-        """Raise `SpecError` for a wrong parameter, without needing data."""
-        settings: SemiSupervisedSettings = SemiSupervisedSettings.given(self)
-        return settings
+    _settings_type = SemiSupervisedSettings
+    _uses_unlabelled = True
+    _target_type: ClassVar[Any]
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, graph: Any = None, groups: Any = None
     ) -> Self:
-        """`graph` is a matrix of edge weights between X's rows, in place of nearest neighbours."""
+        """Learn from labelled and unlabelled rows.
+
+        Parameters
+        ----------
+        X : array or data frame
+        y : array of shape (rows,)
+        sample_weight : array of shape (rows,), optional
+        graph : dense or sparse matrix of shape (rows, rows), optional
+            Edge weights between the rows, in place of nearest neighbours.
+        groups : array of shape (rows,), optional
+            Each group stays on one side of every inner split.
+        """
         settings, key = self.check_params(), root_key(self.random_state)
         target, known = self._read_target(y)
-        # Unbent, the features tell the supervised trees nothing about the unlabelled rows.
-        features, inputs, weights = self._read_rows(X, target, sample_weight, bend=False)
-        known, kept = known & (weights > 0), np.flatnonzero(weights)
-        if not known.any():
-            raise DataError("No row has both a label and a weight above zero.")
-        target_schema = self._target_type.learn(
-            target[known], weights[known], features.one_hot, None
-        )
+        codes = np.unique(target, return_inverse=True)[1]
+        rows = self._read_rows(X, codes, known, sample_weight, groups, key.child("folds"))
+        edges = None if graph is None else read_graph(graph, len(target))[rows.kept][:, rows.kept]
+        target, known, one_hot = target[rows.kept], known[rows.kept], rows.scaler.one_hot
+        target_schema = self._target_type.learn(target[known], rows.weights[known], one_hot, None)
         labels = np.full((len(target), target_schema.width), np.nan)
         labels[known] = target_schema.encode(target[known])
-        folds = self._folds(inputs, labels, groups, known, key)
-        learner = Learner(
-            inputs[kept],
-            labels[kept],
-            weights[kept],
-            _as_regressor(settings.ensemble),
-            settings.space if graph is None else read_graph(graph, len(target))[kept][:, kept],
+        solver = {"kind": "native", "tolerance": TOLERANCES[settings.form]}
+        learner = GraphLearner(
+            rows.inputs,
+            labels,
+            rows.weights,
+            _regressor(settings),
+            settings.space if edges is None else edges,
             settings.neighbours,
-            settings.solver
-            or SolverSpec.parse({"kind": "native", "tolerance": TOLERANCES[settings.form]}),
+            settings.solver or SolverSpec.parse(solver),
             key,
         )
-        folds = [(kept.searchsorted(train), kept.searchsorted(check)) for train, check in folds]
         with thread_budget(self.n_jobs), serial_blas:
-            model, used = learner.safe(folds) if settings.form == "safe" else learner.published()
-        return self._adopt(features, target_schema, model, used)
+            fitted = learner.safe(rows.folds) if settings.form == "safe" else learner.published()
+        return self._adopt(rows.scaler, target_schema, *fitted)
 
     def _read_target(self, y: Any) -> tuple[HostArray, HostArray]:
         """The target, and which rows have a label."""
@@ -114,8 +115,8 @@ class SemiSupervisedEstimator(ConvexEstimator):
         with thread_budget(self.n_jobs):
             return self._model.predict(inputs)
 
-    def _adopt(self, features: Features, target_schema: Any, model: LeafView, used: bool) -> Self:
-        self._adopt_features(features)
+    def _adopt(self, scaler: TableScaler, target_schema: Any, model: LeafView, used: bool) -> Self:
+        self._adopt_scaler(scaler)
         self._target_schema, self._model, self.used_unlabelled_ = target_schema, model, used
         return self
 
@@ -126,19 +127,32 @@ class SemiSupervisedEstimator(ConvexEstimator):
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        features = Features.from_state(state["features"])
-        target_schema = cls._target_type.from_state(state["coding"], features.one_hot)
-        model = restore_ensemble(state["ensemble"], features.width, target_schema.width)
-        return cls(**state["params"])._adopt(features, target_schema, model, bool(state["used"]))
+        scaler = TableScaler.from_state(state["features"])
+        target_schema = cls._target_type.from_state(state["coding"], scaler.one_hot)
+        model = restore_ensemble(state["ensemble"], scaler.width, target_schema.width)
+        return cls(**state["params"])._adopt(scaler, target_schema, model, bool(state["used"]))
 
 
+@estimator
 class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
-    """Regression in which NaN marks an unlabelled row."""
+    """Regression in which NaN marks an unlabelled row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import make_swiss_roll
+    >>> from mgbdt import SemiSupervisedRegressor
+    >>> X, angle = make_swiss_roll(1000, random_state=0)
+    >>> y = np.where(np.arange(1000) < 60, angle, np.nan)
+    >>> SemiSupervisedRegressor(random_state=0).fit(X, y).score(X, angle) > 0.95
+    True
+    """
 
     saved_as = "semi_supervised_regressor"
     _target_type = Numbers
 
     def predict(self, X: Any) -> HostArray:
+        """Predictions in the target's units."""
         scores = self._scores(X)
         return np.asarray(self._target_schema.decode(scores))
 
@@ -153,8 +167,24 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
         return numbers, ~np.isnan(numbers)
 
 
+@estimator
 class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
-    """Classification in which -1, None or NaN marks an unlabelled row."""
+    """Classification in which -1, None or NaN marks an unlabelled row.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in the order of the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from mgbdt import SemiSupervisedClassifier
+    >>> X, moon = make_moons(400, noise=0.05, random_state=0)
+    >>> y = [*moon[:20], *[-1] * 380]
+    >>> SemiSupervisedClassifier(random_state=0).fit(X, y).score(X, moon) > 0.9
+    True
+    """
 
     saved_as = "semi_supervised_classifier"
     _target_type = Classes
@@ -164,10 +194,12 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         return np.asarray(self._target_schema.labels)
 
     def predict_proba(self, X: Any) -> HostArray:
+        """Probabilities, with a column for each of `classes_`."""
         scores = self._scores(X).clip(1e-6, 1)
         return np.asarray(scores / scores.sum(axis=1, keepdims=True))
 
     def predict(self, X: Any) -> HostArray:
+        """The likeliest label of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
@@ -199,11 +231,20 @@ def _is_unlabelled(label: Any) -> bool:
     return label is None or str(label == label) != "True" or label in (-1, "-1")
 
 
-def _as_regressor(ensemble: Any) -> Any:
-    """Class probabilities are regressed, as only a plain sum of leaves can be corrected."""
+def _regressor(settings: SemiSupervisedSettings) -> Any:
+    """The ensemble. Classes are regressed, as only a plain sum of leaves can be corrected."""
+    ensemble = settings.template()
+    if ensemble is None and settings.chosen_backend:
+        return MGBDTRegressor(spec=_boosted_trees(settings.backend), backend=settings.backend)
     if not isinstance(ensemble, MGBDTClassifier):
         return ensemble
     params = ensemble.get_params(deep=False)
     if params.pop("class_weight") is not None or params["loss"] is not None:
         raise SpecError("The ensemble can't have a class_weight or a loss: pass sample_weight.")
     return MGBDTRegressor(**params)
+
+
+def _boosted_trees(backend: BackendSpec) -> dict[str, Any]:
+    width = "all" if backend.implementation.supports("vector_leaves") else 1
+    trees = {"kind": "trees", "start_rounds": 0, "max_depth": 6, "outputs_per_tree": width}
+    return {"layers": [trees | {"row_fraction": 0.7}], "strategy": "gradient", "epochs": 20}

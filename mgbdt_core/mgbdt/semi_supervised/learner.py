@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.convex.growing import extra_trees, fitted, grow
 from mgbdt.convex.regularizing import solve_statement
 from mgbdt.convex.views import leaf_view
 from mgbdt.data.folds import Fold
 from mgbdt.errors import SpecError
+from mgbdt.estimators.growing import extra_trees, grow
 from mgbdt.interfaces.convex.graphs import REACH, neighbour_graph, standardised
 from mgbdt.interfaces.convex.kernel import KernelView
 from mgbdt.interfaces.convex.leaf_table import IdleTreesError, LeafTable
@@ -27,7 +27,9 @@ MAX_LEAVES = 5_000
 
 
 @dataclass(frozen=True, eq=False)
-class Learner:
+class GraphLearner:
+    """Labelled and unlabelled rows, and the ensemble and graph that learn from them."""
+
     inputs: HostArray
     labels: HostArray
     """Shape (rows, targets), with NaN in unlabelled rows."""
@@ -68,7 +70,8 @@ class Learner:
         start = supervised.predict(self.inputs)
         spread = best.propagate(self.labels, self.weights * self.known, start)
         template = self._template(max(2, len(spread) // MAX_LEAVES), n_trees=50)
-        regrown = grow(template, self.inputs, spread, self.weights, self.key.child("regrown"))
+        key = self.key.child("regrown")
+        regrown = leaf_view(grow(template, self.inputs, spread, self.weights, key))
         with suppress(IdleTreesError):
             regrown = self._corrected(regrown, best.graph, best.anchor)
         return regrown, True
@@ -80,7 +83,7 @@ class Learner:
 
     def _supervised(self, rows: HostArray, template: Any) -> Any:
         key = self.key.child("supervised")
-        return fitted(template, self.inputs[rows], self.labels[rows], self.weights[rows], key)
+        return grow(template, self.inputs[rows], self.labels[rows], self.weights[rows], key)
 
     @cached_property
     def _points(self) -> HostArray:

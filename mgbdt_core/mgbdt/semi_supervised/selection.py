@@ -19,7 +19,7 @@ from mgbdt.types import HostArray
 SMOOTHING = 0.01
 ANCHORS = (1e-2, 1e-3, 1e-5)
 STANDARD_ERRORS = 2.0
-ROUT, ROUT_ERRORS = 0.75, 1.5
+LARGE_GAIN, LARGE_GAIN_ERRORS = 0.75, 1.5
 """A graph that removes this share of the squared error needs fewer standard errors. Such a gain
 comes from mending a few gross mistakes, which inflate the standard error too."""
 MIN_CHECKED = 10
@@ -28,6 +28,8 @@ MIN_CHECKED = 10
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """A graph, and the cost of moving an unlabelled row from its supervised prediction."""
+
     graph: Any
     anchor: float
 
@@ -73,7 +75,7 @@ def choose(
 
 
 def _is_sure(gains: HostArray, errors: HostArray) -> bool:
-    needed = ROUT_ERRORS if gains.sum() > ROUT * errors.sum() else STANDARD_ERRORS
+    needed = LARGE_GAIN_ERRORS if gains.sum() > LARGE_GAIN * errors.sum() else STANDARD_ERRORS
     return bool(gains.mean() > needed * gains.std(ddof=1) / np.sqrt(len(gains)))
 
 

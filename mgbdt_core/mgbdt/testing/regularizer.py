@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from mgbdt.convex import RegularizedModel, regularize, solve
-from mgbdt.convex.growing import extra_trees
 from mgbdt.convex.regularizing import observe
 from mgbdt.convex.views import leaf_view
+from mgbdt.estimators.growing import extra_trees
 from mgbdt.specs import RegularizerSpec
 from mgbdt.storage.saveable import dump_model, restore_model
 from mgbdt.testing.harness import (

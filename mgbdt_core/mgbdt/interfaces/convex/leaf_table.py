@@ -15,7 +15,7 @@ BYTES_PER_ROW_AND_TREE = 48
 
 
 class IdleTreesError(SpecError):
-    """A model's head gives its trees no weight."""
+    """None of a model's trees can move its prediction."""
 
 
 class LeafTable:
@@ -38,7 +38,9 @@ class LeafTable:
             for tree, (gain, _) in movers.items()
         ]
         if not values:
-            raise SpecError("With several targets, only trees with vector leaves can be corrected.")
+            raise IdleTreesError(
+                "With several targets, only trees with vector leaves can be corrected."
+            )
         self.values: HostArray = np.concatenate(values)
         self.offsets = offsets([len(part) for part in values])
         n_rows = len(self._blocks[0].inputs)

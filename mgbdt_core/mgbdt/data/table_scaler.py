@@ -1,4 +1,4 @@
-"""`Features`: a user's table as a matrix that suits random thresholds and distances alike."""
+"""`TableScaler`: a user's table as a matrix that suits random thresholds and distances alike."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -19,7 +19,7 @@ REACH = 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
+class TableScaler:
     """Indicators for categories and gaps, and numbers with about unit spread."""
 
     one_hot: OneHot
