@@ -10,9 +10,9 @@ from mgbdt_backends.native.edges import find_edges
 
 def codes_and_edges(X, max_bins):
     X, rows = read_only(X), Rows(len(X))
-    binned = bin_inputs(X, find_edges(X, rows, max_bins), rows)
+    binned = bin_inputs(X, find_edges(X, rows, max_bins))
     groups, lanes = divmod(binned.places, LANES)
-    return binned.codes[groups, :, lanes].T, binned.edges
+    return (binned.codes[groups] >> 8 * lanes[:, None] & 255).T, binned.edges
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -30,7 +30,7 @@ class NativeBackend(TreeBackend[NativeSpec]):
 
     def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> Binned | Shard:
         inputs = read_only(inputs)
-        binned = bin_inputs(inputs, find_edges(inputs, rows, growth.max_bins), rows)
+        binned = bin_inputs(inputs, find_edges(inputs, rows, growth.max_bins))
         return Shard(binned, rows, int(rows.largest(rows.count))) if rows.is_shard else binned
 
     def boost(
@@ -40,6 +40,7 @@ class NativeBackend(TreeBackend[NativeSpec]):
         weights: HostArray | None,
         growth: Growth,
         key: Key,
+        signs: HostArray | None = None,
     ) -> Forest:
         n_rows, n_outputs = residuals.shape
         binned, rows = prepared[:2] if isinstance(prepared, Shard) else (prepared, Rows(n_rows))
@@ -47,9 +48,11 @@ class NativeBackend(TreeBackend[NativeSpec]):
         if not n_rows == len(weights) == binned.codes.shape[1]:
             raise ValueError("Inputs, residuals and weights must have the same rows.")
         shape = (rows.total_count, len(binned.edges), n_outputs)
-        plan = make_plan(growth, shape, float(rows.maximum(weights)), self.spec.sketch, key)
+        plan = make_plan(growth, shape, float(rows.maximum(weights)), self.spec.sketch, key, signs)
         if isinstance(prepared, Shard):
             heap = grow_on_shard(prepared, plan, read_only(residuals), weights)
         else:
             heap = grow(binned, plan, read_only(residuals), weights)
         return to_forest(heap, binned.edges, n_outputs)
+
+    boost_monotone = boost

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgbdt.runtime import Rows, kernel, parallel_map, row_ranges, simd
+from mgbdt.runtime import kernel, parallel_map, row_ranges, simd
 from mgbdt.types import HostArray
 from mgbdt_backends.native.edges import EDGE_SLOTS
 
@@ -15,32 +15,41 @@ _PIVOTS = 16
 
 class Binned(NamedTuple):
     codes: HostArray
-    """uint8, of shape (groups, rows, LANES)."""
+    """int64, of shape (groups, rows), with a byte for each lane."""
     edges: HostArray
+    n_codes: HostArray
+    """For each column."""
     columns: HostArray
     """The column in each lane of each group, or -1. Columns with few bins go together."""
     places: HostArray
     """Each column's group times LANES, plus its lane."""
     bin_offsets: HostArray
     """Where each group's bins start in a node's histogram."""
-    has_gaps: HostArray
-    """For each group."""
 
 
-def bin_inputs(inputs: HostArray, edges: HostArray, rows: Rows) -> Binned:
+def bin_inputs(inputs: HostArray, edges: HostArray) -> Binned:
+    """Give each value the code of its bin."""
     n_rows, n_columns = inputs.shape
     n_codes = 2 + np.count_nonzero(edges < np.inf, axis=1)
-    order = np.argsort(n_codes, kind="stable")
-    columns = np.append(order, [-1] * (-n_columns % LANES)).astype(np.int64).reshape(-1, LANES)
-    sizes = np.where(columns < 0, 0, n_codes[columns]).max(axis=1)
+    columns, bin_offsets = group_columns(n_codes)
     codes = np.empty((len(columns), n_rows, LANES), np.uint8)
     pivots = np.ascontiguousarray(edges[:, _PIVOTS - 1 :: _PIVOTS])
-    gaps = parallel_map(
+    parallel_map(
         lambda span: _encode(inputs, edges, pivots, columns, codes, *span),
         row_ranges(n_rows, 2 * n_columns),
     )
-    has_gaps = rows.largest(np.any(gaps, axis=0))
-    return Binned(codes, edges, columns, np.argsort(order), np.append(0, sizes.cumsum()), has_gaps)
+    places = np.argsort(columns.ravel()[:n_columns])
+    packed = codes.view(np.int64).reshape(len(columns), n_rows)
+    return Binned(packed, edges, n_codes, columns, places, bin_offsets)
+
+
+def group_columns(n_codes: HostArray) -> tuple[HostArray, HostArray]:
+    """`Binned.columns` and `Binned.bin_offsets`, for columns with these numbers of codes."""
+    columns = np.full((-(-len(n_codes) // LANES), LANES), -1)
+    columns.flat[: len(n_codes)] = np.argsort(n_codes, kind="stable")
+    bin_offsets = np.zeros(len(columns) + 1, np.int64)
+    n_codes[columns].max(axis=1, where=columns >= 0, initial=0).cumsum(out=bin_offsets[1:])
+    return columns, bin_offsets
 
 
 @kernel
@@ -52,12 +61,10 @@ def _encode(
     codes: HostArray,
     start: int,
     stop: int,
-) -> HostArray:
+) -> None:
     """Two vector comparisons find a code: one with every 16th edge, one with the 16 it names."""
-    has_gaps = np.zeros(len(columns), np.bool_)
     for first in range(start, stop, 64):
         for group in range(len(columns)):
-            gaps = False
             for lane in range(LANES):
                 column = max(columns[group, lane], 0)
                 is_real = columns[group, lane] >= 0
@@ -69,6 +76,3 @@ def _encode(
                     fine = simd.load(edges, column * EDGE_SLOTS + below, _PIVOTS)
                     below += simd.count_true(wide > fine)
                     codes[group, row, lane] = (below + (value == value)) * is_real
-                    gaps |= (value != value) & is_real
-            has_gaps[group] |= gaps
-    return has_gaps

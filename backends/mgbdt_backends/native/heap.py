@@ -6,6 +6,7 @@ import numpy as np
 
 from mgbdt.forest import Forest
 from mgbdt.runtime import kernel
+from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 from mgbdt_backends.native.plan import Plan
 
@@ -58,7 +59,7 @@ def to_forest(heap: Heap, edges: HostArray, n_outputs: int) -> Forest:
     )
 
 
-@kernel
+@subroutine
 def leaf_place(node: int, size: int) -> int:
     """Where a leaf's values stand, in a heap with `size` places."""
     while node < size:

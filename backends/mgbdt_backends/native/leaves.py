@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgbdt.runtime import kernel
+from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 from mgbdt_backends.native.heap import Heap, leaf_place
 from mgbdt_backends.native.levels import exists
@@ -11,13 +11,18 @@ from mgbdt_backends.native.records import fixed_point
 from mgbdt_backends.native.workspace import Workspace
 
 
-@kernel
-def leaf_value(plan: Plan, total: int, weight: int, scale: float) -> float:
-    mass = weight / plan.weight_scale + plan.l2
-    return plan.learning_rate * (total / scale) / mass if weight > 0 else 0.0
+@subroutine
+def leaf_value(plan: Plan, total: int, weight: int, scale: float, bounds: HostArray) -> float:
+    """What a leaf with these fixed-point sums adds to one output."""
+    if weight <= 0:
+        return 0.0
+    if plan.monotone is None:
+        return plan.learning_rate * (total / scale) / (weight / plan.weight_scale + plan.l2)
+    value = min(max(total / (weight + plan.l2 * plan.weight_scale), bounds[0]), bounds[1])
+    return plan.learning_rate * (value * plan.weight_scale / scale)
 
 
-@kernel
+@subroutine
 def sum_leaf(
     space: Workspace,
     node: int,
@@ -35,7 +40,7 @@ def sum_leaf(
             sums[output] += fixed_point(factor * residuals[row, output])
 
 
-@kernel
+@subroutine
 def take_off(space: Workspace, node: int, values: HostArray, residuals: HostArray) -> None:
     """Subtract a leaf's values from the residuals of all its rows."""
     for span in range(2):
@@ -50,7 +55,7 @@ def take_off(space: Workspace, node: int, values: HostArray, residuals: HostArra
                     residuals[row, output] -= values[output]
 
 
-@kernel
+@subroutine
 def finish_leaves(
     space: Workspace,
     plan: Plan,
@@ -64,7 +69,7 @@ def finish_leaves(
     parts: int,
 ) -> None:
     column, size = heap.column[step, tree], 1 << plan.max_depth
-    sums = np.empty(residuals.shape[1], np.int64)
+    sums = space.outputs[part, : residuals.shape[1]]
     for node in range(1 + part, 2 * size, parts):
         if not exists(column, node) or (node < size and column[node] >= 0):
             continue
@@ -74,7 +79,8 @@ def finish_leaves(
         else:
             sum_leaf(space, node, residuals, weights, scale, sums)
         values = heap.values[step, tree, leaf_place(node, size)]
+        weight, bounds = space.totals[node, 0], space.bounds[node]
         for output in range(len(sums)):
-            values[output] = leaf_value(plan, sums[output], space.totals[node, 0], scale)
+            values[output] = leaf_value(plan, sums[output], weight, scale, bounds)
         if step + 1 < len(plan.row_keys):
             take_off(space, node, values, residuals)

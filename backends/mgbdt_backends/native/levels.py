@@ -1,26 +1,24 @@
-"""The two stages of growing one level of a tree: search its nodes, then split them.
+"""The two stages of growing one level of a tree: search its nodes, then split them."""
 
-Each stage does share `part` of `parts`, and shares touch nothing of each other's.
-"""
-
-from mgbdt.runtime import kernel
+from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES, Binned
 from mgbdt_backends.native.heap import Heap
 from mgbdt_backends.native.histogram import accumulate, subtract
+from mgbdt_backends.native.monotone import bound_children
 from mgbdt_backends.native.partition import partition
 from mgbdt_backends.native.plan import Plan
 from mgbdt_backends.native.records import gather
 from mgbdt_backends.native.splitting import best_group, search_group
-from mgbdt_backends.native.workspace import Workspace
+from mgbdt_backends.native.workspace import CODE, COLUMN, MIDDLE, MISSING_LEFT, Workspace
 
 
-@kernel
+@subroutine
 def exists(column: HostArray, node: int) -> bool:
     return node == 1 or column[node // 2] >= 0
 
 
-@kernel
+@subroutine
 def search_level(
     space: Workspace,
     binned: Binned,
@@ -58,15 +56,13 @@ def search_level(
                 start, stop = spans[node, 0, 0], spans[node, 0, 1]
                 codes = binned.codes[group]
                 accumulate(histogram, codes, space.order, records, start, stop, space.record)
-            space.gains[node - first, group] = 0
-            if totals[node, 0] >= 2 * plan.min_weight:
-                space.gains[node - first, group] = search_group(
-                    binned, plan, step, tree, node, group, histogram, totals[node],
-                    space.record, space.choices[node - first, group],
-                )  # fmt: skip
+            search_group(
+                plan, plan.monotone, step, tree, node, binned.columns[group], histogram,
+                totals[node], space.bounds[node], space.record, space.choices[node - first, group],
+            )  # fmt: skip
 
 
-@kernel
+@subroutine
 def split_level(
     space: Workspace,
     binned: Binned,
@@ -84,17 +80,25 @@ def split_level(
     # Rows outside the sample matter only if another round needs their residuals.
     n_spans = 1 + (step + 1 < len(plan.row_keys))
     for node in range(first + part, 2 * first, parts):
-        choices = space.choices[node - first]
-        group = best_group(space.gains[node - first], choices) if exists(column, node) else -1
+        group = best_group(space.choices[node - first]) if exists(column, node) else -1
         if group < 0:
             continue
-        chosen, code, missing_left = choices[group, 0], choices[group, 1], choices[group, 2] > 0
+        choice, left = space.choices[node - first, group], 2 * node
+        chosen, code, missing_left = (
+            int(choice[COLUMN]),
+            int(choice[CODE]),
+            choice[MISSING_LEFT] > 0,
+        )
         column[node], heap.code[step, tree, node] = chosen, code
         heap.missing_left[step, tree, node] = missing_left
+        bound_children(space.bounds, node, plan.monotone, chosen, choice[MIDDLE])
+        codes, lane = binned.codes[group], binned.places[chosen] % LANES
         for span in range(n_spans):
-            partition(space, binned, node, span, chosen, code, missing_left)
+            start, stop = spans[node, span, 0], spans[node, span, 1]
+            cut = partition(space.order, space.spare, start, stop, codes, lane, code, missing_left)
+            spans[left, span, 0], spans[left, span, 1] = start, cut
+            spans[left + 1, span, 0], spans[left + 1, span, 1] = cut, stop
 
-        left = 2 * node
         smaller = left + (2 * spans[left, 0, 1] > spans[node, 0, 0] + spans[node, 0, 1])
         space.smaller[node] = smaller
         space.slots[smaller], space.slots[smaller ^ 1] = node, space.slots[node]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgbdt.runtime import Key, kernel
+from mgbdt.runtime import Key
+from mgbdt.runtime.jit import subroutine
 from mgbdt.runtime.random import uniforms
 from mgbdt.specs import Growth
 from mgbdt.types import HostArray
@@ -44,6 +45,8 @@ class Plan(NamedTuple):
     """For each round and output, the channel (from 1) that it adds to."""
     signs: HostArray
     """For each round and output, whether it adds (1) or subtracts (-1)."""
+    monotone: HostArray | None
+    """For each column, whether trees must rise with it (1), fall (-1) or are free (0)."""
 
 
 def make_plan(
@@ -52,6 +55,7 @@ def make_plan(
     largest_weight: float,
     sketch: int,
     key: Key,
+    monotone: HostArray | None = None,
 ) -> Plan:
     """`shape` counts all rows, the columns and the outputs."""
     n_rows, n_columns, n_outputs = shape
@@ -77,10 +81,11 @@ def make_plan(
         allowed=_allowed(growth, n_trees, n_columns, key.child("columns")),
         channels=channels,
         signs=signs,
+        monotone=None if monotone is None else np.array(monotone, np.float64),
     )
 
 
-@kernel
+@subroutine
 def residual_scale(residual_bits: int, largest: float) -> float:
     """A weighted residual counts as rint(w * r * scale), in float64.
 
@@ -102,8 +107,7 @@ def _allowed(growth: Growth, n_trees: int, n_columns: int, key: Key) -> HostArra
     count = math.ceil(growth.column_fraction * n_columns)
     if count == n_columns:
         return np.ones((1, 1, n_columns), np.bool_)
-    draws = _draws(key, growth.rounds, n_trees, n_columns)
-    return draws <= np.sort(draws)[..., count - 1 : count]
+    return _draws(key, growth.rounds, n_trees, n_columns).argsort().argsort() < count
 
 
 def _sketch(

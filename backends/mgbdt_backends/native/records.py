@@ -2,29 +2,30 @@
 
 import numpy as np
 
-from mgbdt.runtime import kernel, simd
+from mgbdt.runtime import simd
+from mgbdt.runtime.jit import subroutine
 from mgbdt.runtime.random import uniform
 from mgbdt.types import HostArray
 from mgbdt_backends.native.plan import Plan
 from mgbdt_backends.native.workspace import Workspace
 
 
-@kernel
-def largest_magnitude(residuals: HostArray) -> float:
-    """Floats of one sign order as their bits do, and an integer maximum vectorises."""
-    bits = residuals.reshape(-1).view(np.int32)
+@subroutine
+def largest_magnitude(residuals: HostArray, start: int, stop: int) -> float:
+    """Of some rows. Floats of one sign order as their bits do, and integer maxima vectorise."""
+    bits = residuals[start:stop].view(np.int32).flat
     largest = np.int32(0)
     for at in range(len(bits)):
         largest = max(largest, np.int32(bits[at] & 0x7FFFFFFF))
     return np.float64(np.int32(largest).view(np.float32))
 
 
-@kernel
+@subroutine
 def fixed_point(value: float) -> np.int64:
     return np.int64(np.rint(value))
 
 
-@kernel
+@subroutine
 def write_records(
     space: Workspace,
     plan: Plan,
@@ -35,13 +36,14 @@ def write_records(
     scale: float,
     start: int,
     stop: int,
+    part: int,
 ) -> None:
     """`residuals` holds only this tree's outputs."""
     size = len(space.record)
-    records = space.records.reshape(-1)[start * size : stop * size]
+    records = space.records[start * size : stop * size]
     residuals, weights = residuals[start:stop], weights[start:stop]
-    if plan.tree_width == 1:
-        column = residuals.reshape(-1)
+    if size == 2 and plan.tree_width == 1:
+        column = residuals.flat
         for row in range(len(weights)):
             weight = np.float64(weights[row])
             records[row * size] = fixed_point(weight * plan.weight_scale)
@@ -49,7 +51,7 @@ def write_records(
         return
     channels = plan.channels[step, tree * plan.tree_width :]
     signs = plan.signs[step, tree * plan.tree_width :]
-    signed = np.empty(residuals.shape[1], np.int64)
+    signed = space.outputs[part, : residuals.shape[1]]
     for row in range(len(weights)):
         weight = np.float64(weights[row])
         for output in range(len(signed)):
@@ -60,16 +62,16 @@ def write_records(
             records[np.uint64(row * size + channels[output])] += signed[output]
 
 
-@kernel
-def start_root(space: Workspace, plan: Plan, step: int, first_row: int) -> None:
+@subroutine
+def start_root(space: Workspace, key: int, row_fraction: float) -> None:
     """Put the round's rows in the root, and the others behind them."""
     order, spare, n_rows = space.order, space.spare, len(space.order)
     n_sampled = n_rows
-    if plan.row_fraction < 1:
-        n_sampled, key = 0, plan.row_keys[step]
+    if row_fraction < 1:
+        n_sampled = 0
         for row in range(n_rows):
             order[np.uint64(n_sampled)] = spare[np.uint64(row - n_sampled)] = row
-            n_sampled += uniform(key, first_row + row) < plan.row_fraction
+            n_sampled += uniform(key, row) < row_fraction
         for at in range(n_rows - n_sampled):
             order[n_sampled + at] = spare[at]
     else:
@@ -77,10 +79,10 @@ def start_root(space: Workspace, plan: Plan, step: int, first_row: int) -> None:
             order[row] = row
     spans = space.spans
     spans[1, 0, 0], spans[1, 0, 1], spans[1, 1, 0], spans[1, 1, 1] = 0, n_sampled, n_sampled, n_rows
-    gather(space, 1, n_sampled < n_rows)
+    gather(space, np.int64(1), n_sampled < n_rows)
 
 
-@kernel
+@subroutine
 def gather(space: Workspace, node: int, keep: bool) -> None:
     """Total a node's records, and if `keep`, line them up for the histogram kernel."""
     record, records, gathered, order = space.record, space.records, space.gathered, space.order

@@ -15,13 +15,13 @@ from mgbdt.runtime.rows import run_uniforms
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES, Binned
 from mgbdt_backends.native.heap import Heap, empty_heap
-from mgbdt_backends.native.levels import split_level
 from mgbdt_backends.native.plan import Plan, residual_scale
-from mgbdt_backends.native.records import gather, largest_magnitude, start_root, write_records
 from mgbdt_backends.native.shard_stages import (
     build_histograms,
     search_histograms,
     set_leaves,
+    split_nodes,
+    start_tree,
     sum_leaves,
 )
 from mgbdt_backends.native.workspace import Workspace, make_workspace
@@ -67,10 +67,10 @@ def _grow_round(trees: list["_Tree"], rows: Rows, plan: Plan, step: int) -> None
         pieces = np.split(summed, np.cumsum([each.size for each in own])[:-1])
         return [(tree, pieces[at].reshape(own[at].shape)) for at, tree in enumerate(trees)]
 
-    sampled = None
+    sampled = np.ones(rows.count, np.bool_)
     if plan.row_fraction < 1:
         sampled = run_uniforms(int(plan.row_keys[step]), rows.runs) < plan.row_fraction
-    largest = rows.largest(np.array([largest_magnitude(tree.residuals) for tree in trees]))
+    largest = rows.largest(np.array([np.abs(t.residuals).max(initial=0) for t in trees], float))
     parallel_map(lambda at: trees[at].start(step, largest[at], sampled), range(len(trees)))
     for _ in range(plan.max_depth):
         if not any(len(tree.nodes) for tree in trees):
@@ -81,10 +81,7 @@ def _grow_round(trees: list["_Tree"], rows: Rows, plan: Plan, step: int) -> None
 
 def _record_columns(binned: Binned) -> HostArray:
     """The column of each record in a histogram, or -1 for one that only pads its group."""
-    sizes, n_codes = (
-        np.diff(binned.bin_offsets),
-        2 + np.count_nonzero(binned.edges < np.inf, axis=1),
-    )
+    sizes, n_codes = np.diff(binned.bin_offsets), binned.n_codes
     columns = np.repeat(binned.columns, sizes, axis=0)
     codes = np.arange(len(columns)) - np.repeat(binned.bin_offsets[:-1], sizes)
     return np.where(codes[:, None] < n_codes[columns], columns, -1).ravel()
@@ -132,25 +129,19 @@ class _Tree:
         shape = (2, 2 ** (plan.max_depth - 1), len(record_columns) + LANES, plan.n_channels)
         self.built, self.searched = np.zeros(shape, np.int64)
 
-    def start(self, step: int, largest: float, sampled: HostArray | None) -> None:
+    def start(self, step: int, largest: float, sampled: HostArray) -> None:
         space, plan, count = self.space, self.plan, len(self.weights)
         self.step, self.scale = step, residual_scale(plan.residual_bits, float(largest))
         self.level, self.nodes = 0, np.ones(1, np.int64)
-        self.leaves, self.is_in_order = self.nodes[:0], sampled is None
+        self.leaves = self.nodes[:0]
         self.own: dict[int, HostArray] = {}
         self.whole: dict[int, HostArray] = {}
         # Only the columns that this tree may split on are worth sending.
         allowed = plan.allowed[step % len(plan.allowed), self.number % plan.allowed.shape[1]]
         self.sent = np.flatnonzero(np.append(np.append(allowed, False)[self.record_columns], True))
-        write_records(
-            space, plan, step, self.number, self.residuals, self.weights, self.scale, 0, count
-        )
-        if sampled is None:
-            start_root(space, plan, step, 0)
-        else:  # A shard's rows needn't be numbered in one run, as `start_root` would have them.
-            space.order[:] = np.concatenate([np.flatnonzero(sampled), np.flatnonzero(~sampled)])
-            space.spans[1] = (0, sampled.sum()), (sampled.sum(), count)
-            gather(space, 1, True)
+        space.order[:] = np.concatenate([np.flatnonzero(sampled), np.flatnonzero(~sampled)])
+        space.spans[1] = (0, sampled.sum()), (sampled.sum(), count)
+        start_tree(space, plan, step, self.number, self.residuals, self.weights, self.scale)
 
     def build(self) -> HostArray:
         """This shard's summaries of the root, or of the level's left children.
@@ -160,8 +151,7 @@ class _Tree:
         space = self.space
         nodes = space.smaller[self.nodes[::2] // 2] if self.level else self.nodes
         built = self.built[2**self.level // 2 :][: len(nodes)]
-        records = space.records if self.is_in_order and not self.level else space.gathered
-        _by_share(build_histograms, space, self.binned, records, nodes, _flat(built))
+        _by_share(build_histograms, space, self.binned, nodes, _flat(built))
         built[:, -LANES] = space.totals[nodes]
         summaries = built.take(self.sent, axis=1)
         self.own = _with_siblings(nodes, summaries, self.own)
@@ -177,7 +167,7 @@ class _Tree:
             for histogram, node in zip(whole, nodes.tolist(), strict=True):
                 histogram[self.sent] = self.whole[node]
             _by_share(search_histograms, *place, *where, nodes, _flat(whole))
-            _by_share(split_level, *place, self.heap, *where)
+            _by_share(split_nodes, *place, self.heap, *where)
         splits = self.heap.column[self.step, self.number, nodes] >= 0
         self.level, self.nodes = self.level + 1, (2 * nodes[splits, None] + (0, 1)).ravel()
         self.leaves = np.append(self.leaves, nodes[~splits])

@@ -9,16 +9,32 @@ from mgbdt_backends.native.binning import LANES, Binned
 from mgbdt_backends.native.heap import Heap, leaf_place
 from mgbdt_backends.native.histogram import accumulate
 from mgbdt_backends.native.leaves import leaf_value, sum_leaf, take_off
+from mgbdt_backends.native.levels import split_level
 from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.records import gather, write_records
 from mgbdt_backends.native.splitting import search_group
 from mgbdt_backends.native.workspace import Workspace
+
+
+@kernel
+def start_tree(
+    space: Workspace,
+    plan: Plan,
+    step: int,
+    tree: int,
+    residuals: HostArray,
+    weights: HostArray,
+    scale: float,
+) -> None:
+    """Write this shard's records, and line up those of the root."""
+    write_records(space, plan, step, tree, residuals, weights, scale, 0, len(weights), 0)
+    gather(space, 1, True)
 
 
 @kernel
 def build_histograms(
     space: Workspace,
     binned: Binned,
-    records: HostArray,
     nodes: HostArray,
     summaries: HostArray,
     part: int,
@@ -31,7 +47,7 @@ def build_histograms(
         low, high = binned.bin_offsets[group] * size, binned.bin_offsets[group + 1] * size
         start, stop = space.spans[nodes[at], 0, 0], space.spans[nodes[at], 0, 1]
         histogram, codes = summaries[at, low:high], binned.codes[group]
-        accumulate(histogram, codes, space.order, records, start, stop, space.record)
+        accumulate(histogram, codes, space.order, space.gathered, start, stop, space.record)
 
 
 @kernel
@@ -53,13 +69,27 @@ def search_histograms(
     for task in range(n_tasks * part // parts, n_tasks * (part + 1) // parts):
         group, at = task % n_groups, task // n_groups
         low, high = binned.bin_offsets[group] * size, binned.bin_offsets[group + 1] * size
-        total, place = summaries[at, end:], nodes[at] - (1 << level)
-        space.gains[place, group] = 0
-        if total[0] >= 2 * plan.min_weight:
-            space.gains[place, group] = search_group(
-                binned, plan, step, tree, nodes[at], group, summaries[at, low:high], total,
-                space.record, space.choices[place, group],
-            )  # fmt: skip
+        node, histogram, total = nodes[at], summaries[at, low:high], summaries[at, end:]
+        search_group(
+            plan, plan.monotone, step, tree, node, binned.columns[group], histogram, total,
+            space.bounds[node], space.record, space.choices[node - (1 << level), group],
+        )  # fmt: skip
+
+
+@kernel
+def split_nodes(
+    space: Workspace,
+    binned: Binned,
+    plan: Plan,
+    heap: Heap,
+    step: int,
+    tree: int,
+    level: int,
+    part: int,
+    parts: int,
+) -> None:
+    """Send this shard's rows down the level's best splits."""
+    split_level(space, binned, plan, heap, step, tree, level, part, parts)
 
 
 @kernel
@@ -102,7 +132,8 @@ def set_leaves(
     """Give the leaves their values, from their sums over all shards."""
     for at in range(part, len(leaves), parts):
         values = heap.values[step, tree, leaf_place(leaves[at], heap.column.shape[2])]
+        bounds = space.bounds[leaves[at]]
         for output in range(residuals.shape[1]):
-            values[output] = leaf_value(plan, sums[at, 1 + output], sums[at, 0], scale)
+            values[output] = leaf_value(plan, sums[at, 1 + output], sums[at, 0], scale, bounds)
         if step + 1 < len(plan.row_keys):
             take_off(space, leaves[at], values, residuals)

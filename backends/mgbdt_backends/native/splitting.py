@@ -10,106 +10,119 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.runtime import kernel, simd
+from mgbdt.runtime import simd
+from mgbdt.runtime.jit import subroutine
 from mgbdt.runtime.random import uniform
 from mgbdt.types import HostArray
-from mgbdt_backends.native.binning import LANES, Binned
+from mgbdt_backends.native.binning import LANES
+from mgbdt_backends.native.monotone import bounded_gain, node_limits
 from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.workspace import CODE, COLUMN, GAIN, MIDDLE, MISSING_LEFT
 
 ROUNDING = 2.0**-40
 """A gain below this share of the parent's score is rounding error."""
 
 
-@kernel
+@subroutine
 def _scan(
     histogram: HostArray,
-    whole: Any,
+    total: HostArray,
     l2: float,
     min_weight: float,
     record: tuple[int, ...],
-    gaps: bool,
-) -> tuple[Any, Any, Any, Any]:
-    """Each lane's best score, code, direction for NaN, and weight on the left."""
-    size = LANES * len(record)
+    limits: Any,
+) -> tuple[Any, Any, Any, Any, Any]:
+    """Each lane's best score, code, direction for NaN, weight on the left, and middle value."""
+    size, whole = LANES * len(record), simd.tile(simd.load(total, 0, record), LANES)
     totals = simd.to_float64(whole)
     penalty, least = simd.splat(l2, LANES), simd.splat(min_weight, LANES)
-    best = best_code = best_direction = best_weight = simd.splat(0.0, LANES)
-    for missing_left in range(1 + gaps):
-        sums = simd.load(histogram, 0, whole) if missing_left else whole - whole
-        before, code, one = best, simd.splat(0.0, LANES), simd.splat(1.0, LANES)
+    zero, one = simd.splat(0.0, LANES), simd.splat(1.0, LANES)
+    best = best_code = best_direction = best_weight = best_middle = zero
+    gaps = simd.load(histogram, 0, whole)
+    has_gaps = simd.count_true(simd.head_and_squares(simd.to_float64(gaps), record)[0] > zero) > 0
+    for missing_left in range(1 + has_gaps):
+        sums, before, code = gaps if missing_left else whole - whole, best, zero
         for at in range(size, len(histogram), size):
             sums, code = sums + simd.load(histogram, at, whole), code + one
             left = simd.to_float64(sums)
             left_weight, left_squares = simd.head_and_squares(left, record)
             right_weight, right_squares = simd.head_and_squares(totals - left, record)
-            left_mass, right_mass = left_weight + penalty, right_weight + penalty
-            score = (left_squares * right_mass + right_squares * left_mass) / (
-                left_mass * right_mass
-            )
-            better = (score > best) & (left_weight >= least) & (right_weight >= least)
+            if limits is None:
+                left_mass, right_mass, middle = left_weight + penalty, right_weight + penalty, zero
+                score = (left_squares * right_mass + right_squares * left_mass) / (
+                    left_mass * right_mass
+                )
+            else:
+                score, middle = bounded_gain(left, totals - left, l2, limits)
+            score = simd.where((left_weight >= least) & (right_weight >= least), score, zero)
+            better = score > best
             best = simd.where(better, score, best)
             best_code = simd.where(better, code, best_code)
             best_weight = simd.where(better, left_weight, best_weight)
+            best_middle = simd.where(better, middle, best_middle)
         if missing_left:
             best_direction = simd.where(best > before, one, best_direction)
-    return best, best_code, best_direction, best_weight
+    return best, best_code, best_direction, best_weight, best_middle
 
 
-@kernel
+@subroutine
 def search_group(
-    binned: Binned,
     plan: Plan,
+    signs: HostArray | None,
     step: int,
     tree: int,
     node: int,
-    group: int,
+    columns: HostArray,
     histogram: HostArray,
     total: HostArray,
+    bounds: HostArray,
     record: tuple[int, ...],
     choice: HostArray,
-) -> float:
-    """The gain of a group's best split, or 0. Its column, code and direction go in `choice`."""
-    l2 = plan.l2 * plan.weight_scale
-    whole = simd.tile(simd.load(total, 0, record), LANES)
-    scores, codes, directions, left_weights = _scan(
-        histogram, whole, l2, plan.min_weight, record, binned.has_gaps[group]
-    )
-    weight, squares = np.float64(total[0]), 0.0
-    for channel in range(1, len(record)):
-        squares += np.float64(total[channel]) * np.float64(total[channel])
-    parent = squares / (weight + l2)
+) -> None:
+    """Write a group's best split into `choice`. Its gain is 0 if there is none.
 
-    sampled = plan.allowed.shape[0] * plan.allowed.shape[1] > 1
-    best = 0.0
+    `signs` is the plan's. As an argument of its own, it decides which code is compiled.
+    """
+    choice[GAIN] = 0
+    if total[0] < 2 * plan.min_weight:
+        return
+    l2, weight, squares = plan.l2 * plan.weight_scale, np.float64(total[0]), 0.0
+    if signs is None:
+        for channel in range(1, len(record)):
+            squares += np.float64(total[channel]) * np.float64(total[channel])
+        parent = baseline = squares / (weight + l2)
+        found = _scan(histogram, total, l2, plan.min_weight, record, None)
+    else:
+        limits = node_limits(signs, columns, bounds, total, l2)
+        parent, baseline = abs(limits[3]), 0.0
+        found = _scan(histogram, total, l2, plan.min_weight, record, limits)
+    scores, codes, directions, left_weights, middles = found
+
+    samples = plan.allowed.shape[0] * plan.allowed.shape[1] > 1
     for lane in range(LANES):
-        column = binned.columns[group, lane]
-        gain = simd.lane(scores, lane) - parent
+        column, gain = columns[lane], simd.lane(scores, lane) - baseline
         if column < 0 or not gain > ROUNDING * parent:
             continue
-        if not plan.allowed[step * sampled, tree * sampled, column]:
+        if not plan.allowed[step * samples, tree * samples, column]:
             continue
         if plan.split_noise > 0:
-            draw = uniform(plan.noise_keys[step, tree], node * len(binned.edges) + column)
+            draw = uniform(plan.noise_keys[step, tree], node * plan.allowed.shape[2] + column)
             gain *= 1 + plan.split_noise * (2 * draw - 1)
-        if gain > best or (gain == best and column < choice[0]):
-            best = gain
-            choice[0], choice[1] = column, simd.lane(codes, lane)
+        if gain > choice[GAIN] or (gain == choice[GAIN] and column < choice[COLUMN]):
+            choice[GAIN], choice[COLUMN] = gain, column
+            choice[CODE], choice[MIDDLE] = simd.lane(codes, lane), simd.lane(middles, lane)
             if histogram[lane * len(record)] == 0:  # No NaN came here: follow the crowd.
-                choice[2] = 2 * simd.lane(left_weights, lane) > weight
+                choice[MISSING_LEFT] = 2 * simd.lane(left_weights, lane) > weight
             else:
-                choice[2] = simd.lane(directions, lane)
-    return best
+                choice[MISSING_LEFT] = simd.lane(directions, lane)
 
 
-@kernel
-def best_group(gains: HostArray, choices: HostArray) -> int:
+@subroutine
+def best_group(choices: HostArray) -> int:
     """The group with a node's best split, or -1 if it stays a leaf."""
-    best = -1
-    for group in range(len(gains)):
-        if gains[group] > 0 and (
-            best < 0
-            or gains[group] > gains[best]
-            or (gains[group] == gains[best] and choices[group, 0] < choices[best, 0])
-        ):
-            best = group
+    best, most = -1, 0.0
+    for group in range(len(choices)):
+        gain, column = choices[group, GAIN], choices[group, COLUMN]
+        if gain > most or (gain == most and best >= 0 and column < choices[best, COLUMN]):
+            best, most = group, gain
     return best

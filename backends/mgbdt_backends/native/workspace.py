@@ -10,6 +10,8 @@ from mgbdt_backends.native.plan import Plan
 
 HISTOGRAM_BUDGET = 2**28
 """Bytes for parents' histograms. Past it, both children are summed from their rows."""
+GAIN, COLUMN, CODE, MISSING_LEFT, MIDDLE = range(5)
+"""The fields of a choice."""
 
 
 class Workspace(NamedTuple):
@@ -36,25 +38,31 @@ class Workspace(NamedTuple):
     """Shape (slots, bins × LANES × channels)."""
     scratch: HostArray
     """Room for one group's histogram, for each thread."""
-    gains: HostArray
-    """Each group's best, for each node of the current level."""
+    outputs: HostArray
+    """Room for a number for each output, for each thread."""
+    largest: HostArray
+    """The greatest |residual| in each thread's rows."""
     choices: HostArray
-    """The column, code and direction for NaN that go with `gains`."""
+    """Each group's best split, for each node of the current level."""
+    bounds: HostArray
+    """The least and the greatest value that each node of a monotone tree may have."""
 
 
 def make_workspace(binned: Binned, plan: Plan, n_threads: int = 1) -> Workspace:
-    n_groups, n_rows, _ = binned.codes.shape
+    n_groups, n_rows = binned.codes.shape
     n_nodes, channels = 2 ** (plan.max_depth + 1), plan.n_channels
     histogram_size = int(binned.bin_offsets[-1]) * LANES * channels
     # The last level's smaller children pass through `scratch`, as nothing is subtracted from them.
     n_slots = n_nodes // 8
     if n_slots * histogram_size * 8 > HISTOGRAM_BUDGET:
         n_slots = 0
-    group_size = int(np.diff(binned.bin_offsets).max()) * LANES * channels
+    group_size = int(binned.bin_offsets[-1] - binned.bin_offsets[-2]) * LANES * channels
+    bounds = np.empty((n_nodes, 2))
+    bounds[1] = -np.inf, np.inf
     return Workspace(
         record=(0,) * channels,
-        records=_sums(n_rows, channels),
-        gathered=_sums(n_rows, channels),
+        records=_sums(1, n_rows * channels)[0],
+        gathered=_sums(1, n_rows * channels)[0],
         order=np.empty(n_rows, np.uint32),
         spare=np.empty(n_rows, np.uint32),
         spans=np.zeros((n_nodes, 2, 2), np.int64),
@@ -63,13 +71,15 @@ def make_workspace(binned: Binned, plan: Plan, n_threads: int = 1) -> Workspace:
         slots=np.zeros(n_nodes, np.int64),
         histograms=_sums(n_slots, histogram_size),
         scratch=_sums(n_threads, group_size),
-        gains=np.zeros((n_nodes // 4, n_groups)),
-        choices=np.zeros((n_nodes // 4, n_groups, 3), np.int32),
+        outputs=np.empty((n_threads, plan.tree_width + 8), np.int64),
+        largest=np.empty(n_threads),
+        choices=np.zeros((n_nodes // 4, n_groups, MIDDLE + 1)),
+        bounds=bounds,
     )
 
 
 def _sums(count: int, length: int) -> HostArray:
     """Uninitialised, and starting on a cache line."""
     padded = np.empty(count * length + 8, np.int64)
-    skip = -padded.ctypes.data % 64 // 8
+    skip = -padded.__array_interface__["data"][0] % 64 // 8
     return padded[skip : skip + count * length].reshape(count, length)
