@@ -89,9 +89,18 @@ class LibraryBackend(TreeBackend[SpecType]):
 
     @abstractmethod
     def grow(
-        self, data: Any, residuals: HostArray, weights: HostArray | None, growth: Growth, key: Key
+        self,
+        data: Any,
+        residuals: HostArray,
+        weights: HostArray | None,
+        growth: Growth,
+        key: Key,
+        signs: list[int] | None,
     ) -> list[Tree]:
-        """The trees of every round. Outputs that it can't split may be left without any."""
+        """The trees of every round, monotone if there are `signs`.
+
+        Outputs that it can't split may be left without any.
+        """
 
     def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> Binned:
         self.spec.replace()  # A saved model's options haven't been checked.
@@ -107,17 +116,21 @@ class LibraryBackend(TreeBackend[SpecType]):
         weights: HostArray | None,
         growth: Growth,
         key: Key,
+        signs: HostArray | None = None,
     ) -> Forest:
         trees = []
         if prepared.data is not None:
             least = min(1.0, MIN_SAMPLED_ROWS / len(residuals))
             growth = growth.model_copy(update={"row_fraction": max(growth.row_fraction, least)})
-            trees = self.grow(prepared.data, residuals, weights, growth, key)
+            listed = None if signs is None else signs.tolist()
+            trees = self.grow(prepared.data, residuals, weights, growth, key, listed)
         grown = {tree.first_output for tree in trees}
         for outputs in output_groups(growth, residuals.shape[1]):
             if outputs.start not in grown:
                 trees += _bare_leaves(residuals[:, outputs], weights, growth, outputs.start)
         return _unclip(Forest.from_trees(trees, prepared.n_inputs, np.zeros(residuals.shape[1])))
+
+    boost_monotone = boost
 
 
 def output_groups(growth: Growth, n_outputs: int) -> list[slice]:

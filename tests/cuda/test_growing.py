@@ -34,12 +34,12 @@ def problem(rng, n_rows, n_columns, n_outputs):
     return inputs, residuals.astype(np.float32)
 
 
-def grow(kind, inputs, residuals, weights, growth, sketch=7):
+def grow(kind, inputs, residuals, weights, growth, sketch=7, signs=None):
     backend = BackendSpec.parse({"kind": kind, "sketch": sketch}).build()
     put = backend.device.put
     prepared = backend.prepare(put(inputs), Rows(len(inputs), device=backend.device), growth)
     weights = None if weights is None else put(weights)
-    return backend.boost(prepared, put(residuals), weights, growth, Key(7))
+    return backend.boost(prepared, put(residuals), weights, growth, Key(7), signs)
 
 
 def assert_same_trees(*arguments):
@@ -79,6 +79,14 @@ def random_case(seed, n_rows=None):
 @pytest.mark.parametrize("seed", range(100))
 def test_any_settings(seed):
     assert_same_trees(*random_case(seed))
+
+
+@pytest.mark.parametrize("seed", range(200, 225))
+def test_monotone_trees(seed):
+    inputs, residuals, weights, growth, sketch = random_case(seed)
+    signs = np.random.default_rng(seed).integers(-1, 2, inputs.shape[1])
+    growth = growth.replace(outputs_per_tree=1)
+    assert_same_trees(inputs, residuals[:, :2], weights, growth, sketch, signs)
 
 
 @pytest.mark.parametrize("seed", range(100, 110))

@@ -35,9 +35,12 @@ def problem():
 def grow(rows, numbers):
     X, residuals, weights = (each[numbers] for each in problem())
     backend = NativeBackend(NativeSpec())
+    cases = [(GROWTHS[0], np.arange(11) % 3 - 1), *((growth, None) for growth in GROWTHS)]
     return [
-        backend.boost(backend.prepare(X, rows, growth), residuals, weights, growth, Key(3)).arrays()
-        for growth in GROWTHS
+        backend.boost(
+            backend.prepare(X, rows, growth), residuals, weights, growth, Key(3), signs
+        ).arrays()
+        for growth, signs in cases
     ]
 
 
@@ -54,7 +57,7 @@ def local():
 
 
 def assert_same_trees(results, local):
-    assert [len(arrays["feature"]) > 0 for arrays in local] == [True] * 4 + [False]
+    assert [len(arrays["feature"]) > 0 for arrays in local] == [True] * 5 + [False]
     for forests in results:
         for arrays, expected in zip(forests, local, strict=True):
             for name in expected:

@@ -50,7 +50,7 @@ class _Table:
 
 class CatBoostBackend(LibraryBackend[CatBoostSpec]):
     spec_type = CatBoostSpec
-    traits = frozenset({"vector_leaves"})
+    traits = frozenset({"vector_leaves", "monotone"})
     library = "catboost"
 
     def bin(self, inputs: HostArray, growth: Growth) -> _Table:
@@ -65,6 +65,7 @@ class CatBoostBackend(LibraryBackend[CatBoostSpec]):
         weights: HostArray | None,
         growth: Growth,
         key: Key,
+        signs: list[int] | None,
     ) -> list[Tree]:
         catboost, trees = self.import_library(), []
         weights = np.ones(len(residuals), np.float32) if weights is None else weights
@@ -76,6 +77,8 @@ class CatBoostBackend(LibraryBackend[CatBoostSpec]):
                 "random_seed": key.child(outputs.start).seed,
                 **self._parameters(growth),
             }
+            if signs:  # CatBoost would then shrink earlier trees by default.
+                parameters |= {"monotone_constraints": signs, "model_shrink_rate": 0}
             try:
                 pool = self._pool(data, residuals[:, outputs], growth).set_weight(weights)
                 model = catboost.CatBoost(parameters).fit(pool)

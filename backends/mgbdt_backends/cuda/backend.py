@@ -7,7 +7,7 @@ from mgbdt.forest import Forest
 from mgbdt.interfaces import TreeBackend
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import BackendSpec, Growth
-from mgbdt.types import Array
+from mgbdt.types import Array, HostArray
 from mgbdt_backends.cuda.binning import Binned, bin_inputs
 from mgbdt_backends.cuda.device import CudaDevice, current_device
 from mgbdt_backends.cuda.gpu import REQUIREMENT, Gpu, current_gpu_number
@@ -24,7 +24,7 @@ class CudaSpec(BackendSpec):
 
 class CudaBackend(TreeBackend[CudaSpec]):
     spec_type = CudaSpec
-    traits = frozenset({"vector_leaves", "split_noise", "any_scale"})
+    traits = frozenset({"vector_leaves", "split_noise", "any_scale", "monotone"})
     library = "cupy"
     requirement = REQUIREMENT
 
@@ -50,7 +50,13 @@ class CudaBackend(TreeBackend[CudaSpec]):
             return bin_inputs(gpu, gpu.floats(inputs), rows, growth.max_bins)
 
     def boost(
-        self, prepared: Binned, residuals: Array, weights: Array | None, growth: Growth, key: Key
+        self,
+        prepared: Binned,
+        residuals: Array,
+        weights: Array | None,
+        growth: Growth,
+        key: Key,
+        signs: HostArray | None = None,
     ) -> Forest:
         gpu, (n_rows, n_outputs) = self.device.gpu, residuals.shape
         if n_rows != prepared.fields["n_rows"] or (weights is not None and len(weights) != n_rows):
@@ -59,6 +65,8 @@ class CudaBackend(TreeBackend[CudaSpec]):
             weights = None if weights is None else gpu.floats(weights)
             heaviest = 1.0 if weights is None else float(weights.max())
             shape = (n_rows, len(prepared.edges), n_outputs)
-            plan = make_plan(growth, shape, heaviest, self.spec.sketch, key)
+            plan = make_plan(growth, shape, heaviest, self.spec.sketch, key, signs)
             heap = Grower(gpu, prepared, plan, gpu.floats(residuals), weights).grow()
         return to_forest(heap, prepared.edges, n_outputs)
+
+    boost_monotone = boost

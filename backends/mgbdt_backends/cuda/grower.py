@@ -46,6 +46,7 @@ class Grower:
             sketch=xp.asarray((plan.channels * plan.signs).astype(np.int32)),
             noise_keys=xp.asarray(plan.noise_keys) if plan.split_noise else None,
             allowed=None if plan.allowed.all() else xp.asarray(plan.allowed),
+            monotone=None if plan.monotone is None else xp.asarray(plan.monotone),
             n_outputs=residuals.shape[1],
             residuals=residuals.T.copy(order="C"),
             largest=xp.zeros(shape[:2], np.uint32),

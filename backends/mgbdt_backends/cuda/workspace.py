@@ -38,7 +38,8 @@ def make_workspace(gpu: Gpu, binned: Binned, plan: Plan) -> Workspace:
         "order": (2 * n_rows, np.int32),
         "spans": (2 * n_leaves, np.int32),
         "histograms": (n_slots * histogram_size, np.int64),
-        "candidates": (2 * level_nodes * n_groups, np.int64),
+        "candidates": (3 * level_nodes * n_groups, np.int64),
+        "bounds": (4 * n_leaves, np.float64),
         "leaves": (n_rows, np.uint16),
         "leaf_sums": ((1 + plan.tree_width) * n_leaves, np.int64),
     }

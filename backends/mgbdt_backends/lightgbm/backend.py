@@ -38,6 +38,7 @@ class LightGBMSpec(LibrarySpec):
     )
     promises: ClassVar[str] = (
         "monotone_constraints monotone_constraint monotonic_cst mc interaction_constraints "
+        "monotone_constraints_method "
         "ignore_column ignore_feature blacklist feature_contri feature_contrib fc fp "
         "feature_penalty forcedsplits_filename"
     )
@@ -45,6 +46,7 @@ class LightGBMSpec(LibrarySpec):
 
 class LightGBMBackend(LibraryBackend[LightGBMSpec]):
     spec_type = LightGBMSpec
+    traits = frozenset({"monotone"})
     library = "lightgbm"
 
     def bin(self, inputs: HostArray, growth: Growth) -> Any:
@@ -52,13 +54,21 @@ class LightGBMBackend(LibraryBackend[LightGBMSpec]):
         return self.import_library().Dataset(inputs, params=parameters).construct()
 
     def grow(
-        self, data: Any, residuals: HostArray, weights: HostArray | None, growth: Growth, key: Key
+        self,
+        data: Any,
+        residuals: HostArray,
+        weights: HostArray | None,
+        growth: Growth,
+        key: Key,
+        signs: list[int] | None,
     ) -> list[Tree]:
         n_rows, n_outputs = residuals.shape
         if not any(data.feature_num_bin(at) > 1 for at in range(data.num_feature())):
             return []
         # As "classes" of one booster, all outputs share its set-up, which costs more than a tree.
         parameters = self._parameters(growth) | {"num_class": n_outputs, "seed": key.seed}
+        if signs:
+            parameters |= {"monotone_constraints": signs, "monotone_constraints_method": "basic"}
         booster = self.import_library().Booster(parameters, data)
         labels, hessians = np.asfortranarray(residuals), np.ones_like(residuals, order="F")
         if weights is not None:

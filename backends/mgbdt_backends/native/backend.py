@@ -26,7 +26,7 @@ class NativeSpec(BackendSpec):
 
 class NativeBackend(TreeBackend[NativeSpec]):
     spec_type = NativeSpec
-    traits = frozenset({"vector_leaves", "split_noise", "any_scale", "shards"})
+    traits = frozenset({"vector_leaves", "split_noise", "any_scale", "shards", "monotone"})
 
     def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> Binned | Shard:
         inputs = read_only(inputs)

@@ -8,20 +8,25 @@ is at most every leaf on the other, which holds for any input.
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 
 from mgbdt.runtime import simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES
 
+_LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
+
 
 @simd.intrinsic
 def _fields(_: Any, records: Any) -> Any:
     """The weights and the sums of a vector of records with two channels."""
-    result = simd.types.UniTuple(simd.Vector(records.dtype, records.lanes // 2), 2)
+    result = types.UniTuple(simd.Vector(records.dtype, records.lanes // 2), 2)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        orders = (simd._lane_numbers(range(field, records.lanes, 2)) for field in range(2))
+        places = ir.VectorType(ir.IntType(32), records.lanes // 2)
+        orders = (places(list(range(field, records.lanes, 2))) for field in range(2))
         parts = [builder.shuffle_vector(args[0], args[0], order) for order in orders]
         return context.make_tuple(builder, result, parts)
 
@@ -75,6 +80,3 @@ def bound_children(
         child, toward = 2 * node + side, signs[column] * (2 * side - 1)
         bounds[child, 0] = middle if toward > 0 else bounds[node, 0]
         bounds[child, 1] = middle if toward < 0 else bounds[node, 1]
-
-
-_LANE_NUMBERS = np.arange(LANES, dtype=np.float64)

@@ -60,6 +60,8 @@ def make_plan(
     """`shape` counts all rows, the columns and the outputs."""
     n_rows, n_columns, n_outputs = shape
     width = growth.tree_width(n_outputs)
+    if monotone is not None and (width > 1 or len(monotone) != n_columns):
+        raise ValueError("Monotone trees have one output each, and need a sign for each column.")
     n_trees = -(-n_outputs // width)
     sketch = min(sketch, 2 ** width.bit_length() - 1)
     weight_bits = SUM_BITS - n_rows.bit_length() - math.frexp(largest_weight)[1]

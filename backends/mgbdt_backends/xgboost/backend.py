@@ -41,7 +41,7 @@ class XGBoostSpec(LibrarySpec):
 
 class XGBoostBackend(LibraryBackend[XGBoostSpec]):
     spec_type = XGBoostSpec
-    traits = frozenset({"vector_leaves"})
+    traits = frozenset({"vector_leaves", "monotone"})
     library = "xgboost"
 
     def bin(self, inputs: HostArray, growth: Growth) -> Any:
@@ -51,7 +51,13 @@ class XGBoostBackend(LibraryBackend[XGBoostSpec]):
         return xgboost.QuantileDMatrix(inputs, max_bin=growth.max_bins, nthread=threads)
 
     def grow(
-        self, data: Any, residuals: HostArray, weights: HostArray | None, growth: Growth, key: Key
+        self,
+        data: Any,
+        residuals: HostArray,
+        weights: HostArray | None,
+        growth: Growth,
+        key: Key,
+        signs: list[int] | None,
     ) -> list[Tree]:
         n_rows, n_outputs = residuals.shape
         data.set_weight(np.ones(n_rows, np.float32) if weights is None else weights)
@@ -61,12 +67,14 @@ class XGBoostBackend(LibraryBackend[XGBoostSpec]):
             scale = _magnification(residuals[:, outputs])
             data.set_label(residuals[:, outputs] * scale)
             is_vector = not is_separate and outputs.stop - outputs.start > 1
-            for tree in self._train(data, growth, is_vector, key.child(outputs.start)):
+            for tree in self._train(data, growth, is_vector, key.child(outputs.start), signs):
                 first, values = tree.first_output + outputs.start, np.divide(tree.values, scale)
                 trees.append(replace(tree, values=values, first_output=first))
         return trees
 
-    def _train(self, data: Any, growth: Growth, is_vector: bool, key: Key) -> list[Tree]:
+    def _train(
+        self, data: Any, growth: Growth, is_vector: bool, key: Key, signs: list[int] | None
+    ) -> list[Tree]:
         parameters = {
             "tree_method": "hist",
             "base_score": 0.0,
@@ -82,6 +90,8 @@ class XGBoostBackend(LibraryBackend[XGBoostSpec]):
             "nthread": available_threads(),
             "seed": key.seed,
         }
+        if signs:
+            parameters["monotone_constraints"] = tuple(signs)
         booster = self.import_library().Booster(parameters | self.spec.options, [data])
         if self.spec.options:
             known: set[str] = {"verbosity"}

@@ -1,6 +1,7 @@
 """`Booster`: a forest that grows step by step, on any backend."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,23 @@ _USUAL_SIZES = (2.0**-4, 2.0**4)
 
 
 class Booster:
-    """The trees behind a tree layer or a tree inverse."""
+    """The trees behind a tree layer or a tree inverse.
 
-    def __init__(self, growth: Growth, n_inputs: int, n_outputs: int, device: Device = HOST):
+    With `signs`, every output rises (1) or falls (-1) with those inputs, and has its own trees.
+    """
+
+    def __init__(
+        self,
+        growth: Growth,
+        n_inputs: int,
+        n_outputs: int,
+        device: Device = HOST,
+        signs: Sequence[int] = (),
+    ):
+        if any(signs) and len(signs) != n_inputs:
+            raise ValueError(f"Expected a sign for each of {n_inputs} inputs, not {len(signs)}.")
         self.growth, self.n_inputs, self.n_outputs = growth, n_inputs, n_outputs
-        self.device = device
+        self.device, self.signs = device, np.array(signs, np.int8) if any(signs) else None
         # Chunks of falling size, so that neither a step nor a snapshot copies every tree.
         self._chunks: list[Forest] = []
         self._latest: Forest | None = None
@@ -56,6 +69,13 @@ class Booster:
         if growth.backend is None:
             raise SpecError("A Booster needs a Growth with its backend set.")
         backend: TreeBackend[Any] = growth.backend.build()
+        if self.signs is not None:
+            if not backend.supports("monotone"):
+                raise SpecError(
+                    f"The {growth.backend.kind!r} backend can't keep monotone_constraints. "
+                    "Use backend='native'."
+                )
+            growth = growth.model_copy(update={"outputs_per_tree": 1})
         put, xp = backend.device.put, rows.xp
         if self._prepared is None or self._prepared[0] is not inputs:
             self._prepared = None  # Free the old bins first.
@@ -77,7 +97,10 @@ class Booster:
             scale = _unit_scale(size)
         residuals = put(residuals if scale == 1 else residuals * scale)
         weights = None if weights is None else put(weights)
-        trees = backend.boost(self._prepared[1], residuals, weights, growth, key)
+        job = self._prepared[1], residuals, weights, growth, key
+        trees = (
+            backend.boost(*job) if self.signs is None else backend.boost_monotone(*job, self.signs)
+        )
         self._append(trees if scale == 1 else trees.with_values(trees.values / scale))
 
     def state(self) -> State:

@@ -19,6 +19,7 @@ struct Growth {
   const int* sketch;      // [round][output]: the channel that it adds to, times its sign.
   const i64* noise_keys;  // [round][tree], or null.
   const bool* allowed;    // [round][tree][column], or null.
+  const double* monotone;  // [column]: 1, -1 or 0. Null if no column is constrained.
   double learning_rate;
   double l2;
   double min_weight;
@@ -44,6 +45,7 @@ struct Growth {
   int* spans;        // [tree][node]: a `Span` of `order`.
   i64* histograms;   // [tree][slot][bin][channel][lane]: the sum over this bin and those before.
   i64* candidates;   // [tree][node of the launch][group]: a `Candidate`.
+  double* bounds;    // [tree][node, down to full depth]: its `Bounds`, in a monotone tree.
   u16* leaves;       // [tree][row]
   i64* leaf_sums;    // [tree][0 for the weight, then each output][leaf]
   int n_slots;
@@ -72,9 +74,19 @@ struct Split {
 struct Candidate {
   double gain;  // 0 if there is no split.
   Split split;
+  double middle;  // Of its sides' values, in a monotone tree.
 
   __device__ bool beats(const Candidate& other) const {
     return gain > other.gain || (gain == other.gain && split.column < other.split.column);
+  }
+};
+
+// The values that a node of a monotone tree may have, as in the native engine.
+struct Bounds {
+  double low, high;
+
+  __device__ double clip(double value) const {
+    return low > value ? low : value > high ? high : value;
   }
 };
 
@@ -105,6 +117,7 @@ struct Tree {
 
   __device__ Split* splits() const { return (Split*)job.splits + index() * size(); }
   __device__ Span* spans() const { return (Span*)job.spans + i64(number) * size(); }
+  __device__ Bounds* bounds() const { return (Bounds*)job.bounds + i64(number) * 2 * size(); }
   __device__ u16* leaves() const { return job.leaves + i64(number) * job.n_rows; }
   __device__ float* residuals(int output) const {
     return job.residuals + i64(first_output() + output) * job.n_rows;

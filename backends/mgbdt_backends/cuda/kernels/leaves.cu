@@ -73,8 +73,13 @@ KERNEL write_values(const Growth job) {
   const Tree tree{job, int(thread)};
   const i64 weight = leaf_sums(tree, 0)[leaf], total = leaf_sums(tree, 1 + output)[leaf];
   const double mass = double(weight) / job.weight_scale + job.l2;
-  *leaf_value(tree, leaf, output) =
-      narrow(weight > 0 ? job.learning_rate * (double(total) / tree.scale()) / mass : 0.0);
+  double value = job.learning_rate * (double(total) / tree.scale()) / mass;
+  if (job.monotone) {
+    const double mean = double(total) / (double(weight) + job.l2 * job.weight_scale);
+    const double bounded = tree.bounds()[tree.size() + leaf].clip(mean);
+    value = job.learning_rate * (bounded * job.weight_scale / tree.scale());
+  }
+  *leaf_value(tree, leaf, output) = narrow(weight > 0 ? value : 0.0);
 }
 
 // Start a round: take the last round's leaves off the residuals, and find the largest that remain.

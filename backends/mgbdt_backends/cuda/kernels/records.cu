@@ -7,6 +7,7 @@ KERNEL write_records(const Growth job) {
   if (row >= job.n_rows) return;
   // A round that samples rows starts with an empty root, which `sample_rows` fills.
   if (row == 0) tree.spans()[1] = {0, job.row_fraction == 1 ? job.n_rows : 0};
+  if (row == 0) tree.bounds()[1] = {-1e300, 1e300};
   tree.order(0)[row] = row;
 
   // Registers can't be indexed by a variable, so each thread has a column of shared memory.
