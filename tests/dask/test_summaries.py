@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from mgbdt import MGBDTRegressor
 from mgbdt.data.examples import Examples
-from mgbdt.data.folds import hash_rows
+from mgbdt.data.hashing import hash_rows
 from mgbdt.runtime import Key
 from tests.dask.tables import SMALL, frame
 from tests.dask.threads import together

@@ -1,11 +1,14 @@
 """Read and check what a user passes to `fit`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from mgbdt.data.counts import count_pieces
 from mgbdt.data.folds import Fold, make_folds
+from mgbdt.data.groups import find_groups
+from mgbdt.data.row_ids import leaking_ids
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.sources import require_cells
 from mgbdt.data.targets import TargetSchema, refuse_masked
@@ -26,6 +29,10 @@ class Examples:
     target: HostArray
     weights: HostArray | None
     groups: HostArray | None
+    counts: HostArray | None = None
+    """The weights as the user gave them, if they are whole numbers."""
+    found_groups: HostArray | None = None
+    """Rows that were found to belong together, where the user gave no groups."""
 
     @property
     def n_counted(self) -> int:
@@ -41,15 +48,50 @@ class Examples:
         weights = weights if self.weights is None else weights * self.weights
         return check_weights(weights, len(weights))
 
+    def take(self, rows: HostArray) -> "Examples":
+        parts: list[Any] = [x if x is None else x[rows] for x in vars(self).values()]
+        return Examples(*parts)
+
+    def without_leaking_ids(self, kind: type[TargetSchema]) -> "Examples":
+        """A constant stands in for each, so that no layer learns from it."""
+        counted = self._counted
+        ids = leaking_ids(self.matrix[counted], self._y(kind)[counted], kind.task == "classes")
+        if not ids:
+            return self
+        matrix = self.matrix.copy()
+        matrix[:, ids] = 0
+        return replace(self, matrix=matrix)
+
+    def for_folds(self, kind: type[TargetSchema], key: Key) -> tuple["Examples", HostArray]:
+        """Rows that can be dealt out to folds, with their groups; and each given row's place.
+
+        The rows of a tally are cut into pieces, which go their own ways.
+        """
+        y, rows = self._y(kind), np.arange(len(self.matrix))
+        pieces = None if self.counts is None else count_pieces(self.matrix, y, self.counts)
+        if pieces is not None and self.weights is not None:
+            cut = replace(self, weights=self.weights / pieces).take(np.repeat(rows, pieces))
+            return replace(cut, found_groups=np.arange(pieces.sum())), np.cumsum(pieces) - pieces
+        found, counted = rows + len(rows), self._counted
+        found[counted] = find_groups(self.matrix[counted], y[counted], kind.task == "classes", key)
+        return replace(self, found_groups=found), rows
+
     def folds(self, cv: Any, kind: type[TargetSchema], key: Key) -> list[Fold]:
-        is_class = kind.task == "classes"
-        y: HostArray
-        if is_class:
-            y = np.unique(self.target, return_inverse=True)[1]
-        else:
-            y = np.zeros(len(self.matrix)) if kind.task == "gaps" else self.target
+        y, is_class = self._y(kind), kind.task == "classes"
         counted = np.ones(len(y), np.bool_) if self.weights is None else self.weights > 0
-        return make_folds(cv, self.matrix, y, is_class, self.groups, counted, key)
+        return make_folds(
+            cv, self.matrix, y, is_class, self.groups, counted, key, self.found_groups
+        )
+
+    @property
+    def _counted(self) -> HostArray | slice:
+        return slice(None) if self.weights is None else self.weights > 0
+
+    def _y(self, kind: type[TargetSchema]) -> HostArray:
+        """Class numbers, or the targets; an autoencoder has none."""
+        if kind.task == "classes":
+            return np.unique(self.target, return_inverse=True)[1]
+        return np.zeros(len(self.matrix)) if kind.task == "gaps" else self.target
 
 
 def read_table(X: Any) -> Any:
@@ -75,7 +117,9 @@ def read_examples(
             f"Found inconsistent numbers of samples: X has {len(matrix)} and y has {len(target)}."
         )
     weights = read_weights(sample_weight, len(matrix))
-    return Examples(matrix, target, weights, read_groups(groups, len(matrix)))
+    given = None if weights is None else check_weights(sample_weight, len(matrix))
+    counts = None if given is None or (given % 1).any() else given
+    return Examples(matrix, target, weights, read_groups(groups, len(matrix)), counts)
 
 
 def read_groups(groups: Any, n_rows: int) -> HostArray | None:

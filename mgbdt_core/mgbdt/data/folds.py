@@ -6,17 +6,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.model_selection import check_cv
 
+from mgbdt.data.groups import find_groups
 from mgbdt.errors import DataError, SpecError
-from mgbdt.runtime import Key, kernel
-from mgbdt.runtime.random import mix
+from mgbdt.runtime import Key
 from mgbdt.types import HostArray
 
 Fold: TypeAlias = tuple[HostArray, HostArray]
 """The numbers of the rows to train on, and of those to validate on."""
-
-MIN_DISTINCT_ROWS = 50
-MAX_COPIES = 20
-MAX_MEAN_COPIES = 5
 
 
 def make_folds(
@@ -27,13 +23,22 @@ def make_folds(
     groups: HostArray | None,
     counted: HostArray,
     key: Key,
+    found: HostArray | None = None,
 ) -> list[Fold]:
-    """Split the rows where `counted`. `cv` is a number of folds, a splitter or a list of splits."""
+    """Split the rows where `counted`. `cv` is a number of folds, a splitter or a list of splits.
+
+    Without `groups`, a number of folds keeps whole those that `find_groups` finds, or has `found`.
+    """
     if isinstance(cv, Integral):
         if int(cv) < 2:
             raise SpecError(f"cv must be at least 2, not {cv}.")
         kept, y = np.flatnonzero(counted), y[counted]
-        units = _copies(inputs[kept], y) if groups is None else _number_groups(groups[kept])
+        if groups is not None:
+            units = _number_groups(groups[kept])
+        elif found is not None:
+            units = np.unique(found[kept], return_inverse=True)[1]
+        else:
+            units = find_groups(inputs[kept], y, is_class, key.child("groups"))
         dealt = _deal(units, y if is_class else None, int(cv), key, must_deal=groups is not None)
         return [(kept[train], kept[valid]) for train, valid in dealt]
     every = np.arange(len(y))
@@ -67,25 +72,6 @@ def _number_groups(groups: HostArray) -> HostArray:
     return numbers
 
 
-def _copies(inputs: HostArray, y: HostArray) -> HostArray:
-    """Number the rows so that copies share a number: a copy in training would flatter validation.
-
-    Equal inputs that are common, or that have different targets, aren't copies. They recur by
-    nature, will recur in new data too, and mustn't all be held out together. Nor are the rows
-    of a lookup table, where nearly all recur often, unless each was repeated equally often.
-    """
-    hashes = hash_rows(np.ascontiguousarray(inputs).view(np.uint32))
-    _, first, numbers, counts = np.unique(
-        hashes, return_index=True, return_inverse=True, return_counts=True
-    )
-    differs = (y != y[first[numbers]]).reshape(len(y), -1).any(axis=1)
-    is_natural = (np.bincount(numbers, differs) > 0) | (counts > MAX_COPIES)
-    is_lookup = counts.mean() > MAX_MEAN_COPIES * np.gcd.reduce(counts)
-    apart = is_natural[numbers] | is_lookup | (len(first) < MIN_DISTINCT_ROWS)
-    units = np.where(apart, np.arange(len(y)), first[numbers])
-    return np.unique(units, return_inverse=True)[1]
-
-
 def _deal(
     units: HostArray, classes: HostArray | None, n_folds: int, key: Key, must_deal: bool
 ) -> list[Fold]:
@@ -104,12 +90,3 @@ def _deal(
         (np.flatnonzero(fold != number), np.flatnonzero(fold == number))
         for number in range(max(1, min(n_folds, len(dealt))))
     ]
-
-
-@kernel
-def hash_rows(bits: HostArray) -> HostArray:
-    hashes = np.zeros(len(bits), np.uint64)
-    for row in range(len(bits)):
-        for value in bits[row]:
-            hashes[row] = mix(hashes[row], value)
-    return hashes

@@ -1,7 +1,7 @@
 """How each kind of target becomes a float32 matrix, and comes back."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -142,6 +142,8 @@ class Numbers(Scaled):
     task = "numbers"
     scaling: Scaling
     is_flat: bool
+    limits: HostArray
+    """The least and the greatest prediction of each target. One that keeps a sign gets a 0."""
 
     @staticmethod
     def read(y: Any, matrix: HostArray) -> HostArray:
@@ -170,7 +172,18 @@ class Numbers(Scaled):
             by = "size"
         elif loss is not None and loss.implementation.supports("robust"):
             by = "medians"
-        return cls(Scaling.of(profiles, by), is_flat)
+        lower = [0 if column.low >= 0 else -np.inf for column in profiles]
+        upper = [0 if column.low < 0 and column.high <= 0 else np.inf for column in profiles]
+        return cls(Scaling.of(profiles, by), is_flat, np.array([lower, upper], np.float64))
+
+    def allowing(self, low: HostArray, high: HostArray) -> Self:
+        """Without the limits that targets in these ranges pass."""
+        is_passed = np.array([low < self.limits[0], high > self.limits[1]])
+        return replace(self, limits=np.where(is_passed, [[-np.inf], [np.inf]], self.limits))
+
+    @property
+    def encoded_limits(self) -> HostArray:
+        return self.scaling.encode(self.limits)
 
     @property
     def width(self) -> int:
@@ -183,15 +196,18 @@ class Numbers(Scaled):
         return self.scaling.encode(columns)
 
     def decode(self, predictions: HostArray) -> HostArray:
-        values = self.scaling.decode(predictions)
+        values = self.scaling.decode(predictions).clip(*self.limits)
         return values[:, 0] if self.is_flat else values
 
     def state(self) -> State:
-        return {**self.scaling.state(), "is_flat": self.is_flat}
+        return {**self.scaling.state(), "is_flat": self.is_flat, "limits": self.limits.tolist()}
 
     @classmethod
     def from_state(cls, state: State, one_hot: OneHot) -> Self:
-        return cls(Scaling.from_state(state), bool(state["is_flat"]))
+        scaling, limits = Scaling.from_state(state), np.array(state["limits"], np.float64)
+        if limits.shape != (2, len(scaling.centre)) or not (limits[0] <= limits[1]).all():
+            raise ValueError("the limits don't match the target")
+        return cls(scaling, bool(state["is_flat"]), limits)
 
 
 def check_same_targets(y: Any, other: Any) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgbdt.data.folds import MAX_COPIES, fullest, make_folds
+from mgbdt.data.folds import fullest, make_folds
 from mgbdt.distributed.communicator import Communicator
 from mgbdt.distributed.partitions import Part, fingerprints, hash_columns
 from mgbdt.runtime import Key
@@ -16,6 +16,7 @@ from mgbdt.specs.presets import Task
 from mgbdt.types import HostArray
 
 SAMPLE_ROWS = 100_000
+MAX_COPIES = 20
 _BY_CHANCE = 3
 """The sample may hold this many more of a row's copies than its share of them."""
 

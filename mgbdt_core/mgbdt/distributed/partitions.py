@@ -13,7 +13,7 @@ import numpy as np
 from distributed import Future
 
 from mgbdt.data.examples import Examples, check_weights, read_examples
-from mgbdt.data.folds import hash_rows
+from mgbdt.data.hashing import hash_rows
 from mgbdt.data.tables import Schema, count_rows
 from mgbdt.data.targets import TargetSchema, refuse_masked
 from mgbdt.distributed.cluster import Cluster

@@ -9,6 +9,7 @@ import numpy as np
 from mgbdt.data.features import Features
 from mgbdt.data.folds import Fold, fullest, leaves_rows_out
 from mgbdt.ensemble import warm_start
+from mgbdt.ensemble.finishing import temper
 from mgbdt.ensemble.member_trainer import MemberTrainer
 from mgbdt.ensemble.model import Model
 from mgbdt.ensemble.provenance import Provenance, digest
@@ -52,8 +53,7 @@ def fit_model(job: Job) -> tuple[Model, HostArray | None]:
     """The model, and if it is composite, each row's branch scores from members that didn't train
     on it (NaN where there are none)."""
     spec = job.spec
-    needs_folds = spec.is_composite or spec.patience is not None
-    folds = job.find_folds() if needs_folds and job.valid is None else []
+    folds = job.find_folds() if spec.holds_out and job.valid is None else []
     # Members that never saw the latest rows only find when to stop, and how to weigh branches.
     refit = 1.0 if leaves_rows_out(folds) else spec.refit
     folds = folds if spec.bagged else fullest(folds)
@@ -61,7 +61,16 @@ def fit_model(job: Job) -> tuple[Model, HostArray | None]:
     model, scores = _fit_members(job, folds, refit)
     if job.checkpoint is not None:
         job.checkpoint.write()
+    counted = slice(None) if job.data.weights is None else job.data.weights > 0
+    model = temper(model, job.data.counted(), None if scores is None else scores[counted])
     return replace(model, origin=origin), scores
+
+
+def cross_fit(job: Job) -> HostArray | None:
+    """Every row's out-of-fold branch scores, from members that are trained for just that."""
+    spec = job.spec.model_copy(update={"bagged": True})
+    job = replace(job, spec=spec, valid=None, callbacks=(), earlier=None, checkpoint=None)
+    return _fit_members(job, job.find_folds(), refit=0)[1]
 
 
 def _check_origin(job: Job, folds: list[Fold]) -> Provenance:

@@ -44,7 +44,7 @@ def linear_parts(model: Model) -> tuple[list[LinearPart], bool]:
         if branch.after is not None and branch.start:
             gains[branch.after] = gains[branch.after] + branch.start * gains[branch.name]
 
-    parts, is_complete = [], not spec.head_sees_table
+    parts, is_complete = [], not (spec.head_sees_table or model.effects.trees)
     for share, member in zip(model.shares, model.members, strict=True):
         for branch in spec.chains:
             network = member.networks[branch.name]
@@ -54,7 +54,7 @@ def linear_parts(model: Model) -> tuple[list[LinearPart], bool]:
                 is_complete = False
                 continue
             is_complete &= not layer.supports("skip")
-            gain = float(share) * gain @ gains[branch.name]
+            gain = model.scale * float(share) * gain @ gains[branch.name]
             parts.append(LinearPart(member, branch, first_linear - 1, layer.booster, gain))
     return parts, is_complete
 

@@ -1,12 +1,13 @@
 """`Model`: a whole fitted model. The simplest is one member with one chain and no head."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from mgbdt.data.features import Features
 from mgbdt.ensemble.member import Member
 from mgbdt.ensemble.provenance import Provenance
+from mgbdt.interfaces.lookup import Lookups
 from mgbdt.specs import ModelSpec
 from mgbdt.storage import checked_array
 from mgbdt.training.network import Network
@@ -25,6 +26,12 @@ class Model:
     head: Network | None = None
     origin: Provenance | None = None
     """Without it, the model can't be trained further."""
+    scale: float = 1.0
+    """Multiplies the scores. It is below 1 where too few rows support them."""
+    intercept: HostArray | None = None
+    """Added to the scores, so that predicted totals match those of the training targets."""
+    effects: Lookups = field(default_factory=Lookups)
+    """Added to the scores of rows that repeat a training row, or its subject."""
 
     @property
     def chain(self) -> Network | None:
@@ -42,15 +49,29 @@ class Model:
 
     def forward(self, inputs: HostArray, stop: int | None = None) -> HostArray:
         """The outputs of the layer below `stop`; by default, the model's scores."""
+        outputs = self._through_layers(inputs, stop)
+        if stop is not None and stop < len(self.widths):
+            return outputs
+        outputs = outputs if self.scale == 1 else outputs * np.float32(self.scale)
+        outputs = outputs if self.intercept is None else outputs + self.intercept
+        return outputs + self.effects.apply(inputs) if self.effects.trees else outputs
+
+    def _through_layers(self, inputs: HostArray, stop: int | None) -> HostArray:
         if chain := self.chain:
             (stem,) = self.members[0].stems.values()
             return np.asarray(chain.forward(stem.apply(inputs), stop=stop))
         outputs = self.shares[0] * self.members[0].scores(inputs)
         for share, member in zip(self.shares[1:], self.members[1:], strict=True):
             outputs += share * member.scores(inputs)
+        return self.through_head(outputs, inputs, stop)
+
+    def through_head(
+        self, scores: HostArray, inputs: HostArray, stop: int | None = None
+    ) -> HostArray:
+        """The layers above the branches' scores."""
         if self.head and stop != 1:
-            outputs = self.head.forward(self.head_inputs(outputs, inputs), stop=stop and stop - 1)
-        return np.asarray(outputs)
+            scores = self.head.forward(self.head_inputs(scores, inputs), stop=stop and stop - 1)
+        return np.asarray(scores)
 
     def head_inputs(self, scores: HostArray, inputs: HostArray) -> HostArray:
         return np.hstack([scores, inputs]) if self.spec.head_sees_table else scores
@@ -82,6 +103,9 @@ class Model:
             "shares": self.shares,
             "head": self.head and self.head.dump(),
             "origin": self.origin and self.origin.state(),
+            "scale": self.scale,
+            "intercept": self.intercept,
+            "effects": self.effects.state(),
         }
 
     @classmethod
@@ -90,4 +114,9 @@ class Model:
         shares = checked_array(state["shares"], (max(1, len(members)),))
         head = Network.head(spec, len(features)).load(state["head"]) if spec.branches else None
         origin = None if state["origin"] is None else Provenance.from_state(state["origin"])
-        return cls(spec, members, shares, head, origin)
+        intercept, effects = state["intercept"], Lookups.from_state(state["effects"], len(features))
+        intercept = None if intercept is None else checked_array(intercept, (spec.n_scores,))
+        scale = float(state["scale"])
+        if not 0 < scale <= 1 or len(effects.trees) > 1 or effects.width not in (0, spec.n_scores):
+            raise ValueError("the scale or the random effects don't match the scores")
+        return cls(spec, members, shares, head, origin, scale, intercept, effects)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ import numpy as np
 from mgbdt.data.examples import Examples, LabelWeights, read_weights
 from mgbdt.data.features import describe
 from mgbdt.data.tables import OneHot, Schema
-from mgbdt.data.targets import TargetSchema
+from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.ensemble import Model
-from mgbdt.ensemble.bagging import Job, fit_model
+from mgbdt.ensemble.bagging import Job, cross_fit, fit_model
+from mgbdt.ensemble.finishing import finish
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.errors import SpecError
 from mgbdt.estimators.settings import Settings, root_key
@@ -49,6 +51,8 @@ class Request:
     earlier: Fitted | None
     """For a warm start."""
     weigh_labels: LabelWeigher | None = None
+    cross_fits: bool = False
+    """Every row's out-of-fold branch scores are wanted, even if the fit itself gives few."""
 
 
 def fit_examples(
@@ -68,11 +72,22 @@ def fit_examples(
     checkpoint = open_checkpoint(request)
     key, cv = choose_key(request, checkpoint), spec.folds if request.cv is None else request.cv
 
+    limits, places = None, None
+    if isinstance(target_schema, Numbers):
+        columns = examples.target.reshape(len(examples.target), -1)
+        if request.earlier is not None and columns.shape[1] == target_schema.width:
+            target_schema = target_schema.allowing(columns.min(axis=0), columns.max(axis=0))
+        limits = target_schema.encoded_limits
+
     def encode(rows: Examples) -> Dataset:
         inputs, targets = one_hot.encode(rows.matrix), target_schema.encode(rows.target)
-        return Dataset(inputs, targets, rows.weights, rows.groups)
+        groups = rows.found_groups if rows.groups is None else rows.groups
+        return Dataset(inputs, targets, rows.weights, groups)
 
     with thread_budget(settings.n_jobs), serial_blas, progress_bar(settings.verbose) as bar:
+        examples = examples.without_leaking_ids(kind)
+        if examples.groups is None and isinstance(cv, Integral) and spec.holds_out:
+            examples, places = examples.for_folds(kind, key.child("folds").child("groups"))
         job = Job(
             spec=spec,
             data=encode(examples),
@@ -86,6 +101,12 @@ def fit_examples(
             checkpoint=checkpoint,
         )
         model, held_out = fit_model(job)
+        if request.cross_fits and spec.is_composite and (held or not spec.bagged):
+            held_out = cross_fit(job)
+        recurs = examples.found_groups is not None and kind.task != "gaps"
+        model = finish(model, job.data.counted(), job.features, limits, recurs)
+    if held_out is not None and places is not None:
+        held_out = held_out[places]
     return Fitted(one_hot, target_schema, model), held_out
 
 

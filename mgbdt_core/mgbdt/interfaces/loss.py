@@ -114,7 +114,10 @@ class Objective:
     """Fixed scores that the chain's are added to."""
 
     def mean(self, scores: Array) -> float:
-        return float(self.rows.mean(self.loss.value(self._whole(scores), self.targets)))
+        return float(self.rows.mean(self.values(scores)))
+
+    def values(self, scores: Array) -> Array:
+        return self.loss.value(self._whole(scores), self.targets)
 
     def gradient(self, scores: Array) -> Array:
         return self.loss.gradient(self._whole(scores), self.targets)

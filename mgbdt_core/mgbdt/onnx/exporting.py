@@ -54,6 +54,8 @@ def to_onnx(model: Any, example: Any = None) -> Any:
         numbers = (
             linked.astype(np.float64) * target_schema.scaling.spread + target_schema.scaling.centre
         )
+        lower, upper = target_schema.limits
+        numbers = graph.op("Min", graph.op("Max", numbers, lower), upper)
         is_flat, all_exact = (
             target_schema.is_flat or is_corrected,
             target_schema.scaling.spread.max() > LARGE_SPREAD,

@@ -13,6 +13,13 @@ from mgbdt.training.stem import Stem
 
 def layer_outputs(model: Model, inputs: Value) -> list[Value]:
     """`Model.forward`, at each of its layers."""
+    *hidden, scores = _through_layers(model, inputs)
+    scores = scores if model.scale == 1 else scores * model.scale
+    scores = scores if model.intercept is None else scores + model.intercept
+    return [*hidden, sum(model.effects.export(inputs.graph, inputs), scores)]
+
+
+def _through_layers(model: Model, inputs: Value) -> list[Value]:
     if chain := model.chain:
         (stem,) = model.members[0].stems.values()
         return _chain(chain, _table(stem, inputs))

@@ -89,6 +89,11 @@ class ModelSpec(ChainSpec):
         return self.bagged or bool(self.branches)
 
     @property
+    def holds_out(self) -> bool:
+        """Whether a fit needs rows to validate on."""
+        return self.is_composite or self.patience is not None
+
+    @property
     def head_sees_table(self) -> bool:
         return bool(self.branches) and self.layers[0].skip
 

@@ -22,7 +22,7 @@ class BlendLayerSpec(LayerSpec):
 
 
 class BlendLayer(Layer[BlendLayerSpec]):
-    """One weight for each branch, never negative, and shared by all its scores."""
+    """One weight for each branch, never negative, and shared by all its scores; and an intercept."""
 
     spec_type = BlendLayerSpec
 
@@ -36,12 +36,14 @@ class BlendLayer(Layer[BlendLayerSpec]):
 
     def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
         self.shares = np.full(self.n_branches, 1 / self.n_branches, np.float32)
+        self.intercept = np.zeros(self.site.n_outputs, np.float32)
 
     def forward(self, inputs: Array) -> Array:
         width, shares = self.site.n_outputs, self.shares.tolist()
-        return sum(
+        parts = (
             share * inputs[:, at * width : (at + 1) * width] for at, share in enumerate(shares)
         )
+        return sum(parts) + self.site.device.put(self.intercept)
 
     def export(self, graph: Graph, inputs: Value) -> Value:
         width = self.site.n_outputs
@@ -49,36 +51,40 @@ class BlendLayer(Layer[BlendLayerSpec]):
             share * inputs.columns(at * width, (at + 1) * width)
             for at, share in enumerate(self.shares)
         )
-        return sum(rest, first)
+        return sum(rest, first) + self.intercept
 
     def linear_map(self) -> HostArray:
         return np.kron(self.shares[:, None], np.eye(self.site.n_outputs))
 
     def step(self, target: Target, key: Key) -> None:
-        objective = target.as_objective(self).on_host()
-        by_branch = to_host(target.inputs).reshape(target.rows.count, self.n_branches, -1)
+        objective, count = target.as_objective(self).on_host(), self.n_branches
+        by_branch = to_host(target.inputs).reshape(target.rows.count, count, -1)
         by_branch = np.ascontiguousarray(by_branch.swapaxes(0, 1), np.float64)
-        equal = np.full(self.n_branches, 1 / self.n_branches)
+        # Around their mean, a change in the shares doesn't move the scores' level.
+        centre = objective.rows.mean(by_branch.mean(axis=0))
+        by_branch -= centre
+        equal = np.full(count, 1 / count)
         # A numeric loss becomes a log-likelihood, as cross-entropy is, when divided by its size.
-        size = 2 * abs(objective.mean(by_branch.mean(axis=0))) + 1e-12
+        size = 2 * abs(objective.mean(by_branch.mean(axis=0) + centre)) + 1e-12
         weights = objective.rows.weights
         n_rows = target.rows.count if weights is None else weights.sum() ** 2 / (weights @ weights)
-        evidence = float(n_rows) / (1 if objective.loss.supports("classes") else size)
+        evidence = float(n_rows) / (1 if objective.loss.outputs == "probabilities" else size)
         pull = self.spec.penalty / evidence
 
         def penalised(shares: HostArray) -> tuple[float, HostArray]:
-            scores = np.tensordot(shares, by_branch, 1)
+            scores = np.tensordot(shares, by_branch, 1) + centre
             gradient = objective.rows.weigh(objective.gradient(scores)) / target.rows.count
             value = objective.mean(scores) + pull * np.sum((shares - equal) ** 2)
             slope = np.tensordot(by_branch, gradient, 2) + 2 * pull * (shares - equal)
             return value / size, slope / size
 
-        bounds = [(0, None)] * self.n_branches
-        found = minimize(penalised, equal, jac=True, method="L-BFGS-B", bounds=bounds)
+        found = minimize(penalised, equal, jac=True, method="L-BFGS-B", bounds=[(0, None)] * count)
         self.shares = found.x.astype(np.float32)
+        self.intercept = ((1 - found.x.sum()) * centre).astype(np.float32)
 
     def state(self) -> State:
-        return {"shares": self.shares}
+        return {"shares": self.shares, "intercept": self.intercept}
 
     def restore(self, state: State) -> None:
         self.shares = checked_array(state["shares"], (self.n_branches,))
+        self.intercept = checked_array(state["intercept"], (self.site.n_outputs,))

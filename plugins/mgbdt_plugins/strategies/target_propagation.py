@@ -79,7 +79,10 @@ class InvertingStrategy(PseudoLabelStrategy[SpecType]):
         rows, top = objective.rows, len(self.layers) - 1
 
         def descent() -> Array:
-            return -self.spec.alpha * objective.gradient(activations.scores)
+            step = -self.spec.alpha * objective.gradient(activations.scores)
+            if objective.loss.link_name == "log":  # Its gradient has no bound, so steps would grow.
+                return step / rows.xp.maximum(objective.curvature(activations.scores), 1)[:, None]
+            return step
 
         labels = {top: activations.scores + descent()}
         for index in range(top, 0, -1):

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 from mgbdt.storage.migrations.crosses import statistics_to_crosses
 from mgbdt.storage.migrations.default_backend import unset_default_backend
+from mgbdt.storage.migrations.intercepts import add_intercepts
 from mgbdt.types import State
 
 STEPS: dict[int, list[Callable[[State], None]]] = {
-    1: [statistics_to_crosses, unset_default_backend],
+    1: [statistics_to_crosses, add_intercepts, unset_default_backend],
 }
 """For each format, what turns it into the next. A step edits the contents in place."""
 

@@ -11,7 +11,7 @@ _LAYER = {"kind": "crosses", "max_crosses": 0, "max_pairs": 0}
 
 
 def statistics_to_crosses(contents: State) -> None:
-    for state in _layered_models(contents):
+    for state in layered_models(contents):
         model, spec = state["model"], state["model"]["spec"]
         columns = _code_columns(state["schema"]["columns"], spec["max_levels"])
         has_stem = spec.pop("statistics") and bool(columns)
@@ -23,12 +23,13 @@ def statistics_to_crosses(contents: State) -> None:
             member["stems"] = {owner: [_layer(columns, tables)]} if has_stem else {}
 
 
-def _layered_models(value: Any) -> Iterator[State]:
+def layered_models(value: Any) -> Iterator[State]:
+    """The state of each classifier, regressor and autoencoder, however deep it is nested."""
     if isinstance(value, dict) and "schema" in value and "members" in value.get("model", ()):
         yield value
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _layered_models(item)
+            yield from layered_models(item)
 
 
 def _code_columns(columns: list[State], max_levels: int) -> list[int]:

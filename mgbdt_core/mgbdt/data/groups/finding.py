@@ -1,0 +1,121 @@
+"""Weigh the evidence that clusters of rows are groups, and keep each whole with that chance."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mgbdt.data.cell_means import cell_sums
+from mgbdt.data.groups.linkage import link_rows, rank_spans
+from mgbdt.data.hashing import number_rows
+from mgbdt.runtime import Key
+from mgbdt.types import HostArray
+
+MAX_COLUMNS = 40
+USUAL_SIZE = 15
+"""Rows of one subject. Values that far more rows share, such as a shop's, are likely to recur."""
+
+
+def find_groups(inputs: HostArray, y: HostArray, is_class: bool, key: Key) -> HostArray:
+    """Number the rows from 0, so that those that must stay in one fold share a number.
+
+    A row's near-copy among the training rows would flatter its validation. Candidates are tight,
+    isolated clusters of rows, and the rows that share a value of one column. Each is kept whole
+    with the chance ρ^(4v²): ρ is how far its rows' targets agree beyond a linear model's reach, and
+    v how much their columns vary. So copies always stay together, and the rows of an ID do as far
+    as it gives the target away.
+    """
+    places = number_rows(inputs)
+    first = np.unique(places, return_index=True)[1]
+    groups = np.arange(len(inputs))
+    if len(first) < 3:
+        return groups
+    table = inputs[first][:, _most_varied(inputs[first[:2000]])]
+    spans, usual_size = rank_spans(table), min(USUAL_SIZE, len(inputs) / 20)
+    ranks = spans.mean(axis=2)[places] - 0.5
+    signal = _signal(y, is_class, key.child("signal"))
+    unexplained = _linear_error(ranks, signal)
+    candidates = [_clusters(spans, places, usual_size, key.child("links"))]
+    # A subject's fixed traits repeat, while what is measured at each visit doesn't.
+    repeats = np.mean(spans[:, :, 1] - spans[:, :, 0] > 1.5 / len(spans), axis=0) > 0.6
+    if 1 < repeats.sum() < len(repeats):
+        same = number_rows(table[:, repeats])
+        own = rank_spans(table[np.unique(same, return_index=True)[1]][:, repeats])
+        candidates.append(_clusters(own, same[places], usual_size, key.child("traits")))
+    candidates += _shared_values(spans[places, :, 0], usual_size)
+
+    weighed = []
+    for cells, by_shape in candidates:
+        cells = np.unique(cells, return_inverse=True)[1]
+        if by_shape.sum() < 1:
+            continue
+        agreement = 1 - _within(cells, signal, by_shape).sum() / unexplained
+        variation = np.mean(np.sqrt(_within(cells, ranks, by_shape) / (ranks.var(axis=0) + 1e-12)))
+        chance = np.clip(agreement, 0.01, 1) ** (4 * variation**2)
+        if cells.max() + 1 < len(first) and variation > 0.2:
+            # Rows that are alone already show validation what a new subject is like.
+            alone = np.mean(np.bincount(cells)[cells] == 1)
+            chance = max(chance - alone, 0) / (1 - alone)
+        weighed.append(
+            (cells, by_shape * chance * (not is_class or ~_is_most_of_class(cells, y, places)))
+        )
+    draws = key.child("draws").generator().random(len(inputs))
+    for cells, chances in [*weighed[:1], *sorted(weighed, key=lambda x: x[1].sum())[-1:]]:
+        leaders = np.unique(cells, return_index=True)[1][cells]
+        groups = np.where(draws[leaders] < chances[leaders], groups[leaders], groups)
+    return np.unique(groups, return_inverse=True)[1]
+
+
+def _most_varied(sample: HostArray) -> HostArray:
+    ordered = np.sort(sample, axis=0)
+    n_distinct = np.count_nonzero(ordered[1:] > ordered[:-1], axis=0)
+    return np.argsort(-n_distinct, kind="stable")[
+        : np.clip(np.count_nonzero(n_distinct), 1, MAX_COLUMNS)
+    ]
+
+
+def _clusters(
+    spans: HostArray, places: HostArray, usual_size: float, key: Key
+) -> tuple[HostArray, HostArray]:
+    """`spans` are the distinct rows', and `places` has each row's place among those."""
+    clusters, chances = link_rows(spans, np.bincount(places), usual_size, key)
+    return clusters[places], chances[places]
+
+
+def _shared_values(table: HostArray, usual_size: float) -> Iterator[tuple[HostArray, HostArray]]:
+    for values in table.T:
+        _, cells, counts = np.unique(values, return_inverse=True, return_counts=True)
+        chances = np.where(counts > 1, 1 / (1 + (counts / usual_size) ** 4), 0)[cells]
+        # A measurement's few chance ties are no subjects.
+        yield cells, chances * min(1, 2 * chances.mean()) ** 2
+
+
+def _signal(y: HostArray, is_class: bool, key: Key) -> HostArray:
+    """The targets as a few centred columns."""
+    if is_class:
+        signal = key.generator().normal(size=(y.max() + 1, 4))[y]
+    else:
+        signal = rank_spans(y.reshape(len(y), -1)[:, :4]).mean(axis=2, dtype=np.float64)
+    return np.asarray(signal - signal.mean(axis=0))
+
+
+def _linear_error(ranks: HostArray, signal: HostArray) -> float:
+    fitted = ranks @ np.linalg.lstsq(ranks.T @ ranks, ranks.T @ signal, rcond=1e-5)[0]
+    return float(np.sum((signal - fitted) ** 2) / max(len(ranks) - ranks.shape[1], 1)) + 1e-12
+
+
+def _within(cells: HostArray, values: HostArray, chances: HostArray) -> HostArray:
+    """Each column's variance within cells, which count as far as they may be groups."""
+    rows = np.flatnonzero(chances)
+    cells, values, chances = cells[rows], values[rows], chances[rows]
+    sums = cell_sums(cells, cells.max() + 1, values, np.ones(len(rows)))[cells]
+    sizes = sums[:, -1]
+    squares = (values - sums[:, :-1] / sizes[:, None]) ** 2
+    return np.asarray(chances * sizes / np.maximum(sizes - 1, 1) @ squares / chances.sum())
+
+
+def _is_most_of_class(cells: HostArray, y: HostArray, rows: HostArray) -> HostArray:
+    """Whether a row's cell has most of its class's distinct rows: then it is that class's shape."""
+    distinct = np.unique(rows, return_index=True)[1]
+    pairs = np.unique(cells * (y.max() + 1) + y, return_inverse=True)[1]
+    own = np.bincount(pairs[distinct], minlength=pairs.max() + 1)[pairs]
+    return np.asarray((own > 1) & (2 * own > np.bincount(y[distinct], minlength=y.max() + 1)[y]))

@@ -1,0 +1,126 @@
+"""Single-linkage clusters of rows, by how unlikely it is that two rows lie so close by chance."""
+
+import numpy as np
+
+from mgbdt.runtime import Key, kernel
+from mgbdt.types import HostArray
+
+N_ORDERS = 8
+"""Rows are compared with their neighbours in this many random orders."""
+LEAST_GAP = 4.0
+"""In nats. A cluster that stands further than this from all other rows is seldom an accident."""
+
+
+def rank_spans(table: HostArray) -> HostArray:
+    """For each cell, the shares of its column that lie below it, and not above it."""
+    spans = np.empty((*table.shape, 2), np.float32)
+    for column, values in enumerate(table.T):
+        _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+        ends = np.cumsum(counts)
+        spans[:, column] = (np.column_stack([ends - counts, ends]) / len(table))[places]
+    return spans
+
+
+def link_rows(
+    spans: HostArray, counts: HostArray, usual_size: float, key: Key
+) -> tuple[HostArray, HostArray]:
+    """Each distinct row's cluster, and that cluster's chance of being a group by its shape alone.
+
+    `counts` has each row's number of exact copies.
+    """
+    n_rows, n_columns = spans.shape[:2]
+    edges = np.arange(n_rows).repeat(2).reshape(-1, 2)
+    distances, least_gap = _distances(spans, edges), min(LEAST_GAP, 0.7 * n_columns + 1)
+    for attempt in range(3):
+        added = _neighbours(spans.mean(axis=2), key.child(attempt))
+        edges = np.concatenate([edges, added])
+        distances = np.concatenate([distances, _distances(spans, added)])
+        order = n_rows + np.argsort(distances[n_rows:], kind="stable")
+        clusters, chances = _merge(
+            edges[order],
+            distances[order],
+            distances[:n_rows],
+            counts,
+            n_columns,
+            usual_size,
+            least_gap,
+        )
+        # Where most rows come in groups, the others probably do too: look again, and ask for less.
+        share = np.average(chances, weights=counts)
+        if share < 0.5:
+            break
+        least_gap *= 1 - share**2
+    return clusters, chances
+
+
+def _neighbours(ranks: HostArray, key: Key) -> HostArray:
+    """Pairs of rows that are near in a random grid over a few columns."""
+    random, pairs = key.generator(), []
+    for _ in range(N_ORDERS):
+        columns = random.permutation(ranks.shape[1])[: int(random.integers(3, 13))]
+        n_bins = max(2.0, (len(ranks) / 4) ** (1 / max(len(columns) - 1, 1)))
+        bins = np.floor(ranks[:, columns[1:]] * n_bins + random.random(len(columns) - 1))
+        place = bins @ (n_bins + 2) ** np.arange(1, len(columns)) + ranks[:, columns[0]]
+        order = np.argsort(place, kind="stable")
+        pairs += [np.column_stack([order[:-step], order[step:]]) for step in (1, 2)]
+    return np.concatenate(pairs)
+
+
+@kernel
+def _distances(spans: HostArray, edges: HostArray) -> HostArray:
+    """The log of the chance that independent columns put a row in the box that spans both."""
+    distances = np.empty(len(edges), np.float32)
+    for edge in range(len(edges)):
+        one, other, volume = spans[edges[edge, 0]], spans[edges[edge, 1]], 1.0
+        for at in range(len(one)):
+            volume *= max(one[at, 1], other[at, 1]) - min(one[at, 0], other[at, 0])
+        distances[edge] = np.log(volume + 1e-300)
+    return distances
+
+
+@kernel
+def _merge(
+    edges: HostArray,
+    distances: HostArray,
+    levels: HostArray,
+    counts: HostArray,
+    n_columns: int,
+    usual_size: float,
+    least_gap: float,
+) -> tuple[HostArray, HostArray]:
+    """Kruskal's algorithm. A row then joins its likeliest cluster, or a wider one that is close."""
+    n_rows, n_nodes = len(counts), len(counts)
+    parents, roots = np.full(2 * n_rows, -1), np.arange(2 * n_rows)
+    level, chances = np.zeros(2 * n_rows), np.zeros(2 * n_rows)
+    size, distinct = np.zeros(2 * n_rows), np.ones(2 * n_rows)
+    for row in range(n_rows):
+        level[row], size[row] = levels[row], counts[row]
+    for edge in range(len(edges)):
+        one, other = _root(roots, edges[edge, 0]), _root(roots, edges[edge, 1])
+        if one == other:
+            continue
+        for node in (one, other):
+            gap = distances[edge] - level[node]
+            # The odds against: many rows recur by nature, unless they are strikingly alike.
+            odds = (size[node] / (usual_size * np.exp(gap / 2))) ** 4
+            if distinct[node] > 1:
+                odds += (distinct[node] / (usual_size * np.exp(gap / n_columns))) ** 4
+                odds += np.exp(2 * (least_gap - gap))
+            chances[node] = 1 / (1 + odds) if size[node] > 1 else 0.0
+            parents[node] = roots[node] = n_nodes
+        level[n_nodes] = distances[edge]
+        size[n_nodes], distinct[n_nodes] = size[one] + size[other], distinct[one] + distinct[other]
+        n_nodes += 1
+    best = np.arange(n_nodes)
+    for node in range(n_nodes - 1, -1, -1):
+        if parents[node] >= 0 and chances[best[parents[node]]] > max(0.5 * chances[node], 0.05):
+            best[node] = best[parents[node]]
+    return best[:n_rows], chances[best[:n_rows]]
+
+
+@kernel
+def _root(roots: HostArray, node: int) -> int:
+    while roots[node] != node:
+        roots[node] = roots[roots[node]]
+        node = roots[node]
+    return node
