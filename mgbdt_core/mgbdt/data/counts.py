@@ -5,7 +5,7 @@ import numpy as np
 from mgbdt.data.hashing import number_rows
 from mgbdt.types import HostArray
 
-_TOTAL_PIECES, _FEWEST_PIECES, _MOST_PIECES = 20_000, 5, 50
+_TOTAL_PIECES, _FEWEST_PIECES, _MOST_PIECES = 20_000, 5, 200
 
 
 def count_pieces(inputs: HostArray, targets: HostArray, counts: HostArray) -> HostArray | None:

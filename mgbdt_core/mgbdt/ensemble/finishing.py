@@ -39,6 +39,8 @@ def temper(model: Model, data: Dataset, held_out: HostArray | None) -> Model:
     trust = max(odds / (1 + odds), LEAST_TRUST)
     if trust > 0.999:
         return model
+    if is_class:
+        constant = constant / np.float32(1 + (25 / n_rows) ** 2)  # Few rows blur the shares too.
     return replace(model, scale=trust, intercept=np.float32(1 - trust) * constant)
 
 

@@ -105,12 +105,12 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> HostArray:
         """Fit, and give the training rows' representation.
 
-        A bagged model gives each row's from the members that never saw it, so that the next model
-        in a pipeline learns from rows that look like new ones. A row that no fold holds out gets
-        the best constant.
+        With branches or bagging, each row's comes from members that never saw it, so that the
+        next model in a pipeline learns from rows that look like new ones. A row that no fold holds
+        out gets the best constant.
         """
-        held_out = self._fit(X, y, **fit_params)
-        if held_out is None or not self.spec_.bagged:
+        held_out = self._fit(X, y, **fit_params, cross_fits=True)
+        if held_out is None:
             return self.layer_outputs(X)
         constant = np.tile(self.model_.members[0].baseline, len(self.spec_.chains))
         held_out[np.isnan(held_out[:, 0])] = constant
@@ -159,6 +159,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
         eval_set: Any = None,
         groups: Any = None,
         callbacks: Sequence[Callback] = (),
+        cross_fits: bool = False,
     ) -> HostArray | None:
         settings, kind = self.check_params(), self._target_type
         if callable(callbacks):
@@ -166,7 +167,9 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
         is_warm = settings.warm_start and hasattr(self, "model_")
         earlier = Fitted(self._one_hot, self._target_schema, self.model_) if is_warm else None
         owner, weigher = type(self).__name__, self._label_weigher()
-        request = Request(settings, kind, self.cv, self.random_state, callbacks, earlier, weigher)
+        request = Request(
+            settings, kind, self.cv, self.random_state, callbacks, earlier, weigher, cross_fits
+        )
         others = [] if eval_set is None else [eval_parts(eval_set, kind)]
         if others and y is not None:
             check_same_targets(y, others[0][1])

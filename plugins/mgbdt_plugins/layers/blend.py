@@ -22,7 +22,7 @@ class BlendLayerSpec(LayerSpec):
 
 
 class BlendLayer(Layer[BlendLayerSpec]):
-    """One weight for each branch, never negative, and shared by all its scores; and an intercept."""
+    """An intercept, and a weight for each branch that is never negative."""
 
     spec_type = BlendLayerSpec
 
