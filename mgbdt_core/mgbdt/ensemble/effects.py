@@ -15,7 +15,8 @@ FEWEST_REPEATS = 20
 LEAST_EVIDENCE = 3.0
 """The held-out gain that the effects need, in standard errors."""
 _PRIORS = (16, 8, 4, 2, 1, 0.5, 0.2, 0.05)
-_SPLIT_SHARE, _MOST_BINS, _MOST_AXES = 0.1, 64, 64
+_MOST_AXES, _MOST_BINNED, _MOST_MEETING = 64, 12, 0.015
+_BIN_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256)
 
 
 def find_axes(inputs: HostArray, groups: HostArray, columns: list[int]) -> list[Axis]:
@@ -37,15 +38,25 @@ def find_axes(inputs: HostArray, groups: HostArray, columns: list[int]) -> list[
         )
         if by_chance > 0 and np.mean(distances > 0) < 0.35 * by_chance:
             exact.append((-by_chance, column, axis))
-        elif 0 < distances.mean() < 0.05 * by_chance:
-            near.append((distances.mean(), column))
-    axes, near = [axis for *_, axis in sorted(exact)[:_MOST_AXES]], sorted(near)[:8]
-    for distance, column in near:
-        n_bins = int(min(_SPLIT_SHARE / (len(near) * distance) + 2, _MOST_BINS))
-        finite = inputs[np.isfinite(inputs[:, column]), column]
-        edges = np.quantile(finite, np.arange(1, n_bins) / n_bins) if len(finite) else finite
-        axes.append(Axis((column,), np.unique(edges.astype(np.float32)), is_exact=False))
-    return axes
+        elif 0 < (distance := float(np.quantile(distances, 0.6))) < 0.04 * by_chance:
+            near.append((distance, column))
+    axes = [axis for *_, axis in sorted(exact)[:_MOST_AXES]]
+    if not near:
+        return axes
+    # The coarsest grid in which few groups meet, as a new subject would then meet one too.
+    leaders, near = inputs[np.unique(groups, return_index=True)[1]], sorted(near)[:_MOST_BINNED]
+    for n_bins in _BIN_COUNTS:
+        grid = axes + [_binned(leaders, column, n_bins) for _, column in near]
+        keys = cell_keys(grid, [axis.codes(leaders) for axis in grid])
+        if len(np.unique(keys)) >= (1 - _MOST_MEETING) * len(keys):
+            return grid
+    return []
+
+
+def _binned(inputs: HostArray, column: int, n_bins: int) -> Axis:
+    finite = inputs[np.isfinite(inputs[:, column]), column]
+    edges = np.quantile(finite, np.arange(1, n_bins) / n_bins) if len(finite) else finite
+    return Axis((column,), np.unique(edges.astype(np.float32)), is_exact=False)
 
 
 def fit_effects(

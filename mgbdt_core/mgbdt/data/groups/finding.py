@@ -55,6 +55,8 @@ def find_groups(inputs: HostArray, y: HostArray, is_class: bool, key: Key) -> Ho
             # Rows that are alone already show validation what a new subject is like.
             alone = np.mean(np.bincount(cells)[cells] == 1)
             chance = max(chance - alone, 0) / (1 - alone)
+        # Keeping only some groups whole serves neither new subjects nor recurring ones well.
+        chance = chance**3 / (chance**3 + (1 - chance) ** 3)
         weighed.append(
             (cells, by_shape * chance * (not is_class or ~_is_most_of_class(cells, y, places)))
         )

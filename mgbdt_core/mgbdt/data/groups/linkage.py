@@ -31,7 +31,7 @@ def link_rows(
     n_rows, n_columns = spans.shape[:2]
     edges = np.arange(n_rows).repeat(2).reshape(-1, 2)
     distances, least_gap = _distances(spans, edges), min(LEAST_GAP, 0.7 * n_columns + 1)
-    for attempt in range(3):
+    for attempt in range(2):
         added = _neighbours(spans.mean(axis=2), key.child(attempt))
         edges = np.concatenate([edges, added])
         distances = np.concatenate([distances, _distances(spans, added)])
@@ -45,12 +45,12 @@ def link_rows(
             usual_size,
             least_gap,
         )
-        # Where most rows come in groups, the others probably do too: look again, and ask for less.
+        # Where most rows come in groups, the others probably do too: look again, and
+        # give every cluster better odds.
         share = np.average(chances, weights=counts)
         if share < 0.5:
             break
-        least_gap *= 1 - share**2
-    return clusters, chances
+    return clusters, chances / (chances + (1 - chances) * min(1, 2 - 2 * share + 1e-3) ** 4)
 
 
 def _neighbours(ranks: HostArray, key: Key) -> HostArray:
