@@ -139,6 +139,7 @@ LOSSES = {
     "must be the mean": declaring(find("losses", "huber"), outputs="mean"),
     "must be a quantile": declaring(Squared, outputs="quantile"),
     "variance power must be": declaring(Poisson, variance_power=1.5),
+    "take an offset": declaring(Poisson, traits=Poisson.traits | {"offset"}),
 }
 PRESETS = {
     "needs a width": altered(Residual, "model", lambda f, c: {"layers": ["trees", "linear"]}),

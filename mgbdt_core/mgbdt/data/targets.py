@@ -101,6 +101,9 @@ class Classes(TargetSchema):
         one_hot[np.arange(len(target)), columns[numbers]] = 1
         return one_hot
 
+    def decode(self, chances: HostArray) -> HostArray:
+        return self.labels[np.argmax(chances, axis=1)]
+
     def state(self) -> State:
         dtype = self.labels.dtype
         return {"labels": self.labels.tolist(), "dtype": "U" if dtype.kind == "U" else dtype.name}
@@ -167,8 +170,7 @@ class Numbers(Scaled):
     ) -> Self:
         by: Measure = "moments"
         if loss is not None and loss.implementation.supports("non_negative"):
-            if (least := min(column.low for column in profiles)) < 0:
-                raise DataError(f"The {loss.kind!r} loss needs y ≥ 0, but y holds {least:g}.")
+            check_range(min(column.low for column in profiles), loss)
             by = "size"
         elif loss is not None and loss.implementation.supports("robust"):
             by = "medians"
@@ -208,6 +210,14 @@ class Numbers(Scaled):
         if limits.shape != (2, len(scaling.centre)) or not (limits[0] <= limits[1]).all():
             raise ValueError("the limits don't match the target")
         return cls(scaling, bool(state["is_flat"]), limits)
+
+
+def check_range(least: float, loss: LossSpec) -> None:
+    """Refuse a least target that the loss is not defined for."""
+    if least <= 0 and loss.implementation.supports("positive"):
+        raise DataError(f"The {loss.kind!r} loss needs y > 0, but y holds {least:g}.")
+    if least < 0 and loss.implementation.supports("non_negative"):
+        raise DataError(f"The {loss.kind!r} loss needs y ≥ 0, but y holds {least:g}.")
 
 
 def check_same_targets(y: Any, other: Any) -> None:

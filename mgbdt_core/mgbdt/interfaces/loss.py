@@ -15,7 +15,7 @@ from mgbdt.specs import LossSpec
 from mgbdt.types import Array, HostArray
 
 SpecType = TypeVar("SpecType", bound=LossSpec)
-LossTrait = Literal["classes", "numbers", "non_negative", "robust", "gaps"]
+LossTrait = Literal["classes", "numbers", "non_negative", "positive", "robust", "gaps", "offset"]
 Outputs = Literal["mean", "quantile", "probabilities", "other"]
 
 
@@ -29,8 +29,11 @@ class Loss(Component[SpecType]):
     - `"classes"`: targets are one-hot, and `link` gives probabilities.
     - `"numbers"`: targets are numbers, centred and scaled unless the next trait holds.
     - `"non_negative"`: targets are scaled but not centred, and none may be negative.
+    - `"positive"`: nor may any be 0.
     - `"robust"`: targets are centred and scaled by medians, which a few wild ones don't move.
     - `"gaps"`: targets may be NaN, as an autoencoder's are.
+    - `"offset"`: it depends only on scores less targets, so it takes `offset=`, as a loss with a
+      `variance_power` does.
     """
 
     known_traits = get_args(LossTrait)

@@ -115,6 +115,9 @@ def _check_outputs(loss: Loss[Any], scores: HostArray, targets: HostArray) -> No
     elif loss.outputs == "quantile":
         further = loss.gradient(scores, predictions + 3 * (targets - predictions))
         require_close(further, gradient, "The best prediction must be a quantile, as declared.")
+    if loss.supports("offset"):
+        moved = loss.gradient(scores + 0.5, targets + 0.5)
+        require_close(moved, gradient, "To take an offset, only the residuals may matter.", 1e-3)
     if (power := loss.variance_power) is not None:
         slope = predictions ** (1 - power) * (predictions - targets)
         factor = np.sum(gradient * slope) / np.sum(slope * slope)

@@ -6,6 +6,7 @@ from mgbdt_plugins.losses.cross_entropy import CrossEntropy
 from mgbdt_plugins.losses.poisson import Poisson
 from mgbdt_plugins.losses.robust import Absolute, Huber, Quantile
 from mgbdt_plugins.losses.squared import MaskedSquared, Squared
+from mgbdt_plugins.losses.tweedie import Gamma, Tweedie
 
 
 @hookimpl
@@ -17,3 +18,5 @@ def register_losses(register: Register) -> None:
     register(Quantile)
     register(MaskedSquared)
     register(Squared)
+    register(Gamma)
+    register(Tweedie)

@@ -41,7 +41,7 @@ class HuberSpec(LossSpec):
 
 class Absolute(Loss[AbsoluteSpec]):
     spec_type = AbsoluteSpec
-    traits = frozenset({"numbers", "robust"})
+    traits = frozenset({"numbers", "robust", "offset"})
     outputs = "quantile"
 
     def value(self, scores: Array, targets: Array) -> Array:
@@ -56,7 +56,7 @@ class Absolute(Loss[AbsoluteSpec]):
 
 class Quantile(Loss[QuantileSpec]):
     spec_type = QuantileSpec
-    traits = frozenset({"numbers", "robust"})
+    traits = frozenset({"numbers", "robust", "offset"})
     outputs = "quantile"
 
     def value(self, scores: Array, targets: Array) -> Array:
@@ -76,7 +76,7 @@ class Quantile(Loss[QuantileSpec]):
 
 class Huber(Loss[HuberSpec]):
     spec_type = HuberSpec
-    traits = frozenset({"numbers", "robust"})
+    traits = frozenset({"numbers", "robust", "offset"})
 
     def value(self, scores: Array, targets: Array) -> Array:
         slope = self.gradient(scores, targets)

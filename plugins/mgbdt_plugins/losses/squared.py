@@ -23,7 +23,7 @@ class Squared(Loss[SquaredSpec]):
     """Half the squared distance, so that a step of 1 down the gradient lands on the target."""
 
     spec_type = SquaredSpec
-    traits = frozenset({"numbers"})
+    traits = frozenset({"numbers", "offset"})
     outputs = "mean"
 
     def value(self, scores: Array, targets: Array) -> Array:
@@ -38,7 +38,7 @@ class MaskedSquared(Squared):
     """Squared error over the targets that aren't NaN."""
 
     spec_type = MaskedSquaredSpec  # type: ignore[assignment]
-    traits = frozenset({"numbers", "gaps"})
+    traits = frozenset({"numbers", "gaps", "offset"})
     outputs = "mean"
 
     def gradient(self, scores: Array, targets: Array) -> Array:
