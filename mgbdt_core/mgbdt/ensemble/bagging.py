@@ -19,6 +19,7 @@ from mgbdt.specs import BranchSpec, ModelSpec
 from mgbdt.training import Callback
 from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.fitting import Dataset, fit_chain
+from mgbdt.training.monitor import Metric
 from mgbdt.training.network import Network
 from mgbdt.training.snapshot import Recorder, Snapshot
 from mgbdt.types import HostArray
@@ -41,6 +42,7 @@ class Job:
     earlier: Model | None = None
     """A fitted model to train further."""
     checkpoint: Checkpoint | None = None
+    metric: Metric | None = None
 
     def progress(self, part: str) -> tuple[Snapshot | None, Recorder | None]:
         """Where a chain stood when an earlier run ended, and where to note how far it comes."""
@@ -85,7 +87,7 @@ def _check_origin(job: Job, folds: list[Fold]) -> Provenance:
         warm_start.check_other_rows(job.spec, holds_out=bool(folds or job.spec.chains[0].stem))
     if job.checkpoint is not None:
         identity = {
-            "settings": [job.spec.to_dict(), job.seconds],
+            "settings": [job.spec.to_dict(), job.seconds, job.metric and job.metric.name],
             "warm start": job.earlier and job.earlier.histories()["train"],
             "rows or inner folds": found,
         }
@@ -159,7 +161,7 @@ def _train_stages(
         if epochs:
             limit = min(max(epochs[branch.name], 1), branch.epochs)
             branch = branch.model_copy(update={"epochs": limit})
-        trainers[number].train(branch, schedule.begin(part), *job.progress(part))
+        trainers[number].train(branch, schedule.begin(part), *job.progress(part), job.metric)
 
     for stage in job.spec.stages():
         parallel_map(train, [(branch, at) for branch in stage for at in range(len(trainers))])

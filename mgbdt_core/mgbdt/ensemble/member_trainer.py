@@ -11,6 +11,7 @@ from mgbdt.runtime import Key
 from mgbdt.specs import BranchSpec, ModelSpec
 from mgbdt.training import Callback
 from mgbdt.training.fitting import Dataset, fit_chain
+from mgbdt.training.monitor import Metric
 from mgbdt.training.snapshot import Recorder, Snapshot
 from mgbdt.training.stem import Stem
 from mgbdt.types import HostArray
@@ -52,6 +53,7 @@ class MemberTrainer:
         callback: Callback,
         resumed: Snapshot | None = None,
         record: Recorder | None = None,
+        metric: Metric | None = None,
     ) -> None:
         """Fit one branch. The branch that it comes after must be done."""
         member = self.member
@@ -74,6 +76,7 @@ class MemberTrainer:
             resumed or warm,
             record,
             member.features(branch),
+            metric,
         )
         member.networks[branch.name] = network
         if warm and warm.best_epoch == network.best_epoch:

@@ -17,6 +17,7 @@ class Schedule:
         self._n_chains = n_chains
         self._deadline = None if seconds is None else monotonic() + seconds
         self._lock = threading.Lock()
+        self._steps = count(1)
 
     def begin(self, part: str) -> Callback:
         """The callback for a chain that starts now. It gets an even share of the time left."""
@@ -30,6 +31,7 @@ class Schedule:
         def after(epoch: Epoch) -> bool:
             epoch, n_run = replace(epoch, part=part, n_parts=self._n_chains), next(counter)
             with self._lock:
+                epoch = replace(epoch, step=next(self._steps))
                 answers = [callback(epoch) for callback in self._callbacks]
             next_ends = (monotonic() - began) * (n_run + 1) / n_run
             is_late = allowed is not None and next_ends > allowed

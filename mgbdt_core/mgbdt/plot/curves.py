@@ -36,7 +36,7 @@ def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
             if sample == "valid" and np.isfinite(losses).any():
                 best = np.nanargmin(losses)
                 ax.scatter(best + 1, losses[best], color=colour, edgecolors="white", s=55, zorder=3)
-    every = np.concatenate(list(history.values()))
+    every = np.concatenate([history[name] for name in history if name.endswith(tuple(_STYLES))])
     if 0 < 30 * np.nanmin(every) < np.nanmax(every):  # The first epochs would flatten the rest.
         ax.set_yscale("log")
     ax.xaxis.get_major_locator().set_params(integer=True)

@@ -11,7 +11,7 @@ from mgbdt.interfaces import Objective
 from mgbdt.runtime import Device, Key, Rows
 from mgbdt.specs import ChainSpec
 from mgbdt.training.loop import Sample, train
-from mgbdt.training.monitor import Callback, Monitor
+from mgbdt.training.monitor import Callback, Metric, Monitor
 from mgbdt.training.network import Network
 from mgbdt.training.resolve import choose_device
 from mgbdt.training.snapshot import Recorder, Snapshot
@@ -59,13 +59,14 @@ def fit_chain(
     resumed: Snapshot | None = None,
     record: Recorder | None = None,
     features: Features = (),
+    metric: Metric | None = None,
 ) -> Network:
     """The trained chain, on the host and holding nothing of the rows."""
     n_inputs = data.inputs.shape[1]
     if resumed is not None and resumed.is_done:
         return kept_network(spec, n_inputs, n_raw, resumed, features)
     device = choose_device(spec)
-    monitor = Monitor(callbacks, resumed, record)
+    monitor = Monitor(callbacks, resumed, record, metric)
     # The monitor reports divergence.
     with device.explaining_failures(), np.errstate(over="ignore", invalid="ignore"):
         samples = {"train": data.sample(spec, device)}

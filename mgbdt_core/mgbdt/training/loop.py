@@ -27,7 +27,10 @@ def train(network: Network, samples: dict[str, Sample], monitor: Monitor, key: K
     activations = passes["train"]
 
     def losses() -> dict[str, float]:
-        return {name: samples[name].objective.mean(passes[name].scores) for name in samples}
+        found = {name: samples[name].objective.mean(passes[name].scores) for name in samples}
+        if (metric := monitor.metric) and "valid" in samples:
+            found[metric.name] = metric.measure(samples["valid"].objective, passes["valid"].scores)
+        return found
 
     if monitor.resumed is not None:
         network.restore(monitor.resumed.state)

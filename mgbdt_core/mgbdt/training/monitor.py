@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from mgbdt.errors import DivergenceError
+from mgbdt.interfaces import Objective
+from mgbdt.runtime.device import to_host
 from mgbdt.runtime.threads import check_cancelled
 from mgbdt.training.network import Network
 from mgbdt.training.snapshot import Recorder, Snapshot
-from mgbdt.types import State
+from mgbdt.types import Array, HostArray, State
 
 RUNAWAY = 1e3
 """A training loss this many times the untrained model's has diverged."""
@@ -25,15 +27,35 @@ class Epoch:
     """From 1."""
     limit: int
     losses: dict[str, float]
-    """Under "train" and, if there are such rows, "valid"."""
+    """Under "train" and, if there are such rows, "valid" and the name of any `eval_metric`."""
     network: Network
     part: str = ""
     """The branch's name and the member's number, such as "trees 0"."""
     n_parts: int = 1
+    step: int = 0
+    """From 1, over all the chains and members of a fit, so that no two reports share one."""
+    is_last: bool = False
+    """The chain has reached its limit, or run out of patience."""
 
 
 Callback: TypeAlias = Callable[[Epoch], bool | None]
 """Returns True to end the chain that it was told about."""
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A measure of the validation rows, which early stopping watches in place of their loss."""
+
+    name: str
+    function: Callable[[HostArray, HostArray, HostArray | None], float]
+    """Takes encoded predictions, targets and weights. It gives NaN where it is undefined."""
+    higher_is_better: bool
+
+    def measure(self, objective: Objective, scores: Array) -> float:
+        rows, scores = objective.on_host(), to_host(scores)
+        scores = scores if rows.offset is None else scores + rows.offset
+        predictions = rows.loss.link(scores, rows.targets.shape[1])
+        return self.function(predictions, rows.targets, rows.rows.weights)
 
 
 class Monitor:
@@ -42,8 +64,10 @@ class Monitor:
         callbacks: Sequence[Callback] = (),
         resumed: Snapshot | None = None,
         record: Recorder | None = None,
+        metric: Metric | None = None,
     ) -> None:
         self.callbacks, self.resumed, self._record = callbacks, resumed, record
+        self.metric, self._watched, self._sign = metric, "valid", 1
         self.history: dict[str, list[float]] = {}
         self.best_epoch = 0
         self._best: State | None = None
@@ -58,8 +82,11 @@ class Monitor:
         self._network = network
         self._ceiling = RUNAWAY * max(abs(losses["train"]), 1)
         self.history = {name: [] for name in losses}
+        if self.metric and math.isfinite(losses.get(self.metric.name, math.nan)):
+            self._watched, self._sign = self.metric.name, -1 if self.metric.higher_is_better else 1
         if self.resumed is not None:
-            self._resume(self.resumed, losses.get("valid"))
+            valid = losses.get(self._watched)
+            self._resume(self.resumed, valid and self._sign * valid)
 
     def should_stop(self, epoch: int, losses: dict[str, float]) -> bool:
         check_cancelled()
@@ -75,12 +102,13 @@ class Monitor:
         if spec.patience is None or "valid" not in losses:
             self.best_epoch = epoch
         else:
-            if self._improves(epoch, losses["valid"]):
+            if self._improves(epoch, self._sign * losses[self._watched]):
                 self.best_epoch, self._best = epoch, self._network.state()
             out_of_patience = epoch - self._last_gain >= spec.patience
-        report = Epoch(epoch, spec.epochs, losses, self._network)
+        is_last = out_of_patience or epoch >= spec.epochs
+        report = Epoch(epoch, spec.epochs, losses, self._network, step=epoch, is_last=is_last)
         answers = [callback(report) for callback in self.callbacks]
-        stops = out_of_patience or any(answers) or epoch >= spec.epochs
+        stops = is_last or any(answers)
         if self._record is not None:
             self._record(self.snapshot(is_done=stops))
         return stops
@@ -111,8 +139,8 @@ class Monitor:
         self.best_epoch, self._ceiling = mark.best_epoch, mark.ceiling or self._ceiling
         if self._network.spec.patience is None or valid_loss is None:
             return
-        for epoch, loss in enumerate(self.history["valid"], 1):
-            self._improves(epoch, loss)
+        for epoch, loss in enumerate(self.history[self._watched], 1):
+            self._improves(epoch, self._sign * loss)
         self._best = mark.best or mark.state
         if mark.best is None and valid_loss != self._best_loss:  # These are other validation rows.
             self._best_loss, self._to_beat, self._last_gain = valid_loss, valid_loss, mark.epoch

@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from statistics import fmean
 
 from tqdm import tqdm
 
 from mgbdt.training.monitor import Callback, Epoch
 
 QUIET_SECONDS = 2.0
+_FORMAT = "{percentage:3.0f}%|{bar}| {elapsed}, {remaining} left{postfix}"
 
 
 @contextmanager
@@ -18,16 +20,33 @@ def progress_bar(verbose: bool | None) -> Iterator[list[Callback]]:
     if not (watched if verbose is None else verbose):
         yield []
         return
-    with tqdm(unit="epoch", delay=0 if verbose else QUIET_SECONDS, leave=bool(verbose)) as bar:
-        parts: set[str] = set()
+    delay = 0 if verbose else QUIET_SECONDS
+    options = {"bar_format": _FORMAT, "smoothing": 0, "miniters": 0, "leave": bool(verbose)}
+    with tqdm(total=1, delay=delay, **options) as bar:  # type: ignore[call-overload]
+        shares = Progress()
 
         def advance(epoch: Epoch) -> None:
-            if epoch.n_parts == 1:
-                bar.total = epoch.limit
-            elif epoch.part not in parts:
-                parts.add(epoch.part)
-                bar.set_description(f"part {len(parts)}/{epoch.n_parts}", refresh=False)
             bar.set_postfix(epoch.losses, refresh=False)
-            bar.update()
+            bar.update(shares.after(epoch) - bar.n)
 
         yield [advance]
+
+
+class Progress:
+    """Estimates the share of a fit that is done, though its chains may stop early."""
+
+    def __init__(self) -> None:
+        self._shares: dict[str, float] = {}
+        self._lengths: list[int] = []
+
+    def after(self, epoch: Epoch) -> float:
+        """A running chain should last as long as those that have ended, or its patience more."""
+        expected: float = epoch.limit
+        if (patience := epoch.network.spec.patience) and "valid" in epoch.losses:
+            usual = fmean(self._lengths or [4 * patience])
+            expected = min(max(usual, epoch.number + patience), epoch.limit)
+        if epoch.is_last:
+            self._lengths.append(epoch.number)
+        share = 1 if epoch.is_last else epoch.number / expected
+        self._shares[epoch.part] = max(share, self._shares.get(epoch.part, 0))
+        return sum(self._shares.values()) / epoch.n_parts
