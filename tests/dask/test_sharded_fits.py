@@ -162,7 +162,7 @@ def test_a_fit_leaves_nothing_on_the_cluster(client, cluster):
 
     def only_read_rows_are_held(_):
         tasks = cluster.scheduler.tasks
-        eventually(lambda: sum(bool(task.who_has) for task in list(tasks.values())) == 3)
+        eventually(lambda: sum(bool(t.who_has) and not t.actor for t in list(tasks.values())) == 3)
 
     slow = array(X, 300).map_blocks(lambda block: time.sleep(0.3) or block, meta=X[:0])
     gc.disable()  # Or it might hide a cycle that keeps a second copy of the rows.
@@ -189,3 +189,16 @@ def test_a_shuffled_frame_keeps_each_row_with_its_target():
     table = table.map_partitions(scramble, meta=table._meta)
     model = MGBDTClassifier(**SMALL).fit(table[["a"]], table["y"])
     assert model.score(pd.DataFrame({"a": X[:, 0]}), X[:, 0] > 0) > 0.95
+
+
+def test_fits_can_start_inside_tasks_that_hold_every_thread(client, learned):
+    X, y = numbers()
+
+    def fit(n_rows, options):
+        import dask.array as da
+
+        return MGBDTRegressor(**options).fit(da.from_array(X, (n_rows, -1)), y)
+
+    tasks = [client.submit(fit, 300, SMALL, workers=[at], pure=False) for at in client.nthreads()]
+    expected = [learned(task.result(timeout=300)) for task in tasks]
+    assert expected == 2 * [learned(fit(300, SMALL))]

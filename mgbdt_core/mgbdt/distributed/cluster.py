@@ -1,11 +1,12 @@
 """`Cluster`: run tasks through the user's client, and never wait on them for ever."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial, reduce
 from time import monotonic, sleep
 from typing import Any, TypeVar
 
-from distributed import Future, get_client
+from distributed import Client, Future, get_client, get_worker, worker_client
 
 from mgbdt.distributed.link import WorkerLostError
 from mgbdt.errors import ClusterError
@@ -18,15 +19,30 @@ _GLANCE_SECONDS = 0.25
 _FAN_IN = 8
 
 
-class Cluster:
-    def __init__(self) -> None:
+@contextmanager
+def connect() -> Iterator["Cluster"]:
+    """The current client's cluster. A task gives up its thread meanwhile: the fit needs it."""
+    with ExitStack() as stack:
         try:
-            self.client = get_client()
+            client = stack.enter_context(worker_client()) if _is_in_task() else get_client()
         except ValueError:
             raise ClusterError(
                 "Fitting on a Dask collection needs a running distributed.Client. Start one, or "
                 "call .compute() on the data to fit in this process."
             ) from None
+        yield Cluster(client)
+
+
+def _is_in_task() -> bool:
+    try:
+        return get_worker() is not None
+    except ValueError:
+        return False
+
+
+class Cluster:
+    def __init__(self, client: Client) -> None:
+        self.client = client
 
     def workers(self) -> list[str]:
         return sorted(self.client.nthreads())

@@ -9,7 +9,7 @@ import numpy as np
 from mgbdt.data.features import describe
 from mgbdt.data.tables import Schema
 from mgbdt.distributed import partitions, targets
-from mgbdt.distributed.cluster import Cluster
+from mgbdt.distributed.cluster import Cluster, connect
 from mgbdt.distributed.columns import infer_schema, with_quantiles
 from mgbdt.distributed.partitions import Table
 from mgbdt.distributed.shard import ShardTask
@@ -42,8 +42,19 @@ def fit_collections(
     if y is None and request.kind.task != "gaps":
         raise DataError(f"{owner} requires y to be passed, but the target y is None.")
     request = for_shards(request, X.shape[1])
+    with connect() as cluster:
+        return _fit(cluster, request, sets, categorical, owner)
+
+
+def _fit(
+    cluster: Cluster,
+    request: Request,
+    sets: Sequence[tuple[Any, ...]],
+    categorical: Sequence[str | int] | None,
+    owner: str,
+) -> Fitted:
     settings, kind, checkpoint = request.settings, request.kind, open_checkpoint(request)
-    schema, tables = _read(request, sets, categorical, owner)
+    schema, tables = _read(cluster, request, sets, categorical, owner)
     tallies = [targets.tally(table, kind) for table in tables]
     if request.weigh_labels is not None:
         by_label = request.weigh_labels(tallies[0].labels, tallies[0].totals)
@@ -79,13 +90,14 @@ def fit_collections(
 
 
 def _read(
+    cluster: Cluster,
     request: Request,
     sets: Sequence[tuple[Any, ...]],
     categorical: Sequence[str | int] | None,
     owner: str,
 ) -> tuple[Schema, list[Table]]:
     """Once this returns, the workers may drop the partitions as they were loaded."""
-    cluster, tables = Cluster(), list[Table]()
+    tables = list[Table]()
     schema = request.earlier and request.earlier.one_hot.schema
     for X, *columns in sets:
         named = dict(zip(("y", "sample_weight", "groups"), columns, strict=False))

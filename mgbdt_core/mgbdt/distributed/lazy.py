@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from copy import copy
 from functools import wraps
-from importlib.util import find_spec
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.errors import PluginError
+from mgbdt.errors import import_extra
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -19,11 +18,7 @@ def is_dask(X: Any) -> bool:
 
 
 def require_dask() -> None:
-    if find_spec("distributed") is None:
-        raise PluginError(
-            "Fitting on a Dask collection needs distributed. Install it with: "
-            'pip install "dask[distributed]"'
-        )
+    import_extra("distributed", "Fitting on a Dask collection", '"dask[distributed]"')
 
 
 def computed(*values: Any) -> tuple[Any, ...]:

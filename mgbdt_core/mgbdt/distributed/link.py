@@ -1,60 +1,51 @@
-"""Messages between the tasks of one fit, over the connections that Dask's workers already have."""
+"""Messages between the tasks of one fit. Each task has an inbox, which is a Dask actor."""
 
-import asyncio
 import pickle
 import threading
+import weakref
 from collections import Counter
+from time import monotonic
 from typing import Any
 
 import numpy as np
-from distributed import Status, get_worker
-from distributed.protocol import to_serialize
 
-_GLANCE_SECONDS = 0.1
-_CLOSED = (Status.closing, Status.closed, Status.failed)
+_POLL_SECONDS = 0.1
+DELIVERY_SECONDS = 600.0
+"""How long a message may take, before its receiver counts as lost."""
 
 
 class WorkerLostError(Exception):
     """This attempt at a fit can't go on, but another may."""
 
 
-class _Inbox:
-    def __init__(self) -> None:
+class Inbox:
+    """The messages for one task. Dask drops it when the client cancels the attempt, or dies."""
+
+    def __init__(self, token: str, rank: int) -> None:
         self.changed = threading.Condition()
         self.messages: dict[tuple[int, int], Any] = {}
-        self.is_claimed = False
+        _UNCLAIMED[token, rank] = self
+
+    async def deliver(self, sender: int, number: int, payload: Any) -> None:
+        with self.changed:
+            self.messages[sender, number] = payload
+            self.changed.notify()
 
 
-_INBOXES: dict[tuple[str, int], _Inbox] = {}
-
-
-def open_inbox(token: str, rank: int) -> None:
-    """Runs on every worker of an attempt, before any of them sends."""
-    get_worker().handlers["mgbdt_deliver"] = _deliver
-    _INBOXES[token, rank] = _Inbox()
-
-
-def _deliver(token: str, rank: int, sender: int, number: int, payload: Any) -> None:
-    if (inbox := _INBOXES.get((token, rank))) is not None:
-        with inbox.changed:
-            inbox.messages[sender, number] = payload
-            inbox.changed.notify()
+_UNCLAIMED = weakref.WeakValueDictionary[tuple[str, int], Inbox]()
 
 
 class WorkerLink:
-    """Made by the task that uses it. Every wait ends once that task is cancelled."""
+    """One task's end of the messages. Every wait ends once its inbox is dropped."""
 
-    def __init__(self, token: str, rank: int, addresses: list[str]) -> None:
-        inbox = _INBOXES.get((token, rank))
-        if inbox is None or inbox.is_claimed:
-            # Dask has run the task again, on a new worker at the old address.
-            raise WorkerLostError(f"The worker at {addresses[rank]} was restarted.")
-        self._inbox, inbox.is_claimed = inbox, True
-        self._token, self._rank, self._addresses = token, rank, addresses
-        self._worker = get_worker()
-        self._task = self._worker.state.tasks[self._worker.get_current_task()]
+    def __init__(self, token: str, rank: int, inboxes: list[Any]) -> None:
+        inbox = _UNCLAIMED.pop((token, rank), None)
+        if inbox is None:  # Dask has run the task again, on a new worker at the old address.
+            raise WorkerLostError("A worker was restarted.")
+        self._inbox, self._changed = weakref.ref(inbox), inbox.changed
+        self._messages, self._rank, self._inboxes = inbox.messages, rank, inboxes
         self._sent, self._received = Counter[int](), Counter[int]()
-        self._failure: str | None = None
+        self._under_way: list[tuple[float, Any]] = []
         self.n_bytes = 0
         """Sent so far."""
 
@@ -63,38 +54,26 @@ class WorkerLink:
         payload = value.copy() if isinstance(value, np.ndarray) else pickle.dumps(value)
         self._sent[rank] += 1
         self.n_bytes += len(payload) if isinstance(payload, bytes) else payload.nbytes
-        posting = self._post(rank, self._sent[rank], payload)
-        asyncio.run_coroutine_threadsafe(posting, self._worker.loop.asyncio_loop)
+        try:
+            delivery = self._inboxes[rank].deliver(self._rank, self._sent[rank], payload)
+        except RuntimeError as error:
+            raise WorkerLostError(str(error)) from error
+        self._under_way.append((monotonic() + DELIVERY_SECONDS, delivery))
 
     def receive(self, rank: int) -> Any:
         self._received[rank] += 1
-        inbox, place = self._inbox, (rank, self._received[rank])
-        with inbox.changed:
-            while not inbox.changed.wait_for(lambda: place in inbox.messages, _GLANCE_SECONDS):
-                self.check()
-            payload = inbox.messages.pop(place)
-        self.check()
-        return payload if isinstance(payload, np.ndarray) else pickle.loads(payload)
+        place = (rank, self._received[rank])
+        while True:
+            self.check()
+            with self._changed:
+                if self._changed.wait_for(lambda: place in self._messages, _POLL_SECONDS):
+                    payload = self._messages.pop(place)
+                    return payload if isinstance(payload, np.ndarray) else pickle.loads(payload)
 
     def check(self) -> None:
-        """Raise if the attempt is over: the client has ended it or has gone, or a send failed."""
-        if self._task.state not in ("executing", "long-running") or self._worker.status in _CLOSED:
+        """Raise if the attempt is over: the client has ended it or has gone, or a send is stuck."""
+        if self._inbox() is None:
             raise WorkerLostError("The task was cancelled.")
-        if self._failure is not None:
-            raise WorkerLostError(self._failure)
-
-    def close(self) -> None:
-        del _INBOXES[self._token, self._rank]
-
-    async def _post(self, rank: int, number: int, payload: Any) -> None:
-        address = self._addresses[rank]
-        try:
-            await self._worker.rpc(address).mgbdt_deliver(
-                token=self._token,
-                rank=rank,
-                sender=self._rank,
-                number=number,
-                payload=to_serialize(payload),
-            )
-        except Exception as error:  # Whatever the cause, the receiver would wait for ever.
-            self._failure = f"The worker at {address} can't be reached: {error!r}"
+        self._under_way = [each for each in self._under_way if not each[1].done()]
+        if self._under_way and monotonic() > self._under_way[0][0]:
+            raise WorkerLostError("A worker can't reach another.")

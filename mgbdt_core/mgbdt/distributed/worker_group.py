@@ -6,12 +6,12 @@ from time import monotonic, sleep
 from typing import Any, Self
 from uuid import uuid4
 
-from distributed import Future, KilledWorker, get_worker, secede
+from distributed import Future, KilledWorker, secede
 
 from mgbdt.distributed import cluster as clusters
 from mgbdt.distributed.cluster import Cluster, unfinished
 from mgbdt.distributed.communicator import Communicator
-from mgbdt.distributed.link import WorkerLink, WorkerLostError, open_inbox
+from mgbdt.distributed.link import Inbox, WorkerLink, WorkerLostError
 from mgbdt.errors import ClusterError
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
@@ -51,30 +51,40 @@ class WorkerGroup:
         self._cluster, self._addresses, self._token = cluster, addresses, uuid4().hex
         self._deadline = monotonic() + clusters.STALL_SECONDS
         self._next_roll_call = 0.0
-        self.tasks: list[Future] = []
+        self._inboxes: list[Future] = []
+        self._tasks: list[Future] = []
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for task in self.tasks:
-            task.release()
+        self._cluster.client.cancel([*self._tasks, *self._inboxes], force=True)
 
     def start(self, work: Callable[..., Any], shares: Sequence[Any], n_jobs: int | None) -> None:
         """Run `work(team, link, share)` on each worker, with the futures in its share computed."""
-        self._submit(partial(open_inbox, self._token), [()] * len(shares))
+        submit = partial(self._cluster.client.submit, pure=False, priority=_PRIORITY)
+        places, n_threads = list(enumerate(self._addresses)), self._cluster.client.nthreads()
+        self._tasks = [
+            submit(Inbox, self._token, rank, workers=[at], actor=True) for rank, at in places
+        ]
         while self.check(has_started=False):
             sleep(0.01)
-        run = partial(_take_part, work, self._token, self._addresses, n_jobs)
-        self._submit(run, [(share,) for share in shares])
+        self._inboxes, self._tasks = self._tasks, []
+        for (rank, at), share in zip(places, shares, strict=True):
+            budget = max(1, n_threads[at] + 1 + n_jobs) if n_jobs and n_jobs < 0 else n_jobs
+            run = partial(_run, work, self._token, rank, budget)
+            self._tasks.append(submit(run, self._inboxes, share, workers=[at]))
 
     def check(self, has_started: bool = True) -> bool:
         """Whether any task is still running. Raises the error of one that has failed."""
-        if monotonic() >= self._next_roll_call:
+        has_failed = any(task.status in ("error", "cancelled") for task in self._tasks)
+        if any(inbox.status != "finished" for inbox in self._inboxes):
+            raise WorkerLostError("A worker has gone.")
+        if has_failed or monotonic() >= self._next_roll_call:
             self._cluster.require(self._addresses)
             self._next_roll_call = monotonic() + _ROLL_CALL_SECONDS
         try:
-            running = unfinished(self.tasks)
+            running = unfinished(self._tasks)
         except KilledWorker as error:
             raise WorkerLostError(str(error)) from error
         if not has_started and monotonic() > self._deadline:
@@ -84,28 +94,16 @@ class WorkerGroup:
             )
         return bool(running)
 
-    def _submit(self, function: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> None:
-        submit = partial(self._cluster.client.submit, function, pure=False, priority=_PRIORITY)
-        self.tasks = [
-            submit(rank, *each, workers=[address])
-            for rank, (address, each) in enumerate(zip(self._addresses, arguments, strict=True))
-        ]
 
-
-def _take_part(
+def _run(
     work: Callable[..., Any],
     token: str,
-    addresses: list[str],
-    n_jobs: int | None,
     rank: int,
+    n_jobs: int | None,
+    inboxes: list[Any],
     share: Any,
 ) -> Any:
-    link = WorkerLink(token, rank, addresses)
-    try:
-        secede()  # Or two fits, each holding one worker's only thread, would wait on each other.
-        if n_jobs is not None and n_jobs < 0:
-            n_jobs = max(1, get_worker().state.nthreads + 1 + n_jobs)
-        with thread_budget(n_jobs), serial_blas:
-            return work(Communicator(rank, len(addresses), link), link, share)
-    finally:
-        link.close()
+    link = WorkerLink(token, rank, inboxes)
+    secede()  # Or two fits, each holding one worker's only thread, would wait on each other.
+    with thread_budget(n_jobs), serial_blas:
+        return work(Communicator(rank, len(inboxes), link), link, share)
