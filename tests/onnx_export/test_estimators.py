@@ -113,7 +113,6 @@ def test_an_unfitted_model_is_refused():
 @pytest.mark.parametrize(
     ("column", "message"),
     [
-        ({"joined": pd.date_range("2024-01-01", periods=20)}, "'joined': it holds a datetime"),
         ({"": np.arange(20.0)}, "every column needs a name"),
     ],
 )

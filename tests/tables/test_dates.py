@@ -1,11 +1,16 @@
 import datetime as dt
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from mgbdt.data.tables import Schema
+import mgbdt
+from mgbdt.data.derived import TrainingReader
+from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.tables.calendar import DateFeature
+from mgbdt.data.targets import Numbers
 from mgbdt.errors import DataError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -59,3 +64,69 @@ def test_offsets_in_text_give_a_zone_with_summer_time():
     schema = Schema.infer(table(times.astype(str)))
     restored = schema.restore(schema.read(table(times)))["t"]
     assert set(restored.dt.time) == {dt.time(15, 30)}
+
+
+def derived(values, parts):
+    schema = Schema.infer(table(values))
+    schema = replace(schema, dates=tuple(DateFeature(0, part) for part in parts))
+    schema = Schema.from_state(schema.state())
+    return OneHot(schema).encode(schema.read(table(values)))[:, 1:].T
+
+
+@pytest.mark.parametrize(
+    "zone",
+    [None, "UTC", "America/New_York", "Australia/Lord_Howe", "+05:45", "dateutil/Asia/Tokyo"],
+)
+def test_the_calendar_is_that_of_local_time(zone):
+    hours = np.random.default_rng(0).integers(-15 * 8760, 65 * 8760, 3000)
+    times = pd.Series(hours.astype("M8[h]").astype("M8[s]"))
+    times = times.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else times
+    times[::100] = pd.NaT
+    local = times.dt
+    found = derived(times, ["hour", "weekday", "day of month", "month"])
+    assert_array_equal(found, [local.hour, local.day_of_week, local.day, local.month])
+
+
+def test_far_dates_have_their_calendar():
+    days = [dt.date(9999, 12, 31), dt.date(1, 1, 2), dt.date(2000, 2, 29), dt.date(1900, 3, 1)]
+    found = derived(days, ["weekday", "day of month", "day of year"])
+    assert_array_equal(found, [[day.weekday() for day in days], [31, 2, 29, 1], [366, 2, 60, 61]])
+
+
+def visits(n_rows, seed):
+    random = np.random.default_rng(seed)
+    start = pd.Timestamp("2020-01-01", tz="UTC") + pd.Timedelta(days=730 * seed)
+    came, other = (
+        (start + pd.to_timedelta(random.integers(730 * 86400, size=n_rows), "s")) for _ in "ab"
+    )
+    came, stay = came.tz_convert("Europe/Paris"), random.uniform(0, 3, n_rows)
+    X = pd.DataFrame({"came": came, "left": came + pd.to_timedelta(stay, "D"), "other": other})
+    return X, 2.0 * (came.hour == 9) + (came.day_of_week > 4) + stay
+
+
+@pytest.fixture(scope="module")
+def model():
+    return mgbdt.MGBDTRegressor("fast", n_jobs=1, random_state=0).fit(*visits(1500, 0))
+
+
+def test_hours_weekdays_and_differences_carry_over_to_later_years(model, tmp_path):
+    X, y = visits(500, 1)
+    assert model.score(X, y) > 0.95
+    model.save(tmp_path / "model")
+    assert_array_equal(mgbdt.load(tmp_path / "model").predict(X), model.predict(X))
+
+
+def test_a_date_that_says_nothing_gets_no_features(model):
+    names = OneHot(model.schema_).names
+    assert {"came hour", "came weekday", "left days since came"} <= set(names)
+    assert [name for name in names if "other" in name] == ["other"]
+    assert model.feature_importances_.shape == (3,)
+    assert model.feature_importances_[2] < 0.01
+
+
+def test_a_weekday_that_acts_only_with_another_column_is_found():
+    X, _ = visits(1000, 0)
+    X["shop"] = np.arange(1000) % 2
+    y = (X["came"].dt.day_of_week > 4) * (X["shop"] - 0.5)
+    schema, _ = TrainingReader(Numbers, "model").read(None, X[["came", "shop"]], y)
+    assert DateFeature(0, "weekday") in schema.dates

@@ -25,15 +25,14 @@ Features: TypeAlias = tuple[Feature, ...]
 def describe(one_hot: OneHot) -> Features:
     """The columns of `one_hot.encode`."""
     columns, found = one_hot.schema.columns, []
-    for name, source, is_indicator in zip(
-        one_hot.names, one_hot.sources.tolist(), one_hot.is_indicator, strict=True
-    ):
-        column = columns[source]
-        if is_indicator or column.is_categorical:
-            kind: Literal["indicator", "code"] = "indicator" if is_indicator else "code"
-            found.append(Feature(name, (source,), kind, column.name))
+    dates = dict(zip(one_hot.date_places, one_hot.schema.dates, strict=True))
+    for at, (name, source) in enumerate(zip(one_hot.names, one_hot.sources.tolist(), strict=True)):
+        if one_hot.is_indicator[at] or one_hot.is_code[at]:
+            kind: Literal["indicator", "code"] = "code" if one_hot.is_code[at] else "indicator"
+            found.append(Feature(name, (source,), kind, columns[source].name))
         else:
-            found.append(Feature(name, (source,)))
+            since = dates[at].since if at in dates else None
+            found.append(Feature(name, (source,) if since is None else (source, since)))
     return tuple(found)
 
 

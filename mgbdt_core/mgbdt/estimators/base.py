@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.data.derived import TrainingReader
 from mgbdt.data.examples import eval_parts, read_examples, read_table
 from mgbdt.data.features import describe
 from mgbdt.data.tables import OneHot, Schema
@@ -79,6 +80,8 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
     """A file that the fit keeps its progress in, and carries on from if it is there."""
     checkpoint_seconds: float = 60.0
     """The time between writes of the checkpoint."""
+    text: Sequence[str | int] | None = None
+    """Names or positions of the columns of free text. By default they are found; `[]` has none."""
     verbose: bool | None = None
     """Whether to show a progress bar. By default, long fits do on a terminal or in a notebook."""
 
@@ -180,11 +183,10 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
             sets = [(X, y, sample_weight, groups), *others]
             self._adopt(*fit_collections(request, sets, self.categorical, owner))
             return None
-        schema = self.schema_ if is_warm else Schema.infer(read_table(X), self.categorical, owner)
-        if is_warm:
-            schema.refuse_unseen(read_table(X))
-        with thread_budget(settings.n_jobs):
-            examples = read_examples(schema, kind, X, y, sample_weight, groups)
+        reader = TrainingReader(kind, owner, self.categorical, self.text, self.cv)
+        with thread_budget(settings.n_jobs), serial_blas:
+            known = self.schema_ if is_warm else None
+            schema, examples = reader.read(known, X, y, sample_weight, groups)
         held = read_examples(schema, kind, *others[0]) if others else None
         fitted, held_out = fit_examples(request, schema, examples, held)
         self._adopt(*fitted)

@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from mgbdt.data.tables import Column, OneHot, Schema
+from mgbdt.data.tables.calendar import Arithmetic, date_values
 from mgbdt.data.tables.categories import GAP, UNSEEN, LevelIndex
 from mgbdt.data.tables.cells import cells_of
 from mgbdt.data.tables.frames import as_frame
@@ -19,7 +20,6 @@ from mgbdt.interfaces.export.graph import Graph, Value
 from mgbdt.onnx.writing import Port
 from mgbdt.types import HostArray
 
-_KINDS = ("number", "boolean", "text", "empty")
 _SPELLINGS: list[Callable[[str], str]] = [
     *(str.lower, str.upper, str.title, str.capitalize, str.strip),
     *(" {}".format, "{} ".format),
@@ -38,12 +38,11 @@ class Table:
 def read_schema(graph: Graph, schema: Schema) -> Table:
     """As `Schema.read`."""
     columns = schema.columns
-    for column in columns:
-        if column.kind not in _KINDS:
-            raise SpecError(
-                f"Can't export column {column.name!r}: it holds a {column.kind}, and ONNX takes "
-                "only numbers and categories. Convert it to a number, such as seconds, and refit."
-            )
+    for model in schema.texts:
+        raise SpecError(
+            f"Can't export column {columns[model.source].name!r}: it is read as free text, which "
+            "ONNX can't split into words as the model does. Drop it, or refit with text=[]."
+        )
     levels = {at: column.levels for at, column in enumerate(columns) if column.is_categorical}
     names = [column.name for column in columns]
     texts = {at for at in levels if _takes_text(columns[at])}
@@ -57,15 +56,40 @@ def read_schema(graph: Graph, schema: Schema) -> Table:
 
 def encode(one_hot: OneHot, matrix: Value) -> Value:
     """As `OneHot.encode`."""
-    graph, sources = matrix.graph, one_hot.sources
-    if not any(column.is_categorical for column in one_hot.schema.columns):
+    graph, schema = matrix.graph, one_hot.schema
+    if one_hot.width == len(schema.columns) and not one_hot.is_indicator.any():
         return matrix
-    shown = np.array([min(len(each.levels), one_hot.max_levels) for each in one_hot.schema.columns])
-    place = np.arange(one_hot.width) - np.searchsorted(sources, sources)
-    wanted = np.where(place < shown[sources], place, GAP).astype(np.float32)
-    codes = graph.op("Where", graph.op("IsNaN", matrix), GAP, matrix).take(sources)
-    indicators = graph.op("Equal", codes, wanted).astype(np.float32)
-    return graph.op("Where", one_hot.is_indicator, indicators, matrix.take(sources))
+    picks, wide = one_hot.picks.copy(), matrix.astype(np.float64)
+    if schema.dates:
+        found = date_values(
+            schema.dates, schema.columns, lambda at: wide.columns(at, at + 1), _Operators()
+        )
+        picks[one_hot.date_places] = len(schema.columns) + np.arange(len(found))
+        matrix = graph.join([matrix, graph.join(found).astype(np.float32)])
+    picked = matrix.take(picks)
+    codes = graph.op("Where", graph.op("IsNaN", picked), GAP, picked)
+    indicators = graph.op("Equal", codes, one_hot.wanted).astype(np.float32)
+    return graph.op("Where", one_hot.is_indicator, indicators, picked)
+
+
+class _Operators(Arithmetic):
+    def floor(self, values: Value) -> Value:
+        return values.graph.op("Floor", values)
+
+    def absolute(self, values: Value) -> Value:
+        return values.graph.op("Abs", values)
+
+    def where(self, test: Value, chosen: float, others: Value) -> Value:
+        return test.graph.op("Where", test, chosen, others)
+
+    def is_nan(self, values: Value) -> Value:
+        return values.graph.op("IsNaN", values)
+
+    def look_up(self, table: HostArray, places: Value) -> Value:
+        return places.graph.look_up(table, places.astype(np.int64))
+
+    def search(self, rising: HostArray, values: Value) -> Value:
+        return values.graph.search([rising], values)
 
 
 def read_imported(graph: Graph, reader: Reader, example: Any) -> Table:

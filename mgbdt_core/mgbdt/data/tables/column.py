@@ -1,6 +1,7 @@
 """What is learned about one column, and how it is read and restored."""
 
 import datetime as dt
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -9,7 +10,7 @@ import numpy as np
 
 from mgbdt.data.tables import text
 from mgbdt.data.tables.categories import LevelIndex, Levels, count_levels, rank_levels
-from mgbdt.data.tables.cells import EXACT_INTEGERS, Cells, Kind
+from mgbdt.data.tables.cells import EXACT_INTEGERS, Cells, Kind, cells_of
 from mgbdt.data.tables.magnitudes import (
     UNSCALED,
     Scale,
@@ -87,6 +88,11 @@ class Column:
     def holds_dates(self) -> bool:
         return self.kind in ("date", "datetime")
 
+    @property
+    def has_calendar(self) -> bool:
+        """Whether it is read as instants, from which features can be derived."""
+        return self.holds_dates and not self.is_categorical
+
     @cached_property
     def index(self) -> LevelIndex:
         return LevelIndex(self.levels)
@@ -122,6 +128,28 @@ class Column:
         if self.scale == UNSCALED and cells.values.dtype.kind not in "Mm":
             return cells.per_row(narrow(cells.values))
         return cells.per_row(apply_scales(cells.values[:, None], np.array([self.scale]))[:, 0])
+
+    def read_one(self, value: Any) -> float:
+        """As `read`, without its arrays for the commonest values."""
+        kind = type(value)
+        if value is None or (kind is float and math.isnan(value)):
+            return math.nan
+        if self.is_categorical:
+            is_plain = kind in (str, int) and not self.holds_dates
+            if is_plain and (code := self.index.exact.get(value)) is not None:
+                return code
+        elif kind in (float, int, bool) and self._is_shifted and abs(value) < EXACT_INTEGERS:
+            return float(value - self.scale.offset)
+        return float(self.read(cells_of(np.fromiter([value], object), self.name))[0])
+
+    @cached_property
+    def _is_shifted(self) -> bool:
+        """Whether it holds numbers that are read by subtracting the offset."""
+        return (
+            self.kind in ("number", "boolean")
+            and not self.scale.log_tails
+            and abs(self.scale.offset) < EXACT_INTEGERS
+        )
 
     def _as_in_training(self, cells: Cells) -> Cells:
         held = _HOLDS.get(self.kind, "numbers")

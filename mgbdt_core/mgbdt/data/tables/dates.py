@@ -25,6 +25,7 @@ _SPELLINGS = [
         rf"{_NAME}[ .-]+(?P<day>\d\d?)[ ,.-]+(?P<year>\d\d(\d\d)?)",
     )
 ]
+_ZONE_KEY = re.compile(r"([A-Z]\w+/)+[A-Z][\w+-]+")
 _ZONE_SAMPLE = 512
 
 
@@ -93,16 +94,16 @@ def find_zone(moments: Sequence[object], name: str) -> str | None:
             f"Column {name!r} mixes times with and without a time zone, such as {zoned[0]} and "
             f"{next(each for each in moments if not has_zone(each))}. Give them all a zone."
         )
-    zone = Counter(each.tzinfo for each in zoned).most_common(1)[0][0]
-    if key := getattr(zone, "key", None) or getattr(zone, "zone", None):  # zoneinfo, or pytz
-        return str(key)
+    zone = Counter(str(each.tzinfo) for each in zoned).most_common(1)[0][0]
+    if key := _ZONE_KEY.search(zone):
+        return key[0]
     if len({each.utcoffset() for each in zoned}) > 1:
         # Text keeps only the offsets of its zone, which change with summer time.
         sample = sorted(zoned)[:: len(zoned) // _ZONE_SAMPLE + 1]
         for known in _zones():
             if all(each.astimezone(known).utcoffset() == each.utcoffset() for each in sample):
                 return known.key
-    offset = next(each for each in zoned if each.tzinfo == zone).strftime("%z")
+    offset = next(each for each in zoned if str(each.tzinfo) == zone).strftime("%z")
     return "UTC" if offset == "+0000" else f"{offset[:3]}:{offset[3:5]}"
 
 

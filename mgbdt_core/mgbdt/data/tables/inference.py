@@ -13,13 +13,23 @@ from mgbdt.data.tables.sources import ArrayTable, Table
 from mgbdt.errors import DataError
 
 
-def learn_columns(table: Table, categorical: Sequence[str | int] | None) -> tuple[Column, ...]:
+def learn_columns(
+    table: Table,
+    categorical: Sequence[str | int] | None,
+    free_text: Sequence[str | int] | None = None,
+) -> tuple[Column, ...]:
     """What each column of a training table holds."""
     if isinstance(table, ArrayTable):
         names = [f"x{position}" for position in range(table.shape[1])]
     else:
         names = [str(label) for label in table.labels]
-    chosen = find_positions(() if categorical is None else categorical, names)
+    chosen, worded = find_positions(categorical, names), find_positions(free_text, names, "text")
+    for position in worded:
+        if position in chosen:
+            raise DataError(f"Column {names[position]!r} is in both text and categorical.")
+        if (kind := table.cells(position, names[position]).kind) not in ("text", "empty"):
+            raise DataError(f"text names column {names[position]!r}, but it holds {kind}s.")
+    chosen |= worded
 
     def learn(position: int) -> Column:
         name = names[position]
@@ -46,21 +56,23 @@ def learn_column(cells: Cells, name: str, categorical: bool) -> Column:
     return Column.learn(name, cells, categorical or cells.kind == "text")
 
 
-def find_positions(categorical: Sequence[str | int], names: list[str]) -> set[int]:
+def find_positions(
+    given: Sequence[str | int] | None, names: list[str], parameter: str = "categorical"
+) -> set[int]:
     """The columns that a parameter gives by name or by position."""
     known = {name: position for position, name in enumerate(names)}
     positions = set()
-    for entry in [categorical] if isinstance(categorical, str) else categorical:
+    for entry in [given] if isinstance(given, str) else () if given is None else given:
         if isinstance(entry, str):
             if entry not in known:
                 nearest = difflib.get_close_matches(entry, names, n=1)
                 hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-                raise DataError(f"categorical names {entry!r}, but X has no such column.{hint}")
+                raise DataError(f"{parameter} names {entry!r}, but X has no such column.{hint}")
             positions.add(known[entry])
         elif isinstance(entry, bool) or not isinstance(entry, int | np.integer):
-            raise DataError(f"categorical takes column names and positions, not {entry!r}.")
+            raise DataError(f"{parameter} takes column names and positions, not {entry!r}.")
         elif not -len(names) <= entry < len(names):
-            raise DataError(f"categorical has position {entry}, but X has {len(names)} columns.")
+            raise DataError(f"{parameter} has position {entry}, but X has {len(names)} columns.")
         else:
             positions.add(int(entry) % len(names))
     return positions

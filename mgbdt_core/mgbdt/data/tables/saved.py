@@ -2,8 +2,9 @@
 
 from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, NonNegativeInt, model_validator
 
+from mgbdt.data.tables.calendar import PARTS
 from mgbdt.data.tables.cells import Kind
 from mgbdt.data.tables.column import MAX_LEVELS, Column
 from mgbdt.data.tables.magnitudes import UNSCALED, Scale
@@ -72,11 +73,18 @@ class SavedColumn(_Strict):
         return self
 
 
+class SavedDateFeature(_Strict):
+    source: NonNegativeInt
+    part: str | None = None
+    since: NonNegativeInt | None = None
+
+
 class SavedSchema(_Strict):
     owner: str
     container: Container
     named: bool
     columns: Annotated[list[SavedColumn], Field(min_length=1)]
+    dates: list[SavedDateFeature] = []
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -84,6 +92,11 @@ class SavedSchema(_Strict):
             raise ValueError("two columns share a name")
         if self.named and self.container in ("numbers", "objects"):
             raise ValueError("an array has no column names")
+        dated = {at for at, each in enumerate(self.columns) if each.column().has_calendar}
+        for feature in self.dates:
+            is_known = feature.part in PARTS if feature.since is None else feature.since in dated
+            if feature.source not in dated or not is_known:
+                raise ValueError("a date feature has no date column, or is unknown")
         plain = ("number", "boolean", "empty")
         if self.container == "numbers" and any(c.kind not in plain for c in self.columns):
             raise ValueError("an array of numbers holds no text or times")

@@ -8,12 +8,14 @@ from typing import Any, cast
 
 import numpy as np
 
+from mgbdt.data.tables.calendar import DateFeature
 from mgbdt.data.tables.categories import UNSEEN
+from mgbdt.data.tables.cells import Cells
 from mgbdt.data.tables.column import Column
 from mgbdt.data.tables.frames import build_frame
 from mgbdt.data.tables.inference import learn_columns
 from mgbdt.data.tables.magnitudes import UNSCALED, apply_scales, narrow, undo_scales
-from mgbdt.data.tables.saved import Container, SavedColumn, SavedSchema
+from mgbdt.data.tables.saved import Container, SavedColumn, SavedDateFeature, SavedSchema
 from mgbdt.data.tables.sources import (
     ArrayTable,
     FrameTable,
@@ -24,6 +26,7 @@ from mgbdt.data.tables.sources import (
     require_cells,
 )
 from mgbdt.data.tables.spread import check_quantiles, find_quantiles, sampled_rows
+from mgbdt.data.tables.words import TextModel
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray, State
 
@@ -35,25 +38,54 @@ _FEWEST_FRAME_ROWS = 8192
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns of a training table. Make one with `infer` or `from_state`."""
+    """What was learned about a training table. Make one with `infer` or `from_state`.
+
+    Attributes
+    ----------
+    columns : tuple of Column
+    names : tuple of str or None
+        The column names, if the table had names and all were strings.
+    labels : tuple of str or int
+        The columns as the table labelled them.
+    container : str
+        What kind of table it was, which `restore` gives back.
+    owner : str
+        What error messages call the model.
+    quantiles : ndarray of shape (quantiles, width)
+        Of each column that `read` gives.
+    dates : tuple of DateFeature
+        What `OneHot` derives from the date columns.
+    texts : tuple of TextModel
+        The models of the text columns. `read` puts their scores after the table's own columns.
+
+    Examples
+    --------
+    >>> schema = Schema.infer([{"plan": "pro", "age": 41}, {"plan": "free", "age": None}])
+    >>> schema.read({"plan": "Pro", "age": "30"}).tolist()
+    [[1.0, 30.0]]
+    """
 
     columns: tuple[Column, ...]
     names: tuple[str, ...] | None
-    """The column names, if the table was a frame and all its labels were strings."""
     labels: tuple[str | int, ...]
     container: Container
     owner: str
     quantiles: HostArray = field(compare=False, repr=False)
-    """Of each column, as `read` gives it: see `spread`."""
+    dates: tuple[DateFeature, ...] = ()
+    texts: tuple[TextModel, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def infer(
-        cls, X: Any, categorical: Sequence[str | int] | None = None, owner: str = "the model"
+        cls,
+        X: Any,
+        categorical: Sequence[str | int] | None = None,
+        owner: str = "the model",
+        text: Sequence[str | int] | None = None,
     ) -> "Schema":
-        """Learn X's columns. `categorical` holds names or positions; messages name `owner`."""
+        """Learn X's columns. `categorical` and `text` hold names or positions."""
         table = open_table(X).take(slice(None))
         require_cells(table.shape)
-        schema = cls._describe(table, learn_columns(table, categorical), owner)
+        schema = cls._describe(table, learn_columns(table, categorical, text), owner)
         sample = schema._read_block(table.take(sampled_rows(*table.shape)))
         return replace(schema, quantiles=find_quantiles(sample))
 
@@ -71,6 +103,12 @@ class Schema:
         )
         return cls(columns, names if named else None, labels, library, owner, blank)
 
+    @cached_property
+    def sources(self) -> HostArray:
+        """For each column that `read` gives, the position of the table's column behind it."""
+        scored = [model.source for model in self.texts for _ in range(model.width)]
+        return np.array([*range(len(self.columns)), *scored], np.intp)
+
     def read(self, X: Any) -> HostArray:
         """X as a new C-contiguous float32 matrix: numbers, category codes, and NaN for gaps."""
         table = self._aligned(X)
@@ -78,7 +116,7 @@ class Schema:
         block = next(blocks)
         if len(block) == table.shape[0]:
             return block
-        matrix, done = np.empty(table.shape, dtype=np.float32), len(block)
+        matrix, done = np.empty((table.shape[0], block.shape[1]), np.float32), len(block)
         matrix[:done] = block
         for block in blocks:
             matrix[done : done + len(block)] = block
@@ -90,10 +128,12 @@ class Schema:
         return self._blocks(self._aligned(X))
 
     def _blocks(self, table: Table | SparseTable) -> Iterator[HostArray]:
+        if isinstance(table, FrameTable) and table.shape[0] == 1:
+            table = table.as_record()
         fewest = _FEWEST_FRAME_ROWS if isinstance(table, FrameTable) else 1
         size, n_rows = max(_BLOCK_CELLS // len(self.columns), fewest), table.shape[0]
         if n_rows == 0:
-            yield np.empty((0, len(self.columns)), np.float32)
+            yield np.empty((0, len(self.sources)), np.float32)
         unmatched = self._categorical
         for first in range(0, n_rows, size):
             block = self._read_block(table.take(slice(first, first + size)))
@@ -108,7 +148,13 @@ class Schema:
     def _read_block(self, table: Table) -> HostArray:
         numbers = table.numbers()
         singly: Sequence[int]
-        if numbers is None:
+        if isinstance(table, RecordTable) and len(table.records) == 1:
+            values = map(table.records[0].get, table.labels)
+            matrix, singly = (
+                np.array([list(map(Column.read_one, self.columns, values))], np.float32),
+                (),
+            )
+        elif numbers is None:
             matrix, singly = np.empty(table.shape, dtype=np.float32), range(len(self.columns))
         else:
             matrix, singly = narrow(numbers), self._not_numbers
@@ -118,7 +164,17 @@ class Schema:
         for position in singly:
             column = self.columns[position]
             matrix[:, position] = column.read(table.cells(position, column.name))
-        return matrix
+        if not self.texts:
+            return matrix
+        texts = [table.cells(each.source, self.columns[each.source].name) for each in self.texts]
+        return np.hstack([matrix, *map(TextModel.scores, self.texts, texts)])
+
+    def cells(self, X: Any, positions: Sequence[int]) -> dict[int, Cells]:
+        """Some of X's columns, before they are read."""
+        if not positions:
+            return {}
+        table = self._aligned(X).take(slice(None))
+        return {at: table.cells(at, self.columns[at].name) for at in positions}
 
     def unseen(self, X: Any) -> HostArray:
         """True where X holds a category that training didn't."""
@@ -131,24 +187,26 @@ class Schema:
 
     def refuse_unseen(self, X: Any) -> None:
         """Raise an error if X has values that a warm start could only learn from as gaps."""
-        table = self._aligned(X).take(slice(None))
-        for position, column in enumerate(self.columns):
-            if column.is_categorical or column.kind == "empty":
-                cells = table.cells(position, column.name)
-                places = cells.per_row(np.arange(len(cells.values)), -1)
-                new = places[(places >= 0) & np.isnan(column.read(cells))]
-                if len(new):
-                    raise DataError(
-                        f"Column {column.name!r} has categories that the first fit didn't, such as "
-                        f"{cells.values[new[:1]].tolist()[0]!r}, and a warm start can't learn "
-                        "them. Set warm_start=False to train afresh."
-                    )
+        closed = [
+            at
+            for at, each in enumerate(self.columns)
+            if each.is_categorical or each.kind == "empty"
+        ]
+        for position, cells in self.cells(X, closed).items():
+            column, places = self.columns[position], cells.per_row(np.arange(len(cells.values)), -1)
+            if len(new := places[(places >= 0) & np.isnan(column.read(cells))]):
+                raise DataError(
+                    f"Column {column.name!r} has categories that the first fit didn't, such as "
+                    f"{cells.values[new[:1]].tolist()[0]!r}, and a warm start can't learn them. "
+                    "Set warm_start=False to train afresh."
+                )
 
     def restore(self, matrix: HostArray) -> Any:
         """The reverse of `read`: a table like the training table, in its units."""
         matrix = np.asarray(matrix)
-        if matrix.ndim != 2 or matrix.shape[1] != len(self.columns):
+        if matrix.ndim != 2 or matrix.shape[1] not in (len(self.columns), len(self.sources)):
             raise DataError(f"Expected {len(self.columns)} columns, got shape {matrix.shape}.")
+        matrix = matrix[:, : len(self.columns)]
         if self.container not in ("numbers", "objects", "records"):
             return build_frame(self.container, list(self.labels), self.columns, matrix)
         singly: Sequence[int]
@@ -169,22 +227,32 @@ class Schema:
             container=self.container,
             named=self.names is not None,
             columns=list(map(SavedColumn.of, self.columns, self.labels)),
+            dates=[SavedDateFeature(**vars(feature)) for feature in self.dates],
         )
-        return saved.model_dump(exclude_defaults=True) | {"quantiles": self.quantiles}
+        texts = {"texts": [model.state() for model in self.texts]} if self.texts else {}
+        return saved.model_dump(exclude_defaults=True) | {"quantiles": self.quantiles} | texts
 
     @classmethod
     def from_state(cls, state: State) -> "Schema":
         """The reverse of `state`. Raises ValueError if no schema could have given it."""
-        saved = SavedSchema.model_validate({key: state[key] for key in state if key != "quantiles"})
+        plain = {key: state[key] for key in state if key not in ("quantiles", "texts")}
+        saved = SavedSchema.model_validate(plain)
         columns = tuple(column.column() for column in saved.columns)
         names = tuple(column.name for column in columns) if saved.named else None
         labels = tuple(column.label for column in saved.columns)
-        quantiles = check_quantiles(state["quantiles"], columns)
-        return cls(columns, names, labels, saved.container, saved.owner, quantiles)
+        dates = tuple(DateFeature(**dict(feature)) for feature in saved.dates)
+        texts = tuple(map(TextModel.from_state, state.get("texts", ())))
+        if not all(0 <= model.source < len(columns) for model in texts):
+            raise ValueError("a text model has no column")
+        width = len(columns) + sum(model.width for model in texts)
+        quantiles = check_quantiles(state["quantiles"], columns, width)
+        return cls(columns, names, labels, saved.container, saved.owner, quantiles, dates, texts)
 
     @cached_property
     def _categorical(self) -> HostArray:
-        return np.flatnonzero([column.is_categorical for column in self.columns])
+        """Those that can be lost: a text column has its scores."""
+        found = np.flatnonzero([column.is_categorical for column in self.columns])
+        return np.setdiff1d(found, self.sources[len(self.columns) :])
 
     @cached_property
     def _not_numbers(self) -> list[int]:

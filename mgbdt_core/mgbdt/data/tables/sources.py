@@ -90,6 +90,15 @@ class FrameTable:
     def select(self, labels: list[Any]) -> "FrameTable":
         return FrameTable(self.frame, labels)
 
+    def as_record(self) -> "RecordTable":
+        """Its first row, which is far quicker to read than its columns."""
+        frame = self.frame
+        if frame.implementation.is_pandas():  # Its own rows() takes each column in turn.
+            values = frame.to_native().to_numpy(object)[0].tolist()
+        else:
+            values = frame.rows()[0]
+        return RecordTable([dict(zip(frame.columns, values, strict=True))], self.labels)
+
 
 @dataclass(frozen=True)
 class RecordTable:
@@ -110,7 +119,8 @@ class RecordTable:
         return cells_of(np.fromiter(values, object, len(self.records)), name)
 
     def take(self, rows: HostArray | slice) -> "RecordTable":
-        return RecordTable(take_rows(self.records, rows), self.labels)
+        taken = self.records[rows] if isinstance(rows, slice) else [self.records[at] for at in rows]
+        return RecordTable(taken, self.labels)
 
     def select(self, labels: list[Any]) -> "RecordTable":
         return RecordTable(self.records, labels)
@@ -192,7 +202,9 @@ def _as_records(X: Any) -> list[Mapping[Any, Any]] | None:
         return list(X) if X and all(isinstance(row, Mapping) for row in X) else None
     if not isinstance(X, Mapping) or sparse.issparse(X):
         return None
-    if not X or any(np.ndim(value) == 0 for value in X.values()):
+    if not X or any(
+        isinstance(value, str | int | float) or np.ndim(value) == 0 for value in X.values()
+    ):
         return [X]
     if len(set(map(len, X.values()))) > 1:
         raise DataError("X is a dict of columns, but they have different lengths.")

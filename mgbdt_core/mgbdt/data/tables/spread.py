@@ -44,11 +44,11 @@ def values_at(quantiles: HostArray, is_categorical: HostArray, shares: HostArray
     return np.asarray(np.where(np.isnan(values), nearest, values), np.float32)
 
 
-def check_quantiles(saved: Any, columns: Sequence[Column]) -> HostArray:
-    expected = ((len(SHARES), len(columns)), np.dtype(np.float32))
+def check_quantiles(saved: Any, columns: Sequence[Column], width: int) -> HostArray:
+    expected = ((len(SHARES), width), np.dtype(np.float32))
     if not isinstance(saved, np.ndarray) or (saved.shape, saved.dtype) != expected:
         raise ValueError("the quantiles don't match the columns")
-    for values, column in zip(saved.T, columns, strict=True):
+    for values, column in zip(saved.T, columns, strict=False):
         if column.is_categorical and ((values < 0) | (values >= len(column.levels))).any():
             raise ValueError(f"a quantile of {column.name!r} is no category")
     return saved

@@ -51,8 +51,10 @@ def total_effects(schema: Schema, respond: Callable[[HostArray], HostArray]) -> 
 
     These are Sobol's total indices, for independent columns with the schema's quantiles.
     """
-    quantiles, n_columns = schema.quantiles, len(schema.columns)
-    draw = partial(values_at, quantiles, np.array([each.is_categorical for each in schema.columns]))
+    quantiles, n_columns = schema.quantiles, len(schema.sources)
+    is_code = np.zeros(n_columns, np.bool_)  # Text scores follow the table's own columns.
+    is_code[: len(schema.columns)] = [column.is_categorical for column in schema.columns]
+    draw = partial(values_at, quantiles, is_code)
     repeats = np.clip(_TOTAL_PROBES // quantiles.size, _FEWEST_REPEATS, _MOST_REPEATS)
     tried = draw((EDGES[:-1] + np.outer(_evenly(repeats), SHARES)).ravel())
     weights = np.tile(SHARES, repeats)
@@ -70,7 +72,7 @@ def total_effects(schema: Schema, respond: Callable[[HostArray], HostArray]) -> 
         probes[np.arange(len(columns)), :, columns] = tried[:, columns].T
         answers = respond(probes.reshape(-1, n_columns)).reshape(len(columns), *usual.shape)
         effects[columns] = np.square((answers - usual) / unit).sum(axis=2) @ weights
-    return effects
+    return np.bincount(schema.sources, effects)
 
 
 def _evenly(count: int) -> HostArray:

@@ -1,0 +1,159 @@
+"""Read a training table, and derive the features of dates and text that its rows support."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mgbdt.data.dates import choose_features
+from mgbdt.data.evidence import Signal
+from mgbdt.data.examples import Examples, read_examples, read_table
+from mgbdt.data.groups import find_groups
+from mgbdt.data.tables import Schema
+from mgbdt.data.tables.cells import Cells
+from mgbdt.data.tables.inference import find_positions
+from mgbdt.data.tables.spread import find_quantiles, sampled_rows
+from mgbdt.data.tables.words import MAX_SCORES, is_free_text
+from mgbdt.data.targets import TargetSchema
+from mgbdt.data.texts import fit_text
+from mgbdt.errors import DataError
+from mgbdt.runtime import Key
+from mgbdt.types import HostArray
+
+Columns: TypeAlias = Sequence[str | int] | None
+_TESTED_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class TrainingReader:
+    """Learns a schema from training rows, and reads them with it."""
+
+    kind: type[TargetSchema]
+    owner: str
+    categorical: Columns = None
+    text: Columns = None
+    cv: Any = None
+    left_alone: Callable[[Schema], Collection[int]] = lambda _: ()
+    """Gives the date columns that must get no features."""
+
+    def read(self, earlier: Schema | None, X: Any, *columns: Any) -> tuple[Schema, Examples]:
+        """`columns` are as `read_examples` takes them. A warm start keeps its `earlier` schema."""
+        X, kind = read_table(X), self.kind
+        if earlier is not None:
+            earlier.refuse_unseen(X)
+            examples = read_examples(earlier, kind, X, *columns)
+            return earlier, _rescore_texts(earlier, X, examples, kind, self.cv)
+        schema = Schema.infer(X, self.categorical, self.owner, self.text)
+        examples = read_examples(schema, kind, X, *columns)
+        texts = _find_texts(schema, X, self.text, self.categorical)
+        if kind.task != "gaps":
+            return _derive(schema, examples, kind, texts, self.cv, self.left_alone(schema))
+        if texts and self.text is not None:
+            raise DataError(
+                f"{self.owner} can't learn from the text in {schema.columns[min(texts)].name!r}, "
+                "as words are weighed by a target. Leave text unset."
+            )
+        return schema, examples
+
+
+def _find_texts(schema: Schema, X: Any, text: Columns, categorical: Columns) -> dict[int, Cells]:
+    """The columns that `text` names or, if it is None, those that look like free text."""
+    names = [column.name for column in schema.columns]
+    if text is not None:
+        return schema.cells(X, sorted(find_positions(text, names, "text")))
+    declared = find_positions(categorical, names)
+    worded = [at for at, each in enumerate(schema.columns) if each.kind == "text"]
+    found = schema.cells(X, [at for at in worded if at not in declared])
+    return {at: cells for at, cells in found.items() if is_free_text(cells)}
+
+
+def _derive(
+    schema: Schema,
+    examples: Examples,
+    kind: type[TargetSchema],
+    texts: dict[int, Cells],
+    cv: Any = None,
+    left_alone: Collection[int] = (),
+) -> tuple[Schema, Examples]:
+    """The schema with date features and text models, and the rows with out-of-fold text scores.
+
+    Date columns in `left_alone` get no features.
+    """
+    if not texts and not any(column.has_calendar for column in schema.columns):
+        return schema, examples
+    matrix, signal = examples.matrix, _signal(examples, kind)
+    residual, ranked = signal.without(matrix)
+    rows = np.flatnonzero(signal.weights)
+    rows = (
+        np.random.default_rng(0).permutation(rows)[:_TESTED_ROWS]
+        if rows[_TESTED_ROWS:].size
+        else rows
+    )
+    tested = matrix[rows], signal.take(rows), residual.take(rows)
+    schema = replace(schema, dates=choose_features(schema, *tested, ranked, left_alone))
+    if not texts:
+        return schema, examples
+    is_own_split = cv is not None and not isinstance(cv, Integral | Iterator)
+    outer = examples.folds(cv, kind, Key(0)) if is_own_split else ()
+    groups = _groups(examples, kind)
+    fits = [fit_text(at, cells, residual, groups, outer) for at, cells in texts.items()]
+    models = tuple(fit[0] for fit in fits if fit)
+    if not models:
+        return schema, examples
+    matrix = np.hstack([matrix, *(fit[1] for fit in fits if fit)])
+    added = matrix[sampled_rows(*matrix.shape), len(schema.columns) :]
+    quantiles = np.hstack([schema.quantiles, find_quantiles(added)])
+    schema = replace(schema, texts=models, quantiles=quantiles)
+    return schema, replace(examples, matrix=matrix)
+
+
+def _rescore_texts(
+    schema: Schema, X: Any, examples: Examples, kind: type[TargetSchema], cv: Any = None
+) -> Examples:
+    """For a warm start: the training rows with the out-of-fold scores that the first fit gave."""
+    if not schema.texts:
+        return examples
+    plain = replace(examples, matrix=examples.matrix[:, : len(schema.columns)])
+    texts = schema.cells(X, [model.source for model in schema.texts])
+    again, examples = _derive(replace(schema, texts=()), plain, kind, texts, cv)
+    found = {model.source: model for model in again.texts}
+    for model in schema.texts:
+        other = found.get(model.source)
+        is_same = other and (other.terms, other.width) == (model.terms, model.width)
+        if not (other and is_same and np.allclose(other.weights, model.weights, atol=1e-5)):
+            raise DataError(
+                f"Column {schema.columns[model.source].name!r} holds text, so a warm start needs "
+                "the rows and weights of the first fit. Set warm_start=False to train afresh."
+            )
+    return examples
+
+
+def _groups(examples: Examples, kind: type[TargetSchema]) -> HostArray:
+    """The user's groups, or else those that the other columns show."""
+    if examples.groups is not None:
+        return examples.groups
+    y, is_class = examples.target, kind.task == "classes" and examples.target.ndim == 1
+    y = np.unique(y, return_inverse=True)[1] if is_class else y
+    return find_groups(examples.matrix, y, is_class, Key(0))
+
+
+def _signal(examples: Examples, kind: type[TargetSchema]) -> Signal:
+    """The target as at most `MAX_SCORES` columns of unit variance."""
+    target = examples.target
+    weights = np.ones(len(target)) if examples.weights is None else examples.weights
+    values: HostArray
+    if kind.task == "classes" and target.ndim == 1:
+        _, numbers, counts = np.unique(target, return_inverse=True, return_counts=True)
+        if len(counts) > MAX_SCORES:
+            values = np.random.default_rng(0).normal(size=(len(counts), MAX_SCORES))[numbers]
+        else:
+            values = np.eye(len(counts))[numbers, int(len(counts) == 2) :]
+        return Signal.of(values, weights)
+    values = target.reshape(len(target), -1).astype(np.float64)
+    values = Signal.of(values / (np.abs(values).max(axis=0) + 1e-300), weights).values
+    values = values / (np.sqrt(np.average(values**2, 0, weights)) + 1e-300)
+    if values.shape[1] > MAX_SCORES:
+        values = values @ np.linalg.svd(values, full_matrices=False)[2][:MAX_SCORES].T
+    return Signal.of(values, weights)

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+import mgbdt
+from tests.onnx_export.running import assert_close, pd, run
+
+
+def test_dates_export_as_seconds():
+    random = np.random.default_rng(0)
+    seconds = 1.7e9 + random.integers(4 * 365 * 86400, size=900)
+    inputs = {"came": seconds, "due": (seconds // 86400 + random.integers(9, size=900)) * 86400}
+    inputs["wait"] = random.integers(600, size=900).astype(float)
+    inputs["came"][::50] = np.nan
+    came = pd.to_datetime(inputs["came"], unit="s", utc=True).tz_convert("America/New_York")
+    due, wait = pd.to_datetime(inputs["due"], unit="s"), pd.to_timedelta(inputs["wait"], "s")
+    X = pd.DataFrame({"came": came, "due": due.date, "wait": wait})
+    y = np.nan_to_num(came.hour // 6 + (due.day > 20) + (due.month == 7) + came.day_of_week // 5)
+    y += (inputs["due"] - np.nan_to_num(seconds, nan=1.7e9)).clip(max=1e6) / 2e5
+    model = mgbdt.MGBDTRegressor("fast", epochs=5, n_jobs=1, random_state=0).fit(X[:600], y[:600])
+    assert {"hour", "day of month", "sine of year", None} <= {f.part for f in model.schema_.dates}
+    assert_close(run(model, inputs)["prediction"], model.predict(X))
+
+
+@pytest.mark.parametrize("ids", [[f"u{n}" for n in range(120)], pd.Categorical(range(120))])
+def test_spellings_and_pooled_categories_export(ids):
+    X = pd.DataFrame({"plan": ["no", "Yes please", "mW", "MW"] * 30, "id": ids})
+    X.loc[::3, "id"] = None
+    y = np.arange(120) % 4 + 3 * X["id"].isna()
+    model = mgbdt.MGBDTRegressor("paper", epochs=3, n_jobs=1).fit(X[:100], y[:100])
+    later = X[100:].assign(plan=["NO", "yes please", " no", "mw", "MW"] * 4)
+    assert_close(run(model, later)["prediction"], model.predict(later))
