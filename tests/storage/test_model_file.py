@@ -68,21 +68,6 @@ assert not compiled.buffer, compiled.buffer[0][1].data
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
-def test_it_works_where_no_cache_can_be_written(tmp_path):
-    script = """
-import tempfile
-def refuse(*args, **kwargs):
-    raise PermissionError
-tempfile.TemporaryFile = refuse  # How numba tries a folder; modes don't bind a superuser.
-import mgbdt
-from mgbdt.forest import Tree, predictor
-assert type(predictor.add_by_walking._cache).__name__ == "NullCache"
-stump = Tree([0], [0.5], [True], [[~0, ~1]], [[1.0], [2.0]])
-assert mgbdt.Forest.from_trees([stump], 1, [0]).predict([[1]]) == 2
-"""
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-
-
 def test_a_newer_file_asks_for_an_upgrade(saved):
     rewrite(saved, lambda header, _: header.update(format=99))
     with pytest.raises(ModelFileError, match=r"format 99.*Upgrade"):

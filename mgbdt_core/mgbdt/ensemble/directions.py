@@ -15,7 +15,9 @@ def find_directions(parent: Network, inputs: HostArray, spec: BranchSpec, key: K
     random = key.generator()
     sample = inputs[random.permutation(len(inputs))[:SAMPLE_ROWS]]
     mixture = random.standard_normal((len(sample), parent.widths[-1]), np.float32)
-    gradients = parent.backward(sample, mixture)
+    gradients = parent.backward(sample, mixture).copy()
+    # Trees split on the directions freely, so these must ignore the constrained columns.
+    gradients[:, np.flatnonzero(parent.layers[0].read_signs())] = 0
     # Rows where the scores barely change give noisy directions, so use the steeper half.
     norms = np.linalg.norm(gradients, axis=1, keepdims=True)
     steep = np.argsort(-norms[:, 0], kind="stable")[: max(1, len(norms) // 2)]

@@ -50,7 +50,9 @@ def finish(
     """Balance the totals. If new rows may repeat `data.groups`, also fit their effects."""
     axes = []
     if recurs and data.groups is not None:
-        axes = find_axes(data.inputs, data.groups, list(range(len(features))))
+        signs = model.spec.signs  # An effect that looked a constrained column up would break it.
+        free = [at for at in range(len(features)) if not (signs and signs[at])]
+        axes = find_axes(data.inputs, data.groups, free)
     objective = data.sample(model.spec, HOST).objective
     if not axes and (limits is None or objective.loss.outputs != "mean"):
         return model

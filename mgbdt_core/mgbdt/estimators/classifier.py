@@ -11,14 +11,14 @@ from mgbdt.data.examples import LabelWeights
 from mgbdt.data.targets import Classes
 from mgbdt.distributed import computed, lazy_on_dask
 from mgbdt.errors import SpecError
-from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import LabelWeigher
+from mgbdt.estimators.supervised import SupervisedEstimator
 from mgbdt.types import HostArray
 
 
 @estimator
-class MGBDTClassifier(ClassifierMixin, MGBDTEstimator):
+class MGBDTClassifier(ClassifierMixin, SupervisedEstimator):
     """A multi-layered GBDT for two or more classes.
 
     Attributes

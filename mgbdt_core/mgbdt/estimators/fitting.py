@@ -10,6 +10,7 @@ import numpy as np
 
 from mgbdt.data.examples import Examples, LabelWeights, read_weights
 from mgbdt.data.features import describe
+from mgbdt.data.monotone import feature_signs
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.ensemble import Model
@@ -18,6 +19,7 @@ from mgbdt.ensemble.finishing import finish
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.errors import SpecError
 from mgbdt.estimators.settings import Settings, root_key
+from mgbdt.estimators.supervised_settings import constrained_columns
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import LossSpec, ModelSpec
@@ -136,7 +138,8 @@ def plan(
         one_hot, target_schema, model = earlier
         n_targets = len(schema.columns) if kind.task == "gaps" else target_schema.width
         spec = choose(_origin(model).n_rows, n_targets)
-    spec = resolve(spec, settings.backend, kind.task, one_hot.width, target_schema.width)
+    signs = feature_signs(constrained_columns(settings, schema), describe(one_hot))
+    spec = resolve(spec, settings.backend, kind.task, one_hot.width, target_schema.width, signs)
     return spec, one_hot, target_schema
 
 

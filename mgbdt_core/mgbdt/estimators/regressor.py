@@ -10,13 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 from mgbdt.convex import regularize
 from mgbdt.data.targets import Numbers
 from mgbdt.distributed import computed, lazy_on_dask
-from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.leaf_view import LayeredLeaves
+from mgbdt.estimators.supervised import SupervisedEstimator
 from mgbdt.interfaces.convex import HasLeaves, LeafView
 from mgbdt.types import HostArray
 
 
-class MGBDTRegressor(MultiOutputMixin, RegressorMixin, MGBDTEstimator, HasLeaves):
+class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, HasLeaves):
     """A multi-layered GBDT for one or many numeric targets."""
 
     saved_as = "regressor"
@@ -43,7 +43,7 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, MGBDTEstimator, HasLeaves
         self, X: Any, y: Any, sample_weight: Any = None, *args: Any, **kwargs: Any
     ) -> HostArray | None:
         trained = copy(self)  # If the correction fails, an earlier fit stays.
-        held_out = MGBDTEstimator._fit(trained, X, y, sample_weight, *args, **kwargs)
+        held_out = SupervisedEstimator._fit(trained, X, y, sample_weight, *args, **kwargs)
         if regularizer := trained.spec_.regularizer:
             X, y, weights = computed(X, y, sample_weight)
             fixed = regularize(

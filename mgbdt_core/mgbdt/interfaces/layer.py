@@ -14,7 +14,7 @@ from mgbdt.specs import LayerSpec, LossSpec
 from mgbdt.types import Array, HostArray
 
 SpecType = TypeVar("SpecType", bound=LayerSpec)
-LayerTrait = Literal["differentiable", "skip", "shards", "features"]
+LayerTrait = Literal["differentiable", "skip", "shards", "features", "monotone"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,9 @@ class Site:
     """Its last inputs are this many columns of the table."""
     features: Features = ()
     """What each of those columns stands for. Empty if that isn't known."""
+    signs: tuple[int, ...] = ()
+    """For each input: every output must rise with it (1), fall (-1), or is free (0). Empty in a
+    model without constraints."""
 
     @property
     def n_raw(self) -> int:
@@ -84,6 +87,8 @@ class Layer(Learner[SpecType]):
     - `"skip"`: outputs are the inputs plus a correction, and `backward` follows that path.
     - `"shards"`: it combines rows only through `Rows`.
     - `"features"`: it is a `FeatureLayer`.
+    - `"monotone"`: it keeps `site.signs` for every input. A feature layer does so by adding
+      nothing that depends on a column with a sign.
 
     Arrays are float32 and live on `site.device`. Never change one that you are given.
     """
@@ -121,6 +126,10 @@ class Layer(Learner[SpecType]):
     def read(self, inputs: Array) -> Array:
         """The inputs, with the table's columns made finite and of a usual size."""
         return inputs
+
+    def read_signs(self) -> tuple[int, ...]:
+        """`site.signs`, for the columns that `read` gives."""
+        return self.site.signs
 
     def linear_map(self) -> HostArray | None:
         """The matrix M, if the outputs are exactly `inputs @ M` plus a constant."""

@@ -1,7 +1,7 @@
 """`ModelSpec`: a whole model, as one chain of layers or as branches under a head."""
 
 from itertools import takewhile
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -26,6 +26,8 @@ class ChainSpec(Spec):
     """Stop after this many epochs without a better validation loss, and keep the best epoch."""
     min_gain: Share = 1e-4
     """The share by which that loss must fall to count as better, for the patience."""
+    signs: tuple[Literal[-1, 0, 1], ...] = ()
+    """Filled in by a fit: the estimator's `monotone_constraints`, for each encoded column."""
 
     @property
     def n_scores(self) -> int:
@@ -40,6 +42,10 @@ class ChainSpec(Spec):
     def body(self) -> tuple[LayerSpec, ...]:
         """The layers above those."""
         return self.layers[len(self.stem) :]
+
+    def table_signs(self, count: int) -> tuple[int, ...]:
+        """The signs of a table of `count` columns. Those that a model adds to it are free."""
+        return (self.signs + (0,) * count)[:count] if self.signs else ()
 
     def build_loss(self, device: Device = HOST) -> Any:
         if self.loss is None:

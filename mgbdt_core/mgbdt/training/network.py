@@ -28,14 +28,16 @@ class Network:
             if layer.width is None:
                 raise ValueError(f"Layer {index} has no width.")
             skipped = self.n_raw if layer.skip or index == 0 else 0
+            n_below = n_inputs - skipped * (index == 0)
             site = Site(
-                n_inputs + skipped * (index > 0),
+                n_below + skipped,
                 layer.width,
                 is_first=index == 0 and skipped == n_inputs,
                 is_top=index == len(spec.body) - 1,
                 device=device,
                 n_skipped=skipped,
                 features=features if skipped else (),
+                signs=(1,) * n_below + spec.table_signs(skipped) if spec.signs else (),
             )
             self.layers.append(layer.build(site))
             n_inputs = layer.width

@@ -17,7 +17,12 @@ _STATISTICS = {"kind": "crosses", "max_crosses": 0, "max_pairs": 0}
 
 
 def resolve(
-    spec: ModelSpec, backend: BackendSpec, task: Task, n_inputs: int, n_targets: int
+    spec: ModelSpec,
+    backend: BackendSpec,
+    task: Task,
+    n_inputs: int,
+    n_targets: int,
+    signs: tuple[int, ...] = (),
 ) -> ModelSpec:
     """The spec with its loss, every width and every backend stated."""
     backend = spec.backend or backend
@@ -35,20 +40,59 @@ def resolve(
     if spec.regularizer and (task != "numbers" or n_targets != 1):
         raise SpecError("A regularizer takes a regressor of one numeric target.")
     spec = _with_statistics(spec) if spec.statistics else spec
-    spec = _complete(spec, loss, loss.build().score_widths(n_targets))
+    widths = loss.build().score_widths(n_targets)
+    if any(chain.signs not in ((), signs) for chain in (spec, *spec.branches)):
+        raise SpecError("A spec's signs come from monotone_constraints. Set that to match them.")
+    if signs:
+        widths = _monotone_widths(spec, loss, widths)
+    spec = _complete(spec, loss, widths)
     branches = tuple(_complete(branch, loss, (spec.n_scores,)) for branch in spec.branches)
 
-    def set_backend(part: Spec) -> Spec:
+    def fill_in(part: Spec) -> Spec:
+        if isinstance(part, ChainSpec):
+            return part.model_copy(update={"signs": signs})
         if isinstance(part, Growth) and part.backend is None:
             return part.model_copy(update={"backend": backend})
         return part
 
-    spec = spec.model_copy(update={"branches": branches, "backend": backend}).rewrite(set_backend)
+    spec = spec.model_copy(update={"branches": branches, "backend": backend}).rewrite(fill_in)
     for part in spec.walk():
         if isinstance(part, Growth):
             check_growth(part)
+    if signs:
+        _check_monotone(spec)
     _check_places(spec, n_inputs)
     return spec
+
+
+def _monotone_widths(spec: ModelSpec, loss: LossSpec, widths: tuple[int, ...]) -> tuple[int, ...]:
+    """The numbers of scores with which each prediction rises with a score of its own."""
+    link = loss.implementation.link_name
+    if link == "custom":
+        raise SpecError(
+            f"monotone_constraints can't hold under the {loss.kind!r} loss, whose link isn't "
+            "known to rise. It must declare a link_name."
+        )
+    if link != "softmax":
+        return widths
+    if 1 not in widths:
+        raise SpecError(
+            f"monotone_constraints are for a regressor or two classes, and y has {widths[0]}."
+        )
+    if any(chain.n_scores > 1 for chain in (spec, *spec.branches)):
+        raise SpecError("With monotone_constraints, two classes have one score: use width=1.")
+    return (1,)
+
+
+def _check_monotone(spec: ModelSpec) -> None:
+    layers = [layer for chain in (spec, *spec.branches) for layer in chain.layers]
+    backends = [layer.backend for layer in layers if isinstance(layer, Growth) and layer.backend]
+    for part in (*layers, *backends):
+        if not part.implementation.supports("monotone"):
+            raise SpecError(
+                f"{part.kind!r} can't keep monotone_constraints. Use one of these {part.family}: "
+                f"{', '.join(supporters(part.family, 'monotone'))}."
+            )
 
 
 def _with_statistics(spec: ModelSpec) -> ModelSpec:

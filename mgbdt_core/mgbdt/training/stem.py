@@ -28,7 +28,7 @@ class Stem:
         """Train the stem. Also give the training rows as the layers above must see them."""
         layers = []
         for index, layer in enumerate(spec.stem):
-            layers.append(layer.build(_site(features)))
+            layers.append(layer.build(_site(spec, features)))
             sample = data.sample(spec, HOST)
             inputs = train_features(layers[-1], sample, data.groups, key.child(index))
             data, features = replace(data, inputs=inputs), layers[-1].features
@@ -38,7 +38,7 @@ class Stem:
     def load(cls, spec: ChainSpec, features: Features, states: Sequence[State]) -> "Stem":
         layers = []
         for layer, state in zip(spec.stem, states, strict=True):
-            layers.append(layer.build(_site(features)))
+            layers.append(layer.build(_site(spec, features)))
             layers[-1].restore(state)
             features = layers[-1].features
         return cls(layers, features)
@@ -56,6 +56,13 @@ class Stem:
         return [layer.state() for layer in self.layers]
 
 
-def _site(features: Features) -> Site:
+def _site(spec: ChainSpec, features: Features) -> Site:
     count = len(features)
-    return Site(count, count, is_first=True, n_skipped=count, features=features)
+    return Site(
+        count,
+        count,
+        is_first=True,
+        n_skipped=count,
+        features=features,
+        signs=spec.table_signs(count),
+    )

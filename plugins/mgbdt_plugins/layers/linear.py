@@ -25,13 +25,15 @@ class LinearLayerSpec(LayerSpec):
 
 class LinearLayer(Layer[LinearLayerSpec]):
     spec_type = LinearLayerSpec
-    traits = frozenset({"differentiable", "shards"})
+    traits = frozenset({"differentiable", "shards", "monotone"})
 
     standardiser: Standardiser | None = None
 
     def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
         n_inputs, n_outputs = self.site.n_inputs, self.site.n_outputs
         start = key.generator().uniform(-1, 1, (n_inputs + 1, n_outputs)) / np.sqrt(n_inputs)
+        for row, sign in enumerate(self.site.signs):
+            start[row] = sign * np.abs(start[row]) if sign else start[row]
         parameters = self.site.device.put(start.astype(np.float32))
         self.weights, self.bias = parameters[:-1], parameters[-1]
         if self.site.n_raw:
@@ -51,6 +53,9 @@ class LinearLayer(Layer[LinearLayerSpec]):
         if target.curvature is not None:
             step = step * target.curvature[:, None]
         self.weights = self.weights + rows.mean_outer(self.read(target.inputs), step)
+        if self.site.signs:
+            signs = self.site.device.put(np.array(self.site.signs, np.float32)[:, None])
+            self.weights = self.weights * (self.weights * signs >= 0)
         self.bias = self.bias + rows.mean(step).astype(rows.xp.float32)
 
     def state(self) -> State:

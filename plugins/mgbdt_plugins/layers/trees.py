@@ -37,7 +37,7 @@ class BoostedLayer(Layer[SpecType]):
 
     def __init__(self, spec: SpecType, site: Site) -> None:
         super().__init__(spec, site)
-        self.booster = Booster(spec, site.n_inputs, site.n_outputs, site.device)
+        self.booster = Booster(spec, site.n_inputs, site.n_outputs, site.device, site.signs)
 
     def step(self, target: Target, key: Key) -> None:
         self.booster.grow(target.inputs, target.step, target.rows, target.weights, key)
@@ -56,7 +56,7 @@ class TreeLayer(BoostedLayer[TreeLayerSpec]):
     """The paper's layer: each output is a sum of trees."""
 
     spec_type = TreeLayerSpec
-    traits = frozenset({"shards"})
+    traits = frozenset({"shards", "monotone"})
 
     def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
         if self.spec.start_rounds:
@@ -74,7 +74,7 @@ class ResidualTreeLayer(BoostedLayer[ResidualTreeLayerSpec]):
     """Adds trees to its inputs. It starts as the identity, so depth costs nothing at first."""
 
     spec_type = ResidualTreeLayerSpec
-    traits = frozenset({"skip", "shards"})
+    traits = frozenset({"skip", "shards", "monotone"})
 
     def __init__(self, spec: ResidualTreeLayerSpec, site: Site) -> None:
         if site.is_first:
