@@ -94,10 +94,10 @@ def test_a_fit_gives_up_on_a_worker_that_never_starts(client, monkeypatch):
     gate = pytest.importorskip("distributed").Event()
     start = supervisor.WorkerGroup.start
 
-    def start_late(gang, *args):
+    def start_late(group, *args):
         busy = client.submit(gate.wait, workers=min(client.nthreads()), priority=10**6)
         try:
-            start(gang, *args)
+            start(group, *args)
         finally:
             gate.set()
             busy.result()

@@ -44,10 +44,10 @@ def grow(rows, numbers):
     ]
 
 
-def grow_share(n_partitions, team, link, share=None):
+def grow_share(n_partitions, comm, link, share=None):
     """Partitions are dealt out in turn, so a shard's rows don't follow one another."""
-    own = np.array_split(np.arange(N_ROWS), n_partitions)[team.rank :: team.size]
-    rows = ShardRows.number(team, {int(each[0]): len(each) for each in own})
+    own = np.array_split(np.arange(N_ROWS), n_partitions)[comm.rank :: comm.size]
+    rows = ShardRows.number(comm, {int(each[0]): len(each) for each in own})
     return grow(rows, np.concatenate([*own, np.empty(0, int)]))
 
 
@@ -70,9 +70,9 @@ def test_many_shards_grow_the_local_trees(local, n_shards, n_partitions):
 
 
 def test_threads_and_batches_change_no_tree(local, monkeypatch):
-    def work(team, link):
-        with thread_budget(1 + 2 * team.rank):
-            return grow_share(3, team, link)
+    def work(comm, link):
+        with thread_budget(1 + 2 * comm.rank):
+            return grow_share(3, comm, link)
 
     monkeypatch.setattr(shard_grower, "BATCH_BYTES", 2**22)
     assert_same_trees(together(2, work), local)
@@ -84,6 +84,6 @@ def test_workers_grow_the_local_trees(client, local, n_partitions):
     from mgbdt.distributed.worker_group import WorkerGroup
 
     cluster = Cluster()
-    with WorkerGroup(cluster, cluster.workers()) as gang:
-        gang.start(partial(grow_share, n_partitions), [None, None], n_jobs=1)
-        assert_same_trees(cluster.gather(gang.tasks), local)
+    with WorkerGroup(cluster, cluster.workers()) as group:
+        group.start(partial(grow_share, n_partitions), [None, None], n_jobs=1)
+        assert_same_trees(cluster.gather(group.tasks), local)

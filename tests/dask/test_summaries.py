@@ -40,12 +40,12 @@ def test_rare_values_shape_the_schema_and_the_scaling(client, monkeypatch):
 def held_out(X, classes, n_shards, groups=None):
     X, groups = X.astype(np.float32), None if groups is None else partitions.fingerprints(groups)
 
-    def work(team, _):
-        own = np.array_split(np.arange(len(X)), n_shards)[team.rank]
+    def work(comm, _):
+        own = np.array_split(np.arange(len(X)), n_shards)[comm.rank]
         examples = Examples(X[own], classes[own], None, None if groups is None else groups[own])
-        part = partitions.Part(own[0], examples, hash_rows(X[own].view(np.uint32)))
+        part = partitions.Partition(own[0], examples, hash_rows(X[own].view(np.uint32)))
         targets = np.eye(classes.max() + 1)[classes[own]]
-        return holdout.hold_out(team, [part], [targets], "classes", 5, Key(0))[0]
+        return holdout.hold_out(comm, [part], [targets], "classes", 5, Key(0))[0]
 
     return np.concatenate(together(n_shards, work))
 

@@ -1,4 +1,4 @@
-"""A team of threads, for more shards than the test cluster has workers."""
+"""Shards as threads, for more shards than the test cluster has workers."""
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -22,7 +22,7 @@ class ThreadLink:
 
 
 def together(size, work):
-    """The result of `work(team, link)` for each rank."""
+    """The result of `work(comm, link)` for each rank."""
     queues = {pair: SimpleQueue() for pair in product(range(size), repeat=2)}
 
     def run(rank):

@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 
 STALL_SECONDS = 600.0
 """How long a cluster may have no worker, or one that doesn't start its task."""
-_GLANCE_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 _FAN_IN = 8
 
 
@@ -51,7 +51,7 @@ class Cluster:
         return list(self.client.map(function, *map(list, arguments), pure=False))
 
     def gather(self, futures: Sequence[Future]) -> list[Any]:
-        self.settle(futures)
+        self.wait(futures)
         return list(self.client.gather(list(futures)))
 
     def fold(self, join: Callable[[Value, Value], Value], futures: list[Future]) -> Value:
@@ -62,15 +62,15 @@ class Cluster:
         joined: Value = self.gather(futures)[0]
         return joined
 
-    def settle(self, futures: Sequence[Future]) -> None:
+    def wait(self, futures: Sequence[Future]) -> None:
         """Wait until all are computed. Dask itself computes again what a dead worker held."""
         # When `distributed.wait` times out, a reference cycle keeps its futures, and so their rows.
-        began = staffed = monotonic()
+        began = had_workers = monotonic()
         while unfinished(futures):
-            pause = min((monotonic() - began) / 20 + 0.002, _GLANCE_SECONDS)
-            if pause < _GLANCE_SECONDS or self.workers():
-                staffed = monotonic()
-            elif monotonic() - staffed > STALL_SECONDS:
+            pause = min((monotonic() - began) / 20 + 0.002, _POLL_SECONDS)
+            if pause < _POLL_SECONDS or self.workers():
+                had_workers = monotonic()
+            elif monotonic() - had_workers > STALL_SECONDS:
                 raise ClusterError(f"The cluster has had no worker for {STALL_SECONDS:g} seconds.")
             sleep(pause)
 
@@ -82,7 +82,7 @@ class Cluster:
         """Wait for that many, but no longer than `seconds`."""
         deadline = monotonic() + seconds
         while len(self.workers()) < count and monotonic() < deadline:
-            sleep(_GLANCE_SECONDS)
+            sleep(_POLL_SECONDS)
 
 
 def unfinished(futures: Sequence[Future]) -> list[Future]:

@@ -15,7 +15,7 @@ from mgbdt.data.tables.column import MAX_LEVELS
 from mgbdt.data.tables.inference import find_positions, learn_column
 from mgbdt.data.tables.sources import open_table
 from mgbdt.data.tables.spread import find_quantiles, sampled_rows
-from mgbdt.distributed.partitions import Part, Table
+from mgbdt.distributed.partitions import Partition, Partitions
 from mgbdt.errors import DataError
 from mgbdt.runtime.random import uniforms
 from mgbdt.types import HostArray
@@ -26,7 +26,7 @@ _SAMPLE_CELLS = 2**22
 
 
 @dataclass(frozen=True)
-class _Sample:
+class _ColumnSample:
     """The values with the lowest draws. Gaps aren't drawn, so a sparse column has its share too."""
 
     cells: Cells
@@ -35,34 +35,35 @@ class _Sample:
 
 
 @dataclass(frozen=True)
-class _Survey:
+class _TableSample:
     layout: Schema
     """Only its names and its container are meant."""
-    samples: list[_Sample]
+    samples: list[_ColumnSample]
 
 
-def infer_schema(table: Table, categorical: Sequence[str | int] | None, owner: str) -> Schema:
+def infer_schema(table: Partitions, categorical: Sequence[str | int] | None, owner: str) -> Schema:
     """As `Schema.infer`, short of the quantiles. Categories and gaps are counted in every row."""
-    survey: _Survey = table.map(partial(_survey, owner), table.firsts).fold(_join_surveys)
-    names = [column.name for column in survey.layout.columns]
+    by_partition = table.map(partial(_sample_table, owner), table.firsts)
+    sampled: _TableSample = by_partition.fold(_join_tables)
+    names = [column.name for column in sampled.layout.columns]
     chosen = find_positions(() if categorical is None else categorical, names)
     learned = [
         learn_column(_as_column(sample.cells), name, position in chosen)
-        for position, (name, sample) in enumerate(zip(names, survey.samples, strict=True))
+        for position, (name, sample) in enumerate(zip(names, sampled.samples, strict=True))
     ]
     counted = {at: column.name for at, column in enumerate(learned) if column.is_categorical}
     counts = table.map(partial(_count, counted)).fold(_join_counts) if counted else {}
     columns = []
-    for column, sample in zip(learned, survey.samples, strict=True):
+    for column, sample in zip(learned, sampled.samples, strict=True):
         column = replace(column, has_gaps=column.has_gaps or sample.has_gaps)
         if column.is_categorical:
             found = counts[column.name]
             column = replace(column, levels=rank_levels(list(found), list(found.values())))
         columns.append(column)
-    return replace(survey.layout, columns=tuple(columns))
+    return replace(sampled.layout, columns=tuple(columns))
 
 
-def with_quantiles(schema: Schema, parts: Table) -> Schema:
+def with_quantiles(schema: Schema, parts: Partitions) -> Schema:
     chosen = sampled_rows(parts.n_rows, len(schema.columns))
     numbers = np.arange(parts.n_rows) if isinstance(chosen, slice) else chosen
     by_part = np.split(numbers, numbers.searchsorted(parts.firsts[1:]))
@@ -70,7 +71,7 @@ def with_quantiles(schema: Schema, parts: Table) -> Schema:
     return replace(schema, quantiles=find_quantiles(sample))
 
 
-def _sorted_columns(part: Part, numbers: HostArray) -> HostArray:
+def _sorted_columns(part: Partition, numbers: HostArray) -> HostArray:
     return np.sort(part.examples.matrix[numbers - part.first], axis=0)
 
 
@@ -78,7 +79,7 @@ def _sample_size(n_columns: int) -> int:
     return min(SAMPLE_VALUES, max(256, _SAMPLE_CELLS // n_columns))
 
 
-def _survey(owner: str, block: Any, first: int) -> _Survey:
+def _sample_table(owner: str, block: Any, first: int) -> _TableSample:
     table = open_table(block).take(slice(None))
     n_rows, n_columns = table.shape
     layout = Schema.infer(take_rows(block, [0]), range(n_columns), owner)
@@ -90,20 +91,20 @@ def _survey(owner: str, block: Any, first: int) -> _Survey:
         rows = order[:size] if cells.places is None else order[cells.places[order] >= 0][:size]
         values = cells.values[rows if cells.places is None else cells.places[rows]]
         sampled = replace(cells, values=values, places=None)
-        samples.append(_Sample(sampled, draws[rows], cells.has_gaps))
-    return _Survey(replace(layout, columns=columns, quantiles=np.empty(0)), samples)
+        samples.append(_ColumnSample(sampled, draws[rows], cells.has_gaps))
+    return _TableSample(replace(layout, columns=columns, quantiles=np.empty(0)), samples)
 
 
-def _join_surveys(one: _Survey, other: _Survey) -> _Survey:
+def _join_tables(one: _TableSample, other: _TableSample) -> _TableSample:
     if one.layout.labels != other.layout.labels:
         raise DataError("The partitions of X don't all have the same columns, in the same order.")
     size = _sample_size(len(one.samples))
     names = [column.name for column in one.layout.columns]
     samples = map(partial(_join_samples, size), names, one.samples, other.samples)
-    return _Survey(one.layout, list(samples))
+    return _TableSample(one.layout, list(samples))
 
 
-def _join_samples(size: int, name: str, one: _Sample, other: _Sample) -> _Sample:
+def _join_samples(size: int, name: str, one: _ColumnSample, other: _ColumnSample) -> _ColumnSample:
     filled = [sample for sample in (one, other) if len(sample.draws)] or [one]
     cells, parts = filled[0].cells, [sample.cells.values for sample in filled]
     if cells.kind != filled[-1].cells.kind:  # Mixed, as text is. `_as_column` reads them again.
@@ -121,7 +122,7 @@ def _join_samples(size: int, name: str, one: _Sample, other: _Sample) -> _Sample
     kept = np.argsort(draws)[:size]
     declared = one.cells.declared_categorical or other.cells.declared_categorical
     cells = replace(cells, values=np.concatenate(parts)[kept], declared_categorical=declared)
-    return _Sample(cells, draws[kept], one.has_gaps or other.has_gaps)
+    return _ColumnSample(cells, draws[kept], one.has_gaps or other.has_gaps)
 
 
 def _as_column(cells: Cells) -> Cells:

@@ -10,7 +10,7 @@ import numpy as np
 
 from mgbdt.data.folds import fullest, make_folds
 from mgbdt.distributed.communicator import Communicator
-from mgbdt.distributed.partitions import Part, fingerprints, hash_columns
+from mgbdt.distributed.partitions import Partition, fingerprints, hash_columns
 from mgbdt.runtime import Key
 from mgbdt.specs.presets import Task
 from mgbdt.types import HostArray
@@ -21,7 +21,7 @@ _BY_CHANCE = 3
 """The sample may hold this many more of a row's copies than its share of them."""
 
 
-class _Marks(NamedTuple):
+class _SplitKeys(NamedTuple):
     """What a split depends on: 64 bits of each, for each row."""
 
     numbers: HostArray
@@ -30,13 +30,13 @@ class _Marks(NamedTuple):
     units: HostArray
     """Rows that share one stay together: their group, or else their hash."""
 
-    def take(self, rows: HostArray) -> "_Marks":
-        return _Marks(*(column[rows] for column in self))
+    def take(self, rows: HostArray) -> "_SplitKeys":
+        return _SplitKeys(*(column[rows] for column in self))
 
 
 def hold_out(
-    team: Communicator,
-    parts: list[Part],
+    comm: Communicator,
+    parts: list[Partition],
     targets: list[HostArray],
     task: Task,
     n_folds: int,
@@ -45,9 +45,9 @@ def hold_out(
     """A mask for each part, given its encoded targets. It holds one in `n_folds` counted rows."""
     counted = np.concatenate([part.counted for part in parts])
     marks = _join([_mark(*pair, task) for pair in zip(parts, targets, strict=True)]).take(counted)
-    share = SAMPLE_ROWS / int(team.reduce(len(marks.numbers)))
+    share = SAMPLE_ROWS / int(comm.reduce(len(marks.numbers)))
     is_sampled = _draws(marks.numbers, key.child("sample")) < share
-    sample = _join(team.gather(marks.take(is_sampled)))
+    sample = _join(comm.gather(marks.take(is_sampled)))
     sample = sample.take(np.argsort(sample.numbers))
 
     has_groups, is_class = parts[0].examples.groups is not None, task == "classes"
@@ -65,7 +65,7 @@ def hold_out(
 
 
 def _follow(
-    marks: _Marks, sample: _Marks, dealt: HostArray, share: float, n_folds: int, key: Key
+    marks: _SplitKeys, sample: _SplitKeys, dealt: HostArray, share: float, n_folds: int, key: Key
 ) -> HostArray:
     """Rows go where the sample sent their unit, or else where a draw for that unit sends them.
 
@@ -81,7 +81,7 @@ def _follow(
     return np.where(is_known & ~is_apart, n_held[places] > 0, drawn)
 
 
-def _mark(part: Part, targets: HostArray, task: Task) -> _Marks:
+def _mark(part: Partition, targets: HostArray, task: Task) -> _SplitKeys:
     if task == "classes":
         marked = targets.argmax(axis=1).astype(np.uint64)
     elif task == "numbers":
@@ -89,11 +89,11 @@ def _mark(part: Part, targets: HostArray, task: Task) -> _Marks:
     else:
         marked = np.zeros_like(part.hashes)
     groups = part.examples.groups
-    return _Marks(part.numbers, part.hashes, marked, part.hashes if groups is None else groups)
+    return _SplitKeys(part.numbers, part.hashes, marked, part.hashes if groups is None else groups)
 
 
-def _join(pieces: list[_Marks]) -> _Marks:
-    return _Marks(*map(np.concatenate, zip(*pieces, strict=True)))
+def _join(pieces: list[_SplitKeys]) -> _SplitKeys:
+    return _SplitKeys(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def _draws(values: HostArray, key: Key) -> HostArray:

@@ -23,7 +23,7 @@ from mgbdt.types import HostArray
 
 
 @dataclass(frozen=True)
-class Part:
+class Partition:
     """One partition, as read."""
 
     first: int
@@ -53,8 +53,8 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Table:
-    """Something for each partition that has rows."""
+class Partitions:
+    """A future for each of a table's partitions that has rows, and their numbers of rows."""
 
     cluster: Cluster
     futures: list[Future]
@@ -68,14 +68,14 @@ class Table:
     def firsts(self) -> list[int]:
         return [0, *accumulate(self.counts)][:-1]
 
-    def map(self, function: Callable[..., Any], *others: list[Any]) -> "Table":
+    def map(self, function: Callable[..., Any], *others: list[Any]) -> "Partitions":
         return replace(self, futures=self.cluster.map(function, self.futures, *others))
 
     def fold(self, join: Callable[[Any, Any], Any]) -> Any:
         return self.cluster.fold(join, self.futures)
 
 
-def load(cluster: Cluster, X: Any, **columns: Any) -> tuple[Table, list[dict[str, Any]]]:
+def load(cluster: Cluster, X: Any, **columns: Any) -> tuple[Partitions, list[dict[str, Any]]]:
     """X's partitions, and for each, the pieces of every other collection that hold its rows.
 
     Rows match by position, as in scikit-learn, however each collection is partitioned.
@@ -89,7 +89,9 @@ def load(cluster: Cluster, X: Any, **columns: Any) -> tuple[Table, list[dict[str
         futures = [next(computing) for _ in each]
         counts = cluster.gather(cluster.map(count_rows, futures))
         filled = [at for at, count in enumerate(counts) if count]
-        tables[name] = Table(cluster, [futures[at] for at in filled], [counts[at] for at in filled])
+        tables[name] = Partitions(
+            cluster, [futures[at] for at in filled], [counts[at] for at in filled]
+        )
     table = tables.pop("X")
     if table.n_rows == 0:
         raise DataError("Found a table with 0 sample(s) while a minimum of 1 is required.")
@@ -104,9 +106,9 @@ def load(cluster: Cluster, X: Any, **columns: Any) -> tuple[Table, list[dict[str
 
 
 def read(
-    table: Table, pieces: list[dict[str, Any]], schema: Schema, kind: type[TargetSchema]
-) -> Table:
-    """A `Part` for each partition."""
+    table: Partitions, pieces: list[dict[str, Any]], schema: Schema, kind: type[TargetSchema]
+) -> Partitions:
+    """A `Partition` for each partition."""
     return table.map(partial(_read_part, schema, kind), table.firsts, pieces)
 
 
@@ -140,7 +142,7 @@ def _blocks(collection: Any) -> list[Any]:
     return [dask.delayed(collection, traverse=False)]
 
 
-def _cut_like(table: Table, other: Table) -> list[list[Any]]:
+def _cut_like(table: Partitions, other: Partitions) -> list[list[Any]]:
     """For each of `table`'s partitions: a future of `other`, a start and a stop, and so on."""
     starts, cuts = np.array(other.firsts), []
     for first, stop in pairwise([*table.firsts, table.n_rows]):
@@ -156,7 +158,7 @@ def _cut_like(table: Table, other: Table) -> list[list[Any]]:
 
 def _read_part(
     schema: Schema, kind: type[TargetSchema], block: Any, first: int, pieces: dict[str, list[Any]]
-) -> Part:
+) -> Partition:
     for name, cuts in pieces.items():
         for piece, *_ in cuts:
             refuse_masked(piece, name)
@@ -173,4 +175,4 @@ def _read_part(
         if groups.ndim != 1:
             raise DataError(f"groups must be one column, but it has {groups.ndim} dimensions.")
         examples = replace(examples, groups=fingerprints(groups))
-    return Part(first, examples, hash_rows(examples.matrix.view(np.uint32)))
+    return Partition(first, examples, hash_rows(examples.matrix.view(np.uint32)))

@@ -13,8 +13,8 @@ from mgbdt.types import State
 
 
 @dataclass(frozen=True)
-class Question:
-    """Should training stop after this epoch? The workers wait for the answer."""
+class StopQuery:
+    """Asks the client whether to stop after this epoch. The workers wait for the answer."""
 
     epoch: int
     losses: dict[str, float]
@@ -29,13 +29,13 @@ class Progress:
     """Sent by the first worker to the others. Both count from the start of this attempt."""
 
 
-class Wire:
-    """One at each end of a stream of reports. Both keep the forests of the last two."""
+class ReportCodec:
+    """Turns reports into bytes and back. Each end keeps the forests of the last two reports."""
 
     def __init__(self) -> None:
         self._recent: deque[dict[int, Forest]] = deque(maxlen=2)
 
-    def write(self, report: Question | Progress | None) -> bytes:
+    def write(self, report: StopQuery | Progress | None) -> bytes:
         known, seen = self._turn()
 
         class Writer(pickle.Pickler):
@@ -50,7 +50,7 @@ class Wire:
         Writer(buffer, pickle.HIGHEST_PROTOCOL).dump(report)
         return buffer.getvalue()
 
-    def read(self, message: bytes) -> Question | Progress | None:
+    def read(self, message: bytes) -> StopQuery | Progress | None:
         known, seen = self._turn()
 
         class Reader(pickle.Unpickler):
@@ -59,7 +59,7 @@ class Wire:
                 known[name] = seen[name] = known[name] if arrays is None else Forest(**arrays)
                 return seen[name]
 
-        report: Question | Progress | None = Reader(io.BytesIO(message)).load()
+        report: StopQuery | Progress | None = Reader(io.BytesIO(message)).load()
         return report
 
     def _turn(self) -> tuple[dict[int, Forest], dict[int, Forest]]:

@@ -15,7 +15,7 @@ _BLOCK_ROWS = 4096
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ShardRows(Rows):
-    team: Communicator
+    comm: Communicator
     held: Runs
     n_all: int
 
@@ -23,14 +23,14 @@ class ShardRows(Rows):
 
     @classmethod
     def number(
-        cls, team: Communicator, counts: dict[int, int], weights: HostArray | None = None
+        cls, comm: Communicator, counts: dict[int, int], weights: HostArray | None = None
     ) -> "ShardRows":
         """Number the rows in the table's order, wherever they are.
 
         `counts` has the rows of each partition here, by its place in the table. `weights` may have
         any scale.
         """
-        everyone = sorted(item for each in team.gather(counts) for item in each.items())
+        everyone = sorted(item for each in comm.gather(counts) for item in each.items())
         held, n_all = list[tuple[int, int]](), 0
         for place, count in everyone:
             if place in counts:
@@ -39,9 +39,9 @@ class ShardRows(Rows):
                 held.append((first, n_all + count - first))
             n_all += count
         if weights is not None and n_all:
-            weights = (weights / (team.reduce(weights.sum()) / n_all)).astype(np.float32)
+            weights = (weights / (comm.reduce(weights.sum()) / n_all)).astype(np.float32)
         count = sum(counts.values())
-        return cls(count, weights, team=team, held=tuple(held) or ((0, 0),), n_all=n_all)
+        return cls(count, weights, comm=comm, held=tuple(held) or ((0, 0),), n_all=n_all)
 
     @property
     def runs(self) -> Runs:
@@ -52,13 +52,13 @@ class ShardRows(Rows):
         return self.n_all
 
     def combine(self, partial: HostArray) -> HostArray:
-        return self.team.reduce(partial)
+        return self.comm.reduce(partial)
 
     def largest(self, partial: HostArray) -> HostArray:
-        return self.team.reduce(partial, np.maximum)
+        return self.comm.reduce(partial, np.maximum)
 
     def collect(self, partial: Any) -> list[Any]:
-        return self.team.gather(partial)
+        return self.comm.gather(partial)
 
     def maximum(self, values: HostArray, axis: int | None = None) -> HostArray:
         return self.largest(values.max(axis, initial=-np.inf))

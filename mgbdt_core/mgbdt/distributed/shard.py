@@ -12,8 +12,8 @@ from mgbdt.data.targets import TargetSchema
 from mgbdt.distributed.communicator import Communicator
 from mgbdt.distributed.holdout import hold_out
 from mgbdt.distributed.link import WorkerLink
-from mgbdt.distributed.partitions import Part
-from mgbdt.distributed.reports import Progress, Question, Wire
+from mgbdt.distributed.partitions import Partition
+from mgbdt.distributed.reports import Progress, ReportCodec, StopQuery
 from mgbdt.distributed.rows import ShardRows
 from mgbdt.errors import ClusterError
 from mgbdt.interfaces import Objective
@@ -29,7 +29,7 @@ from mgbdt.types import HostArray
 
 @dataclass(frozen=True)
 class ShardTask:
-    """The same for every worker."""
+    """What every worker is to train."""
 
     spec: ModelSpec
     one_hot: OneHot
@@ -39,13 +39,13 @@ class ShardTask:
     """Hold out one of this many folds of the training rows."""
     digests: list[int]
     """Of the training rows, and of the user's validation rows if there are any."""
-    asks: bool
+    has_callbacks: bool
     """Whether the client wants a say after each epoch."""
 
 
 @dataclass(frozen=True)
-class Lead:
-    """For the first worker only. Queues go by name, as a pickled one is never freed."""
+class ClientChannel:
+    """The first worker's queues to the client. They go by name: a pickled one is never freed."""
 
     reports: str
     answers: str
@@ -54,40 +54,40 @@ class Lead:
 
 def train_shard(
     task: ShardTask,
-    team: Communicator,
+    comm: Communicator,
     link: WorkerLink,
-    share: tuple[Lead | None, list[list[Part]]],
+    share: tuple[ClientChannel | None, list[list[Partition]]],
 ) -> None:
     """`share` has this worker's parts of each table in `task.digests`."""
-    lead, tables = share
-    resumed = team.gather(lead.resumed if lead else None)[0]
-    if lead is None:
-        _train(task, team, tables, resumed, None)
+    channel, tables = share
+    resumed = comm.gather(channel.resumed if channel else None)[0]
+    if channel is None:
+        _train(task, comm, tables, resumed, None)
         return
-    with closing(Queue(lead.reports)) as reports, closing(Queue(lead.answers)) as answers:
-        reporter = Reporter(reports, answers, team, link)
-        reporter.tell(None)  # Everyone is here.
-        _train(task, team, tables, resumed, reporter)
+    with closing(Queue(channel.reports)) as reports, closing(Queue(channel.answers)) as answers:
+        reporter = Reporter(reports, answers, comm, link)
+        reporter.report(None)  # Everyone is here.
+        _train(task, comm, tables, resumed, reporter)
 
 
 class Reporter:
     """Keeps the client informed."""
 
     def __init__(
-        self, reports: Queue, answers: Queue, team: Communicator, link: WorkerLink
+        self, reports: Queue, answers: Queue, comm: Communicator, link: WorkerLink
     ) -> None:
-        self._reports, self._answers, self._team, self._link = reports, answers, team, link
-        self._wire = Wire()
+        self._reports, self._answers, self._comm, self._link = reports, answers, comm, link
+        self._codec = ReportCodec()
 
-    def tell(self, report: Question | Progress | None) -> None:
+    def report(self, report: StopQuery | Progress | None) -> None:
         self._link.check()
-        self._reports.put(self._wire.write(report))
+        self._reports.put(self._codec.write(report))
 
     def record(self, snapshot: Snapshot) -> None:
-        self.tell(Progress(snapshot, self._team.n_exchanges, self._link.n_bytes))
+        self.report(Progress(snapshot, self._comm.n_exchanges, self._link.n_bytes))
 
     def ask(self, epoch: Epoch) -> bool:
-        self.tell(Question(epoch.number, epoch.losses, epoch.network.state()))
+        self.report(StopQuery(epoch.number, epoch.losses, epoch.network.state()))
         while not (answers := self._answers.get(batch=True)):
             sleep(0.005)
             self._link.check()
@@ -96,26 +96,28 @@ class Reporter:
 
 def _train(
     task: ShardTask,
-    team: Communicator,
-    tables: list[list[Part]],
+    comm: Communicator,
+    tables: list[list[Partition]],
     resumed: Snapshot | None,
     reporter: Reporter | None,
 ) -> None:
-    _check_rows(task, team, tables)
-    samples = _make_samples(task, team, tables)
+    _check_rows(task, comm, tables)
+    samples = _make_samples(task, comm, tables)
 
     def ask(epoch: Epoch) -> bool:
-        return bool(team.gather(reporter and reporter.ask(epoch))[0])
+        return bool(comm.gather(reporter and reporter.ask(epoch))[0])
 
     network = Network(task.spec.chains[0], task.one_hot.width)
-    monitor = Monitor([ask] if task.asks else [], resumed, reporter.record if reporter else None)
+    monitor = Monitor(
+        [ask] if task.has_callbacks else [], resumed, reporter.record if reporter else None
+    )
     with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
         train(network, samples, monitor, task.key)
 
 
-def _check_rows(task: ShardTask, team: Communicator, tables: list[list[Part]]) -> None:
+def _check_rows(task: ShardTask, comm: Communicator, tables: list[list[Partition]]) -> None:
     own = [sum(part.digest(type(task.target_schema)) for part in parts) for parts in tables]
-    if [sum(each) % 2**64 for each in zip(*team.gather(own), strict=True)] != task.digests:
+    if [sum(each) % 2**64 for each in zip(*comm.gather(own), strict=True)] != task.digests:
         raise ClusterError(
             "A lost partition came out with other rows, or in another order, when Dask computed it "
             "again, so the fit can't carry on. Seed any random steps, or save the table first, "
@@ -124,12 +126,12 @@ def _check_rows(task: ShardTask, team: Communicator, tables: list[list[Part]]) -
 
 
 def _make_samples(
-    task: ShardTask, team: Communicator, tables: list[list[Part]]
+    task: ShardTask, comm: Communicator, tables: list[list[Partition]]
 ) -> dict[str, Sample]:
     parts, *others = (sorted(each, key=lambda part: part.first) for each in tables)
     require_room(task.spec, sum(len(part.hashes) for part in parts), task.one_hot.width)
 
-    def encode(parts: list[Part]) -> list[HostArray]:
+    def encode(parts: list[Partition]) -> list[HostArray]:
         return [task.target_schema.encode(part.examples.target) for part in parts]
 
     targets, masks = encode(parts), [part.counted for part in parts]
@@ -138,17 +140,17 @@ def _make_samples(
         sets["valid"] = (others[0], encode(others[0]), [part.counted for part in others[0]])
     elif task.n_folds:
         kind, key = task.target_schema.task, task.key.child("folds")
-        held = hold_out(team, parts, targets, kind, task.n_folds, key)
+        held = hold_out(comm, parts, targets, kind, task.n_folds, key)
         sets["train"] = (parts, targets, [a & ~b for a, b in zip(masks, held, strict=True)])
         sets["valid"] = (parts, targets, held)
-    samples = {name: _make_sample(task, team, *each) for name, each in sets.items()}
+    samples = {name: _make_sample(task, comm, *each) for name, each in sets.items()}
     return {name: each for name, each in samples.items() if each.objective.rows.total_count}
 
 
 def _make_sample(
     task: ShardTask,
-    team: Communicator,
-    parts: list[Part],
+    comm: Communicator,
+    parts: list[Partition],
     targets: list[HostArray],
     masks: list[HostArray],
 ) -> Sample:
@@ -163,6 +165,6 @@ def _make_sample(
         wanted[place] = encoded[mask]
         if part.examples.weights is not None:
             weights[place] = part.examples.weights[mask]
-    has_weights = any(team.gather(any(part.examples.weights is not None for part in parts)))
-    rows = ShardRows.number(team, counts, weights if has_weights else None)
+    has_weights = any(comm.gather(any(part.examples.weights is not None for part in parts)))
+    rows = ShardRows.number(comm, counts, weights if has_weights else None)
     return Sample(inputs, Objective(task.spec.build_loss(), wanted, rows))

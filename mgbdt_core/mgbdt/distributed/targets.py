@@ -10,7 +10,7 @@ from mgbdt.data.examples import NO_WEIGHT, LabelWeights
 from mgbdt.data.scaling import Profile, profile_columns
 from mgbdt.data.tables import OneHot
 from mgbdt.data.targets import Classes, Scaled, TargetSchema
-from mgbdt.distributed.partitions import Part, Table
+from mgbdt.distributed.partitions import Partition, Partitions
 from mgbdt.errors import DataError
 from mgbdt.runtime.random import uniforms
 from mgbdt.specs import LossSpec
@@ -22,7 +22,7 @@ _SAMPLE_CELLS = 2**22
 
 
 @dataclass(frozen=True)
-class Tally:
+class TargetSummary:
     n_counted: int
     digest: int
     row_shape: tuple[int, ...]
@@ -32,19 +32,23 @@ class Tally:
     """The weight of each label."""
 
 
-def tally(parts: Table, kind: type[TargetSchema]) -> Tally:
-    found: Tally = parts.map(partial(_tally, kind)).fold(_join_tallies)
+def summarise(parts: Partitions, kind: type[TargetSchema]) -> TargetSummary:
+    found: TargetSummary = parts.map(partial(_summarise, kind)).fold(_join_summaries)
     if found.n_counted == 0:
         raise DataError(NO_WEIGHT)
     return found
 
 
-def weigh(parts: Table, by_label: LabelWeights) -> Table:
+def weigh(parts: Partitions, by_label: LabelWeights) -> Partitions:
     return parts.map(partial(_weigh, by_label))
 
 
 def learn_target(
-    parts: Table, found: Tally, kind: type[TargetSchema], one_hot: OneHot, loss: LossSpec | None
+    parts: Partitions,
+    found: TargetSummary,
+    kind: type[TargetSchema],
+    one_hot: OneHot,
+    loss: LossSpec | None,
 ) -> TargetSchema:
     if not issubclass(kind, Scaled):
         return Classes(found.labels)
@@ -55,24 +59,26 @@ def learn_target(
     return kind.from_profiles(profiles, found.row_shape == (), one_hot, loss)
 
 
-def _tally(kind: type[TargetSchema], part: Part) -> Tally:
+def _summarise(kind: type[TargetSchema], part: Partition) -> TargetSummary:
     target, labels, totals = part.examples.target, np.empty(0), np.empty(0)
     if kind.task == "classes":
         labels, numbers = np.unique(target, return_inverse=True)
         totals = np.bincount(numbers, part.examples.weights).astype(np.float64)
-    return Tally(part.examples.n_counted, part.digest(kind), target.shape[1:], labels, totals)
+    return TargetSummary(
+        part.examples.n_counted, part.digest(kind), target.shape[1:], labels, totals
+    )
 
 
-def _join_tallies(one: Tally, other: Tally) -> Tally:
+def _join_summaries(one: TargetSummary, other: TargetSummary) -> TargetSummary:
     if (one.labels.dtype.kind in "UO") != (other.labels.dtype.kind in "UO"):
         raise DataError("Labels must be all text or all numbers, but the partitions of y differ.")
     labels, places = np.unique(np.concatenate([one.labels, other.labels]), return_inverse=True)
     totals = np.bincount(places, np.concatenate([one.totals, other.totals]))
     digest = (one.digest + other.digest) % 2**64
-    return Tally(one.n_counted + other.n_counted, digest, one.row_shape, labels, totals)
+    return TargetSummary(one.n_counted + other.n_counted, digest, one.row_shape, labels, totals)
 
 
-def _weigh(by_label: LabelWeights, part: Part) -> Part:
+def _weigh(by_label: LabelWeights, part: Partition) -> Partition:
     return replace(part, examples=replace(part.examples, weights=part.examples.weighed(by_label)))
 
 
@@ -80,7 +86,7 @@ _Profiles = tuple[list[Profile], HostArray]
 """And a sample of each column."""
 
 
-def _profile(kind: type[Scaled], one_hot: OneHot, share: float, part: Part) -> _Profiles:
+def _profile(kind: type[Scaled], one_hot: OneHot, share: float, part: Partition) -> _Profiles:
     columns = kind.columns(part.examples.target, one_hot)
     sampled = part.counted & (uniforms(0, part.first, len(columns)) < share)
     return profile_columns(columns, part.examples.weights), np.sort(columns[sampled], axis=0)

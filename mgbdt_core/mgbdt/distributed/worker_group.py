@@ -17,10 +17,10 @@ from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 
 _PRIORITY = 1000
-_ROLL_CALL_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 
 
-def share_out(
+def assign_partitions(
     cluster: Cluster, futures: Sequence[Future], counts: Sequence[int], workers: Sequence[str]
 ) -> dict[str, list[Future]]:
     """Leave each partition where it is, unless that worker has its fair share of rows already."""
@@ -50,7 +50,7 @@ class WorkerGroup:
     def __init__(self, cluster: Cluster, addresses: list[str]) -> None:
         self._cluster, self._addresses, self._token = cluster, addresses, uuid4().hex
         self._deadline = monotonic() + clusters.STALL_SECONDS
-        self._next_roll_call = 0.0
+        self._next_poll = 0.0
         self._inboxes: list[Future] = []
         self._tasks: list[Future] = []
 
@@ -61,7 +61,7 @@ class WorkerGroup:
         self._cluster.client.cancel([*self._tasks, *self._inboxes], force=True)
 
     def start(self, work: Callable[..., Any], shares: Sequence[Any], n_jobs: int | None) -> None:
-        """Run `work(team, link, share)` on each worker, with the futures in its share computed."""
+        """Run `work(comm, link, share)` on each worker, with the futures in its share computed."""
         submit = partial(self._cluster.client.submit, pure=False, priority=_PRIORITY)
         places, n_threads = list(enumerate(self._addresses)), self._cluster.client.nthreads()
         self._tasks = [
@@ -80,9 +80,9 @@ class WorkerGroup:
         has_failed = any(task.status in ("error", "cancelled") for task in self._tasks)
         if any(inbox.status != "finished" for inbox in self._inboxes):
             raise WorkerLostError("A worker has gone.")
-        if has_failed or monotonic() >= self._next_roll_call:
+        if has_failed or monotonic() >= self._next_poll:
             self._cluster.require(self._addresses)
-            self._next_roll_call = monotonic() + _ROLL_CALL_SECONDS
+            self._next_poll = monotonic() + _POLL_SECONDS
         try:
             running = unfinished(self._tasks)
         except KilledWorker as error:

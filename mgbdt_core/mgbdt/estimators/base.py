@@ -178,7 +178,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
             check_same_targets(y, others[0][1])
         if is_dask(X):
             require_dask()
-            from mgbdt.distributed.fitting import fit_collections
+            from mgbdt.estimators.sharded import fit_collections
 
             sets = [(X, y, sample_weight, groups), *others]
             self._adopt(*fit_collections(request, sets, self.categorical, owner))

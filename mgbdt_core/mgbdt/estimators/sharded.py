@@ -1,7 +1,9 @@
-"""From Dask collections to an ordinary fitted model."""
+"""Plan a fit on Dask collections, and make an ordinary model of what the workers learn."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,15 +13,16 @@ from mgbdt.data.tables import Schema
 from mgbdt.distributed import partitions, targets
 from mgbdt.distributed.cluster import Cluster, connect
 from mgbdt.distributed.columns import infer_schema, with_quantiles
-from mgbdt.distributed.partitions import Table
+from mgbdt.distributed.partitions import Partitions
 from mgbdt.distributed.shard import ShardTask
 from mgbdt.distributed.supervisor import Supervisor
-from mgbdt.distributed.traits import check_spec, for_shards
+from mgbdt.distributed.traits import check_spec
 from mgbdt.ensemble import Member, Model, warm_start
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.ensemble.schedule import Schedule
-from mgbdt.errors import DataError
+from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.fitting import Fitted, Request, choose_key, open_checkpoint, plan
+from mgbdt.specs.presets import PresetContext
 from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.fitting import kept_network
 from mgbdt.training.progress import progress_bar
@@ -41,9 +44,24 @@ def fit_collections(
         raise DataError(f"Expected a 2D table, got a {X.ndim}D Dask {type(X).__name__}.")
     if y is None and request.kind.task != "gaps":
         raise DataError(f"{owner} requires y to be passed, but the target y is None.")
-    request = for_shards(request, X.shape[1])
+    request = _for_shards(request, X.shape[1])
     with connect() as cluster:
         return _fit(cluster, request, sets, categorical, owner)
+
+
+def _for_shards(request: Request, n_columns: int) -> Request:
+    """The request with its preset's form for shards. Refuses a model that can't be sharded."""
+    settings = request.settings
+    # No row has been read yet. Their number and the targets' change sizes, and not kinds of parts.
+    context = PresetContext(request.kind.task, 10**6, n_columns, 2, settings.backend)
+    settings = settings.model_copy(update={"preset": settings.preset.build().for_shards()})
+    check_spec(settings.model_spec(context), settings.backend)
+    if not (request.cv is None or (isinstance(request.cv, Integral) and int(request.cv) >= 2)):
+        raise SpecError(
+            "On a Dask collection, cv must be a number of folds, at least 2. For any other split, "
+            "pass groups or an eval_set."
+        )
+    return replace(request, settings=settings)
 
 
 def _fit(
@@ -55,13 +73,13 @@ def _fit(
 ) -> Fitted:
     settings, kind, checkpoint = request.settings, request.kind, open_checkpoint(request)
     schema, tables = _read(cluster, request, sets, categorical, owner)
-    tallies = [targets.tally(table, kind) for table in tables]
+    summaries = [targets.summarise(table, kind) for table in tables]
     if request.weigh_labels is not None:
-        by_label = request.weigh_labels(tallies[0].labels, tallies[0].totals)
+        by_label = request.weigh_labels(summaries[0].labels, summaries[0].totals)
         tables = [targets.weigh(table, by_label) for table in tables]
-        tallies = [targets.tally(table, kind) for table in tables]
+        summaries = [targets.summarise(table, kind) for table in tables]
 
-    found = tallies[0]
+    found = summaries[0]
     n_targets = len(found.labels) or int(np.prod(found.row_shape))
     learn = partial(targets.learn_target, tables[0], found, kind)
     spec, one_hot, target_schema = plan(request, schema, found.n_counted, n_targets, learn)
@@ -69,13 +87,14 @@ def _fit(
     n_folds = int(request.cv or spec.folds) if spec.patience and len(tables) == 1 else None
     with progress_bar(settings.verbose) as bar:
         callbacks = [*bar, *request.callbacks]
-        asks, digests = bool(callbacks or settings.time_limit), [each.digest for each in tallies]
+        has_callbacks = bool(callbacks or settings.time_limit)
+        digests = [each.digest for each in summaries]
         key = choose_key(request, checkpoint)
-        orders = ShardTask(spec, one_hot, target_schema, key, n_folds, digests, asks)
-        origin, resumed = _starting_point(request, orders, found.n_counted, checkpoint)
+        task = ShardTask(spec, one_hot, target_schema, key, n_folds, digests, has_callbacks)
+        origin, resumed = _starting_point(request, task, found.n_counted, checkpoint)
         callback = Schedule(callbacks, settings.time_limit, 1, 1).begin(_PART)
         record = partial(checkpoint.record, _PART) if checkpoint else None
-        done = Supervisor(orders, tables, settings.n_jobs, callback, resumed, record).train()
+        done = Supervisor(task, tables, settings.n_jobs, callback, resumed, record).train()
     if checkpoint is not None:
         checkpoint.write()
     (chain,) = spec.chains
@@ -95,9 +114,9 @@ def _read(
     sets: Sequence[tuple[Any, ...]],
     categorical: Sequence[str | int] | None,
     owner: str,
-) -> tuple[Schema, list[Table]]:
+) -> tuple[Schema, list[Partitions]]:
     """Once this returns, the workers may drop the partitions as they were loaded."""
-    tables = list[Table]()
+    tables = list[Partitions]()
     schema = request.earlier and request.earlier.one_hot.schema
     for X, *columns in sets:
         named = dict(zip(("y", "sample_weight", "groups"), columns, strict=False))
@@ -109,16 +128,16 @@ def _read(
 
 
 def _starting_point(
-    request: Request, orders: ShardTask, n_rows: int, checkpoint: Checkpoint | None
+    request: Request, task: ShardTask, n_rows: int, checkpoint: Checkpoint | None
 ) -> tuple[Provenance, Snapshot | None]:
     """Check that the earlier model and the checkpoint suit this fit, and find where it stands."""
-    spec, resumed = orders.spec, None
-    digest = f"sharded {orders.digests} {orders.n_folds}"
+    spec, resumed = task.spec, None
+    digest = f"sharded {task.digests} {task.n_folds}"
     earlier = request.earlier and request.earlier.model
     if earlier and earlier.origin:
         warm_start.check_settings(earlier, spec)
         if earlier.origin.digest != digest:
-            warm_start.check_other_rows(spec, holds_out=orders.n_folds is not None)
+            warm_start.check_other_rows(spec, holds_out=task.n_folds is not None)
         n_rows = earlier.origin.n_rows
         resumed = Snapshot.at_best(earlier.chain, spec.epochs) if earlier.chain else None
     if checkpoint is not None:
@@ -127,6 +146,6 @@ def _starting_point(
             "warm start": earlier and earlier.histories()["train"],
             "rows or inner folds": digest,
         }
-        checkpoint.claim(orders.key, identity)
+        checkpoint.claim(task.key, identity)
         resumed = checkpoint.snapshots.get(_PART, resumed)
-    return Provenance(orders.key, n_rows, digest), resumed
+    return Provenance(task.key, n_rows, digest), resumed
