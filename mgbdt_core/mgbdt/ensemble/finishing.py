@@ -30,7 +30,7 @@ def temper(model: Model, data: Dataset, held_out: HostArray | None) -> Model:
         scores = model.through_head(held_out, data.inputs)
         before, after = objective.mean(constant + 0 * scores), objective.mean(scores)
         # A numeric loss becomes a log-likelihood when divided by its size.
-        gain = n_rows * (before - after) / (1 if is_class else 2 * abs(after) + 1e-12)
+        gain = n_rows * (before - after) / (1 if loss.is_likelihood else 2 * abs(after) + 1e-12)
         odds = (max(gain, 0) / (4 + 120 / n_rows)) ** 3
     elif is_class and model.spec.holds_out:
         odds = (n_rows / 40) ** 4  # One small fold can't tell luck from a pattern.

@@ -15,7 +15,9 @@ from mgbdt.specs import LossSpec
 from mgbdt.types import Array, HostArray
 
 SpecType = TypeVar("SpecType", bound=LossSpec)
-LossTrait = Literal["classes", "numbers", "non_negative", "positive", "robust", "gaps", "offset"]
+LossTrait = Literal[
+    "classes", "numbers", "non_negative", "positive", "robust", "gaps", "offset", "hazards"
+]
 Outputs = Literal["mean", "quantile", "probabilities", "other"]
 
 
@@ -34,6 +36,8 @@ class Loss(Component[SpecType]):
     - `"gaps"`: targets may be NaN, as an autoencoder's are.
     - `"offset"`: it depends only on scores less targets, so it takes `offset=`, as a loss with a
       `variance_power` does.
+    - `"hazards"`: targets are times to an event, as `mgbdt.interfaces.hazards` lays them out, and
+      `link` gives a hazard for each cause and interval.
     """
 
     known_traits = get_args(LossTrait)
@@ -71,6 +75,11 @@ class Loss(Component[SpecType]):
     def xp(self) -> Any:
         """NumPy, or CuPy on a GPU."""
         return self.device.xp
+
+    @property
+    def is_likelihood(self) -> bool:
+        """Whether `value` is a negative log-likelihood, in nats, and not just a multiple of one."""
+        return self.outputs == "probabilities" or self.supports("hazards")
 
     @property
     def variance_power(self) -> float | None:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mgbdt.interfaces import Loss
+from mgbdt.interfaces.hazards import N_INTERVALS, count_causes
 from mgbdt.interfaces.links import apply_link
 from mgbdt.specs import LossSpec
 from mgbdt.specs.presets import Task
@@ -48,7 +49,7 @@ def check_loss(loss: Any, targets: ArrayLike | None = None) -> None:
                     _check_at(built, scores, case)
                     _check_link(built, scores, case)
                     _check_outputs(built, scores, case)
-        if targets is None:
+        if targets is None and not built.supports("hazards"):
             task: Task = "numbers" if built.supports("numbers") else "classes"
             check_estimator(task, spec=MODEL, loss=spec)
 
@@ -62,6 +63,11 @@ def _targets(loss: Loss[Any]) -> list[HostArray]:
         cases += map(np.abs, numbers) if loss.supports("non_negative") else numbers
     if loss.supports("gaps"):
         cases.append(np.where(gaussian(N_ROWS, 3, 2) > 1, np.nan, np.abs(gaussian(N_ROWS, 3))))
+    if loss.supports("hazards"):
+        spans = np.abs(gaussian(N_ROWS, 2 * N_INTERVALS)) / N_INTERVALS
+        causes = np.eye(3, dtype=np.float32)[np.arange(N_ROWS) % 3, 1:]
+        spans[::3, N_INTERVALS:] = 0
+        cases.append(np.hstack([spans, causes]))
     return cases
 
 
@@ -92,7 +98,8 @@ def _check_at(loss: Loss[Any], scores: HostArray, targets: HostArray) -> None:
 
 def _check_link(loss: Loss[Any], scores: HostArray, targets: HostArray) -> None:
     n_targets = targets.shape[1]
-    predictions = require_matrix(loss.link(scores, n_targets), targets.shape, "The link")
+    width = N_INTERVALS * count_causes(n_targets) if loss.supports("hazards") else n_targets
+    predictions = require_matrix(loss.link(scores, n_targets), (len(scores), width), "The link")
     if loss.supports("classes") and np.isin(targets, (0, 1)).all():
         is_distribution = predictions.min() >= 0 and np.allclose(predictions.sum(1), 1, atol=1e-5)
         require(is_distribution, "For classes, the link must give probabilities.")

@@ -2,6 +2,7 @@
 
 from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
+from mgbdt_plugins.layers.additive import AdditiveLayer
 from mgbdt_plugins.layers.blend import BlendLayer
 from mgbdt_plugins.layers.crosses import CrossesLayer
 from mgbdt_plugins.layers.dense import DenseLayer
@@ -11,6 +12,7 @@ from mgbdt_plugins.layers.trees import ResidualTreeLayer, TreeLayer
 
 @hookimpl
 def register_layers(register: Register) -> None:
+    register(AdditiveLayer)
     register(BlendLayer)
     register(CrossesLayer)
     register(DenseLayer)

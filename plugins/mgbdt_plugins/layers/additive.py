@@ -1,0 +1,99 @@
+"""An additive model of the table, which is steady on few and noisy rows."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import PositiveFloat
+from scipy.optimize import minimize
+
+from mgbdt.errors import SpecError
+from mgbdt.interfaces import Graph, Layer, Site, Target, Value
+from mgbdt.runtime import HOST, Key, Rows
+from mgbdt.runtime.linalg import multiply
+from mgbdt.specs import LayerSpec
+from mgbdt.storage import checked_array
+from mgbdt.types import Array, HostArray, State
+from mgbdt_plugins.layers.standardiser import Standardiser
+
+KNOTS = (-1.0, 0.0, 1.0)
+"""In standard deviations."""
+BEND_COST = 3.0
+
+
+class AdditiveLayerSpec(LayerSpec):
+    """A sum of one broken line for each column, solved in one epoch under a ridge penalty."""
+
+    kind: Literal["additive"] = "additive"
+    penalty: PositiveFloat = 2.0
+    """The precision of each slope's prior, over the number of columns."""
+
+
+class AdditiveLayer(Layer[AdditiveLayerSpec]):
+    """Each column adds a line that may bend at its mean, and one standard deviation either side."""
+
+    spec_type = AdditiveLayerSpec
+
+    def __init__(self, spec: AdditiveLayerSpec, site: Site) -> None:
+        if not site.is_first or site.device is not HOST:
+            raise SpecError("An additive layer must come first in a chain that runs on the CPU.")
+        super().__init__(spec, site)
+
+    def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
+        self.standardiser = Standardiser.fit(inputs, rows)
+        self.weights = np.zeros((self._n_terms, self.site.n_outputs), np.float32)
+        self.bias = np.zeros(self.site.n_outputs, np.float32)
+
+    def forward(self, inputs: Array) -> Array:
+        return multiply(self._terms(inputs), self.weights) + self.bias
+
+    def export(self, graph: Graph, inputs: Value) -> Value:
+        columns = self.standardiser.export(graph, inputs)
+        terms = graph.join([columns, *(graph.op("Abs", columns - knot) for knot in KNOTS)])
+        return graph.product(terms, self.weights) + self.bias
+
+    def step(self, target: Target, key: Key) -> None:
+        objective, terms = target.as_objective(self), self._terms(target.inputs)
+        rows, precision = objective.rows, self._precision(terms[:, : self.site.n_inputs])
+        used, centre = np.flatnonzero(np.isfinite(precision)), terms.mean(axis=0)
+        design = np.column_stack([(terms - centre)[:, used], np.ones(len(terms), np.float32)])
+        precision = np.append(precision[used], 1)[:, None]
+        # In these units, the penalised loss curves about equally along every coefficient.
+        curvature = rows.weigh(objective.curvature(self.forward(target.inputs)))
+        unit = (precision + (curvature @ design**2)[:, None]) ** -0.5
+
+        def penalised(point: HostArray) -> tuple[float, HostArray]:
+            weights = point.reshape(len(unit), -1) * unit
+            scores = design @ weights.astype(np.float32)
+            value = rows.count * objective.mean(scores) + np.sum(precision * weights**2) / 2
+            slope = design.T @ rows.weigh(objective.gradient(scores)) + precision * weights
+            return value, (slope * unit).ravel()
+
+        start, options = np.zeros(len(unit) * self.site.n_outputs), {"ftol": 1e-5, "maxiter": 60}
+        point = minimize(penalised, start, jac=True, method="L-BFGS-B", options=options).x
+        found = (point.reshape(len(unit), -1) * unit).astype(np.float32)
+        self.weights = np.zeros_like(self.weights)
+        self.weights[used] = found[:-1]
+        self.bias = found[-1] - centre @ self.weights
+
+    def state(self) -> State:
+        return {"weights": self.weights, "bias": self.bias, "columns": self.standardiser.state()}
+
+    def restore(self, state: State) -> None:
+        self.weights = checked_array(state["weights"], (self._n_terms, self.site.n_outputs))
+        self.bias = checked_array(state["bias"], (self.site.n_outputs,))
+        self.standardiser = Standardiser.from_state(state["columns"], self.site.n_inputs)
+
+    @property
+    def _n_terms(self) -> int:
+        return self.site.n_inputs * (1 + len(KNOTS))
+
+    def _terms(self, inputs: HostArray) -> HostArray:
+        columns = self.standardiser.apply(inputs, HOST)
+        return np.hstack([columns, *(abs(columns - knot) for knot in KNOTS)])
+
+    def _precision(self, columns: HostArray) -> HostArray:
+        """A column of few values can't bend. Its prior is on its range, so rare ones move less."""
+        is_few = np.array([len(np.unique(column)) <= 4 for column in columns.T])
+        slopes = np.where(is_few, np.maximum(np.ptp(columns, axis=0) / 2, 1) ** 2, 1)
+        bends = np.tile(np.where(is_few, np.inf, BEND_COST), len(KNOTS))
+        return self.spec.penalty * len(is_few) * np.append(slopes, bends)
