@@ -34,12 +34,13 @@ def empty_heap(plan: Plan) -> Heap:
 
 
 def to_forest(heap: Heap, edges: HostArray, n_outputs: int) -> Forest:
+    """The trees of a heap, with thresholds in place of codes."""
     rounds, n_trees, _, width = heap.values.shape
-    first_output = np.tile(np.arange(n_trees) * width, rounds)
+    first_output = np.arange(rounds * n_trees) % n_trees * width
     widths = np.minimum(width, n_outputs - first_output)
-    n_splits = np.count_nonzero(heap.column >= 0, axis=2).ravel()
-    split_offsets = np.append(0, n_splits.cumsum())
     is_split = heap.column >= 0
+    n_splits, split_offsets = is_split.sum(axis=2).ravel(), np.zeros(len(widths) + 1, np.int64)
+    n_splits.cumsum(out=split_offsets[1:])
     feature = heap.column[is_split]
     children = np.empty((len(feature), 2), np.int32)
     values = np.empty((n_splits + 1) @ widths, np.float32)

@@ -121,7 +121,8 @@ def _sketch(
     """
     outputs = np.arange(n_outputs)
     if width <= sketch:
-        return np.tile(1 + outputs % width, (rounds, 1)), np.ones((rounds, n_outputs), np.int64)
+        ones = np.ones((rounds, n_outputs), np.int64)
+        return ones + outputs % width, ones
     shuffle, coin = _draws(key, 2, rounds, n_outputs)
     ranks = np.argsort(outputs // width + shuffle, kind="stable") % width
     return 1 + ranks % sketch, np.where(coin < 0.5, -1, 1)

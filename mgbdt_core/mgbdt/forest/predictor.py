@@ -1,8 +1,8 @@
 """Prediction kernels.
 
-Rows go in blocks, turned so that a column is one vector. A shallow tree tests every split on the
-whole block and selects among its leaves, with no branch. A deep tree is walked. Both add in
-float32 and in tree order, so a row's result doesn't depend on the rows around it.
+Rows go in blocks, turned so that a column is one vector. The top of a tree tests every split on the
+whole block and selects among its ends, with no branch. The rest of a deep tree is walked. Leaves
+add in float32 and in tree order, so a row's result doesn't depend on the rows around it.
 """
 
 from typing import Any
@@ -11,14 +11,16 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from mgbdt.forest.unrolling import DEEP, Leaves, Splits, Unrolled
+from mgbdt.forest.unrolling import MAX_UNROLLED_DEPTH, Leaves, Splits, Unrolled
 from mgbdt.runtime import simd
-from mgbdt.runtime.jit import aligned_zeros, kernel
+from mgbdt.runtime.jit import aligned_zeros, kernel, subroutine
 from mgbdt.types import HostArray
 
 BLOCK = 64
 MIN_BLOCK_ROWS = 6
 """Fewer rows than this are cheaper to walk than to pad to a block."""
+_CACHED_SPLITS = 2**14
+"""Deep trees go in runs of about this many splits, which stay in the cache for all rows."""
 
 
 @simd.intrinsic
@@ -46,7 +48,7 @@ def _select_payload(
             threshold = simd.emit_splat(builder, entry(2, place), BLOCK)
             return builder.select(builder.fcmp_ordered("<=", column, threshold), left, right)
 
-        cases = [builder.append_basic_block() for _ in range(1, DEEP)]
+        cases = [builder.append_basic_block() for _ in range(MAX_UNROLLED_DEPTH)]
         done = builder.append_basic_block()
         switch = builder.switch(args[0], cases[0])
         with builder.goto_block(done):
@@ -62,53 +64,43 @@ def _select_payload(
     return simd.Vector(types.float32, BLOCK)(types.int64, *arrays, types.int64), emit
 
 
-@kernel
-def _walk(
-    splits: Splits, tree: int, inputs: HostArray, first: int, reached: HostArray, moving: HostArray
-) -> None:
-    """Find the leaves of the rows from `first`. They descend in step, so their loads overlap."""
+@subroutine
+def _walk(splits: Splits, tree: int, inputs: HostArray, first: int, reached: HostArray) -> None:
+    """Move the rows from `first` on from the children in `reached`, until each is at a ~leaf.
+
+    They descend in step, so their loads overlap.
+    """
     split_offsets, feature, threshold, missing_left, children = splits
-    root = split_offsets[tree]
-    count: Any = len(reached) if split_offsets[tree + 1] > root else 0
-    for row in range(len(reached)):
-        reached[row], moving[row] = 0 if count else -1, row
-    while count:
-        n_kept = np.uint64(0)
-        for place in range(count):
-            row = moving[place]
-            split = np.uint64(root + reached[row])
+    root, all_ended = split_offsets[tree], 0
+    while all_ended >= 0:
+        all_ended = -1
+        for row in range(len(reached)):
+            at = np.int64(reached[row])
+            ended = at >> 63  # A mask, as a branch on it couldn't be predicted.
+            split = np.uint64(root + (at & ~ended))
             value = inputs[np.uint64(first + row), np.uint32(feature[split])]
             side = np.uint64(value > threshold[split])
             if np.isnan(value):
                 side = np.uint64(not missing_left[split])
-            reached[row] = child = children[split, side]
-            moving[n_kept] = row
-            n_kept += np.uint64(child >= 0)
-        count = np.int64(n_kept)
-    for row in range(len(reached)):
-        reached[row] = ~reached[row]
+            reached[row] = at = at & ended | children[split, side] & ~ended
+            all_ended &= at
 
 
-@kernel
+@subroutine
 def _add_leaves(
     leaves: Leaves, tree: int, reached: HostArray, outputs: HostArray, first: int
 ) -> None:
     value_offsets, first_output, widths, values = leaves
-    width, offset, output = widths[tree], value_offsets[tree], np.uint64(first_output[tree])
-    if width == 1:
-        for row in range(len(reached)):
-            outputs[np.uint64(first + row), output] += values[np.uint64(offset + reached[row])]
-        return
-    whole = width - width % 8
-    flat = outputs.reshape(-1)
+    width, offset = widths[tree], value_offsets[tree]
+    whole, flat = width - width % 8, outputs.flat
     for row in range(len(reached)):
-        source = offset + np.int64(reached[row]) * width
+        source = offset + np.int64(~reached[row]) * width
         target = (first + row) * outputs.shape[1] + first_output[tree]
         for at in range(0, whole, 8):
-            total = simd.load(flat, target + at, 8) + simd.load(values, source + at, 8)
-            simd.store(flat, target + at, total)
+            total = simd.load(outputs, target + at, 8) + simd.load(values, source + at, 8)
+            simd.store(outputs, target + at, total)
         for at in range(whole, width):
-            flat[np.uint64(target + at)] += values[np.uint64(source + at)]
+            flat[target + at] += values[np.uint64(source + at)]
 
 
 @kernel
@@ -131,16 +123,21 @@ def add_by_walking(splits: Splits, leaves: Leaves, inputs: HostArray, outputs: H
 
 @kernel
 def find_leaves(splits: Splits, inputs: HostArray, found: HostArray) -> None:
-    buffer, moving = np.empty(BLOCK, np.int32), np.empty(BLOCK, np.uint32)
+    """Write each row's leaf in each tree."""
+    buffer, split_offsets = np.empty(BLOCK, np.int32), splits[0]
     for first in range(0, len(inputs), len(buffer)):
         reached = buffer[: len(inputs) - first]
         for tree in range(found.shape[1]):
-            _walk(splits, tree, inputs, first, reached, moving)
+            has_splits = split_offsets[tree + 1] > split_offsets[tree]
             for row in range(len(reached)):
-                found[first + row, tree] = reached[row]
+                reached[row] = has_splits - 1
+            if has_splits:
+                _walk(splits, tree, inputs, first, reached)
+            for row in range(len(reached)):
+                found[first + row, tree] = ~reached[row]
 
 
-@kernel
+@subroutine
 def _turn(inputs: HostArray, first: int, count: int, used: HostArray, block: HostArray) -> bool:
     """Copy rows into `block` by column, and say whether any value is NaN.
 
@@ -161,7 +158,7 @@ def _turn(inputs: HostArray, first: int, count: int, used: HostArray, block: Hos
     return has_gaps
 
 
-@kernel
+@subroutine
 def _exchange(sums: HostArray, outputs: HostArray, first: int, count: int, back: bool) -> None:
     """Copy a block of outputs into `sums` by column, or back."""
     for output in range(outputs.shape[1]):
@@ -177,35 +174,41 @@ def _exchange(sums: HostArray, outputs: HostArray, first: int, count: int, back:
 def add_by_blocks(
     splits: Splits, leaves: Leaves, unrolled: Unrolled, inputs: HostArray, outputs: HostArray
 ) -> None:
-    used, depth, offsets, slots, thresholds, payload = unrolled
-    _, first_output, width, _ = leaves
+    """Add every tree's leaves to `outputs`."""
+    used, depth, is_deep, offsets, slots, thresholds, payload = unrolled
+    (value_offsets, first_output, width, values), split_offsets = leaves, splits[0]
     block = aligned_zeros(2 * len(used) * BLOCK, np.float32)
     sums = aligned_zeros(outputs.shape[1] * BLOCK, np.float32)
-    chosen, buffer = np.empty(BLOCK, np.float32), np.empty(BLOCK, np.int32)
-    moving = np.empty(BLOCK, np.uint32)
-    for first in range(0, len(inputs), BLOCK):
-        count = min(BLOCK, len(inputs) - first)
-        reached = buffer[:count]
-        block_slots = slots[int(_turn(inputs, first, count, used, block))]
-        in_sums = False  # Unrolled one-output trees add by column; all others by row.
-        for tree in range(len(depth)):
-            if in_sums != (depth[tree] != DEEP and width[tree] == 1):
-                _exchange(sums, outputs, first, count, in_sums)
-                in_sums = not in_sums
-            if depth[tree] == DEEP:
-                _walk(splits, tree, inputs, first, reached, moving)
-                _add_leaves(leaves, tree, reached, outputs, first)
-                continue
-            found = _select_payload(
-                depth[tree], block, block_slots, thresholds, payload, offsets[tree]
-            )
-            if in_sums:
+    buffer, stop = np.empty(BLOCK, np.int32), 0
+    while stop < len(depth):
+        start, room = stop, max(_CACHED_SPLITS, 256 * (len(used) + outputs.shape[1]))
+        while stop < len(depth) and room > 0:
+            room -= is_deep[stop] * (split_offsets[stop + 1] - split_offsets[stop])
+            stop += 1
+        for first in range(0, len(inputs), BLOCK):
+            count = min(BLOCK, len(inputs) - first)
+            reached = buffer[:count]
+            block_slots = slots[int(_turn(inputs, first, count, used, block))]
+            in_sums = False  # Trees of one output add by column, and the others by row.
+            for tree in range(start, stop):
+                if in_sums != (width[tree] == 1):
+                    _exchange(sums, outputs, first, count, in_sums)
+                    in_sums = not in_sums
+                found = _select_payload(
+                    depth[tree], block, block_slots, thresholds, payload, offsets[tree]
+                )
                 at = first_output[tree] * BLOCK
-                simd.store(sums, at, simd.load(sums, at, BLOCK) + found)
-            else:
-                simd.store(chosen, 0, found)
-                for row in range(BLOCK):
-                    buffer[row] = np.int32(chosen[row])
-                _add_leaves(leaves, tree, reached, outputs, first)
-        if in_sums:
-            _exchange(sums, outputs, first, count, in_sums)
+                if in_sums and not is_deep[tree]:
+                    simd.store(sums, at, simd.load(sums, at, BLOCK) + found)
+                    continue
+                simd.store(buffer, 0, found)
+                if is_deep[tree]:
+                    _walk(splits, tree, inputs, first, reached)
+                if in_sums:
+                    offset = value_offsets[tree]
+                    for row in range(count):
+                        sums[np.uint64(at + row)] += values[np.uint64(offset + ~reached[row])]
+                else:
+                    _add_leaves(leaves, tree, reached, outputs, first)
+            if in_sums:
+                _exchange(sums, outputs, first, count, in_sums)

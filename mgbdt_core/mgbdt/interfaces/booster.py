@@ -35,7 +35,7 @@ class Booster:
             raise ValueError(f"Expected a sign for each of {n_inputs} inputs, not {len(signs)}.")
         self.growth, self.n_inputs, self.n_outputs = growth, n_inputs, n_outputs
         self.device, self.signs = device, np.array(signs, np.int8) if any(signs) else None
-        # Chunks of falling size, so that neither a step nor a snapshot copies every tree.
+        # In chunks, so that neither a step nor a snapshot copies every tree.
         self._chunks: list[Forest] = []
         self._latest: Forest | None = None
         self._prepared: tuple[Array, Any] | None = None
@@ -48,6 +48,8 @@ class Booster:
 
     def predict(self, inputs: Array, start: Array | None = None) -> Array:
         """`start` (or zero) plus every tree."""
+        if len(self._chunks) > 1:
+            self._merge_chunks()
         return self._add(self._chunks, inputs, start)
 
     def refresh(self, inputs: Array, outputs: Array) -> Array:
@@ -65,7 +67,7 @@ class Booster:
     ) -> None:
         """Add trees fitted to `residuals`. Inputs are binned again only if they are new."""
         check_cancelled()
-        growth = self.growth.model_copy(update={"rounds": rounds or self.growth.rounds})
+        growth = self.growth.model_copy(update={"rounds": rounds}) if rounds else self.growth
         if growth.backend is None:
             raise SpecError("A Booster needs a Growth with its backend set.")
         backend: TreeBackend[Any] = growth.backend.build()
@@ -113,10 +115,16 @@ class Booster:
 
     def _append(self, trees: Forest) -> None:
         self._latest = self._checked(trees)
-        merging = [trees]
-        while self._chunks and self._chunks[-1].n_trees <= sum(part.n_trees for part in merging):
-            merging.insert(0, self._chunks.pop())
-        self._chunks.append(Forest.concatenate(merging))
+        self._chunks.append(trees)
+
+    def _merge_chunks(self) -> None:
+        """Leave few chunks, of falling size, while copying each tree only a few times."""
+        runs: list[list[Forest]] = []
+        for chunk in self._chunks:
+            runs.append([chunk])
+            while len(runs) > 1 and _count_trees(runs[-2]) <= _count_trees(runs[-1]):
+                runs[-2:] = [runs[-2] + runs[-1]]
+        self._chunks = [Forest.concatenate(run) for run in runs]
 
     def _checked(self, forest: Forest) -> Forest:
         if (forest.n_inputs, forest.n_outputs) != (self.n_inputs, self.n_outputs):
@@ -135,6 +143,10 @@ class Booster:
             check_cancelled()
             self.device.accumulate(forest, inputs, outputs)
         return outputs
+
+
+def _count_trees(forests: list[Forest]) -> int:
+    return sum(forest.n_trees for forest in forests)
 
 
 def _unit_scale(size: float) -> float:
