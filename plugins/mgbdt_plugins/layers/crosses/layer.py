@@ -28,6 +28,7 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
     """Its outputs are its inputs, then the cells' means, then their counts, then the pairs."""
 
     spec_type = CrossesLayerSpec
+    traits = frozenset({"features", "monotone"})
 
     means = Lookups()
     counts = Lookups()
@@ -113,9 +114,7 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
             keys, cells = np.unique(
                 cell_keys(own, [x.codes(inputs) for x in own]), return_inverse=True
             )
-            table, held_out = _cross_fit_means(
-                cells, values, weights, groups % N_FOLDS, width, spec.least_prior
-            )
+            table, held_out = _cross_fit_means(cells, values, weights, groups, width, spec)
             means.append(Lookup(cross, keys, _with_unseen(table)))
             mean_columns.append(held_out)
             if cross not in counted and (
@@ -161,9 +160,13 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
             if feature.kind == "indicator" and feature.sources not in coded:
                 indicators[feature.sources].append(at)
         alone = [(at,) for at, feature in enumerate(given) if feature.kind != "indicator"]
-        return alone + [tuple(each) for each in indicators.values()]
+        found, signs = alone + [tuple(each) for each in indicators.values()], self.site.signs
+        return [each for each in found if not (signs and signs[each[0]])]
 
     def _join(self, inputs: HostArray, looked_up: list[HostArray]) -> HostArray:
+        if self.spec.blank:
+            inputs = inputs.copy()
+            inputs[:, [at for at, f in enumerate(self._given) if f.kind == "code"]] = 0
         with np.errstate(all="ignore"):
             added = [*looked_up, *(pair.of(inputs) for pair in self.pairs)]
         return (
@@ -186,20 +189,23 @@ def _principal(values: HostArray, like: HostArray, width: int) -> HostArray:
     return np.asarray(values @ np.linalg.eigh(like.T @ like)[1][:, -width:])
 
 
-def _cross_fit_means(
-    cells: HostArray,
-    values: HostArray,
-    weights: HostArray,
-    folds: HostArray,
-    width: int,
-    least: float,
-) -> tuple[HostArray, HostArray]:
-    """Each cell's shrunk mean, and each row's from the other folds."""
+def _cross_fit_means(cells, values, weights, groups, width, spec):
     n_cells = cells.max() + 1
     sums = cell_sums(cells, n_cells, values, weights)
     values = _principal(values, sums[:, :-1] / np.sqrt(sums[:, -1:] + 10), width)
     sums = cell_sums(cells, n_cells, values, weights)
-    prior = max(prior_weight(sums, values, weights), least)
-    parts = np.unique(folds * n_cells + cells, return_inverse=True)[1]
+    prior = max(prior_weight(sums, values, weights), spec.least_prior)
+    n = groups.max() + 1
+    folds = groups % spec.folds if spec.folds else groups
+    keys, parts = np.unique(cells * n + folds, return_inverse=True)
     own = cell_sums(parts, parts.max() + 1, values, weights)
-    return shrunk_means(sums, prior), shrunk_means(sums[cells] - own[parts], prior)
+    if spec.folds:
+        other = sums[cells] - own[parts]
+    else:
+        before = np.cumsum(own, axis=0) - own
+        other = (before - before[np.searchsorted(keys, keys // n * n)])[parts]
+    a, b = shrunk_means(sums, prior), shrunk_means(other, prior)
+    if spec.quant:
+        step = (spec.quant * b.std(axis=0) + 1e-12).astype(np.float32)
+        a, b = np.round(a / step) * step, np.round(b / step) * step
+    return a, b

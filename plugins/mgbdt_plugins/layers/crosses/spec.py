@@ -27,3 +27,6 @@ class CrossesLayerSpec(LayerSpec):
     least_prior: float = 0.5
     counts: int = 1
     binned: int = 0
+    folds: int = 10
+    quant: float = 0
+    blank: bool = False
