@@ -19,6 +19,8 @@ _BINNING_OPTIONS = ("nan_mode", "feature_border_type", "per_float_feature_quanti
 
 
 class CatBoostSpec(LibrarySpec):
+    """CatBoost's symmetric trees."""
+
     kind: Literal["catboost"] = "catboost"
 
     owned: ClassVar[Mapping[str, str]] = {

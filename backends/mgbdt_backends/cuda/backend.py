@@ -17,6 +17,8 @@ from mgbdt_backends.native.plan import make_plan
 
 
 class CudaSpec(BackendSpec):
+    """The native engine's trees, grown on an NVIDIA GPU."""
+
     kind: Literal["cuda"] = "cuda"
     sketch: Literal[1, 3, 7, 15] = 7
     """As in the native engine, whose trees it then matches."""

@@ -19,6 +19,8 @@ from mgbdt_backends.native.shard_grower import Shard, grow_on_shard
 
 
 class NativeSpec(BackendSpec):
+    """mgbdt's own histogram engine."""
+
     kind: Literal["native"] = "native"
     sketch: Literal[1, 3, 7, 15] = 7
     """A tree with more outputs than this chooses its splits on this many random sums of them."""

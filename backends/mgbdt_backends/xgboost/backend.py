@@ -17,6 +17,8 @@ from mgbdt_backends.xgboost.trees import read_trees
 
 
 class XGBoostSpec(LibrarySpec):
+    """XGBoost's histogram trees."""
+
     kind: Literal["xgboost"] = "xgboost"
 
     owned: ClassVar[Mapping[str, str]] = {

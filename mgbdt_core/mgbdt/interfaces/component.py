@@ -17,7 +17,7 @@ class Component(ABC, Generic[SpecType]):
 
     spec_type: ClassVar[type[ComponentSpec]]
     """The spec that gives its name and holds its settings."""
-    known_traits: ClassVar[tuple[str, ...] | None] = None
+    known_traits: ClassVar[tuple[str, ...]] = ()
     """The traits that its interface defines."""
     traits: ClassVar[frozenset[str]] = frozenset()
     """What this implementation can do. Undeclared means absent."""
@@ -39,8 +39,7 @@ class Component(ABC, Generic[SpecType]):
     @classmethod
     def supports(cls, trait: str) -> bool:
         """Whether it declares a trait. One that its interface doesn't define is an error."""
-        if cls.known_traits is not None:
-            cls._require_among(cls.known_traits, trait, "trait")
+        cls._require_among(cls.known_traits, trait, "trait")
         return trait in cls.traits
 
     @classmethod

@@ -28,10 +28,14 @@ class InvertingSpec(StrategySpec):
 
 
 class TargetPropagationSpec(InvertingSpec):
+    """Learned inverse maps carry the top layer's pseudo-label down, as in the paper."""
+
     kind: Literal["target_propagation"] = "target_propagation"
 
 
 class DifferenceTargetPropagationSpec(InvertingSpec):
+    """Target propagation in which each inverse's own error cancels."""
+
     kind: Literal["difference_target_propagation"] = "difference_target_propagation"
     damping: Annotated[float, Field(gt=0, le=1)] = 0.5
     """The share of the step that each inverse passes on. Undamped steps grow with depth."""
