@@ -1,6 +1,6 @@
-"""What `transform` and the autoencoder are good for, on the suite's held-out rows.
+"""What `transform` and the autoencoder's code are good for, on the suite's held-out rows.
 
-python -m benchmarks.representations DATA_FOLDER [embeddings anomalies] [--seed 0]
+python -m benchmarks.representations DATA_FOLDER [--seed 0]
 """
 
 import argparse
@@ -11,10 +11,8 @@ import pandas as pd
 from scipy.stats import gmean
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.ensemble import IsolationForest
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -52,7 +50,7 @@ def leaves(split):
 
 
 def embeddings_of(split):
-    codes = embed(mgbdt.MGBDTAutoencoder(random_state=0), split)
+    codes = embed(mgbdt.MGBDTAutoencoder(stored_rows=0, random_state=0), split)
     return {
         "raw": embed(standardiser(), split),
         "PCA": embed(make_pipeline(standardiser(), PCA(codes[0].shape[1])), split),
@@ -93,55 +91,12 @@ def embeddings(splits, seed):
         print(f"transform beats both raw features and leaves on {wins} of {len(errors)}\n")
 
 
-def anomaly_tasks(split):
-    """Ordinary training rows, and held-out tables of ordinary rows and of anomalies."""
-    if split.is_class:
-        usual = split.y_train.mode()[0]
-        is_usual = split.y_test == usual
-        ordinary = split.X_train[split.y_train == usual]
-        yield "other classes", ordinary, split.X_test[is_usual], split.X_test[~is_usual]
-    random, mixed = np.random.default_rng(0), split.X_test.copy()
-    is_chosen = random.random(mixed.shape).argsort(axis=1) < -(-mixed.shape[1] // 5)
-    for name, chosen in zip(mixed, is_chosen.T, strict=True):
-        donors = np.where(chosen, random.permutation(len(mixed)), np.arange(len(mixed)))
-        mixed[name] = mixed[name].iloc[donors].array
-    yield "a fifth of the cells from other rows", split.X_train, split.X_test, mixed
-
-
-def detect(model, train, ordinary, unusual):
-    scores = [model.fit(train).score_samples(ordinary), model.score_samples(unusual)]
-    return roc_auc_score(np.repeat([1, 0], list(map(len, scores))), np.concatenate(scores))
-
-
-def anomalies(splits, seed):
-    detectors = {
-        "autoencoder": mgbdt.MGBDTAutoencoder(random_state=0),
-        "IsolationForest": make_pipeline(standardiser(), IsolationForest(random_state=0)),
-    }
-    results = {}
-    for name, split in splits.items():
-        for task, *tables in anomaly_tasks(split):
-            results.setdefault(task, {})[name] = cached(
-                f"anomalies/{name} {task} {seed}",
-                lambda tables=tables: {k: detect(each, *tables) for k, each in detectors.items()},
-            )
-    for task, found in results.items():
-        areas = pd.DataFrame(found).T
-        wins = (areas["autoencoder"] > areas["IsolationForest"]).sum()
-        print(f"{task}: area under the ROC curve\n{areas.round(3)}")
-        print(f"{areas.mean().round(3).to_dict()}; we win on {wins} of {len(areas)}\n")
-
-
-CASES = {case.__name__: case for case in (embeddings, anomalies)}
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
-    parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     names = protocol.names(arguments.folder, "suite")
     splits = {name: protocol.split(arguments.folder, name, arguments.seed) for name in names}
-    for case in arguments.cases:
-        CASES[case](splits, arguments.seed)
+    embeddings(splits, arguments.seed)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from mgbdt.censored import CensoredRegressor
 from mgbdt.convex import regularize
-from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
+from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTImputer, MGBDTRegressor
 from mgbdt.estimators.config import from_config
 from mgbdt.forest import Forest
 from mgbdt.importing import as_forest
@@ -26,6 +26,7 @@ __all__ = [
     "Forest",
     "MGBDTAutoencoder",
     "MGBDTClassifier",
+    "MGBDTImputer",
     "MGBDTRegressor",
     "ModelSpec",
     "SemiSupervisedClassifier",

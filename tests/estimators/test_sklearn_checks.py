@@ -1,6 +1,6 @@
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from mgbdt import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
+from mgbdt import MGBDTAutoencoder, MGBDTClassifier, MGBDTImputer, MGBDTRegressor
 
 WEIGHTS_ARE_NOT_COPIES = "Noise, bins and inner folds belong to rows, and a copy is another row."
 CROSS_FITTED = "A bagged model's fit_transform is out of fold on purpose, as TargetSchema's is."
@@ -11,7 +11,7 @@ def expected_failures(estimator):
         "check_sample_weight_equivalence_on_dense_data": WEIGHTS_ARE_NOT_COPIES,
         "check_sample_weight_equivalence_on_sparse_data": WEIGHTS_ARE_NOT_COPIES,
     }
-    if estimator.preset == "auto" and not isinstance(estimator, MGBDTAutoencoder):
+    if isinstance(estimator, MGBDTClassifier | MGBDTRegressor) and estimator.preset == "auto":
         reasons["check_transformer_general"] = CROSS_FITTED
         reasons["check_transformer_data_not_an_array"] = CROSS_FITTED
     return reasons
@@ -22,6 +22,7 @@ def expected_failures(estimator):
         MGBDTClassifier(epochs=2, cv=2),
         MGBDTRegressor(epochs=3, cv=2),
         MGBDTAutoencoder(epochs=2, cv=2),
+        MGBDTImputer(epochs=1, cv=2),
         MGBDTClassifier("paper", hidden=(3,), epochs=10),
     ],
     expected_failed_checks=expected_failures,

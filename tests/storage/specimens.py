@@ -44,6 +44,7 @@ def fit_specimens():
     small = {"hidden": (2, 2), "epochs": 2, "max_depth": 2, **shared}
     forest = RandomForestRegressor(3, max_depth=3, min_samples_leaf=3, random_state=0)
     booster = HistGradientBoostingRegressor(max_iter=3, min_samples_leaf=5, random_state=0)
+    masking = {"layers": [{"kind": "dense", "hidden": [4]}], "strategy": "gradient", "epochs": 2}
     layers = mgbdt.MGBDTRegressor("residual", **small).fit(X, y)
     return {
         "auto": mgbdt.MGBDTClassifier("auto", **small).fit(X, labels),
@@ -51,6 +52,7 @@ def fit_specimens():
         "paper": mgbdt.MGBDTClassifier("paper", **small).fit(X, y > 1),
         "residual": layers,
         "autoencoder": mgbdt.MGBDTAutoencoder(**small).fit(X),
+        "imputer": mgbdt.MGBDTImputer(spec=masking, **shared).fit(X),
         "censored": mgbdt.CensoredRegressor(forest, **shared).fit(X, bounds),
         "semi_supervised_regressor": mgbdt.SemiSupervisedRegressor(forest, **shared).fit(
             X, np.where(is_known, y, np.nan)
@@ -64,6 +66,8 @@ def fit_specimens():
 
 
 def answers(model, table):
+    if isinstance(model, mgbdt.MGBDTImputer):
+        return {"transform": model.transform(table)["age"].tolist()}
     return {name: getattr(model, name)(table).tolist() for name in METHODS if hasattr(model, name)}
 
 

@@ -22,7 +22,8 @@ def test_unseen_categories_are_gaps(frame):
     schema = Schema.infer(frame({"c": ["a", "b", "c"], "n": [1, 2, 3]}))
     later = frame({"c": ["c", "d", None, ""], "n": [9, 9, 9, 9]})
     assert_array_equal(schema.read(later)[:, 0], [2, nan, nan, nan])
-    assert np.argwhere(schema.unseen(later)).tolist() == [[1, 0]]
+    (marked,) = schema.read_blocks(later, marks_unseen=True)
+    assert_array_equal(marked[:, 0], [2, -2, nan, nan])
 
 
 def test_levels_go_by_frequency_whatever_the_row_order():

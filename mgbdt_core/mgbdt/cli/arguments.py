@@ -32,7 +32,10 @@ def build_parser() -> ArgumentParser:
             name, help=summary, description=summary, epilog=epilog if reads_table else None
         )
         if reads_table:
-            if name != "fit":
+            if name == "impute":
+                about = "an imputer or an autoencoder; by default, one is fitted to the table"
+                own.add_argument("model", type=Path, nargs="?", help=about)
+            elif name != "fit":
                 own.add_argument("model", type=Path, help="a file that fit wrote")
             _add_table(own)
         return own
@@ -61,6 +64,11 @@ def build_parser() -> ArgumentParser:
     transform = command("transform", "Write each row's learned representation.")
     _add_output(transform)
     transform.add_argument("--layer", type=int, help="counted from 0; by default the last hidden")
+
+    impute = command("impute", "Write the table with its gaps filled.")
+    _add_output(impute)
+    impute.add_argument("--categorical", help="categories that look like numbers", **_COLUMNS)
+    impute.add_argument("--seed", type=int, help="makes the fit repeatable")
 
     _add_targets(command("evaluate", "Print a model's scores on a table, as JSON."))
     command("plugins", "List the installed plugins.", reads_table=False)

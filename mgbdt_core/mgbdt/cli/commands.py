@@ -4,6 +4,7 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from mgbdt.cli.arguments import UsageError
@@ -12,6 +13,7 @@ from mgbdt.cli.metrics import measure
 from mgbdt.cli.reading import read_table
 from mgbdt.cli.targets import Targets
 from mgbdt.cli.writing import check_output, write_rows
+from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer
 from mgbdt.estimators.config import from_config, read_config
 from mgbdt.storage import load
 from mgbdt.types import HostArray
@@ -54,7 +56,7 @@ def predict(options: Namespace) -> None:
         if options.quantiles:
             values = _method(model, "predict_quantiles", "--quantiles")(X, options.quantiles)
             extras += _named("quantile", options.quantiles, values)
-        if not hasattr(model, "predict"):
+        if isinstance(model, MGBDTAutoencoder):
             return [("score", model.score_samples(X))]
         predictions = model.predict(X)
         if predictions.size > len(X):
@@ -73,7 +75,7 @@ def transform(options: Namespace) -> None:
 
 
 def evaluate(options: Namespace) -> None:
-    model, table = load(options.model), read_table(options)
+    model, table = _load(options.model), read_table(options)
     targets = Targets.of(table, options)
     used = [*targets.columns, *table.find([*options.drop, *options.id])]
     print(json.dumps(measure(model, features_for(model, table, used), targets), indent=2))
@@ -81,11 +83,17 @@ def evaluate(options: Namespace) -> None:
 
 def _write_for_each_row(options: Namespace, columns: Callable[[Any, Any], Columns]) -> None:
     check_output(options.output, [options.table, options.model], is_table=True)
-    model, table = load(options.model), read_table(options)
+    model, table = _load(options.model), read_table(options)
     ids = table.find(options.id)
     X = features_for(model, table, [*ids, *table.find(options.drop)])
     carried = [(name, table.cells[name]) for name in ids]
     write_rows([*carried, *columns(model, X)], options.output, options.text)
+
+
+def _load(path: Path) -> Any:
+    if isinstance(model := load(path), MGBDTImputer):
+        raise UsageError(f"{path} is an imputer, which only 'mgbdt impute' takes.")
+    return model
 
 
 def _method(model: Any, name: str, asked: str) -> Any:

@@ -38,10 +38,13 @@ def features_for(model: Any, table: Table, used: Sequence[str]) -> Any:
         model = model.model_
     if isinstance(model, ImportedForest):
         return _imported_features(model.reader, table, used)
-    columns = model.schema_.columns
-    sources = _sources(model.schema_.names, len(columns), table, used)
-    pairs = zip(columns, sources, strict=True)
+    pairs = zip(model.schema_.columns, feature_names(model, table, used), strict=True)
     return pa.table({column.name: _as_in_training(column, table, name) for column, name in pairs})
+
+
+def feature_names(model: Any, table: Table, used: Sequence[str]) -> list[str]:
+    """What the table calls each of an estimator's columns."""
+    return _sources(model.schema_.names, len(model.schema_.columns), table, used)
 
 
 def level_codes(levels: Sequence[Any], column: Any, name: str) -> HostArray:

@@ -21,7 +21,7 @@ def measure(model: Any, X: Any, targets: Targets) -> dict[str, Any]:
     y, weights = targets.read(model), read_weights(targets.weights(), len(X))
     weights = np.ones(len(X)) if weights is None else weights
     if y is None:
-        error = np.average(-model.score_samples(X), weights=weights)
+        error = np.average(model.reconstruction_error(X).mean(axis=1), weights=weights)
         return {"rows": len(X), "reconstruction_error": error}
     if isinstance(model, CensoredRegressor):
         medians = model.predict(X)

@@ -38,7 +38,8 @@ def _command(name: str) -> Any:
         return getattr(import_module("mgbdt.cli.listing"), name)
     for library in ("pandas", "pyarrow"):
         import_extra(library, "Reading tables", "pandas pyarrow")
-    return getattr(import_module("mgbdt.cli.commands"), name)
+    module = "imputing" if name == "impute" else "commands"
+    return getattr(import_module(f"mgbdt.cli.{module}"), name)
 
 
 def _describe(error: Exception) -> str:

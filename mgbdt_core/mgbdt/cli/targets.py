@@ -13,7 +13,7 @@ from mgbdt.cli.arguments import UsageError
 from mgbdt.cli.labels import read_labels
 from mgbdt.cli.table import Table, is_gap
 from mgbdt.data.tables.text import parse_number
-from mgbdt.estimators import MGBDTAutoencoder
+from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer
 from mgbdt.semi_supervised.estimators import SemiSupervisedEstimator
 from mgbdt.types import HostArray
 
@@ -64,9 +64,9 @@ class Targets:
         names, numbers, kind = self.names, self.table.numbers, type(model).__name__
         if self.event and not isinstance(model, CensoredRegressor):
             raise UsageError(f"--event is for a censored model, not for {kind}.")
-        if isinstance(model, MGBDTAutoencoder):
+        if isinstance(model, MGBDTAutoencoder | MGBDTImputer):
             if names:
-                raise UsageError("An autoencoder has no --target. Leave columns out with --drop.")
+                raise UsageError(f"{kind} has no --target. Leave columns out with --drop.")
             return None
         if not names:
             raise UsageError("Name the column to predict with --target.")

@@ -1,81 +1,91 @@
 """`MGBDTAutoencoder`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import KW_ONLY, replace
+from functools import partial
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field, NonNegativeInt
 from sklearn.utils import check_array
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.data.examples import read_table
-from mgbdt.data.scaling import Profile, Scaling
-from mgbdt.data.tables import OneHot
-from mgbdt.data.targets import Scaled
-from mgbdt.distributed import lazy_on_dask
-from mgbdt.errors import DataError
+from mgbdt.data.examples import Examples, read_table
+from mgbdt.data.reconstruction import Reconstruction
+from mgbdt.data.tables import OneHot, Schema
+from mgbdt.distributed import computed, lazy_on_dask
+from mgbdt.ensemble import Model
+from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.base import MGBDTEstimator
+from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.fitting import Request, choose_key, fit_examples
+from mgbdt.estimators.masked import Blame, Detector, Filler
+from mgbdt.estimators.masked.filler import STORED_ROWS, in_chunks, map_rows, sample_rows, watching
+from mgbdt.estimators.settings import Settings
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
-from mgbdt.specs import LossSpec
 from mgbdt.training import Callback
 from mgbdt.types import HostArray, State
 
-_INFINITE = np.finfo(np.float32).max
+USUAL_ROWS = 4096
+"""The most training rows whose scores say what is usual."""
 
 
-@dataclass(frozen=True)
-class Reconstruction(Scaled):
-    """The table as its own target, scaled so that each original column has a variance of 1."""
+class AutoencoderSettings(Settings):
+    """The checked parameters of `MGBDTAutoencoder`."""
 
-    task = "gaps"
-    one_hot: OneHot
-    scaling: Scaling
-
-    @staticmethod
-    def read(y: Any, matrix: HostArray) -> HostArray:
-        return np.where(np.abs(matrix) < _INFINITE, matrix, np.nan)
-
-    @staticmethod
-    def columns(target: HostArray, one_hot: OneHot) -> HostArray:
-        return one_hot.encode(target)
-
-    @classmethod
-    def from_profiles(
-        cls, profiles: list[Profile], is_flat: bool, one_hot: OneHot, loss: LossSpec | None
-    ) -> Self:
-        scaling, sources = Scaling.of(profiles), one_hot.sources
-        indicator = one_hot.is_indicator
-        together = np.sqrt(np.bincount(sources, np.where(indicator, scaling.spread**2, 0)))
-        # A column with many levels has a rank beside its indicators, and they share its variance.
-        parts = np.bincount(sources, ~indicator) + (together > 0)
-        spread = np.where(indicator, together[sources], scaling.spread) * np.sqrt(parts[sources])
-        return cls(one_hot, Scaling(scaling.centre, spread))
-
-    @property
-    def width(self) -> int:
-        return self.one_hot.width
-
-    def encode(self, target: HostArray) -> HostArray:
-        return self.scaling.encode(self.one_hot.encode(target))
-
-    def state(self) -> State:
-        return self.scaling.state()
-
-    @classmethod
-    def from_state(cls, state: State, one_hot: OneHot) -> Self:
-        scaling = Scaling.from_state(state)
-        if len(scaling.centre) != one_hot.width:
-            raise ValueError("the scaling doesn't match the columns")
-        return cls(one_hot, scaling)
+    contamination: Annotated[float, Field(gt=0, le=0.5)]
+    stored_rows: NonNegativeInt
 
 
+def _has_threshold(model: "MGBDTAutoencoder") -> bool:
+    if vars(model).get("offset_", 0) is None:
+        raise AttributeError(
+            "This autoencoder has no threshold for outliers, as it was fitted on Dask or by "
+            "release 0.1. Set its offset_ to a low quantile of score_samples."
+        )
+    return True
+
+
+@estimator
 class MGBDTAutoencoder(MGBDTEstimator):
-    """Learns to rebuild its rows. The narrowest hidden layer is the code."""
+    """Learns a table without a target: codes for its rows, values for its gaps, and anomalies.
+
+    One chain rebuilds each row from a narrow code, which `transform` gives. By default a second
+    one learns to predict hidden cells from the rest of their row, for `impute`, `score_samples`
+    and `blame`. The model then keeps some training rows: see `stored_rows`.
+
+    Attributes
+    ----------
+    offset_ : float or None
+        The score below which `predict` calls a row an outlier. A fit on Dask leaves it None.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import load_iris
+    >>> from mgbdt import MGBDTAutoencoder
+    >>> X = load_iris().data
+    >>> model = MGBDTAutoencoder(random_state=0).fit(X)
+    >>> model.transform(X).shape
+    (150, 2)
+    >>> bool(1 < model.impute([[5.0, 3.4, np.nan, 0.2]])[0, 2] < 2)
+    True
+    >>> model.predict([[5.0, 3.4, 1.5, 0.2], [5.0, 3.4, 6.0, 0.2]]).tolist()
+    [1, -1]
+    """
+
+    _: KW_ONLY
+    contamination: float = 0.05
+    """The share of the training rows that `predict` calls outliers, at most 0.5."""
+    stored_rows: int = STORED_ROWS
+    """The most training rows that the model, and its file, keep as neighbours. With 0 it keeps
+    none, and fills and scores less well."""
 
     saved_as = "autoencoder"
+    _settings_type = AutoencoderSettings
     _target_type = Reconstruction
-    _target_schema: Reconstruction
 
     def fit(
         self,
@@ -86,14 +96,28 @@ class MGBDTAutoencoder(MGBDTEstimator):
         groups: Any = None,
         callbacks: Sequence[Callback] = (),
     ) -> Self:
-        """`y` is ignored, and `eval_set` may be just a table. Gaps count toward no error."""
+        """Train on a table, which may have gaps.
+
+        Parameters
+        ----------
+        X : table
+        y : ignored
+        sample_weight : array of shape (rows,), optional
+        eval_set : table, optional
+            Rows for early stopping, in place of one fold of `cv`.
+        groups : array of shape (rows,), optional
+            Rows with the same value stay in the same fold.
+        callbacks : list of functions
+            Each is called after every epoch of the code's chain, and may return True to end it.
+        """
         return super().fit(X, None, sample_weight, eval_set, groups, callbacks)
 
     @lazy_on_dask(lambda model: np.zeros((1, len(model.get_feature_names_out()))))
     def inverse_transform(self, X: Any) -> Any:
         """Rows rebuilt from codes, as a table like the training table."""
         check_is_fitted(self)
-        codes, layer = check_array(read_table(X), dtype=np.float32), self._layer_number(None)
+        codes = check_array(read_table(X), dtype=np.float32, ensure_min_samples=0)
+        layer = self._layer_number(None)
         if codes.shape[1] != self.model_.widths[layer]:
             raise DataError(
                 f"Codes have {self.model_.widths[layer]} columns, not {codes.shape[1]}."
@@ -104,36 +128,151 @@ class MGBDTAutoencoder(MGBDTEstimator):
         return self.schema_.restore(self._one_hot.decode(self._target_schema.scaling.decode(codes)))
 
     @lazy_on_dask()
-    def reconstruction_error(self, X: Any) -> HostArray:
-        """The squared error of each original column, as a share of its training variance.
+    def impute(self, X: Any) -> Any:
+        """Fill a table's gaps.
 
-        A gap has no error. A category that training never saw counts as wholly wrong.
+        Returns
+        -------
+        table
+            A copy of X, of the same kind and with the same types, in which only gaps have changed.
+            Those of a column that had no value in training stay, and a warning names it.
+        """
+        return self._masked("impute").filler.impute(X, self.n_jobs)
+
+    @lazy_on_dask()
+    def reconstruction_error(self, X: Any) -> HostArray:
+        """How far each cell is from the one that is rebuilt from its row's code.
+
+        Returns
+        -------
+        ndarray of shape (rows, n_features_in_)
+            Squared errors, as shares of each column's training variance. A gap has none, and a
+            category that training never saw is wholly wrong.
         """
         check_is_fitted(self)
-        scaling, sources = self._target_schema.scaling, self._one_hot.sources
-        starts = np.flatnonzero(np.diff(sources, prepend=-1))
+        return map_rows(self.schema_, X, self._errors, self.n_jobs)
 
-        def errors(inputs: HostArray) -> HostArray:
-            rebuilt = self._predictions(inputs) * (scaling.spread > 0)
-            squares = np.square(scaling.encode(inputs) - rebuilt, dtype=np.float64)
-            return np.add.reduceat(np.nan_to_num(squares), starts, axis=1)
-
-        by_column = self._apply(X, errors)
-        if any(column.is_categorical for column in self.schema_.columns):
-            by_column[np.isnan(self.schema_.read(read_table(X)))] = 0
-            # Two indicators are wrong by 1: the level's own, and the one that was rebuilt.
-            wrong = np.broadcast_to(2 / scaling.unit[starts] ** 2, by_column.shape)
-            by_column = np.where(self.schema_.unseen(read_table(X)), wrong, by_column)
-        return by_column
-
+    @lazy_on_dask()
     def score_samples(self, X: Any) -> HostArray:
-        """Higher for more ordinary rows: minus the mean of `reconstruction_error`."""
-        scores: HostArray = -self.reconstruction_error(X).mean(axis=1)
-        return scores
+        """How ordinary each row is.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Low if a cell doesn't fit its row, or the row is far from all training rows. A typical
+            row scores about 0, and about a tenth score below -1. A model without masking, such as
+            `"paper"`, gives minus the mean of `reconstruction_error`.
+        """
+        check_is_fitted(self)
+        return map_rows(self.schema_, X, self._scores, self.n_jobs)
+
+    @available_if(_has_threshold)
+    @lazy_on_dask()
+    def decision_function(self, X: Any) -> HostArray:
+        """`score_samples` less `offset_`, so that outliers are negative."""
+        margins: HostArray = self.score_samples(X) - self.offset_
+        return margins
+
+    @available_if(_has_threshold)
+    @lazy_on_dask()
+    def predict(self, X: Any) -> HostArray:
+        """-1 for an outlier, and 1 for an ordinary row."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def fit_predict(self, X: Any, y: Any = None, **fit_params: Any) -> HostArray:
+        """Fit, and give -1 for each outlier among the training rows and 1 for the rest."""
+        return self.fit(X, **fit_params).predict(X)
+
+    def blame(self, X: Any, threshold: float = 4.0) -> Blame:
+        """Find the cells that don't fit their rows, and the values expected there.
+
+        A row's worst cell is hidden before the others are judged, so that one wrong cell doesn't
+        make those that depend on it look wrong too.
+
+        Parameters
+        ----------
+        X : table
+        threshold : float, default=4.0
+            A cell is blamed if it misses its prediction by this many of its column's usual errors.
+
+        Returns
+        -------
+        Blame
+            `cells`, a mask; every cell's `deviations`; and `expected`, X with the blamed cells
+            replaced.
+        """
+        detector = self._masked("blame")
+        if not threshold > 0:
+            raise SpecError(f"threshold must be above 0, not {threshold}.")
+        return detector.blame(*computed(X), threshold, self.n_jobs)
 
     def score(self, X: Any, y: Any = None) -> float:
-        return float(self.score_samples(X).mean())
+        """Minus the mean of `reconstruction_error`, for choosing among codes."""
+        return -float(self.reconstruction_error(X).mean())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "outlier_detector"
+        return tags
+
+    def _fit_examples(
+        self, request: Request, schema: Schema, examples: Examples, held: Examples | None
+    ) -> HostArray | None:
+        settings = self.check_params()
+        if settings.time_limit is not None:  # The masked chain gets the other half.
+            settings = settings.model_copy(update={"time_limit": settings.time_limit / 2})
+        fitted, _ = fit_examples(replace(request, settings=settings), schema, examples, held)
+        key = choose_key(replace(request, earlier=fitted), None).child("masking")
+        spec, detector = fitted.model.spec, None
+        sample = examples.matrix[sample_rows(examples, USUAL_ROWS, key.child("usual"))]
+        with thread_budget(self.n_jobs), serial_blas:
+            if spec.masking is not None:
+                cv = spec.folds if self.cv is None else self.cv
+                fit = partial(Filler.fit, spec.masking, fitted.one_hot, examples, held, cv)
+                with watching(settings.verbose, settings.time_limit) as callback:
+                    filler = fit(settings.stored_rows, [callback], key)
+                detector = Detector.fit(filler, sample)
+            self._adopt(*fitted)
+            self._detector = detector
+            self.offset_ = float(np.quantile(in_chunks(self._scores, sample), self.contamination))
+        return None
+
+    def _adopt(self, one_hot: OneHot, target_schema: Any, model: Model) -> Self:
+        self._detector: Detector | None = None
+        self.offset_: float | None = None
+        return super()._adopt(one_hot, target_schema, model)
+
+    def _masked(self, method: str) -> Detector:
+        check_is_fitted(self)
+        if self._detector is None:
+            raise SpecError(
+                f"{method} needs a model that was trained on masked rows. Fit the default preset "
+                "on rows in memory, or give the spec a 'masking'."
+            )
+        return self._detector
+
+    def _errors(self, cells: HostArray) -> HostArray:
+        coding: Reconstruction = self._target_schema
+        return coding.errors(cells, self._respond(coding.unmarked(cells)))
+
+    def _scores(self, cells: HostArray) -> HostArray:
+        if self._detector is not None:
+            return self._detector.scores(cells)
+        return -self._errors(cells).mean(axis=1)  # type: ignore[no-any-return]
 
     def _layer_number(self, layer: int | None) -> int:
         hidden = self.model_.widths[:-1]
         return int(np.argmin(hidden)) if layer is None and hidden else super()._layer_number(layer)
+
+    def _state(self) -> State:
+        state = super()._state()
+        return state | {"masked": self._detector and self._detector.state(), "offset": self.offset_}
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        model = super()._from_state(state)
+        if (masking := model.spec_.masking) is not None:
+            filler = Filler.from_state(state["masked"], masking, model._one_hot)
+            model._detector = Detector.from_state(state["masked"], filler)
+        model.offset_ = None if state["offset"] is None else float(state["offset"])
+        return model

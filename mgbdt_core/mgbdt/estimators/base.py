@@ -10,7 +10,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.data.derived import TrainingReader
-from mgbdt.data.examples import eval_parts, read_examples, read_table
+from mgbdt.data.examples import Examples, eval_parts, read_examples, read_table
 from mgbdt.data.features import describe
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.targets import TargetSchema, check_same_targets
@@ -188,6 +188,11 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
             known = self.schema_ if is_warm else None
             schema, examples = reader.read(known, X, y, sample_weight, groups)
         held = read_examples(schema, kind, *others[0]) if others else None
+        return self._fit_examples(request, schema, examples, held)
+
+    def _fit_examples(
+        self, request: Request, schema: Schema, examples: Examples, held: Examples | None
+    ) -> HostArray | None:
         fitted, held_out = fit_examples(request, schema, examples, held)
         self._adopt(*fitted)
         return held_out

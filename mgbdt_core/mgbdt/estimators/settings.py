@@ -12,7 +12,16 @@ from sklearn.utils import check_random_state
 
 from mgbdt.errors import SpecError
 from mgbdt.runtime import Key
-from mgbdt.specs import BackendSpec, ChainSpec, Growth, LossSpec, ModelSpec, PresetSpec, Spec
+from mgbdt.specs import (
+    BackendSpec,
+    ChainSpec,
+    Growth,
+    LossSpec,
+    MaskingSpec,
+    ModelSpec,
+    PresetSpec,
+    Spec,
+)
 from mgbdt.specs.presets import PresetContext
 from mgbdt.types import State
 
@@ -115,6 +124,8 @@ class Settings(CommonSettings):
     def _override(self, part: Spec) -> Spec:
         if isinstance(part, Growth):
             return part.replace(**self._given("learning_rate", "max_depth"))
+        if isinstance(part, MaskingSpec):  # Its epochs see many copies, and it must stop early.
+            return part.replace(epochs=min(part.epochs, self.epochs or part.epochs))
         is_head = isinstance(part, ModelSpec) and part.branches
         if isinstance(part, ChainSpec) and not is_head:
             return part.replace(patience=self._patience(part.patience), **self._given("epochs"))

@@ -6,13 +6,13 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.convex import RegularizedModel
-from mgbdt.data.tables.categories import GAP, UNSEEN
 from mgbdt.errors import SpecError
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
 from mgbdt.importing import ImportedForest
 from mgbdt.interfaces.export.graph import Graph, Value
+from mgbdt.onnx.autoencoder import autoencoder_ports
 from mgbdt.onnx.models import layer_outputs, link
-from mgbdt.onnx.tables import Table, encode, read_imported, read_schema
+from mgbdt.onnx.tables import encode, read_imported, read_schema
 from mgbdt.onnx.writing import Port, import_onnx, write_model
 
 LARGE_SPREAD = 10
@@ -49,7 +49,7 @@ def to_onnx(model: Any, example: Any = None) -> Any:
     if isinstance(model, MGBDTClassifier):
         outputs = _classes(model, linked)
     elif isinstance(model, MGBDTAutoencoder):
-        outputs = _reconstruction(model, table, inputs, layers, linked)
+        outputs = autoencoder_ports(model, table, layers, linked)
     else:
         numbers = (
             linked.astype(np.float64) * target_schema.scaling.spread + target_schema.scaling.centre
@@ -73,29 +73,3 @@ def _classes(model: MGBDTClassifier, chances: Value) -> list[Port]:
     best = graph.op("ArgMax", chances, dtype=np.int64, axis=1, keepdims=0)
     label = graph.look_up(labels.astype(object) if labels.dtype.kind == "U" else labels, best)
     return [Port("label", label), Port("probabilities", chances, len(labels))]
-
-
-def _reconstruction(
-    model: MGBDTAutoencoder, table: Table, inputs: Value, layers: list[Value], rebuilt: Value
-) -> list[Port]:
-    """As `transform`, `score_samples` and `reconstruction_error`."""
-    graph, scaling, sources = inputs.graph, model._target_schema.scaling, model._one_hot.sources
-    columns, unit = model.schema_.columns, scaling.unit
-    scaled = graph.op("Clip", (inputs.astype(np.float64) - scaling.centre) / unit, -1e15, 1e15)
-    wrong = (scaled.astype(np.float32) - rebuilt * (scaling.spread > 0)).astype(np.float64)
-    errors = graph.op("Where", graph.op("IsNaN", inputs), 0, wrong * wrong)
-    if (is_categorical := np.array([column.is_categorical for column in columns])).any():
-        totals, places = graph.repeat(np.zeros(len(columns)), inputs), graph.repeat(sources, inputs)
-        errors = graph.op("ScatterElements", totals, places, errors, axis=1, reduction="add")
-        is_gap = graph.op("And", is_categorical, graph.op("Equal", table.cells, GAP))
-        errors = graph.op("Where", is_gap, 0, errors)
-        unseen = graph.op("And", is_categorical, graph.op("Equal", table.cells, UNSEEN))
-        starts = np.searchsorted(sources, np.arange(len(columns)))
-        errors = graph.op("Where", unseen, 2 / unit[starts] ** 2, errors)
-    score = graph.op("Neg", graph.op("ReduceMean", errors, [1], keepdims=0))
-    layer = model._layer_number(None)
-    return [
-        Port("code", layers[layer], model.model_.widths[layer]),
-        Port("score", score),
-        Port("reconstruction_error", errors, len(columns)),
-    ]

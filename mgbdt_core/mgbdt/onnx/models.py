@@ -22,7 +22,7 @@ def layer_outputs(model: Model, inputs: Value) -> list[Value]:
 def _through_layers(model: Model, inputs: Value) -> list[Value]:
     if chain := model.chain:
         (stem,) = model.members[0].stems.values()
-        return _chain(chain, _table(stem, inputs))
+        return chain_outputs(chain, _table(stem, inputs))
     first, *rest = (
         share * _scores(member, inputs)
         for share, member in zip(model.shares, model.members, strict=True)
@@ -31,7 +31,7 @@ def _through_layers(model: Model, inputs: Value) -> list[Value]:
     if model.head is None:
         return [scores]
     seen = inputs.graph.join([scores, inputs]) if model.spec.head_sees_table else scores
-    return [scores, *_chain(model.head, seen)]
+    return [scores, *chain_outputs(model.head, seen)]
 
 
 def export(component: Component[Any], method: str, twin: str, inputs: Value, *args: Any) -> Value:
@@ -52,7 +52,7 @@ def link(loss: Loss[Any], scores: Value, n_targets: int) -> Value:
     return loss.export_link(scores.graph, scores, n_targets)
 
 
-def _chain(network: Network, inputs: Value) -> list[Value]:
+def chain_outputs(network: Network, inputs: Value) -> list[Value]:
     """`Network.forward`."""
     outputs: list[Value] = []
     for layer in network.layers:
@@ -75,7 +75,7 @@ def _scores(member: Member, inputs: Value) -> Value:
             features = export(first, "read", "export_read", tables[branch.after])
             along = graph.product(features, member.directions[branch.name])
             seen = graph.join([seen, along])
-        outputs = _chain(member.networks[branch.name], seen)[-1]
+        outputs = chain_outputs(member.networks[branch.name], seen)[-1]
         offset = member.offset(branch, found)
         found[branch.name] = outputs if offset is None else outputs + offset
     return graph.join(list(found.values()))

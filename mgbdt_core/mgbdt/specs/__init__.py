@@ -13,7 +13,7 @@ from mgbdt.specs.families import (
     SolverSpec,
     StrategySpec,
 )
-from mgbdt.specs.model import BranchSpec, ChainSpec, ModelSpec
+from mgbdt.specs.model import BranchSpec, ChainSpec, MaskingSpec, ModelSpec
 
 __all__ = [
     "BackendSpec",
@@ -25,6 +25,7 @@ __all__ = [
     "InverseSpec",
     "LayerSpec",
     "LossSpec",
+    "MaskingSpec",
     "ModelSpec",
     "PresetSpec",
     "RegularizerSpec",

@@ -71,6 +71,15 @@ class BranchSpec(ChainSpec):
         return self
 
 
+class MaskingSpec(ChainSpec):
+    """A chain that learns to rebuild whole rows from copies in which some cells are hidden."""
+
+    share: Annotated[float, Field(gt=0, lt=1)] = 0.25
+    """The share of each copy's cells that is hidden."""
+    copies: PositiveInt = 32
+    """The copies of each row. A large table gets fewer."""
+
+
 class ModelSpec(ChainSpec):
     branches: Annotated[tuple[BranchSpec, ...], Field(max_length=64)] = ()
     """With these, `layers` is a head, trained on the branches' scores for held-out rows."""
@@ -89,6 +98,8 @@ class ModelSpec(ChainSpec):
     """The most frequent levels of a categorical column that get an input of their own."""
     statistics: bool = False
     """Put a `crosses` layer of single categories under each chain that has no feature layer."""
+    masking: MaskingSpec | None = None
+    """An autoencoder's second chain, which fills gaps and finds anomalies."""
 
     @property
     def is_composite(self) -> bool:

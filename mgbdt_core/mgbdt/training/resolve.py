@@ -7,7 +7,7 @@ from mgbdt.interfaces import TreeBackend
 from mgbdt.registry import registry
 from mgbdt.runtime import HOST, Device
 from mgbdt.runtime.memory import require_memory
-from mgbdt.specs import BackendSpec, ChainSpec, Growth, LossSpec, ModelSpec, Spec
+from mgbdt.specs import BackendSpec, ChainSpec, Growth, LossSpec, MaskingSpec, ModelSpec, Spec
 from mgbdt.specs.presets import Task
 from mgbdt.training.network import Network
 
@@ -39,6 +39,8 @@ def resolve(
         )
     if spec.regularizer and (task != "numbers" or n_targets != 1):
         raise SpecError("A regularizer takes a regressor of one numeric target.")
+    if spec.masking:
+        spec = spec.model_copy(update={"masking": _masking(spec.masking, task, n_inputs)})
     spec = _with_statistics(spec) if spec.statistics else spec
     widths = loss.build().score_widths(n_targets)
     if any(chain.signs not in ((), signs) for chain in (spec, *spec.branches)):
@@ -95,6 +97,16 @@ def _check_monotone(spec: ModelSpec) -> None:
             )
 
 
+def _masking(chain: MaskingSpec, task: Task, n_inputs: int) -> MaskingSpec:
+    loss = chain.loss or LossSpec.parse(_DEFAULT_LOSSES["gaps"])
+    if task != "gaps" or chain.stem or not loss.implementation.supports("gaps"):
+        raise SpecError(
+            "masking is for an autoencoder. It takes no feature layer, and a loss among: "
+            f"{', '.join(supporters('losses', 'gaps'))}."
+        )
+    return _complete(chain, loss, loss.build().score_widths(n_inputs))
+
+
 def _with_statistics(spec: ModelSpec) -> ModelSpec:
     def with_stem(chain: Chain) -> Chain:
         return chain if chain.stem else chain.replace(layers=(_STATISTICS, *chain.layers))
@@ -131,6 +143,8 @@ def _check_places(spec: ModelSpec, n_inputs: int) -> None:
         if spec.stem:
             raise SpecError(f"A {spec.layers[0].kind!r} layer goes in a branch, not in the head.")
         Network.head(spec, n_inputs)
+    if spec.masking:
+        Network(spec.masking, n_inputs)
     networks = {chain.name: Network(chain, n_inputs + chain.directions) for chain in spec.chains}
     for chain in spec.chains:
         if chain.after is not None and chain.directions:

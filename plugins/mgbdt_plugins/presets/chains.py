@@ -44,19 +44,28 @@ def residual(context: PresetContext) -> dict[str, Any]:
 
 
 def autoencoder(context: PresetContext) -> dict[str, Any]:
-    """A tree layer encodes, with a tree for each output, and dense blocks decode."""
+    """A tree layer encodes and dense blocks decode. Another dense block learns hidden cells."""
     hidden = context.widths(min(max(-(-context.n_columns // 2), 2), 16))
-    encoder = {
-        "kind": "trees",
-        "start_rounds": 2,
-        "rounds": 10,
-        "max_depth": 4,
-        "max_bins": 63,
-        "column_fraction": 0.7,
-    }
-    decoder = {"kind": "dense", "hidden": (64,), "waves": 0, "weight_decay": 0.05}
+    # Many small, noisy steps keep the code smooth enough for the decoder to follow on new rows.
+    encoder = context.growth(
+        kind="trees",
+        start_rounds=1,
+        rounds=16,
+        learning_rate=0.05,
+        max_depth=4,
+        max_bins=63,
+        min_leaf_weight=5 if context.n_rows > 100 else 1,
+        row_fraction=0.5,
+        column_fraction=0.4,
+        split_noise=1.0,
+    ) | {"outputs_per_tree": 1}
+    dense = {"kind": "dense", "rate": 0.01}
+    decoder = dense | {"hidden": (64, 64), "waves": 0, "weight_decay": 0.05}
     layers = [
         {**(decoder if at else encoder), "width": width} for at, width in enumerate([*hidden, None])
     ]
-    stopping = {"epochs": 60, "patience": 5, "min_gain": 0.01, "folds": 10}
-    return {"layers": layers, "strategy": "gradient", **stopping}
+    filler = {"hidden": (128, 128), "waves": 2, "weight_decay": 0.2, "dropout": 0.05}
+    masking = {"layers": [dense | filler | {"batch_size": 512}], "strategy": "gradient"}
+    masking |= {"epochs": 30, "patience": 3, "min_gain": 0.002}
+    stopping = {"epochs": 60, "patience": 8, "min_gain": 0.005, "folds": 10}
+    return {"layers": layers, "strategy": "gradient", **stopping, "masking": masking}

@@ -111,7 +111,7 @@ class Schema:
 
     def read(self, X: Any) -> HostArray:
         """X as a new C-contiguous float32 matrix: numbers, category codes, and NaN for gaps."""
-        table = self._aligned(X)
+        table = self.aligned(X)
         blocks = self._blocks(table)
         block = next(blocks)
         if len(block) == table.shape[0]:
@@ -123,11 +123,16 @@ class Schema:
             done += len(block)
         return matrix
 
-    def read_blocks(self, X: Any) -> Iterator[HostArray]:
-        """The rows of `read`, a block at a time, in memory that doesn't grow with their number."""
-        return self._blocks(self._aligned(X))
+    def read_blocks(self, X: Any, marks_unseen: bool = False) -> Iterator[HostArray]:
+        """The rows of `read`, a block at a time, in memory that doesn't grow with their number.
 
-    def _blocks(self, table: Table | SparseTable) -> Iterator[HostArray]:
+        With `marks_unseen`, a category that training didn't have is `UNSEEN`, and not a gap.
+        """
+        return self._blocks(self.aligned(X), marks_unseen)
+
+    def _blocks(
+        self, table: Table | SparseTable, marks_unseen: bool = False
+    ) -> Iterator[HostArray]:
         if isinstance(table, FrameTable) and table.shape[0] == 1:
             table = table.as_record()
         fewest = _FEWEST_FRAME_ROWS if isinstance(table, FrameTable) else 1
@@ -136,13 +141,19 @@ class Schema:
             yield np.empty((0, len(self.sources)), np.float32)
         unmatched = self._categorical
         for first in range(0, n_rows, size):
-            block = self._read_block(table.take(slice(first, first + size)))
+            block = self._read_block(part := table.take(slice(first, first + size)))
             if len(unmatched):
                 unmatched = unmatched[np.isnan(block[:, unmatched]).all(axis=0)]
             if first + size >= n_rows and not isinstance(table, SparseTable):
                 for position in unmatched:
                     column = self.columns[position]
                     column.refuse_if_lost(table.cells(position, column.name))
+            for position in self._categorical if marks_unseen else ():
+                if np.isnan(block[:, position]).any():
+                    column = self.columns[position]
+                    block[column.codes(part.cells(position, column.name)) == UNSEEN, position] = (
+                        UNSEEN
+                    )
             yield block
 
     def _read_block(self, table: Table) -> HostArray:
@@ -173,17 +184,8 @@ class Schema:
         """Some of X's columns, before they are read."""
         if not positions:
             return {}
-        table = self._aligned(X).take(slice(None))
+        table = self.aligned(X).take(slice(None))
         return {at: table.cells(at, self.columns[at].name) for at in positions}
-
-    def unseen(self, X: Any) -> HostArray:
-        """True where X holds a category that training didn't."""
-        table = self._aligned(X).take(slice(None))
-        unseen = np.zeros(table.shape, dtype=bool)
-        for position, column in enumerate(self.columns):
-            if column.is_categorical:
-                unseen[:, position] = column.codes(table.cells(position, column.name)) == UNSEEN
-        return unseen
 
     def refuse_unseen(self, X: Any) -> None:
         """Raise an error if X has values that a warm start could only learn from as gaps."""
@@ -267,7 +269,7 @@ class Schema:
         scaled = [j for j, column in enumerate(self.columns) if column.scale != UNSCALED]
         return np.array(scaled), np.array([self.columns[j].scale for j in scaled])
 
-    def _aligned(self, X: Any) -> Table | SparseTable:
+    def aligned(self, X: Any) -> Table | SparseTable:
         """X with the training table's columns, in their order."""
         width = len(self.columns)
         plain_array = type(X) is np.ndarray and X.ndim == 2 and X.size

@@ -1,0 +1,161 @@
+"""`MGBDTImputer`."""
+
+from dataclasses import KW_ONLY
+from typing import Any, Self
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from mgbdt.data.derived import TrainingReader
+from mgbdt.data.reconstruction import Reconstruction
+from mgbdt.data.tables import OneHot, Schema
+from mgbdt.distributed import is_dask, lazy_on_dask
+from mgbdt.errors import DataError
+from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.masked import Filler
+from mgbdt.estimators.masked.filler import STORED_ROWS, watching
+from mgbdt.estimators.settings import DEFAULT_PRESET, CommonSettings, root_key, saved_params
+from mgbdt.estimators.tabular import TableEstimator
+from mgbdt.runtime import thread_budget
+from mgbdt.runtime.threads import serial_blas
+from mgbdt.specs import MaskingSpec, ModelSpec, PresetSpec
+from mgbdt.specs.presets import PresetContext
+from mgbdt.training.resolve import resolve
+from mgbdt.types import HostArray, State
+
+
+class ImputerSettings(CommonSettings):
+    """The checked parameters of `MGBDTImputer`."""
+
+    spec: MaskingSpec | None
+    epochs: PositiveInt | None
+    time_limit: PositiveFloat | None
+    stored_rows: NonNegativeInt
+    verbose: bool | None
+
+
+@estimator
+class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
+    """Fills a table's gaps, as `MGBDTAutoencoder.impute` does, without learning a code.
+
+    Attributes
+    ----------
+    spec_ : MaskingSpec
+        The chain that was trained, with every setting filled in.
+    unfilled_ : list of str
+        The columns whose gaps stay empty, as training saw no value there, or none that recurs.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import load_iris
+    >>> from mgbdt import MGBDTImputer
+    >>> imputer = MGBDTImputer(random_state=0).fit(load_iris().data)
+    >>> filled = imputer.transform([[5.0, 3.4, np.nan, 0.2]])
+    >>> bool(1 < filled[0, 2] < 2)
+    True
+    """
+
+    _: KW_ONLY
+    spec: MaskingSpec | dict[str, Any] | None = None
+    """The chain that predicts hidden cells. By default, the autoencoder's `masking`."""
+    epochs: int | None = None
+    """The most epochs. None keeps the spec's value."""
+    cv: Any = None
+    """The inner folds, of which one is held out: a number, a splitter or a list of splits."""
+    time_limit: float | None = None
+    """Seconds for training the chain, which runs at least one epoch."""
+    stored_rows: int = STORED_ROWS
+    """The most training rows that the model, and its file, keep as neighbours. With 0 it keeps
+    none, and fills less well."""
+    verbose: bool | None = None
+    """Whether to show a progress bar. By default, long fits do on a terminal or in a notebook."""
+
+    saved_as = "imputer"
+    _settings_type = ImputerSettings
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn each column from the others.
+
+        Parameters
+        ----------
+        X : table
+            It may have gaps.
+        y : ignored
+        sample_weight : array of shape (rows,), optional
+        groups : array of shape (rows,), optional
+            Rows with the same value stay in the same fold.
+        """
+        settings = self.check_params()
+        if is_dask(X):
+            raise DataError(
+                "MGBDTImputer can't be fitted on a Dask collection. Fit it on a sample in memory: "
+                "transform then takes the collection."
+            )
+        reader = TrainingReader(Reconstruction, type(self).__name__, self.categorical)
+        with thread_budget(settings.n_jobs), serial_blas:
+            schema, examples = reader.read(None, X, None, sample_weight, groups)
+            sizes = examples.n_counted, len(schema.columns), len(schema.columns)
+            preset = PresetSpec.parse(DEFAULT_PRESET).build()
+            model = ModelSpec.parse(preset.model(PresetContext("gaps", *sizes, settings.backend)))
+            one_hot, masking = OneHot(schema, model.max_levels), settings.spec or model.masking
+            model = model.replace(masking=masking.replace(epochs=settings.epochs or masking.epochs))
+            spec = resolve(model, settings.backend, "gaps", one_hot.width, one_hot.width).masking
+            assert spec is not None
+            cv, key = model.folds if self.cv is None else self.cv, root_key(self.random_state)
+            with watching(settings.verbose, settings.time_limit) as callback:
+                stored = settings.stored_rows
+                filler = Filler.fit(spec, one_hot, examples, None, cv, stored, [callback], key)
+        return self._adopt(filler)
+
+    @lazy_on_dask()
+    def transform(self, X: Any) -> Any:
+        """Fill a table's gaps.
+
+        Returns
+        -------
+        table
+            The training columns of X, in a table of the same kind and with the same types. Only
+            gaps have changed.
+        """
+        check_is_fitted(self)
+        return self._filler.impute(X, self.n_jobs, selects=True)
+
+    @lazy_on_dask()
+    def impute(self, X: Any) -> Any:
+        """As `transform`, but X's columns keep their order, and any others come along."""
+        check_is_fitted(self)
+        return self._filler.impute(X, self.n_jobs)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _adopt(self, filler: Filler) -> Self:
+        self._filler, self.spec_ = filler, filler.network.network.spec
+        pairs = zip(filler.schema.columns, filler.limits[0], strict=True)
+        self.unfilled_ = [column.name for column, least in pairs if np.isnan(least)]
+        self._adopt_schema(filler.schema)
+        return self
+
+    def _respond(self, matrix: HostArray) -> HostArray:
+        return self._filler.network.expect(matrix)
+
+    def _state(self) -> State:
+        check_is_fitted(self)
+        return {
+            "params": saved_params(self),
+            "schema": self.schema_.state(),
+            "spec": self.spec_.to_dict(),
+            "max_levels": self._filler.coding.one_hot.max_levels,
+            "masked": self._filler.state(),
+        }
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        one_hot = OneHot(Schema.from_state(state["schema"]), state["max_levels"])
+        spec = MaskingSpec.parse(state["spec"], saved=True)
+        return cls(**state["params"])._adopt(Filler.from_state(state["masked"], spec, one_hot))

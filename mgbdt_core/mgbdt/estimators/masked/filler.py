@@ -1,0 +1,237 @@
+"""`Filler`: blends the masked network's and the neighbours' predictions of a row's gaps."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from mgbdt.data.examples import Examples, read_table
+from mgbdt.data.filling import write_cells
+from mgbdt.data.folds import fullest
+from mgbdt.data.reconstruction import Reconstruction
+from mgbdt.data.tables import OneHot, Schema
+from mgbdt.ensemble.schedule import Schedule
+from mgbdt.estimators.masked.neighbours import Neighbours
+from mgbdt.estimators.masked.network import MaskedNetwork
+from mgbdt.runtime import Key, parallel_map, thread_budget
+from mgbdt.runtime.threads import serial_blas
+from mgbdt.specs import MaskingSpec
+from mgbdt.storage import checked_array
+from mgbdt.training import Callback
+from mgbdt.training.progress import progress_bar
+from mgbdt.types import HostArray, State
+
+STORED_ROWS = 2000
+CHUNK_ROWS = 512
+MAX_VALID_ROWS = 512
+USUAL_COLUMNS = 24
+"""Each column takes a Cholesky factorisation, so a wider table stores fewer rows."""
+_BLENDS = np.array([(10 - a - b, a, b) for a in range(11) for b in range(11 - a)]) / 10
+_USUAL_BLEND = np.array([0.4, 0.2, 0.4])
+
+
+@dataclass(frozen=True)
+class Filler:
+    """Takes and gives rows as `Schema.read` does."""
+
+    network: MaskedNetwork
+    limits: HostArray
+    """Each column's least and greatest value in training, or NaN if it has nothing to fill with."""
+    stored: HostArray
+    """A sample of the training rows."""
+    neighbours: Neighbours
+    shares: HostArray
+    """For each column, the weights of the network, the nearest rows and the kernel regression."""
+
+    @classmethod
+    def fit(
+        cls,
+        spec: MaskingSpec,
+        one_hot: OneHot,
+        examples: Examples,
+        held: Examples | None,
+        cv: Any,
+        n_stored: int,
+        callbacks: Sequence[Callback],
+        key: Key,
+    ) -> Self:
+        """Validate on `held`, or else on one fold of `cv`."""
+        every = counted_rows(examples)
+        fences = _fences(examples.target[every], one_hot.schema)
+        rows = _take(examples, every, fences)
+        if held is not None:
+            train, valid = rows, _take(held, counted_rows(held), fences)
+        else:
+            folds = fullest(examples.folds(cv, Reconstruction, key.child("folds")))
+            train, valid = (
+                _take(examples, at, fences) for at in (folds or [(every, every[:0])])[0]
+            )
+        coding = Reconstruction.learn(rows.matrix, rows.weights, one_hot, None)
+        network = MaskedNetwork.fit(spec, coding, (train, valid), callbacks, key)
+
+        n_columns, limits = rows.matrix.shape[1], _limits(rows.matrix, one_hot.schema)
+        n_stored = round(n_stored * min(1, USUAL_COLUMNS / n_columns) ** (1 / 3))
+
+        def storing(source: Examples) -> Self:
+            stored = source.matrix[sample_rows(source, n_stored, key.child("stored"))]
+            found = Neighbours.fit(network.complete(stored), ~np.isnan(stored), one_hot.sources)
+            return cls(network, limits, stored, found, np.tile([1.0, 0, 0], (n_columns, 1)))
+
+        filler = storing(train)
+        if not (len(filler.stored) and len(valid.matrix)):
+            return filler
+        shares = filler._choose_shares(valid, key.child("shares"))
+        if len(train.matrix) < min(n_stored, len(rows.matrix)):
+            filler = storing(rows)
+        return replace(filler, shares=shares)
+
+    @property
+    def coding(self) -> Reconstruction:
+        return self.network.coding
+
+    @property
+    def schema(self) -> Schema:
+        return self.coding.one_hot.schema
+
+    def impute(self, X: Any, n_jobs: int | None, selects: bool = False) -> Any:
+        """X with its gaps filled. If `selects`, it keeps only the training columns."""
+
+        def fill_gaps(cells: HostArray) -> HostArray:
+            gaps = np.isnan(cells)
+            return np.stack([self.fill(self.coding.unmarked(cells), gaps), gaps], axis=1)
+
+        values, gaps = map_rows(self.schema, X, fill_gaps, n_jobs).swapaxes(0, 1)
+        if len(left := np.flatnonzero(gaps.any(axis=0) & np.isnan(self.limits[0]))):
+            names = ", ".join(repr(self.schema.columns[at].name) for at in left)
+            warnings.warn(
+                f"The gaps in {names} are left empty: training saw no value there, or none that "
+                "recurs.",
+                stacklevel=3,
+            )
+        return write_cells(self.schema, read_table(X), values, selects)
+
+    def fill(self, matrix: HostArray, wanted: HostArray) -> HostArray:
+        """A value for each of the `wanted` gaps that can have one, and NaN elsewhere."""
+        values = np.full(matrix.shape, np.nan, np.float32)
+        if (asked := wanted.any(axis=1)).any():
+            matrix, sources = Reconstruction.read(None, matrix[asked]), self.coding.one_hot.sources
+            found = self._predictions(matrix, wanted[asked] & (self.shares[:, 0] < 1))
+            blend = np.einsum("kij,jk->ij", found, self.shares[sources])
+            values[asked] = self._decode(self.coding.scaling.decode(blend), matrix, wanted[asked])
+        return np.where(wanted, values, np.nan)
+
+    def _predictions(self, matrix: HostArray, wanted: HostArray) -> HostArray:
+        rows = self.network.complete(matrix)
+        return np.concatenate([[rows], self.neighbours.predict(rows, ~np.isnan(matrix), wanted)])
+
+    def _decode(self, encoded: HostArray, matrix: HostArray, wanted: HostArray) -> HostArray:
+        """Numbers within their training range, and each category's likeliest level."""
+        starts, low = self.coding.starts, self.limits[0]
+        values = encoded[:, starts]
+        for at in np.flatnonzero(self.coding.is_categorical & ~np.isnan(low) & wanted.any(axis=0)):
+            levels = self.schema.columns[at].levels
+            first, shown = int(low[at]), min(len(levels), self.coding.one_hot.max_levels)
+            chances = encoded[:, starts[at] : starts[at] + shown]
+            named = chances[:, first:]
+            values[:, at] = first + (named.argmax(axis=1) if named.size else 0)
+            # The levels without an indicator share what is left. The nearest row says which.
+            is_rare = wanted[:, at] & (1 - chances.sum(axis=1) > named.max(axis=1, initial=0))
+            if is_rare.any() and (eligible := self.stored[:, at] >= first).any():
+                rows = self.network.complete(matrix[is_rare])
+                donors = self.neighbours.donors(rows, ~np.isnan(matrix[is_rare]), eligible)
+                values[is_rare, at] = self.stored[donors, at]
+        return values.clip(*self.limits)
+
+    def _choose_shares(self, valid: Examples, key: Key) -> HostArray:
+        """Each column's best blend on held-out rows, drawn toward the best for all columns."""
+        numbers = sample_rows(replace(valid, weights=None), MAX_VALID_ROWS, key)
+        matrix, sources = valid.matrix[numbers], self.coding.one_hot.sources
+        known, truth = ~np.isnan(matrix), self.coding.encode(matrix)
+        errors = np.zeros((3, *truth.shape))
+        for mask in self.network.masks:
+            found = self._predictions(np.where(mask, np.nan, matrix), known & mask)
+            errors += np.where((known & mask)[:, sources], found - truth, 0)
+        weights = np.ones(len(matrix)) if valid.weights is None else valid.weights[numbers]
+        products = np.einsum("aij,bij,i->jab", errors, errors, weights / weights.max())
+        products = np.add.reduceat(products, self.coding.starts)
+        losses = np.einsum("sa,jab,sb->js", _BLENDS, products, _BLENDS) + 1e-12
+        losses /= losses.min(axis=1, keepdims=True)
+        pull = 2 / len(matrix) * np.square(_BLENDS - _USUAL_BLEND).sum(axis=1)
+        shares: HostArray = _BLENDS[(losses + np.median(losses, axis=0) + pull).argmin(axis=1)]
+        return shares
+
+    def state(self) -> State:
+        arrays = {"limits": self.limits, "stored": self.stored, "shares": self.shares}
+        return self.network.state() | self.neighbours.state() | arrays
+
+    @classmethod
+    def from_state(cls, state: State, spec: MaskingSpec, one_hot: OneHot) -> Self:
+        network, n_columns = MaskedNetwork.from_state(state, spec, one_hot), one_hot.sources[-1] + 1
+        limits, stored = state["limits"], state["stored"]
+        checked_array(np.nan_to_num(limits), (2, n_columns))
+        checked_array(np.nan_to_num(stored), (len(stored), n_columns))
+        rows = network.complete(stored)
+        neighbours = Neighbours.from_state(state, rows, ~np.isnan(stored), one_hot.sources)
+        shares = checked_array(state["shares"], (n_columns, 3), np.float64)
+        return cls(network, limits, stored, neighbours, shares)
+
+
+@contextmanager
+def watching(verbose: bool | None, seconds: float | None) -> Iterator[Callback]:
+    """The callback that shows the masked chain's progress, and ends it in time."""
+    with progress_bar(verbose) as bar:
+        yield Schedule(bar, seconds, 1, 1).begin("masking")
+
+
+def map_rows(
+    schema: Schema, X: Any, function: Callable[[HostArray], HostArray], n_jobs: int | None
+) -> HostArray:
+    """Read X once, with its unseen categories marked, and apply `function` a chunk at a time."""
+    with thread_budget(n_jobs), serial_blas:
+        blocks = schema.read_blocks(read_table(X), marks_unseen=True)
+        return np.concatenate([in_chunks(function, block) for block in blocks])
+
+
+def in_chunks(function: Callable[[HostArray], HostArray], rows: HostArray) -> HostArray:
+    chunks = np.split(rows, range(CHUNK_ROWS, len(rows), CHUNK_ROWS))
+    return np.concatenate(parallel_map(function, chunks))
+
+
+def counted_rows(rows: Examples) -> HostArray:
+    return np.arange(len(rows.matrix)) if rows.weights is None else np.flatnonzero(rows.weights)
+
+
+def sample_rows(rows: Examples, most: int, key: Key) -> HostArray:
+    """The numbers of at most so many rows, drawn by weight without replacement."""
+    counted = counted_rows(rows)
+    waits = key.generator().exponential(size=len(counted))
+    waits /= 1 if rows.weights is None else rows.weights[counted]
+    return counted[np.sort(waits.argsort()[:most])]
+
+
+def _take(rows: Examples, numbers: HostArray, fences: HostArray) -> Examples:
+    matrix = rows.target[numbers].clip(*fences)
+    return Examples(matrix, matrix, None if rows.weights is None else rows.weights[numbers], None)
+
+
+def _fences(matrix: HostArray, schema: Schema) -> HostArray:
+    """Bounds for training: one wild number would otherwise set its column's scale."""
+    fences = np.tile([[-np.inf], [np.inf]], matrix.shape[1])
+    for at, column in enumerate(schema.columns):
+        values = np.sort(matrix[~np.isnan(matrix[:, at]), at]).astype(np.float64)
+        if not column.is_categorical and len(values) >= 20:
+            low, high = values[[1 + len(values) // 200, -2 - len(values) // 200]]
+            if low < high:
+                fences[:, at] = low - 3 * (high - low), high + 3 * (high - low)
+    with np.errstate(over="ignore"):
+        return fences.astype(np.float32)
+
+
+def _limits(matrix: HostArray, schema: Schema) -> HostArray:
+    # A column that pools its rare levels has the pool first, which is no value to fill with.
+    pools = np.array([column.levels[:1] == (None,) for column in schema.columns])
+    values = np.where(pools & (matrix == 0), np.nan, matrix)
+    return np.stack([np.fmin.reduce(values), np.fmax.reduce(values)])
