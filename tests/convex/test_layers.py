@@ -13,7 +13,7 @@ from mgbdt_plugins.layers.blend import BlendLayer
 
 TREES = {"kind": "trees", "width": 4, "outputs_per_tree": "all", "max_depth": 3}
 SPEC = {"layers": [TREES, TREES, {"kind": "linear"}], "epochs": 8}
-BOUNDS = {"kind": "bounds", "lower": 11, "upper": 16}
+BOUNDS = {"kind": "bounds", "lower": 11, "upper": 16, "clip": False}
 
 
 @pytest.fixture(scope="module")
@@ -51,8 +51,13 @@ def test_bounds_hold_under_a_linear_head(table, layered, unseen):
 
 
 def test_what_cant_be_promised_is_refused(table, layered):
-    with pytest.raises(SpecError, match="'bounds' can't hold for every input"):
-        regularize(MGBDTRegressor(epochs=5, random_state=0).fit(*table), *table, BOUNDS)
+    hybrid = MGBDTRegressor("fast", epochs=5, random_state=0).fit(*table)
+    rising = {"kind": "monotone", "columns": {0: 1}}
+    for spec in (BOUNDS, rising):
+        with pytest.raises(SpecError, match=f"'{spec['kind']}' can't hold for every input"):
+            regularize(hybrid, *table, spec)
+    with pytest.raises(SpecError, match="features that were made from it"):
+        regularize(layered, *table, rising)
     with pytest.raises(SpecError, match="needs Δy"):
         regularize(layered, *table, "label_noise")
 

@@ -77,7 +77,9 @@ def test_unsuitable_models_are_refused(table):
     poisson = ensemble.HistGradientBoostingRegressor(loss="poisson", max_iter=2).fit(X, y)
     for model in (ensemble.RandomForestClassifier(2).fit(X, y > 14), poisson):
         with pytest.raises(SpecError, match="plain sum"):
-            regularize(model, X, y)
+            regularize(model, X, y, "tobit")
+    with pytest.raises(SpecError, match="several targets"):
+        regularize(ensemble.RandomForestClassifier(2).fit(X, np.c_[y > 14, y > 9]), X, y)
     with pytest.raises(SpecError, match="2 targets"):
         regularize(ensemble.ExtraTreesRegressor(2).fit(X, np.c_[y, y]), X, y)
     with pytest.raises(NotFittedError):

@@ -16,11 +16,16 @@ from mgbdt.testing.harness import ConformanceError
 from mgbdt.testing.regularizer import check_regularizer
 from mgbdt_plugins.regularizers.general import General
 
-BOUNDS = {"kind": "bounds", "lower": -1, "upper": 1}
+BOUNDS = {"kind": "bounds", "lower": -1, "upper": 0.7}
 
 
 @pytest.mark.parametrize(
-    "spec", ["general", "censored", "tobit", "semi_supervised", "label_noise", BOUNDS]
+    "spec",
+    [
+        *("general", "censored", "tobit", "semi_supervised", "label_noise"),
+        *("balance", "parity", "adapt", {"kind": "monotone", "columns": {0: 1}}),
+        *(BOUNDS, {**BOUNDS, "clip": False}),
+    ],
 )
 def test_conformance(spec):
     check_regularizer(spec)
@@ -38,7 +43,9 @@ def test_conformance_catches_a_misshapen_statement():
 
 @pytest.mark.parametrize(("lower", "upper"), [(10, 18), (None, 12), (13, None), (40, 41)])
 def test_bounds_hold_for_any_choice_of_leaves(table, model, unseen, lower, upper):
-    fixed = regularize(model, *table, {"kind": "bounds", "lower": lower, "upper": upper})
+    fixed = regularize(
+        model, *table, {"kind": "bounds", "lower": lower, "upper": upper, "clip": False}
+    )
     trees = fixed.model_
     for extreme, limit, sign in ((np.minimum, lower, -1), (np.maximum, upper, 1)):
         if limit is not None:
@@ -49,9 +56,11 @@ def test_bounds_hold_for_any_choice_of_leaves(table, model, unseen, lower, upper
 
 def test_bounds_stay_near_the_clipped_model(table, forest, unseen):
     X = table[0]
-    loose = regularize(forest, *table, {"kind": "bounds", "lower": -100, "upper": 100})
+    loose = regularize(
+        forest, *table, {"kind": "bounds", "lower": -100, "upper": 100, "clip": False}
+    )
     np.testing.assert_allclose(loose.predict(unseen), forest.predict(unseen), rtol=1e-6)
-    tight = regularize(forest, *table, {"kind": "bounds", "lower": 8, "upper": 20})
+    tight = regularize(forest, *table, {"kind": "bounds", "lower": 8, "upper": 20, "clip": False})
     assert abs(tight.predict(X) - forest.predict(X).clip(8, 20)).mean() < 0.2
 
 

@@ -64,7 +64,9 @@ def test_boosted_labels_equal_dense_ridge(case, solver):
     np.testing.assert_allclose(fixed.predict(case.X), model.predict(case.X) + S @ best, atol=1e-2)
 
 
-@pytest.mark.parametrize("spec", ["label_noise", {"kind": "bounds", "lower": 9, "upper": 17}])
+@pytest.mark.parametrize(
+    "spec", ["label_noise", {"kind": "bounds", "lower": 9, "upper": 17, "clip": False}]
+)
 def test_cvxpy_agrees_with_native(case, conic, spec):
     if (conic, spec) == ("osqp", "label_noise"):
         with pytest.raises(SpecError, match=r"L1 norms.*Use solver='native'"):

@@ -14,7 +14,7 @@ from mgbdt.testing.harness import ConformanceError
 from mgbdt.testing.solver import check_solver
 from mgbdt_solvers.native import Native
 
-BOUNDS = {"kind": "bounds", "lower": 9, "upper": 17}
+BOUNDS = {"kind": "bounds", "lower": 9, "upper": 17, "clip": False}
 
 
 def test_conformance(solver):
@@ -96,7 +96,7 @@ def test_auto_picks_by_problem_and_size(case):
     with pytest.raises(TooLargeError, match="any installed solver"):
         choose_solver(large("l1"), None)
     with pytest.raises(SpecError, match="constraints and the Tobit"):
-        regularize(case.model, case.X, case.y, "tobit", constraints=lambda v: v.prediction >= 0)
+        regularize(case.model, case.X, case.y, "tobit", constraints=lambda v: v.nu <= 1)
 
 
 def test_two_lassos_on_one_variable():

@@ -7,8 +7,9 @@ import numpy as np
 
 from mgbdt.censored.linear import Design, fit_tobit, imputed, linear_score, spread_around
 from mgbdt.censored.location import Location, with_column
-from mgbdt.convex.regularizing import observe, solve_statement
+from mgbdt.convex.observing import observe
 from mgbdt.convex.solution import Solution
+from mgbdt.convex.solving import solve_statement
 from mgbdt.convex.views import leaf_view
 from mgbdt.errors import DataError
 from mgbdt.estimators.growing import EnsembleSettings, extra_trees, grow
@@ -85,7 +86,7 @@ class Recipe:
     def _corrected(self, trees: LeafView, inputs: HostArray) -> tuple[LeafView, Solution | None]:
         plugin = self.regularizer.build()
         try:
-            data = observe(trees, inputs, self.bounds, plugin, self.weights)
+            data = observe(trees, inputs, self.bounds, [plugin], self.weights)
         except IdleTreesError:
             return trees, None
         change, solution = solve_statement(plugin.state(data), data, self.solver)

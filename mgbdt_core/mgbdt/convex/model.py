@@ -1,54 +1,272 @@
-"""`RegularizedModel`: what `regularize` returns."""
+"""`RegularizedModel`: a fitted model with corrected leaves, as a scikit-learn estimator."""
 
+from collections.abc import Callable
+from copy import copy, deepcopy
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
-from sklearn.metrics import r2_score
+import numpy as np
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.convex.correcting import Correction
+from mgbdt.convex.observing import observe
+from mgbdt.convex.report import Report
 from mgbdt.convex.solution import Solution
-from mgbdt.convex.views import restore_view
+from mgbdt.convex.solving import parse_solver
+from mgbdt.convex.unknowns import Unknowns
+from mgbdt.convex.views import leaf_view, restore_view
+from mgbdt.convex.writing import write_back
+from mgbdt.errors import SpecError
 from mgbdt.importing import ImportedForest
-from mgbdt.interfaces.convex import ForestLeaves, HasLeaves, LeafView
+from mgbdt.interfaces.convex import ForestLeaves, HasLeaves, LeafView, Observations
+from mgbdt.interfaces.convex.leaf_table import with_offset
 from mgbdt.runtime import thread_budget
+from mgbdt.runtime.threads import serial_blas
+from mgbdt.specs import RegularizerSpec
 from mgbdt.storage import Saveable
 from mgbdt.types import HostArray, State
 
 
-class RegularizedModel(Saveable, HasLeaves):
-    """A fitted model with corrections folded into its leaves. It needs no other library."""
+@dataclass(eq=False, repr=False)
+class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
+    """A fitted model with a correction in its leaves: what `regularize` returns.
+
+    It is a regressor or a classifier, as `model` is, and predicts without `model`'s library. `fit`
+    corrects `model` afresh on other rows, and `clone` keeps `model` fitted, so a regularizer's
+    settings can be cross-validated.
+
+    Parameters
+    ----------
+    model, regularizer, solver, constraints, approximate, n_jobs
+        As for `regularize`. A model file keeps none of them.
+
+    Attributes
+    ----------
+    model_ : Forest, MGBDTRegressor or MGBDTClassifier
+        The corrected model. A forest gives raw scores, before any link or clipping.
+    report_ : Report
+        Each constraint and the loss, before and after, on the rows that were given.
+    solution_ : Solution
+        `objective`, `status`, `solver`, `delta_y` and `delta_z`.
+    suspects_ : ndarray
+        After `"label_noise"`: the positions of the rows that it changed, the worst first.
+    classes_ : ndarray
+        A classifier's labels.
+    n_features_in_ : int
+    feature_names_in_ : ndarray
+        If the model was fitted on named columns.
+    """
+
+    model: Any = None
+    regularizer: Any = "general"
+    solver: Any = "auto"
+    _: KW_ONLY
+    constraints: Callable[[Unknowns], Any] | None = None
+    approximate: bool = False
+    n_jobs: int | None = -1
 
     saved_as = "regularized"
 
-    def __init__(self, view: LeafView, solution: Solution) -> None:
-        self._view, self.solution_ = view, solution
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        offset: Any = None,
+        graph: Any = None,
+    ) -> Self:
+        """Correct `model` on these rows. The arguments are those of `regularize`."""
+        correction, wanted = self._correction(), parse_solver(self.solver)
+        with thread_budget(self.n_jobs), serial_blas:
+            given = {"groups": groups, "offset": offset, "graph": graph}
+            before, data = self._observe(correction, X, y, sample_weight, **given)
+            after, solution = correction.solve(data, wanted)
+            assert after.estimate is not None
+            monotone = {
+                at: own for each in correction.measured(after) for at, own in each.monotone.items()
+            }
+            view = after.table.folded(after.estimate)
+            view = view.promising(view.link.lower, view.link.upper, monotone)
+            report = Report.of(correction, before, after)
+        self._view, self._change, self._needs_offset = view, after.estimate, offset is not None
+        self.solution_, self.report_ = solution, report
+        return self
+
+    def predict(self, X: Any, n_jobs: int | None = None, *, offset: Any = None) -> HostArray:
+        """Each row's number, or its likeliest label.
+
+        `offset` is added to the scores before the link. It is needed if the correction had one.
+        """
+        predictions, link = self._predictions(X, offset, n_jobs), self._view.link
+        if link.classes is None:
+            return predictions[:, 0]
+        is_binary = predictions.shape[1] == 1
+        places = (
+            1 * (predictions[:, 0] > link.threshold) if is_binary else predictions.argmax(axis=1)
+        )
+        return np.asarray(link.classes[places])
+
+    @available_if(lambda self: self._is_classifier())
+    def predict_proba(self, X: Any, *, offset: Any = None) -> HostArray:
+        """Probabilities, with a column for each of `classes_`."""
+        chances = self._predictions(X, offset, None).clip(0, 1)
+        return np.hstack([1 - chances, chances]) if chances.shape[1] == 1 else chances
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """R², or a classifier's accuracy."""
+        metric = accuracy_score if self._is_classifier() else r2_score
+        return float(metric(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+
+    def report(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        offset: Any = None,
+    ) -> Report:
+        """Each constraint and the loss, before and after the correction, on held-out rows."""
+        correction, given = self._correction(), {"groups": groups, "offset": self._checked(offset)}
+        with thread_budget(self.n_jobs):
+            before, data = self._observe(correction, X, y, sample_weight, is_held_out=True, **given)
+            if data.table.values.size != self._change.size:
+                raise SpecError("The model has been fitted again since it was corrected.")
+            return Report.of(correction, before, replace(data, estimate=self._change))
+
+    def to_library(self, model: Any = None) -> Any:
+        """A copy of the original model, of its own class, with the corrected leaves.
+
+        Parameters
+        ----------
+        model : optional
+            The original, which is needed only after `mgbdt.load`.
+        """
+        view = self.leaf_view()
+        if not isinstance(view, ForestLeaves):
+            return deepcopy(view.estimator)
+        model = self.model if model is None else model
+        while isinstance(model, RegularizedModel):
+            model = model.model
+        return write_back(view, model)
 
     def leaf_view(self) -> LeafView:
+        check_is_fitted(self)
         return self._view
 
     @property
     def model_(self) -> Any:
-        """The corrected `Forest`, or the corrected `MGBDTRegressor`."""
-        if isinstance(self._view, ForestLeaves):
-            return ImportedForest(self._view.forest, self._view.reader)
-        return self._view.estimator
+        if isinstance(view := self.leaf_view(), ForestLeaves):
+            return ImportedForest(view.forest, view.reader)
+        return view.estimator
 
     @property
     def suspects_(self) -> HostArray:
-        """After `"label_noise"`: the positions of the rows it changed, the worst first."""
         if "suspects" not in self.solution_.findings:
             raise AttributeError("Only the regularizer 'label_noise' reports suspects_.")
         return self.solution_.findings["suspects"]
 
-    def predict(self, X: Any, n_jobs: int | None = -1) -> HostArray:
-        with thread_budget(n_jobs):
-            return self._view.predict(X)[:, 0]
+    @property
+    def classes_(self) -> HostArray:
+        if (classes := self.leaf_view().link.classes) is None:
+            raise AttributeError("A regressor has no classes_.")
+        return classes
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R²."""
-        return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.leaf_view().columns)
+
+    @property
+    def feature_names_in_(self) -> HostArray:
+        if not isinstance((names := self.leaf_view().columns)[0], str):
+            raise AttributeError("The model was fitted on columns without names.")
+        return np.array(names, object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_view" in vars(self)
+
+    def __sklearn_clone__(self) -> Self:
+        settings = {**self.get_params(deep=False), "model": None}
+        return type(self)(**deepcopy(settings) | {"model": self.model})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
+        if self._is_classifier():
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        else:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Only its own, as those of the fitted `model` can no longer change."""
+        return dict(super().get_params(deep=False))
+
+    def _is_classifier(self) -> bool:
+        if self.__sklearn_is_fitted__():
+            return self._view.link.classes is not None
+        if isinstance(self.model, BaseEstimator):
+            return bool(is_classifier(self.model))
+        return self.model is not None and leaf_view(self.model).link.classes is not None
+
+    def _correction(self) -> Correction:
+        if self.model is None:
+            raise SpecError("This needs the original model, which a model file doesn't keep.")
+        given = self.regularizer
+        specs = map(RegularizerSpec.parse, given if isinstance(given, list | tuple) else [given])
+        return Correction([spec.build() for spec in specs], self.constraints)
+
+    def _observe(
+        self, correction: Correction, X: Any, y: Any, sample_weight: Any, **given: Any
+    ) -> tuple[Observations, Observations]:
+        """The rows under the model as it is, and under the new limits of its predictions."""
+        if isinstance(self.model, RegularizedModel):
+            self.model._checked(given["offset"])
+        view, plugins = leaf_view(self.model, self.approximate), correction.plugins
+        limits = [(view.link.lower, view.link.upper), *(plugin.limits() for plugin in plugins)]
+        lower, upper = max(each[0] for each in limits), min(each[1] for each in limits)
+        if lower >= upper:
+            raise SpecError(
+                f"These bounds conflict, where the first are the model's own: {limits}."
+            )
+        before = observe(view, X, y, plugins, sample_weight, approximate=self.approximate, **given)
+        if (lower, upper) == limits[0]:
+            return before, replace(before)
+        if before.table.values.shape[1] > 1:
+            raise SpecError("'bounds' can't limit the probabilities of more than two classes.")
+        table = copy(before.table)
+        table.model = view.promising(lower, upper, view.monotone)
+        return before, replace(before, view=replace(before.view, table=table))
+
+    def _checked(self, offset: Any) -> Any:
+        check_is_fitted(self)
+        if self._needs_offset and offset is None:
+            raise SpecError(
+                "This model was corrected with an offset, so it needs offset= here too."
+            )
+        return offset
+
+    def _predictions(self, X: Any, offset: Any, n_jobs: int | None) -> HostArray:
+        offset = self._checked(offset)
+        with thread_budget(n_jobs or self.n_jobs):
+            return self._view.link.apply(with_offset(self._view.predict(X), offset))
 
     def _state(self) -> State:
-        return {"model": self._view.state(), "solution": self.solution_.state()}
+        return {
+            "model": self.leaf_view().state(),
+            "solution": self.solution_.state(),
+            "report": self.report_.state(),
+            "needs_offset": self._needs_offset,
+        }
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        return cls(restore_view(state["model"]), Solution.from_state(state["solution"]))
+        model = cls()
+        model._view, model._needs_offset = restore_view(state["model"]), bool(state["needs_offset"])
+        model.solution_ = Solution.from_state(state["solution"])
+        model.report_ = Report.from_state(state["report"])
+        return model

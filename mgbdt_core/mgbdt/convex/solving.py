@@ -1,16 +1,20 @@
 """Choose a solver, and run it safely."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from mgbdt.convex.solution import Solution
 from mgbdt.errors import SpecError, TooLargeError
+from mgbdt.interfaces.convex import Observations, Statement
 from mgbdt.interfaces.convex.expressions import Values
 from mgbdt.interfaces.convex.problem import Problem
-from mgbdt.interfaces.solver import Solver, SolverError
-from mgbdt.registry import available, find
+from mgbdt.interfaces.solver import InfeasibleError, Solver, SolverError
+from mgbdt.registry import registry
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import SolverSpec
+from mgbdt.types import HostArray
 
 _MEANINGS = {
     "squared": "squared norms",
@@ -19,6 +23,7 @@ _MEANINGS = {
     "l2": "unsquared L2 norms",
     "tobit": "the Tobit loss",
     "box": "bounds",
+    "linear": "linear constraints",
     "constraints": "cvxpy constraints",
 }
 
@@ -32,8 +37,11 @@ def choose_solver(problem: Problem, wanted: SolverSpec | None) -> SolverSpec:
     """`wanted` if it can take the problem, or the best one that can if nothing is wanted."""
     if wanted is not None and _takes(wanted.implementation, problem):
         return wanted
+    # Only solvers are asked whether they can run, as asking a GPU backend would start CUDA.
     known: dict[str, type[Solver[Any]]] = {
-        name: find("solvers", name) for name in available()["solvers"]
+        name: found[0]
+        for name, found in sorted(registry().classes["solvers"].items())
+        if len(found) == 1 and found[0].is_available()
     }
     ranked = sorted(known, key=lambda name: -known[name].priority)
     able = [name for name in ranked if _takes(known[name], problem)]
@@ -52,7 +60,7 @@ def choose_solver(problem: Problem, wanted: SolverSpec | None) -> SolverSpec:
         f"This problem is too large for {who}: it couples {problem.coupling:,} rows or leaves "
         f"through {problem.n_entries:,} entries, and the limits are {largest.max_coupling:,.0f} "
         f"and {largest.max_entries:,.0f}."
-        + (advice or " solver='native' takes any size, with squared norms and no constraints.")
+        + (advice or " solver='native' takes any size, with squared norms and linear constraints.")
     )
 
 
@@ -69,6 +77,44 @@ def solve(problem: Problem, solver: SolverSpec | None = None) -> Values:
     for box in problem.boxes:  # A solver keeps to them only within its tolerance.
         values[box.variable] = np.clip(values[box.variable], box.lower, box.upper)
     return values
+
+
+def solve_statement(
+    statement: Statement, data: Observations, wanted: SolverSpec | None
+) -> tuple[HostArray, Solution]:
+    """What to add to each leaf, and what else the solver found."""
+    solver = choose_solver(statement.problem, wanted)
+    try:
+        values = solve(statement.problem, solver)
+    except InfeasibleError as error:
+        if not (names := _conflicting(statement.problem, solver)):
+            raise
+        cause = "conflict" if len(names) > 1 else "can't be met by these trees' leaves"
+        raise InfeasibleError(
+            f"The problem is infeasible: {' and '.join(names)} {cause}{data.link.within}."
+        ) from error
+    change = statement.change.at(values)
+    solution = Solution(
+        statement.problem.objective(values),
+        solver.kind,
+        statement.delta_y.at(values) if statement.delta_y else np.zeros(len(data.y)),
+        statement.delta_z.at(values) if statement.delta_z else np.zeros(len(change)),
+        statement.findings(values),
+    )
+    return change, solution
+
+
+def _conflicting(problem: Problem, solver: SolverSpec) -> list[str]:
+    """The names of some constraints that can't all hold, and of which none can be spared."""
+    names = list(dict.fromkeys(each.name for each in problem.linear))
+    others = ["'bounds'"] * bool(problem.boxes) + ["constraints="] * bool(problem.constraints)
+    for name in names.copy() if len(names + others) > 1 else ():
+        kept = tuple(each for each in problem.linear if each.name in names and each.name != name)
+        try:
+            solve(replace(problem, linear=kept), solver)
+        except InfeasibleError:
+            names.remove(name)
+    return names and names + others
 
 
 def _takes(kind: type[Solver[Any]], problem: Problem) -> bool:

@@ -54,6 +54,12 @@ class Reader:
                 matrix[matrix == np.float32(self.missing)] = np.nan
         return matrix
 
+    def categorical(self, X: Any) -> list[int]:
+        """The inputs that hold categories. Some models know them only from a frame's types."""
+        if self.unplaced_levels and (frame := as_frame(X)) is not None:
+            return [at for at, column in enumerate(self._select(frame)) if _is_category(column)]
+        return list(self.levels)
+
     def state(self) -> State:
         return {item.name: getattr(self, item.name) for item in fields(self)}
 

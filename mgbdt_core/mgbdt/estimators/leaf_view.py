@@ -1,14 +1,17 @@
 """`LayeredLeaves`: the `LeafView` of a multi-layered model."""
 
 from collections.abc import Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from mgbdt.ensemble.leaves import linear_parts
+from mgbdt.data.targets import Classes, Numbers
+from mgbdt.ensemble.leaves import LinearPart, linear_parts
 from mgbdt.errors import SpecError
-from mgbdt.interfaces.convex.leaves import Block, LeafView
+from mgbdt.interfaces.convex import Link
+from mgbdt.interfaces.convex.leaves import Block, LeafView, Signs
 from mgbdt.storage.saveable import dump_model
 from mgbdt.types import HostArray, State
 
@@ -16,34 +19,85 @@ from mgbdt.types import HostArray, State
 class LayeredLeaves(LeafView):
     """The tree layers that reach a fitted estimator's scores linearly."""
 
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
+    def __init__(self, estimator: Any, monotone: Signs | None = None) -> None:
+        self.estimator, self.monotone = estimator, monotone or {}
         self._parts, self.is_complete = linear_parts(estimator.model_)
-        if not self._parts or estimator.spec_.build_loss().supports("non_negative"):
+        if not self._parts:
             raise SpecError(
-                "No tree layer reaches this model's predictions linearly. That takes trees at the "
-                "top or under linear layers, and a loss without a link function."
+                "No tree layer reaches this model's scores linearly. That takes trees at the top, "
+                "or under linear layers."
             )
+        self.link, self._gain, self._constant = _readout(estimator)
+
+    @property
+    def columns(self) -> Sequence[str | int]:
+        schema = self.estimator.schema_
+        return list(schema.names or range(len(schema.columns)))
 
     def predict(self, X: Any) -> HostArray:
-        predictions = np.asarray(self.estimator.predict(X), np.float64)
-        return predictions.reshape(len(predictions), -1)
+        outputs = self.estimator._apply(X, self.estimator.model_.forward)
+        return np.asarray(outputs @ self._gain + self._constant)
 
     def representation(self, X: Any) -> HostArray:
         return np.asarray(self.estimator.transform(X))
 
     def blocks(self, X: Any) -> list[Block]:
-        encoded, spread = self.estimator.encode(X), self.estimator._target_schema.scaling.spread
+        encoded = self.estimator.encode(X)
         return [
-            Block(part.booster.forest, part.inputs(encoded), part.gain * spread)
+            Block(
+                part.booster.forest,
+                part.inputs(encoded),
+                part.gain @ self._gain,
+                self._places(part, encoded.shape[1]),
+                None if part.booster.signs is None else part.booster.signs.tolist(),
+            )
             for part in self._parts
         ]
 
     def with_values(self, values: Sequence[HostArray]) -> LeafView:
-        copy = deepcopy(self.estimator)
-        for part, leaves in zip(linear_parts(copy.model_)[0], values, strict=True):
+        estimator = deepcopy(self.estimator)
+        for part, leaves in zip(linear_parts(estimator.model_)[0], values, strict=True):
             part.booster.restore({"forests": [part.booster.forest.with_values(leaves)]})
-        return LayeredLeaves(copy)
+        return LayeredLeaves(estimator, self.monotone)
+
+    def promising(self, lower: float, upper: float, monotone: Signs) -> LeafView:
+        estimator = self.estimator
+        if (lower, upper) != (self.link.lower, self.link.upper):
+            if self.link.classes is not None:
+                raise SpecError("'bounds' can't limit an MGBDTClassifier's probabilities.")
+            estimator, limits = copy(estimator), np.array([[lower], [upper]], np.float64)
+            estimator._target_schema = replace(estimator._target_schema, limits=limits)
+        return LayeredLeaves(estimator, monotone)
 
     def state(self) -> State:
-        return {"layers": dump_model(self.estimator)}
+        return {"layers": dump_model(self.estimator), "monotone": dict(self.monotone)}
+
+    def _places(self, part: LinearPart, n_encoded: int) -> HostArray:
+        places, features = np.full(len(self.columns), -1), part.member.features(part.branch)
+        uses = np.bincount([at for each in features for at in each.sources], minlength=len(places))
+        for at, feature in enumerate(features[:n_encoded] if part.layer == 0 else ()):
+            if feature.kind == "number" and uses[feature.sources[0]] == 1:
+                places[feature.sources[0]] = at
+        return places
+
+
+def _readout(estimator: Any) -> tuple[Link, HostArray, HostArray]:
+    """The link, and the matrix and constant that turn the top layer's outputs into its scores."""
+    loss, target = estimator.spec_.build_loss(), estimator._target_schema
+    name, width = loss.link_name, estimator.model_.widths[-1]
+    if isinstance(target, Classes) and name == "softmax":
+        is_binary = len(target.labels) == 2
+        gain = np.array([[-1.0], [1.0]])[-width:] if is_binary else np.eye(width)
+        return Link("logit" if is_binary else name, classes=target.labels), gain, np.zeros(1)
+    if isinstance(target, Numbers) and width == target.width:
+        centre, spread = target.scaling.centre, target.scaling.spread
+        lower, upper = float(target.limits[0].min()), float(target.limits[1].max())
+        if name == "identity":
+            return Link(lower=lower, upper=upper), np.diag(spread), centre
+        if name == "log" and not centre.any() and spread.all():
+            link = Link(name, loss.variance_power or 1.0, lower=lower or -np.inf, upper=upper)
+            return link, np.eye(width), np.log(spread)
+    raise SpecError(
+        f"This model can't be corrected under the {loss.spec.kind!r} loss, whose link is {name!r}. "
+        "That takes the identity, a log of a target that isn't centred, or one label's softmax."
+    )

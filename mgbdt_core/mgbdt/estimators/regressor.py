@@ -5,18 +5,15 @@ from typing import Any
 
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.convex import regularize
 from mgbdt.data.targets import Numbers
 from mgbdt.distributed import computed, lazy_on_dask
-from mgbdt.estimators.leaf_view import LayeredLeaves
 from mgbdt.estimators.supervised import SupervisedEstimator
-from mgbdt.interfaces.convex import HasLeaves, LeafView
 from mgbdt.types import HostArray
 
 
-class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, HasLeaves):
+class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
     """A multi-layered GBDT for one or many numeric targets."""
 
     saved_as = "regressor"
@@ -33,11 +30,6 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, HasL
         """R², averaged over the targets."""
         y, predicted, weights = computed(y, self.predict(X), sample_weight)
         return float(r2_score(y, predicted, sample_weight=weights))
-
-    def leaf_view(self) -> LeafView:
-        """The forests that the predictions are linear in, which `regularize` corrects."""
-        check_is_fitted(self)
-        return LayeredLeaves(self)
 
     def _fit(
         self, X: Any, y: Any, sample_weight: Any = None, *args: Any, **kwargs: Any

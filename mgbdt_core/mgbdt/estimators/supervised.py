@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY
 
+from sklearn.utils.validation import check_is_fitted
+
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.leaf_view import LayeredLeaves
 from mgbdt.estimators.supervised_settings import SupervisedSettings
+from mgbdt.interfaces.convex import HasLeaves, LeafView
 
 
 @estimator
-class SupervisedEstimator(MGBDTEstimator):
+class SupervisedEstimator(MGBDTEstimator, HasLeaves):
     """A multi-layered GBDT that predicts a target."""
 
     _: KW_ONLY
@@ -19,3 +23,8 @@ class SupervisedEstimator(MGBDTEstimator):
     second's probability."""
 
     _settings_type = SupervisedSettings
+
+    def leaf_view(self) -> LeafView:
+        """The forests that the scores are linear in, which `regularize` corrects."""
+        check_is_fitted(self)
+        return LayeredLeaves(self)

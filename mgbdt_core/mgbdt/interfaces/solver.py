@@ -9,11 +9,15 @@ from mgbdt.interfaces.convex import Problem, Values
 from mgbdt.specs import SolverSpec
 
 SpecType = TypeVar("SpecType", bound=SolverSpec)
-SolverTrait = Literal["squared", "l1", "l2", "tobit", "lasso", "box", "constraints"]
+SolverTrait = Literal["squared", "l1", "l2", "tobit", "lasso", "box", "linear", "constraints"]
 
 
 class SolverError(MGBDTError, RuntimeError):
     """A solve was infeasible, inaccurate or out of time."""
+
+
+class InfeasibleError(SolverError):
+    """No answer meets all the constraints."""
 
 
 class Solver(Component[SpecType]):
@@ -22,7 +26,8 @@ class Solver(Component[SpecType]):
     - `"squared"`, `"l1"`, `"l2"`, `"tobit"`: terms of that kind.
     - `"lasso"`: an L1 term on a variable itself, which is easier than on any expression.
     - `"box"`: limits on a variable's entries.
-    - `"constraints"`: the user's cvxpy constraints.
+    - `"linear"`: linear equalities and inequalities.
+    - `"constraints"`: any convex cvxpy constraints.
     """
 
     known_traits = get_args(SolverTrait)

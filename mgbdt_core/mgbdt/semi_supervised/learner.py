@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.convex.regularizing import solve_statement
-from mgbdt.convex.views import leaf_view
+from mgbdt.convex.solving import solve_statement
+from mgbdt.convex.views import plain_view
 from mgbdt.data.folds import Fold
 from mgbdt.errors import SpecError
 from mgbdt.estimators.growing import extra_trees, grow
@@ -48,12 +48,12 @@ class GraphLearner:
     def published(self) -> tuple[LeafView, bool]:
         """Trees on the labelled rows, with their leaves counted and solved over all rows."""
         model = self._supervised(np.flatnonzero(self.known), self._template(5))
-        return self._corrected(leaf_view(model), self._graphs(model)[0], 0.0), True
+        return self._corrected(plain_view(model), self._graphs(model)[0], 0.0), True
 
     def safe(self, folds: list[Fold]) -> tuple[LeafView, bool]:
         """The model, and whether the unlabelled rows had a part in it."""
         model = self._supervised(np.flatnonzero(self.known), self._template(1))
-        supervised = leaf_view(model)
+        supervised = plain_view(model)
         if self.known.all():
             return supervised, False
         graphs = self._graphs(model)
@@ -61,7 +61,7 @@ class GraphLearner:
         def trial(fold: Fold) -> Trial:
             # A graph that was shaped by the held-out labels would flatter itself.
             own = self._supervised(fold[0], self._template(1))
-            return Trial(fold, leaf_view(own).predict(self.inputs), self._graphs(own))
+            return Trial(fold, plain_view(own).predict(self.inputs), self._graphs(own))
 
         choice = choose(parallel_map(trial, folds), self.labels, self.weights)
         if choice is None:
@@ -71,7 +71,7 @@ class GraphLearner:
         spread = best.propagate(self.labels, self.weights * self.known, start)
         template = self._template(max(2, len(spread) // MAX_LEAVES), n_trees=50)
         key = self.key.child("regrown")
-        regrown = leaf_view(grow(template, self.inputs, spread, self.weights, key))
+        regrown = plain_view(grow(template, self.inputs, spread, self.weights, key))
         with suppress(IdleTreesError):
             regrown = self._corrected(regrown, best.graph, best.anchor)
         return regrown, True
@@ -96,7 +96,7 @@ class GraphLearner:
     def _graphs(self, model: Any) -> list[Any]:
         if not isinstance(self.graph, str):
             return [self.graph]
-        graphs, layers = [], leaf_view(model) if isinstance(model, HasLeaves) else None
+        graphs, layers = [], plain_view(model) if isinstance(model, HasLeaves) else None
         if self.graph in ("auto", "features"):
             graphs.append(self._plain_graph)
         if self.graph == "auto" and hasattr(model, "feature_importances_"):

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.convex import RegularizedModel, regularize, solve
-from mgbdt.convex.regularizing import observe
+from mgbdt.convex import RegularizedModel, regularize
+from mgbdt.convex.observing import observe
 from mgbdt.convex.views import leaf_view
-from mgbdt.estimators.growing import extra_trees
 from mgbdt.specs import RegularizerSpec
 from mgbdt.storage.saveable import dump_model, restore_model
 from mgbdt.testing.harness import (
@@ -24,10 +23,13 @@ N_ROWS = 120
 
 
 def check_regularizer(regularizer: Any) -> None:
-    """Raise `ConformanceError` unless a regularizer states a sound problem about a small forest.
+    """Raise `ConformanceError` unless a regularizer soundly corrects a small forest, and a small
+    classifier too if it has the trait `"links"`.
 
-    The forest's predictions lie within ±5.
+    Their three columns have no names, and the forest's predictions lie within ±5.
     """
+    from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingClassifier  # Slow to import.
+
     with subject(RegularizerSpec, regularizer) as spec:
         plugin, inputs = spec.build(), gaussian(N_ROWS, 3)
         inputs[1::10] = inputs[::10]  # Duplicates make the kernel singular.
@@ -36,23 +38,42 @@ def check_regularizer(regularizer: Any) -> None:
         ).astype(np.float64)
         labels[5::20] += 3
         y, exact = _target(plugin, labels)
-        model = extra_trees(8, 4, 1.0).set_params(random_state=0).fit(inputs[exact], labels[exact])
-        data = observe(leaf_view(model), inputs, y, plugin)
-        view = data.view
-        with unchanged("A regularizer", data.y, data.weights, view.values, view.predictions):
-            statement = plugin.state(data)
+        forest = ExtraTreesRegressor(8, min_samples_leaf=4, random_state=0)
+        _check_on(spec, forest.fit(inputs[exact], labels[exact]), inputs, y)
+        if plugin.supports("links"):
+            classifier = GradientBoostingClassifier(n_estimators=8, random_state=0)
+            _check_on(spec, classifier.fit(inputs, labels > 0), inputs, labels > 0)
 
-        sizes = {"change": len(view.values), "delta_z": len(view.values), "delta_y": N_ROWS}
+
+def _check_on(spec: RegularizerSpec, model: Any, inputs: HostArray, y: HostArray) -> None:
+    plugin = spec.build()
+    groups = inputs[:, 1] + inputs[:, 2] > 0 if plugin.supports("groups") else None
+    data = observe(leaf_view(model), inputs, y, [plugin], groups=groups)
+    table = data.table
+    with unchanged("A regularizer", data.y, data.weights, table.values, table.predictions):
+        statement = plugin.state(data) if plugin.has_objective else data.nearest(plugin.leaf_cost)
+        sizes = {"change": table.values.size, "delta_z": table.values.size, "delta_y": N_ROWS}
         for name, size in sizes.items():
             part = getattr(statement, name)
             require(part is None or part.size == size, f"{name} must have {size} entries.")
-        require(statement.problem.scale > 0, "A problem's scale must be positive.")
-        require(statement.change.nodes, "The change of the leaves must depend on an unknown.")
-        stated = view.predicted(statement.change).at(solve(statement.problem))
-        fixed = regularize(model, inputs, y, spec)
-        require_close(fixed.predict(inputs), stated, "The same rows must give the same problem.")
-        restored: RegularizedModel = restore_model(through_file(dump_model(fixed)))
-        require_close(restored.predict(inputs), stated, "The result must survive saving.")
+        for each in plugin.constrain(data, statement.change):
+            is_labelled = each.labels is None or isinstance(each.labels, str)
+            require(
+                is_labelled or len(each.labels) == each.expression.size,
+                "A constraint needs one label, or one for each entry.",
+            )
+    require(statement.problem.scale > 0, "A problem's scale must be positive.")
+    require(statement.change.nodes, "The change of the leaves must depend on an unknown.")
+
+    fixed, again = (regularize(model, inputs, y, spec, groups=groups) for _ in range(2))
+    scores = fixed.leaf_view().predict(inputs)
+    require_close(
+        again.leaf_view().predict(inputs), scores, "The same rows must give the same problem."
+    )
+    for row in fixed.report_.constraints:
+        require(row.lower - 1e-4 <= row.after <= row.upper + 1e-4, f"{row.constraint} must hold.")
+    restored: RegularizedModel = restore_model(through_file(dump_model(fixed)))
+    require_close(restored.leaf_view().predict(inputs), scores, "The result must survive saving.")
 
 
 def _target(plugin: Any, labels: HostArray) -> tuple[HostArray, HostArray]:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mgbdt.convex import Box, Expression, Matrix, Problem, SolverError, Term, solve
+from mgbdt.convex import SolverError, solve
+from mgbdt.interfaces.convex import Box, Constraint, Expression, Matrix, Problem, Term
 from mgbdt.specs import SolverSpec
 from mgbdt.testing.harness import ConformanceError, require, require_close, subject, unchanged
 from mgbdt.types import HostArray
@@ -28,8 +29,9 @@ def check_solver(solver: Any) -> None:
                     _check_optimum(spec, f"{name}, at scale {scale:g},", problem, unknown, best)
                     n_solved += 1
         require(n_solved, "A solver must declare the trait 'squared'.")
-        if {"squared", "constraints"} <= traits:
-            _check_infeasible(spec)
+        for problem in _infeasible():
+            if problem.needs <= traits:
+                _check_infeasible(spec, problem)
 
 
 def _check_optimum(
@@ -46,9 +48,14 @@ def _check_optimum(
     require_close(unknown.at(values), best, f"{name} must give its optimum.", 2e-2)
 
 
-def _check_infeasible(spec: SolverSpec) -> None:
+def _infeasible() -> Iterator[Problem]:
     x = Expression.unknown(3)
-    problem = Problem((Term.of("squared", x),), 1.0, (), lambda of: [of(x) >= 1, of(x) <= 0])
+    terms = (Term.of("squared", x),)
+    yield Problem(terms, 1.0, (), lambda of: [of(x) >= 1, of(x) <= 0])
+    yield Problem(terms, 1.0, linear=(Constraint.of("a", x, 1), Constraint.of("b", x.sum(), 0, 2)))
+
+
+def _check_infeasible(spec: SolverSpec, problem: Problem) -> None:
     try:
         solve(problem, spec)
     except SolverError:
@@ -85,6 +92,12 @@ def _problems(scale: float) -> Iterator[tuple[str, Problem, Expression, HostArra
     box = Box(x.variable, floor, np.full(N_UNKNOWNS, np.inf))
     yield "A box", replace(pressed, boxes=(box,)), x, best
     yield "A constraint", replace(pressed, constraints=lambda of: [of(x) >= floor]), x, best
+    # The first two rows are equal, the next two are pressed against, and the rest have room.
+    rows, at_best = np.arange(N_ROWS), dense @ best
+    least, most = at_best - scale * (rows > 2), at_best + scale * ((rows == 2) | (rows > 3))
+    limited = (Constraint.of("rows", fit + scale, least + scale, most + scale),)
+    pulled = balanced(scale * (dense[0] - dense[2] + dense[3]))
+    yield "Linear constraints", replace(pulled, linear=limited), x, best
 
 
 def _slope(term: Term, entries: HostArray) -> HostArray:

@@ -15,16 +15,25 @@ from mgbdt.interfaces.convex import (
     Statement,
     Term,
 )
+from mgbdt.interfaces.convex.promises import require_all_trees
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.specs import RegularizerSpec
 from mgbdt.types import HostArray
 
 
 class BoundsSpec(RegularizerSpec):
+    """The prediction stays within a range, for every input."""
+
     kind: Literal["bounds"] = "bounds"
     lower: float | None = None
+    """The least prediction."""
     upper: float | None = None
+    """The greatest prediction."""
+    clip: bool = True
+    """Clip the prediction, which loses nothing. If not, the leaves alone keep to the range, which
+    costs some accuracy and lets `to_library` write the model back."""
     leaf_cost: PositiveFloat = 0.01
+    """Without `clip`, the cost of changing the leaves."""
 
     @model_validator(mode="after")
     def _is_a_range(self) -> Self:
@@ -36,17 +45,26 @@ class BoundsSpec(RegularizerSpec):
 
 
 class Bounds(Regularizer[BoundsSpec]):
-    """Gives each tree a share of the range and keeps its leaves inside, so that any sum is too.
+    """Clips the prediction, or gives each tree a share of the range and keeps its leaves inside.
 
-    Within that, the predictions stay as near as they can to the model's own, clipped.
+    Within those shares, the predictions stay as near as they can to the model's own, clipped.
     """
 
     spec_type = BoundsSpec
-    traits = frozenset({"every_input"})
+    traits = frozenset({"links", "leaves", "no_target"})
+
+    @property
+    def has_objective(self) -> bool:
+        return not self.spec.clip
+
+    def limits(self) -> tuple[float, float]:
+        lower, upper = self.spec.lower, self.spec.upper
+        return -np.inf if lower is None else lower, np.inf if upper is None else upper
 
     def state(self, data: Observations) -> Statement:
+        require_all_trees(data.table, "The regularizer 'bounds'")
         view = data.view
-        lower, upper = self._safe_range(view)
+        lower, upper = self._safe_range(view, *map(data.link.score_of, self.limits()))
         starts, sizes = view.table.offsets[:-1], np.diff(view.table.offsets)
         typical = view.values[view.table.leaves].mean(axis=0)
         mean = view.base + typical.sum()
@@ -69,15 +87,13 @@ class Bounds(Regularizer[BoundsSpec]):
         problem = Problem(terms, data.spread, (Box(delta_z.variable, *limits),))
         return Statement(problem, change, delta_z=delta_z)
 
-    def _safe_range(self, view: KernelView) -> tuple[float, float]:
+    def _safe_range(self, view: KernelView, lower: float, upper: float) -> tuple[float, float]:
         """The bounds, less the most that summing the leaves in float32 can add."""
-        lower = -np.inf if self.spec.lower is None else self.spec.lower
-        upper = np.inf if self.spec.upper is None else self.spec.upper
         extremes = np.maximum.reduceat(abs(view.values), view.table.offsets[:-1])
         reach = abs(view.base) + extremes.sum()
         size = reach + abs(np.clip(0, lower, upper))
         margin = (view.n_trees + 8) * size * 2.0**-23
-        if 2 * margin >= upper - lower:
+        if not 2 * margin < upper - lower:
             raise SpecError(
                 f"These bounds are closer than float32 leaves can keep: {2 * margin:g}."
             )

@@ -13,16 +13,23 @@ from mgbdt_plugins.regularizers.general import CorrectionSpec, corrected
 
 
 class CensoredSpec(CorrectionSpec):
+    """The general problem, for targets that are known only to lie in an interval."""
+
     kind: Literal["censored"] = "censored"
     label_cost: NonNegativeFloat = 0.2
+    """C₁, the cost of changing labels."""
     leaf_cost: NonNegativeFloat = 0.2
+    """C₂, the cost of changing leaves."""
     censored_cost: NonNegativeFloat = 3.0
     """C₄, on how far a prediction lies outside a censored row's interval."""
 
 
 class TobitSpec(RegularizerSpec):
+    """The normal likelihood of targets that are known only to lie in an interval."""
+
     kind: Literal["tobit"] = "tobit"
     leaf_cost: PositiveFloat = 0.3
+    """The cost of changing leaves."""
     sigma: PositiveFloat | None = None
     """The noise's standard deviation. The default is the likeliest for the model's residuals."""
 

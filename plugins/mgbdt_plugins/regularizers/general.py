@@ -6,39 +6,60 @@ from typing import Literal
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
+from mgbdt.errors import SpecError
 from mgbdt.interfaces.convex import Expression, Norm, Observations, Problem, Statement, Term
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.specs import RegularizerSpec
 
 
 class CorrectionSpec(RegularizerSpec):
+    """The settings of the slides' problem."""
+
     correct: Literal["auto", "labels", "leaves", "both"] = "auto"
     """Δy, Δz or both. `"auto"` takes both, or Δz alone for a model without Δy."""
     label_cost: NonNegativeFloat = 1.0
-    """C₁."""
+    """C₁, the cost of changing labels."""
     leaf_cost: NonNegativeFloat = 1.0
-    """C₂."""
+    """C₂, the cost of changing leaves."""
     residual_cost: PositiveFloat = 1.0
-    """C₃."""
+    """C₃, the cost of the residuals."""
     norm: Norm = "squared"
+    """How each of the three is measured."""
     label_norm: Norm | None = None
-    """In place of `norm` for Δy, as the next two are for Δz and ν."""
+    """In place of `norm` for Δy."""
     leaf_norm: Norm | None = None
+    """In place of `norm` for Δz."""
     residual_norm: Norm | None = None
+    """In place of `norm` for ν."""
 
 
 class GeneralSpec(CorrectionSpec):
+    """Fit y more closely, at a cost for changing the labels and the leaves."""
+
     kind: Literal["general"] = "general"
 
 
 class General(Regularizer[GeneralSpec]):
+    """Under a link, ν² is the model's own loss, and only the leaves are corrected."""
+
     spec_type = GeneralSpec
+    traits = frozenset({"links"})
 
     def state(self, data: Observations) -> Statement:
-        norm, cost = self.spec.residual_norm or self.spec.norm, self.spec.residual_cost
+        spec = self.spec
+        norm, cost = spec.residual_norm or spec.norm, spec.residual_cost
+        if not data.link.is_plain:
+            if norm != "squared" or spec.correct in ("labels", "both"):
+                raise SpecError(
+                    "A classifier, or a model with a link, has no Δy, and its loss is ν²."
+                )
+            delta_z, change, _ = data.leaf_change()
+            penalty = Term.of(spec.leaf_norm or spec.norm, delta_z, weight=spec.leaf_cost)
+            problem = Problem((penalty, data.misfit(change, cost)), data.spread)
+            return Statement(problem, change, delta_z=data.table.directions @ delta_z)
 
         def errors(fit: Expression) -> list[Term]:
-            return [Term.of(norm, fit, data.y, weight=cost, row_weights=data.weights)]
+            return [Term.of(norm, fit, *data.best_scores(), weight=cost, row_weights=data.weights)]
 
         return corrected(self.spec, data, errors)
 

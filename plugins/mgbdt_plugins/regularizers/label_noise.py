@@ -17,6 +17,8 @@ UNCHANGED = 1e-3
 
 
 class LabelNoiseSpec(RegularizerSpec):
+    """Find and repair wrong labels."""
+
     kind: Literal["label_noise"] = "label_noise"
     threshold: PositiveFloat = 2.0
     """A label moves once it is this many robust standard deviations from its neighbours'."""

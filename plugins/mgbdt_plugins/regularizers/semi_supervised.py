@@ -12,12 +12,15 @@ from mgbdt.specs import RegularizerSpec
 
 
 class SemiSupervisedSpec(RegularizerSpec):
+    """Smooth the predictions along a graph that includes unlabelled rows."""
+
     kind: Literal["semi_supervised"] = "semi_supervised"
     smoothing: NonNegativeFloat = 0.01
-    """C."""
+    """C, the cost of a difference between neighbours."""
     anchor: NonNegativeFloat = 0.0
     """μ: the cost of moving an unlabelled row from the model's prediction. The slides have none."""
     neighbours: PositiveInt = 7
+    """How many rows each is joined to, if no graph is given."""
 
 
 class SemiSupervised(Regularizer[SemiSupervisedSpec]):

@@ -9,37 +9,57 @@ from mgbdt.interfaces.convex import Problem, Values
 from mgbdt.interfaces.solver import Solver, SolverTrait
 from mgbdt.specs import SolverSpec
 
-CONES: frozenset[SolverTrait] = frozenset({"squared", "lasso", "l1", "l2", "box", "constraints"})
+CONES: frozenset[SolverTrait] = frozenset(
+    {"squared", "lasso", "l1", "l2", "box", "linear", "constraints"}
+)
+AIM = 1e-4
+"""An interior point's error in the unknowns is about the root of its error in the objective."""
 
 
 class ScsSpec(SolverSpec):
+    """SCS, a first-order conic solver."""
+
     kind: Literal["scs"] = "scs"
     tolerance: PositiveFloat = 1e-6
+    """The error to allow, in a problem that is scaled to a size near 1."""
     max_iterations: PositiveInt = 100_000
+    """The most iterations."""
     time_limit: PositiveFloat = 3600.0
-    """In seconds."""
+    """The most seconds for one solve."""
 
 
 class OsqpSpec(SolverSpec):
+    """OSQP, a first-order solver of quadratic programs."""
+
     kind: Literal["osqp"] = "osqp"
     tolerance: PositiveFloat = 1e-7
+    """The error to allow, in a problem that is scaled to a size near 1."""
     max_iterations: PositiveInt = 100_000
+    """The most iterations."""
     time_limit: PositiveFloat = 3600.0
+    """The most seconds for one solve."""
 
 
 class ClarabelSpec(SolverSpec):
+    """Clarabel, an interior-point conic solver."""
+
     kind: Literal["clarabel"] = "clarabel"
     tolerance: PositiveFloat = 1e-7
+    """The error to allow, in a problem that is scaled to a size near 1."""
     max_iterations: PositiveInt = 200
+    """The most iterations."""
     time_limit: PositiveFloat = 3600.0
+    """The most seconds for one solve."""
 
 
 class EcosSpec(SolverSpec):
-    """ECOS has no time limit."""
+    """ECOS, an interior-point conic solver. It has no time limit."""
 
     kind: Literal["ecos"] = "ecos"
     tolerance: PositiveFloat = 1e-6
+    """The error to allow, in a problem that is scaled to a size near 1."""
     max_iterations: PositiveInt = 200
+    """The most iterations."""
 
 
 SpecType = TypeVar("SpecType", bound=SolverSpec)
@@ -48,6 +68,8 @@ SpecType = TypeVar("SpecType", bound=SolverSpec)
 class ConicSolver(Solver[SpecType]):
     traits = CONES
     max_entries = 20_000_000
+    aims_higher = False
+    """It aims at `AIM` times its tolerance, and calls an answer that only meets it inaccurate."""
 
     @abstractmethod
     def options(self) -> dict[str, Any]:
@@ -57,7 +79,7 @@ class ConicSolver(Solver[SpecType]):
         self.import_library()
         from mgbdt_solvers.conic.translation import Translation  # cvxpy is slow to import.
 
-        return Translation(problem).solve(self.spec.kind, self.options())
+        return Translation(problem).solve(self.spec.kind, self.options(), self.aims_higher)
 
 
 class Scs(ConicSolver[ScsSpec]):
@@ -79,7 +101,7 @@ class Osqp(ConicSolver[OsqpSpec]):
 
     spec_type = OsqpSpec
     library = "osqp"
-    traits = frozenset({"squared", "box", "constraints"})
+    traits = frozenset({"squared", "box", "linear", "constraints"})
     max_coupling = 4_000
     priority = 10
 
@@ -97,10 +119,14 @@ class Clarabel(ConicSolver[ClarabelSpec]):
     library = "clarabel"
     max_coupling = 6_000
     priority = 30
+    aims_higher = True
 
     def options(self) -> dict[str, Any]:
+        names = ("tol_gap_abs", "tol_gap_rel", "tol_feas")
         return {
-            **dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], self.spec.tolerance),
+            **dict.fromkeys(names[:2], AIM * self.spec.tolerance),
+            "tol_feas": self.spec.tolerance,
+            **{f"reduced_{name}": self.spec.tolerance for name in names},
             "max_iter": self.spec.max_iterations,
             "time_limit": self.spec.time_limit,
             "max_threads": 1,  # Rounding depends on the count.
@@ -112,9 +138,12 @@ class Ecos(ConicSolver[EcosSpec]):
     spec_type = EcosSpec
     library = "ecos"
     max_coupling = 2_000
+    aims_higher = True
 
     def options(self) -> dict[str, Any]:
+        names = ("abstol", "reltol", "feastol")
         return {
-            **dict.fromkeys(["abstol", "reltol", "feastol"], self.spec.tolerance),
+            **dict.fromkeys(names, AIM * self.spec.tolerance),
+            **{f"{name}_inacc": self.spec.tolerance for name in names},
             "max_iters": self.spec.max_iterations,
         }

@@ -7,7 +7,7 @@ import numpy as np
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces.convex import Expression, ExpressionGraph, Problem, Term, Values, Variable
-from mgbdt.interfaces.solver import SolverError
+from mgbdt.interfaces.solver import InfeasibleError, SolverError
 from mgbdt.types import HostArray
 
 _INFEASIBLE = "the problem is infeasible: no correction meets all the constraints"
@@ -26,6 +26,8 @@ class Translation:
         for box in problem.boxes:
             symbol = self.lift(Expression((box.variable,), np.zeros(box.variable.size)))
             self._confine(symbol, box.lower, box.upper)
+        for limited in problem.linear:
+            self._confine(self.lift(limited.expression), limited.lower, limited.upper)
         if problem.constraints is not None:
             stated = problem.constraints(self.lift)
             if not all(isinstance(item, cp.Constraint) and item.is_dcp() for item in stated):
@@ -46,7 +48,7 @@ class Translation:
         [linear] = graph.evaluate(self._symbols, lambda step, symbol: step.lifted(symbol, self))
         return linear + cp.Constant(expression.constant)
 
-    def solve(self, name: str, options: dict[str, Any]) -> Values:
+    def solve(self, name: str, options: dict[str, Any], aims_higher: bool) -> Values:
         # These are the steps of cvxpy's `solve`, which would only warn of an inaccurate answer.
         try:
             data, chain, inverse = self._model.get_problem_data(name.upper(), solver_opts=options)
@@ -54,12 +56,15 @@ class Translation:
         except cp.SolverError as error:
             raise SolverError(f"The solver {name!r} failed: {error}") from error
         answer = chain.invert(raw, inverse)
-        if answer.status != cp.OPTIMAL:
+        if answer.status != cp.OPTIMAL and not (
+            aims_higher and answer.status == cp.OPTIMAL_INACCURATE
+        ):
             cause = _CAUSES.get(answer.status) or (
                 f"it stopped with an inaccurate answer ({_own_status(raw) or answer.status}). "
                 "Raise its time_limit, max_iterations or tolerance, or try another solver"
             )
-            raise SolverError(f"The solver {name!r} failed: {cause}.")
+            kind = InfeasibleError if cause == _INFEASIBLE else SolverError
+            raise kind(f"The solver {name!r} failed: {cause}.")
         return {
             node: np.reshape(answer.primal_vars.get(symbol.id, np.zeros(node.size)), node.size)
             for node, symbol in self._symbols.items()

@@ -39,15 +39,14 @@ class Proximity:
         return np.asarray(np.clip(result, self._lower, self._upper))
 
 
-def proximal(smooth: Smooth, problem: Problem, tolerance: float) -> HostArray:
+def proximal(smooth: Smooth, problem: Problem, goal: float, start: HostArray) -> HostArray:
     nearest = Proximity(smooth, problem)
-    point = ahead = nearest(np.zeros(smooth.size), 0.0)
+    point = ahead = nearest(start, 0.0)
     entries = entries_ahead = smooth.forward(point)
-    step, momentum, goal = 1.0, 1.0, None
+    step, momentum = 1.0, 1.0
     while True:
         here = smooth.local(entries_ahead)
         gradient = smooth.backward(here.slopes)
-        goal = goal or smooth.goal(gradient, tolerance)
         while True:
             new = nearest(ahead - step * gradient, step)
             move, new_entries = new - ahead, smooth.forward(new)

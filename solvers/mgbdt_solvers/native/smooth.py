@@ -1,12 +1,13 @@
 """The smooth terms of a problem, as a function of one flat vector."""
 
 from collections.abc import Sequence
+from copy import copy
 from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
 
-from mgbdt.interfaces.convex import ExpressionGraph, Problem, Values
+from mgbdt.interfaces.convex import ExpressionGraph, Problem, Term, Values
 from mgbdt.interfaces.solver import SolverError
 from mgbdt.runtime.threads import check_cancelled
 from mgbdt.types import HostArray
@@ -40,14 +41,20 @@ class Local(NamedTuple):
 
 class Smooth:
     def __init__(self, problem: Problem, budget: Budget) -> None:
-        self._terms = [term for term in problem.terms if term.is_smooth]
-        self._graph = ExpressionGraph([term.linear for term in self._terms])
+        self.terms = [term for term in problem.terms if term.is_smooth]
+        self._graph = ExpressionGraph([term.linear for term in self.terms])
         self._budget = budget
         self.size = 0
         self.places = {}
         for variable in problem.graph.variables:
             self.places[variable] = slice(self.size, self.size + variable.size)
             self.size += variable.size
+
+    def over(self, terms: Sequence[Term]) -> "Smooth":
+        """Other terms, with the same unknowns and budget."""
+        other = copy(self)
+        other.terms, other._graph = list(terms), ExpressionGraph([term.linear for term in terms])
+        return other
 
     def split(self, point: HostArray) -> Values:
         return {variable: point[place] for variable, place in self.places.items()}
@@ -64,11 +71,12 @@ class Smooth:
         return gradient
 
     def local(self, entries: Sequence[HostArray]) -> Local:
-        parts = [term.derivatives(own) for term, own in zip(self._terms, entries, strict=True)]
+        parts = [term.derivatives(own) for term, own in zip(self.terms, entries, strict=True)]
         return Local(sum(p[0] for p in parts), [p[1] for p in parts], [p[2] for p in parts])
 
-    def goal(self, first_gradient: HostArray, tolerance: float) -> float:
+    def goal(self, start: HostArray, tolerance: float) -> float:
         """The size of gradient that counts as solved."""
+        first_gradient = self.backward(self.local(self.forward(start)).slopes)
         floor = NEGLIGIBLE * np.sqrt(self.size)
         return float(max(tolerance * np.linalg.norm(first_gradient), floor))
 

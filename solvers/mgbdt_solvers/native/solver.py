@@ -2,35 +2,46 @@
 
 from typing import Literal
 
+import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
 from mgbdt.interfaces.convex import Problem, Values
 from mgbdt.interfaces.solver import Solver
 from mgbdt.specs import SolverSpec
+from mgbdt_solvers.native.multipliers import multipliers
 from mgbdt_solvers.native.newton import newton
-from mgbdt_solvers.native.proximal import proximal
+from mgbdt_solvers.native.proximal import Proximity, proximal
 from mgbdt_solvers.native.smooth import Budget, Smooth
 
 
 class NativeSpec(SolverSpec):
+    """A matrix-free solver, for problems of any size."""
+
     kind: Literal["native"] = "native"
     tolerance: PositiveFloat = 1e-7
     """Stop when the gradient has shrunk to this share of its first size."""
     max_iterations: PositiveInt = 100_000
     """An iteration is one product with the operators and one with their adjoints."""
     time_limit: PositiveFloat = 3600.0
-    """In seconds."""
+    """The most seconds for one solve."""
 
 
 class Native(Solver[NativeSpec]):
-    """Newton-CG for smooth problems; accelerated proximal gradient with a lasso or a box."""
+    """Newton-CG for smooth problems; accelerated proximal gradient with a lasso or a box.
+
+    Linear constraints are met by the method of multipliers, around either.
+    """
 
     spec_type = NativeSpec
-    traits = frozenset({"squared", "tobit", "lasso", "box"})
+    traits = frozenset({"squared", "tobit", "lasso", "box", "linear"})
     priority = 100
 
     def solve(self, problem: Problem) -> Values:
         smooth = Smooth(problem, Budget(self.spec.max_iterations, self.spec.time_limit))
+        if problem.linear:
+            return smooth.split(multipliers(smooth, problem, self.spec.tolerance))
+        start = Proximity(smooth, problem)(np.zeros(smooth.size), 0.0)
+        goal = smooth.goal(start, self.spec.tolerance)
         if problem.needs <= {"squared", "tobit"}:
-            return smooth.split(newton(smooth, self.spec.tolerance))
-        return smooth.split(proximal(smooth, problem, self.spec.tolerance))
+            return smooth.split(newton(smooth, goal, start))
+        return smooth.split(proximal(smooth, problem, goal, start))

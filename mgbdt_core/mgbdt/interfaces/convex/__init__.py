@@ -4,12 +4,14 @@ from mgbdt.interfaces.convex.expressions import Expression, ExpressionGraph, Val
 from mgbdt.interfaces.convex.kernel import KernelView
 from mgbdt.interfaces.convex.leaf_table import LeafTable
 from mgbdt.interfaces.convex.leaves import ForestLeaves, HasLeaves, LeafView
+from mgbdt.interfaces.convex.link import Link
 from mgbdt.interfaces.convex.operators import Matrix, Operator
-from mgbdt.interfaces.convex.problem import Box, Norm, Problem, Term
+from mgbdt.interfaces.convex.problem import Box, Constraint, Norm, Problem, Term
 from mgbdt.interfaces.convex.statement import Observations, Statement
 
 __all__ = [
     "Box",
+    "Constraint",
     "Expression",
     "ExpressionGraph",
     "ForestLeaves",
@@ -17,6 +19,7 @@ __all__ = [
     "KernelView",
     "LeafTable",
     "LeafView",
+    "Link",
     "Matrix",
     "Norm",
     "Observations",

@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
-from mgbdt.interfaces.convex.operators import Copy, Diagonal, Matrix, Operator
+from mgbdt.interfaces.convex.operators import Copy, Diagonal, Matrix, Operator, indicators
 from mgbdt.types import HostArray
 
 
@@ -32,7 +33,11 @@ Values: TypeAlias = Mapping[Variable, HostArray]
 
 @dataclass(frozen=True, eq=False)
 class Expression:
-    """A vector: `constant` plus the sum of `nodes`. Build one with +, -, *, [] and `map`."""
+    """A vector: `constant` plus the sum of `nodes`.
+
+    It behaves as a NumPy vector under `+`, `-`, `*`, `/`, `[]`, `matrix @`, `sum` and `mean`,
+    wherever the result is affine.
+    """
 
     nodes: tuple[Node, ...]
     constant: HostArray
@@ -41,10 +46,12 @@ class Expression:
 
     @classmethod
     def unknown(cls, size: int) -> "Expression":
+        """A new vector for the solver to find."""
         return cls((Variable(size),), np.zeros(size))
 
     @classmethod
     def fixed(cls, values: HostArray) -> "Expression":
+        """A vector that is known."""
         return cls((), values)
 
     @property
@@ -76,18 +83,50 @@ class Expression:
         return np.asarray(self.constant + graph.forward(known)[0])
 
     def __add__(self, other: "Expression | ArrayLike") -> "Expression":
-        if isinstance(other, Expression):
-            return Expression(self.nodes + other.nodes, self.constant + other.constant)
-        return Expression(self.nodes, self.constant + np.asarray(other))
+        if not isinstance(other, Expression):
+            other = Expression.fixed(np.atleast_1d(np.asarray(other, float)))
+        constant = self.constant + other.constant
+        return Expression(self._like(constant).nodes + other._like(constant).nodes, constant)
 
     def __mul__(self, factors: ArrayLike) -> "Expression":
-        return self.map(Diagonal(np.broadcast_to(np.asarray(factors, float), self.size)))
+        wide = np.broadcast_arrays(np.asarray(factors, float), self.constant)[0]
+        return self._like(wide).map(Diagonal(wide))
 
-    def __sub__(self, other: "Expression | HostArray | float") -> "Expression":
-        return self + other * -1.0
+    def __truediv__(self, divisors: ArrayLike) -> "Expression":
+        return self * (1 / np.asarray(divisors, float))
 
-    def __getitem__(self, rows: HostArray) -> "Expression":
-        return self if rows.all() else self.map(Matrix.selecting(rows))
+    def __neg__(self) -> "Expression":
+        return self * -1.0
+
+    def __sub__(self, other: "Expression | ArrayLike") -> "Expression":
+        return self + -(other if isinstance(other, Expression) else np.asarray(other, float))
+
+    def __rsub__(self, other: ArrayLike) -> "Expression":
+        return -self + other
+
+    def __rmatmul__(self, matrix: Any) -> "Expression":
+        rows = matrix if sparse.issparse(matrix) else np.atleast_2d(matrix)
+        return self.map(Matrix(sparse.csr_array(rows, dtype=np.float64)))
+
+    def __getitem__(self, index: Any) -> "Expression":
+        every = np.arange(self.size)
+        if np.array_equal(places := np.atleast_1d(every[index]), every):
+            return self
+        if places.ndim > 1:
+            raise IndexError(f"An expression is a vector, and can't take the shape {places.shape}.")
+        return self.map(Matrix(indicators(places[:, None], self.size)))
+
+    def sum(self) -> "Expression":
+        return self.__rmatmul__(np.ones(self.size))
+
+    def mean(self) -> "Expression":
+        return self.sum() / self.size
+
+    def _like(self, vector: HostArray) -> "Expression":
+        """Repeat a single entry, as NumPy broadcasts it."""
+        if vector.ndim != 1:
+            raise ValueError(f"An expression is a vector, and can't take the shape {vector.shape}.")
+        return self if len(vector) == self.size else self[np.zeros(len(vector), np.intp)]
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -116,9 +155,13 @@ class ExpressionGraph:
             for output in self.outputs
         ]
 
-    def backward(self, gradients: Sequence[HostArray]) -> dict[Variable, HostArray]:
+    def backward(
+        self,
+        gradients: Sequence[Any],
+        apply: Callable[[Operator, Any], Any] = lambda operator, vector: operator.adjoint(vector),
+    ) -> dict[Variable, Any]:
         """The adjoint of `forward`."""
-        pulled: dict[Node, HostArray] = {}
+        pulled: dict[Node, Any] = {}
 
         def pull(nodes: tuple[Node, ...], gradient: HostArray) -> None:
             for node in nodes:
@@ -127,7 +170,7 @@ class ExpressionGraph:
         for output, gradient in zip(self.outputs, gradients, strict=True):
             pull(output.nodes, gradient)
         for step in reversed(self.steps):
-            pull(step.inputs, step.operator.adjoint(pulled.pop(step)))
+            pull(step.inputs, apply(step.operator, pulled.pop(step)))
         return {variable: pulled[variable] for variable in self.variables}
 
 

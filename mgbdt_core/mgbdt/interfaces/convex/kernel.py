@@ -11,8 +11,8 @@ from scipy.sparse.linalg import LinearOperator
 from mgbdt.errors import SpecError
 from mgbdt.interfaces.convex.expressions import Expression
 from mgbdt.interfaces.convex.leaf_table import LeafTable
-from mgbdt.interfaces.convex.leaves import Averaging, Boosted
-from mgbdt.interfaces.convex.operators import Boosting, Matrix, Operator, indicators
+from mgbdt.interfaces.convex.leaves import Averaging, Boosted, ForestLeaves
+from mgbdt.interfaces.convex.operators import Boosting, LeafSums, Matrix, Operator, indicators
 from mgbdt.types import HostArray
 
 LABELS_ADVICE = (
@@ -24,6 +24,8 @@ LABELS_ADVICE = (
 
 @dataclass(frozen=True, eq=False)
 class KernelView:
+    """The slides' Φ, L and K, for one target of a `LeafTable`."""
+
     table: LeafTable
     weights: HostArray
     """How much each row's label counts in its leaves. Zero for a row that has none."""
@@ -35,7 +37,7 @@ class KernelView:
 
     @property
     def n_trees(self) -> int:
-        return len(self.table.offsets) - 1
+        return self.table.n_trees
 
     @property
     def values(self) -> HostArray:
@@ -54,19 +56,21 @@ class KernelView:
     @cached_property
     def base(self) -> float:
         """The part of the prediction that isn't in the leaves."""
-        forest = getattr(self.table.model, "forest", None)
-        if forest is not None:
-            return float(forest.base[self.target])
+        model = self.table.model
+        if isinstance(model, ForestLeaves):
+            return float((model.forest.base @ model.readout)[self.target])
         return float(np.median(self.predictions - self.members.product(self.values)))
 
     @cached_property
-    def members(self) -> Matrix:
+    def members(self) -> LeafSums:
         """Leaf values to predictions."""
-        return Matrix(indicators(self.table.leaves, len(self.values)))
+        return LeafSums(self.table.leaves, len(self.values))
 
     @cached_property
     def masses(self) -> HostArray:
         """Each leaf's weight: the slides' nⱼ."""
+        if self.counts is None:
+            return self.members.adjoint(self.weights)
         return np.asarray(self._draws.T @ self.weights)
 
     @cached_property

@@ -1,18 +1,22 @@
-"""Fitted models, seen as linear in their leaf values."""
+"""`LeafView`: a fitted model, seen as linear in its leaf values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
 from mgbdt.data.reader import Reader
 from mgbdt.forest import Forest
+from mgbdt.interfaces.convex.link import Link
 from mgbdt.runtime import available_threads
 from mgbdt.specs import Spec
 from mgbdt.types import HostArray, State
+
+Signs: TypeAlias = Mapping[int, Sequence[int]]
+"""For some columns, whether the scores rise (1) or fall (-1): one sign, or one for each score."""
 
 
 class Averaging(Spec):
@@ -22,6 +26,8 @@ class Averaging(Spec):
 
 
 class Boosted(Spec):
+    """Each leaf is `learning_rate * Σ w·r / (Σ w + l2)`, for the earlier trees' residuals r."""
+
     kind: Literal["boosted"] = "boosted"
     learning_rate: PositiveFloat
     l2: NonNegativeFloat
@@ -29,36 +35,57 @@ class Boosted(Spec):
 
 @dataclass(frozen=True)
 class Block:
+    """One of a model's forests, on some rows."""
+
     forest: Forest
     inputs: HostArray
     gain: HostArray
-    """Shape (outputs, targets): the change in the prediction per unit of the forest's outputs."""
+    """Shape (outputs, scores): the change in the scores per unit of the forest's outputs."""
+    places: HostArray
+    """For each of the table's columns, the one input that depends on it and holds it as a number,
+    or -1 if there is no such input."""
+    signs: Sequence[int] | None = None
+    """For each input, whether the forest was grown to rise (1) or fall (-1) with it, or not (0)."""
 
 
 class LeafView(ABC):
     """A fitted model, as forests whose leaves reach its scores linearly."""
 
+    link: Link
+    monotone: Signs
+    """What the model promises, which every correction keeps."""
     estimator: Any = None
     """The mgbdt estimator that holds the forests, if one does."""
     rule: Averaging | Boosted | None = None
     """How labels became leaves, by the model's settings."""
     bootstrap_counts: Callable[[], Iterator[HostArray]] | None = None
     is_complete = True
-    """Nothing but its leaves, and a constant, reaches the prediction."""
+    """Nothing but its leaves, and a constant, reaches the scores."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> Sequence[str | int]:
+        """The names of the table's columns, or their positions if they have none."""
 
     @abstractmethod
     def predict(self, X: Any) -> HostArray:
-        """float64, of shape (rows, targets)."""
+        """The scores, before the link: float64, of shape (rows, scores)."""
 
     @abstractmethod
     def representation(self, X: Any) -> HostArray:
         """The rows as the model sees them, for finding neighbours."""
 
     @abstractmethod
-    def blocks(self, X: Any) -> Sequence[Block]: ...
+    def blocks(self, X: Any) -> Sequence[Block]:
+        """The forests, with what each sees of these rows."""
 
     @abstractmethod
-    def with_values(self, values: Sequence[HostArray]) -> "LeafView": ...
+    def with_values(self, values: Sequence[HostArray]) -> "LeafView":
+        """A copy with other leaves in each block's forest."""
+
+    @abstractmethod
+    def promising(self, lower: float, upper: float, monotone: Signs) -> "LeafView":
+        """A copy whose predictions are clipped to these limits, and which records `monotone`."""
 
     @abstractmethod
     def state(self) -> State: ...
@@ -66,26 +93,66 @@ class LeafView(ABC):
 
 @dataclass(frozen=True, eq=False)
 class ForestLeaves(LeafView):
+    """One forest, which reads tables as its own library does."""
+
     forest: Forest
     reader: Reader
     rule: Averaging | Boosted | None = None
     bootstrap_counts: Callable[[], Iterator[HostArray]] | None = None
+    link: Link = field(default_factory=Link)
+    scale: float = 1.0
+    """The scores are this many times the forest's outputs."""
+    monotone: Signs = field(default_factory=dict)
+
+    @property
+    def columns(self) -> Sequence[str | int]:
+        return self.reader.names or self.reader.places or range(self.reader.n_inputs)
+
+    @property
+    def readout(self) -> HostArray:
+        """The matrix that turns the forest's outputs into scores."""
+        if not self._has_two_outputs:
+            return self.scale * np.eye(self.forest.n_outputs)
+        return np.array([[0.0 if self.link.name == "identity" else -1.0], [1.0]])
+
+    @property
+    def _has_two_outputs(self) -> bool:
+        """Whether each of two classes has an output, though they share one score."""
+        classes = self.link.classes
+        return classes is not None and len(classes) == self.forest.n_outputs == 2
 
     def predict(self, X: Any) -> HostArray:
-        return self.forest.predict(self.reader.read(X), available_threads()).astype(np.float64)
+        outputs = self.forest.predict(self.reader.read(X), available_threads())
+        return np.asarray(outputs @ self.readout)
 
     def representation(self, X: Any) -> HostArray:
         return self.reader.read(X)
 
     def blocks(self, X: Any) -> Sequence[Block]:
-        return [Block(self.forest, self.reader.read(X), np.eye(self.forest.n_outputs))]
+        inputs, places = self.reader.read(X), np.arange(self.reader.n_inputs)
+        places[self.reader.categorical(X)] = -1
+        return [Block(self.forest, inputs, self.readout, places)]
 
     def with_values(self, values: Sequence[HostArray]) -> LeafView:
         """Corrected leaves no longer follow from the labels, so there is no rule."""
-        return ForestLeaves(self.forest.with_values(values[0]), self.reader)
+        leaves = values[0].copy()
+        if self._has_two_outputs and self.link.name == "identity":
+            leaves[::2] = np.maximum(1 / self.forest.n_trees - leaves[1::2], 0)
+        return replace(
+            self, forest=self.forest.with_values(leaves), rule=None, bootstrap_counts=None
+        )
+
+    def promising(self, lower: float, upper: float, monotone: Signs) -> LeafView:
+        return replace(self, link=replace(self.link, lower=lower, upper=upper), monotone=monotone)
 
     def state(self) -> State:
-        return {"forest": self.forest, "reader": self.reader.state()}
+        return {
+            "forest": self.forest,
+            "reader": self.reader.state(),
+            "link": self.link.state(),
+            "scale": self.scale,
+            "monotone": dict(self.monotone),
+        }
 
 
 class HasLeaves(ABC):

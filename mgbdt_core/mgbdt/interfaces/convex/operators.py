@@ -2,12 +2,18 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 from scipy import sparse
 
+from mgbdt.runtime.jit import kernel
+from mgbdt.runtime.memory import require_memory
 from mgbdt.types import HostArray
+
+BYTES_PER_ENTRY = 36
+"""For each row and tree, of a sparse matrix and the copies that are made from it."""
 
 
 class Lifting(Protocol):
@@ -19,6 +25,8 @@ class Lifting(Protocol):
 
 
 class Operator(ABC):
+    """A linear map between vectors."""
+
     @property
     @abstractmethod
     def shape(self) -> tuple[int, int]: ...
@@ -32,6 +40,16 @@ class Operator(ABC):
     @abstractmethod
     def lifted(self, symbol: Any, lifting: Lifting) -> Any:
         """The product with a symbolic vector, stated with sparse matrices only."""
+
+    def pull(self, rows: Any) -> Any:
+        """A sparse matrix times this one."""
+        pulled = [self.adjoint(row) for row in rows.toarray()]
+        return sparse.csr_array(np.reshape(pulled, (-1, self.shape[1])))
+
+    @property
+    def is_light(self) -> bool:
+        """Whether `pull` keeps sparse rows sparse, so that it suits any number of them."""
+        return False
 
     @property
     def coupling(self) -> int:
@@ -59,6 +77,13 @@ class Diagonal(Operator):
 
     def lifted(self, symbol: Any, lifting: Lifting) -> Any:
         return sparse.diags_array(self.factors) @ symbol
+
+    def pull(self, rows: Any) -> Any:
+        return rows @ sparse.diags_array(self.factors)
+
+    @property
+    def is_light(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +120,7 @@ class Matrix(Operator):
     @classmethod
     def selecting(cls, rows: HostArray) -> "Matrix":
         """Keeps the entries where the mask `rows` holds."""
-        return cls(sparse.eye_array(len(rows), format="csr")[np.flatnonzero(rows)])
+        return cls(indicators(np.flatnonzero(rows)[:, None], len(rows)))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -123,9 +148,106 @@ class Matrix(Operator):
     def n_entries(self) -> int:
         return int(self.matrix.nnz)
 
+    def pull(self, rows: Any) -> Any:
+        return rows @ self.matrix
+
+    @property
+    def is_light(self) -> bool:
+        return self.n_entries <= 32 * self.shape[0]
+
     @property
     def _mixes(self) -> bool:
         return self.n_entries > max(self.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class LeafSums(Operator):
+    """Leaf values to each row's sum of them. It stores only the leaves' numbers."""
+
+    leaves: HostArray
+    """Shape (rows, trees)."""
+    n_leaves: int
+    width: int = 1
+    """How many values a leaf has, and so a row."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.leaves) * self.width, self.n_leaves * self.width
+
+    def product(self, vector: HostArray) -> HostArray:
+        sums = np.zeros((len(self.leaves), self.width))
+        if vector.any():
+            _gather(self._numbers, self._rows(vector), sums)
+        return sums.ravel()
+
+    def adjoint(self, vector: HostArray) -> HostArray:
+        sums = np.zeros((self.n_leaves, self.width))
+        _scatter(self._numbers, self._rows(vector), sums)
+        return sums.ravel()
+
+    def pull(self, rows: Any) -> Any:
+        if rows.shape[0] * (self.shape[0] + self.shape[1]) > 4 * self.n_entries:
+            return rows @ self.matrix
+        pulled = [self.adjoint(rows[[at]].toarray()) for at in range(rows.shape[0])]
+        return sparse.csr_array(np.reshape(pulled, (-1, self.shape[1])))
+
+    @cached_property
+    def matrix(self) -> Any:
+        """The same, as a sparse matrix."""
+        what = "The kernel of {1:,} trees on {0:,} rows".format(*self.leaves.shape)
+        require_memory(BYTES_PER_ENTRY * self.n_entries, what, "Use fewer of either.")
+        matrix = indicators(self.leaves, self.n_leaves)
+        return matrix if self.width == 1 else sparse.kron(matrix, np.eye(self.width), "csr")
+
+    def lifted(self, symbol: Any, lifting: Lifting) -> Any:
+        return Matrix(self.matrix).lifted(symbol, lifting)
+
+    @property
+    def coupling(self) -> int:
+        return min(self.shape) if self.n_entries > max(self.shape) else 0
+
+    @property
+    def n_entries(self) -> int:
+        return self.leaves.size * self.width
+
+    @cached_property
+    def _numbers(self) -> HostArray:
+        """Unsigned, which spares the kernels a test for negative indices."""
+        return np.ascontiguousarray(self.leaves, np.int32).view(np.uint32)
+
+    def _rows(self, vector: HostArray) -> HostArray:
+        return np.array(vector, np.float64).reshape(-1, self.width)
+
+
+@kernel
+def _gather(leaves: HostArray, values: HostArray, sums: HostArray) -> None:
+    last = len(leaves) - 1
+    for score in range(values.shape[1]):
+        column = values[:, score].copy()
+        # Four rows at a time, so that no addition waits for the one before.
+        for row in range(0, len(leaves), 4):
+            rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
+            a = b = c = d = 0.0
+            for tree in range(leaves.shape[1]):
+                a += column[leaves[rows[0], tree]]
+                b += column[leaves[rows[1], tree]]
+                c += column[leaves[rows[2], tree]]
+                d += column[leaves[rows[3], tree]]
+            sums[rows[0], score], sums[rows[1], score] = a, b
+            sums[rows[2], score], sums[rows[3], score] = c, d
+
+
+@kernel
+def _scatter(leaves: HostArray, values: HostArray, sums: HostArray) -> None:
+    for score in range(values.shape[1]):
+        column = np.zeros(len(sums))
+        for row in range(len(leaves)):
+            value = values[row, score]
+            if value != 0:
+                for tree in range(leaves.shape[1]):
+                    column[leaves[row, tree]] += value
+        for leaf in range(len(sums)):
+            sums[leaf, score] = column[leaf]
 
 
 @dataclass(frozen=True, eq=False)

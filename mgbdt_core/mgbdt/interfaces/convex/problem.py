@@ -1,13 +1,14 @@
 """`Problem`: what a regularizer states and a solver reads."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mgbdt.errors import SpecError
 from mgbdt.interfaces.convex.expressions import Expression, ExpressionGraph, Values, Variable
 from mgbdt.interfaces.convex.tobit import truncated
 from mgbdt.types import HostArray
@@ -102,24 +103,90 @@ class Box:
 
 
 @dataclass(frozen=True, eq=False)
+class Constraint:
+    """Hard limits on the entries of an expression. Make one with `of`."""
+
+    name: str
+    expression: Expression
+    lower: HostArray
+    upper: HostArray
+    tolerance: HostArray
+    labels: Sequence[str] | str | None
+    enforce: Callable[[HostArray], HostArray] | None = None
+    """Takes a change of the leaves that nearly meets it to one that does so exactly."""
+    monotone: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    """The signs that it promises for some columns, which later corrections then keep."""
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        expression: Expression,
+        lower: ArrayLike = -np.inf,
+        upper: ArrayLike = np.inf,
+        *,
+        tolerance: ArrayLike = 0.0,
+        labels: Sequence[str] | str | None = "",
+        **promises: Any,
+    ) -> "Constraint":
+        """`lower <= expression <= upper`.
+
+        Parameters
+        ----------
+        name : str
+            What the report, and an error about a conflict, call it.
+        expression : Expression
+        lower, upper : float or array-like
+            They may be infinite, or equal.
+        tolerance : float or array-like
+            How far past the limits the true values may end, if the expression is an approximation.
+        labels : list of str, str or None
+            The report's name for each entry; or one, for the entry that is nearest to failing; or
+            None, to leave the constraint out of the report.
+        """
+        low, high, slack = (
+            np.broadcast_to(np.asarray(each, float), expression.size)
+            for each in (lower, upper, tolerance)
+        )
+        if not (low <= high).all():
+            raise SpecError(f"The constraint {name} has a lower limit that isn't below its upper.")
+        return cls(name, expression, low, high, slack, labels, **promises)
+
+    def shortfall(self) -> HostArray:
+        """How far the constant is outside the limits and their tolerance. Negative if inside."""
+        entries = self.expression.constant
+        return np.asarray(np.maximum(self.lower - entries, entries - self.upper) - self.tolerance)
+
+    def in_units(self, unit: float) -> "Constraint":
+        """The same, on its expression's linear part, for unknowns that are divided by `unit`."""
+        offset = self.expression.constant
+        lower, upper = (self.lower - offset) / unit, (self.upper - offset) / unit
+        return replace(self, expression=self.expression - offset, lower=lower, upper=upper)
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
-    """Minimise the sum of `terms`, within `boxes` and `constraints`."""
+    """Minimise the sum of `terms`, within `boxes`, `constraints` and `linear`."""
 
     terms: tuple[Term, ...]
     scale: float
     """The usual size of an unknown, such as the spread of the target."""
     boxes: tuple[Box, ...] = ()
     constraints: Constraints | None = None
+    linear: tuple[Constraint, ...] = ()
+    """A solver gets these with no constant in their expressions."""
 
     def __post_init__(self) -> None:
         kept = tuple(term for term in self.terms if term.weight > 0 and term.linear.size)
         object.__setattr__(self, "terms", kept)
+        object.__setattr__(self, "linear", tuple(one for one in self.linear if one.expression.size))
 
     @cached_property
     def graph(self) -> ExpressionGraph:
-        """One output for each term, and then one for each box."""
+        """One output for each term, then for each box, and then for each linear constraint."""
         boxed = [Expression((box.variable,), np.zeros(box.variable.size)) for box in self.boxes]
-        return ExpressionGraph([*(term.linear for term in self.terms), *boxed])
+        limited = (constraint.expression for constraint in self.linear)
+        return ExpressionGraph([*(term.linear for term in self.terms), *boxed, *limited])
 
     @property
     def needs(self) -> frozenset[str]:
@@ -128,7 +195,7 @@ class Problem:
             "lasso" if term.kind == "l1" and term.linear.variable and term.is_point else term.kind
             for term in self.terms
         }
-        extras = {"box": bool(self.boxes), "constraints": self.constraints is not None}
+        extras = {"box": self.boxes, "constraints": self.constraints, "linear": self.linear}
         return frozenset(traits | {trait for trait, present in extras.items() if present})
 
     @property
@@ -162,4 +229,5 @@ class Problem:
             1.0,
             tuple(Box(box.variable, box.lower / unit, box.upper / unit) for box in self.boxes),
             given and constraints,
+            tuple(constraint.in_units(unit) for constraint in self.linear),
         )
