@@ -61,6 +61,14 @@ def test_every_preset_is_monotone_and_learns(preset, task, tmp_path):
     assert_array_equal(response(loaded)(X), response(model)(X))
 
 
+@pytest.mark.parametrize("preset", ["auto", "paper"])
+def test_the_exported_graph_is_monotone(preset):
+    from tests.onnx_export.running import run
+
+    model = fit(preset, epochs=4)
+    assert largest_fall(lambda X: run(model, X, threads=1)["prediction"], table()[0]) <= 0
+
+
 def test_the_same_table_breaks_a_free_model():
     assert largest_fall(fit("fast", monotone_constraints=None).predict, table()[0]) > 0.1
 
@@ -79,8 +87,13 @@ def test_library_backends(preset, backend):
 def test_a_head_that_sees_the_table_and_layers_that_skip():
     trees = {"kind": "trees", "width": 2, "skip": True}
     branch = {"name": "one", "layers": [trees, trees, {"kind": "linear", "skip": True}]}
+    dense = {
+        "name": "two",
+        "layers": [trees, {"kind": "dense", "skip": True}],
+        "strategy": "gradient",
+    }
     head = [trees, {"kind": "linear", "skip": True}]
-    model = fit(spec={"branches": [branch], "layers": head, "epochs": 5}, epochs=5)
+    model = fit(spec={"branches": [branch, dense], "layers": head, "epochs": 5}, epochs=5)
     assert largest_fall(model.predict, table()[0]) <= 0
 
 
@@ -89,6 +102,24 @@ def test_repeated_rows_a_log_link_and_several_targets():
     X, y = pd.concat([X] * 3), np.tile(np.exp(y / 4), 3)
     model = fit("fast", data=(X, np.c_[y, 1 / y]), loss="poisson")
     assert largest_fall(model.predict, X) <= 0
+
+
+@pytest.mark.parametrize("n_columns", [1, 5])
+def test_a_dense_block_stays_steady_when_the_signs_bind(n_columns):
+    X = np.random.default_rng(0).uniform(0, 9, (400, n_columns))
+    spec = {"layers": [{"kind": "dense", "waves": 3}], "strategy": "gradient", "epochs": 40}
+    data = X, (X + 2 * np.sin(2 * X)).sum(axis=1)
+    losses = fit(spec=spec, data=data, monotone_constraints=[1] * n_columns).history_["train"]
+    assert max(losses[20:]) < 0.075
+
+
+def test_a_constrained_date_gets_no_calendar():
+    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=400)})
+    y = np.arange(400) / 100 + 3 * (days.day.dt.day_of_week == 5)
+    model = fit("fast", data=(days, y), monotone_constraints={"day": 1})
+    steps = np.diff(model.predict(days))
+    assert steps.min() >= 0
+    assert steps.sum() > 2
 
 
 def test_names_positions_and_lists_say_the_same():

@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from mgbdt.forest import Forest
-from mgbdt.interfaces import TreeBackend
+from mgbdt.interfaces import Booster, TreeBackend
 from mgbdt.runtime import Key, Rows, thread_budget
 from mgbdt.specs import BackendSpec, Growth
 from mgbdt.testing.harness import gaussian, require, require_close, subject, unchanged, with_gaps
 from mgbdt.testing.models import check_model
+from mgbdt.testing.monotone import require_monotone
 from mgbdt.testing.shards import check_shards
 from mgbdt.types import HostArray
 
@@ -37,6 +38,8 @@ def check_backend(backend: Any) -> None:
             check(built)
         if built.supports("any_scale"):
             _check_scales(built)
+        if built.supports("monotone"):
+            _check_monotone(built)
         if built.supports("shards"):
             _check_shards(built)
         layers = [{"kind": "trees", "width": 2, "rounds": 2}, {"kind": "linear"}]
@@ -160,6 +163,18 @@ def _check_nothing_to_split(backend: TreeBackend[Any]) -> None:
             found = prepared.boost(residuals).predict(inputs)
             expected = np.tile((1 - 0.5**3) * residuals.mean(axis=0), (len(inputs), 1))
             require_close(found, expected, f"With {name}, trees must approach the mean.", 1e-3)
+
+
+def _check_monotone(backend: TreeBackend[Any]) -> None:
+    inputs, residuals, _ = _problem(2)
+    signs = (1, -1, 0, 1, 0, -1)
+    booster = Booster(Growth(backend=backend.spec), 6, 2, signs=signs)
+    booster.grow(inputs, residuals.astype(np.float32), Rows(N_ROWS), None, Key(0))
+    require(
+        bool(np.isin([0, 1, 3, 5], booster.forest.feature).any()),
+        "Monotone trees must use their constrained columns.",
+    )
+    require_monotone(booster.predict, inputs, signs)
 
 
 def _check_reuse(backend: TreeBackend[Any]) -> None:

@@ -1,6 +1,7 @@
 """`check_layer` and `check_inverse`."""
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from mgbdt.testing.harness import (
     with_gaps,
 )
 from mgbdt.testing.models import check_model, on_native
+from mgbdt.testing.monotone import require_monotone
 from mgbdt.testing.shards import check_shards
 from mgbdt.types import HostArray
 
@@ -31,7 +33,7 @@ ROWS = Rows(N_ROWS)
 def check_layer(layer: Any) -> None:
     """Raise `ConformanceError` unless a layer keeps its word wherever it agrees to stand.
 
-    That includes its gradient, its linear map, its export and shards, if it offers them.
+    That includes its gradient, linear map, export, shards and monotone form, if it offers them.
 
     Parameters
     ----------
@@ -40,11 +42,10 @@ def check_layer(layer: Any) -> None:
     """
     with subject(LayerSpec, layer) as given:
         spec, accepted = on_native(given), 0
-        for site in (
-            Site(WIDTH, WIDTH),
-            Site(WIDTH, 2),
-            Site(WIDTH, WIDTH, is_first=True),
-        ):
+        sites = [Site(WIDTH, WIDTH), Site(WIDTH, 2), Site(WIDTH, WIDTH, is_first=True)]
+        if spec.implementation.supports("monotone"):
+            sites += [replace(sites[0], signs=(1, 1, 1)), replace(sites[2], signs=(1, -1, 0))]
+        for site in sites:
             try:
                 spec.build(site)
             except SpecError:
@@ -87,9 +88,10 @@ def _check_layer_at(spec: LayerSpec, site: Site) -> None:
     require_close(resumed.forward(inputs), before, "A state must restore the layer as it was.", 0)
     advance(resumed, EPOCHS - 1)
     require_close(resumed.forward(inputs), outputs, "A restored layer must go on learning alike.")
-    if layer.passes_gradients() and not site.is_first:
+    if layer.passes_gradients() and not (site.is_first or site.signs):
         _check_backward(layer, inputs)
     _check_views(layer, inputs, outputs)
+    require_monotone(layer.forward, inputs, site.signs)
 
     def learn(rows: Rows, own: slice) -> HostArray:
         learner: Layer[Any] = spec.build(site)

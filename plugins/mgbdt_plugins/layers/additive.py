@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 from pydantic import PositiveFloat
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Graph, Layer, Site, Target, Value
@@ -18,6 +18,7 @@ from mgbdt_plugins.layers.standardiser import Standardiser
 KNOTS = (-1.0, 0.0, 1.0)
 """In standard deviations."""
 BEND_COST = 3.0
+_ENDS = np.array([-np.inf, *KNOTS, np.inf], np.float32)
 
 
 class AdditiveLayerSpec(LayerSpec):
@@ -29,14 +30,20 @@ class AdditiveLayerSpec(LayerSpec):
 
 
 class AdditiveLayer(Layer[AdditiveLayerSpec]):
-    """Each column adds a line that may bend at its mean, and one standard deviation either side."""
+    """Each column adds a line that may bend at its mean, and one standard deviation either side.
+
+    For a column with a sign, the terms are that line's four stretches, and each keeps the sign.
+    """
 
     spec_type = AdditiveLayerSpec
+    traits = frozenset({"monotone"})
 
     def __init__(self, spec: AdditiveLayerSpec, site: Site) -> None:
         if not site.is_first or site.device is not HOST:
             raise SpecError("An additive layer must come first in a chain that runs on the CPU.")
         super().__init__(spec, site)
+        self._signs = np.tile(site.signs or [0] * site.n_inputs, 1 + len(KNOTS))
+        self._stretches = _ENDS[:-1].repeat(site.n_inputs), _ENDS[1:].repeat(site.n_inputs)
 
     def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
         self.standardiser = Standardiser.fit(inputs, rows)
@@ -49,6 +56,11 @@ class AdditiveLayer(Layer[AdditiveLayerSpec]):
     def export(self, graph: Graph, inputs: Value) -> Value:
         columns = self.standardiser.export(graph, inputs)
         terms = graph.join([columns, *(graph.op("Abs", columns - knot) for knot in KNOTS)])
+        if self._signs.any():
+            repeated, (low, high) = graph.join([columns] * (1 + len(KNOTS))), self._stretches
+            stretches = graph.op("Min", graph.op("Max", repeated, low), high)
+            chosen = np.arange(self._n_terms) + self._n_terms * (self._signs != 0)
+            terms = graph.join([terms, stretches]).take(chosen)
         return graph.product(terms, self.weights) + self.bias
 
     def step(self, target: Target, key: Key) -> None:
@@ -69,7 +81,16 @@ class AdditiveLayer(Layer[AdditiveLayerSpec]):
             return value, (slope * unit).ravel()
 
         start, options = np.zeros(len(unit) * self.site.n_outputs), {"ftol": 1e-5, "maxiter": 60}
-        point = minimize(penalised, start, jac=True, method="L-BFGS-B", options=options).x
+        signs = np.append(self._signs[used], 0).repeat(self.site.n_outputs)
+        bounds = Bounds(np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf))
+        point = minimize(
+            penalised,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=bounds if signs.any() else None,
+            options=options,
+        ).x
         found = (point.reshape(len(unit), -1) * unit).astype(np.float32)
         self.weights = np.zeros_like(self.weights)
         self.weights[used] = found[:-1]
@@ -89,11 +110,14 @@ class AdditiveLayer(Layer[AdditiveLayerSpec]):
 
     def _terms(self, inputs: HostArray) -> HostArray:
         columns = self.standardiser.apply(inputs, HOST)
-        return np.hstack([columns, *(abs(columns - knot) for knot in KNOTS)])
+        terms = np.hstack([columns, *(abs(columns - knot) for knot in KNOTS)])
+        if not self._signs.any():
+            return terms
+        return np.where(self._signs, np.tile(columns, 1 + len(KNOTS)).clip(*self._stretches), terms)
 
     def _precision(self, columns: HostArray) -> HostArray:
         """A column of few values can't bend. Its prior is on its range, so rare ones move less."""
         is_few = np.array([len(np.unique(column)) <= 4 for column in columns.T])
         slopes = np.where(is_few, np.maximum(np.ptp(columns, axis=0) / 2, 1) ** 2, 1)
         bends = np.tile(np.where(is_few, np.inf, BEND_COST), len(KNOTS))
-        return self.spec.penalty * len(is_few) * np.append(slopes, bends)
+        return self.spec.penalty * len(is_few) * np.where(self._signs, 1, np.append(slopes, bends))

@@ -1,5 +1,6 @@
 """Turn raw table columns into smooth, bounded inputs for a dense block."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,9 @@ LEVELS = np.array([0, 0.004, 0.012, *np.linspace(0, 1, 28)[1:-1], 0.988, 0.996, 
 """The quantiles at which the curves bend. The kernel's search needs 32 of them."""
 MAX_SAMPLE = 20_000
 _HUGE = 1e30
+MIN_RAMPS = 4
+_GRID = 2.0**-12
+"""Heights on this grid subtract exactly, so that no rounding makes a rising curve dip."""
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,12 @@ class Curves:
     """Shape (features, 33): the value at each knot, and then the value for a gap."""
 
     @classmethod
-    def fit(cls, table: HostArray, waves: int) -> "Curves":
+    def fit(cls, table: HostArray, waves: int, signs: Sequence[int] = ()) -> "Curves":
         """Each column gives a blend of its rank and its softly clipped z-score. One with many
-        values adds `waves` cosines of its rank, and one with gaps adds a flag."""
+        values adds `waves` cosines of its rank, and one with gaps adds a flag.
+
+        A column with a sign has ramps in place of cosines, so all its features rise with it.
+        """
         sample = np.sort(table[:: -(-len(table) // MAX_SAMPLE)].T.clip(-_HUGE, _HUGE), axis=1)
         knots, ranks, scores, n_known = _summarise(np.ascontiguousarray(sample), LEVELS)
         n_distinct = 1 + np.count_nonzero(np.diff(knots, axis=1), axis=1)
@@ -41,8 +48,13 @@ class Curves:
         # A rare indicator would be huge in units of its spread, so it keeps a range of 1.
         size = np.where(n_distinct > 2, np.sqrt(main**2 @ shares), np.ptp(main, axis=1))
         parts = [(np.arange(len(knots)), main / np.where(size > 1e-9, size, np.inf)[:, None], 0)]
+        is_signed = np.array(signs, np.bool_) if signs else np.zeros(len(knots), np.bool_)
+        n_ramps = max(waves, MIN_RAMPS)
+        for ramp in range(n_ramps):
+            columns = np.flatnonzero(is_signed & (n_distinct > 2))
+            parts.append((columns, (n_ramps * ranks[columns] - ramp).clip(0, 1) - 0.5, 0))
         for wave in range(waves):
-            columns = np.flatnonzero(n_distinct > 2 + wave)
+            columns = np.flatnonzero(~is_signed & (n_distinct > 2 + wave))
             cosine = np.cos(np.pi * (wave + 2) * ranks[columns])
             parts.append((columns, 0.35 * cosine / np.sqrt(1 + wave), 0))
         gappy = np.flatnonzero(n_known < sample.shape[1])
@@ -50,12 +62,18 @@ class Curves:
 
         sources = np.concatenate([columns for columns, _, _ in parts])
         heights = np.concatenate([np.insert(at, len(LEVELS), gap, axis=1) for _, at, gap in parts])
+        rising = np.maximum.accumulate(heights[is_signed[sources], :-1], axis=1)
+        heights[is_signed[sources], :-1] = np.rint(rising / _GRID) * _GRID
         order = np.argsort(sources, kind="stable")
         return cls(knots, sources[order], heights[order].astype(np.float32))
 
     @property
     def width(self) -> int:
         return len(self.sources)
+
+    def signs(self, by_column: Sequence[int]) -> tuple[int, ...]:
+        """Each feature's sign. A flag is free, as it is the same for all numbers."""
+        return tuple(np.where(self.heights[:, -1], 0, np.array(by_column)[self.sources]).tolist())
 
     def apply(self, table: HostArray) -> HostArray:
         return _interpolate(read_only(table), self.knots, self.sources, self.heights)

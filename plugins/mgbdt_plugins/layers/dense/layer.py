@@ -4,13 +4,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from mgbdt.interfaces import Graph, Layer, Target, Value
+from mgbdt.interfaces import Graph, Layer, Site, Target, Value
 from mgbdt.runtime import Key, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.storage import checked_array
 from mgbdt.types import Array, HostArray, State
 from mgbdt_plugins.layers.dense import kernels
 from mgbdt_plugins.layers.dense.curves import Curves
+from mgbdt_plugins.layers.dense.monotone import Bounds, reflect, weight_bounds
 from mgbdt_plugins.layers.dense.spec import DenseLayerSpec
 from mgbdt_plugins.layers.dense.trainer import KEEP_ALL, Trainer, activations
 
@@ -19,21 +20,35 @@ _CHUNK_ROWS = 512
 
 class DenseLayer(Layer[DenseLayerSpec]):
     spec_type = DenseLayerSpec
-    traits = frozenset({"differentiable"})
+    traits = frozenset({"differentiable", "monotone"})
 
     weights: list[HostArray]
     curves: Curves | None = None
     _trainer: Trainer | None = None
     _latest: tuple[Array, HostArray] | None = None
 
+    def __init__(self, spec: DenseLayerSpec, site: Site) -> None:
+        if site.signs:  # The smooth activation has a dip, and weights of one sign move as one.
+            spec = spec.replace(activation="relu", rate=spec.rate / 2)
+        super().__init__(spec, site)
+
     def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
         if self.site.n_raw:
-            self.curves = Curves.fit(to_host(inputs)[:, -self.site.n_raw :], self.spec.waves)
+            raw = slice(-self.site.n_raw, None)
+            self.curves = Curves.fit(to_host(inputs)[:, raw], self.spec.waves, self.site.signs[raw])
         random, self.weights = key.generator(), []
         for below, above in self._shapes():
             matrix = random.uniform(-1, 1, (below + 1, above)) / np.sqrt(below)
             matrix[-1] = 0 if self.weights else random.uniform(-0.5, 0.5, above)
             self.weights.append(matrix.astype(np.float32))
+        for at, bounds in enumerate(self._bounds()):
+            self.weights[at] = reflect(self.weights[at], bounds)
+
+    def read_signs(self) -> tuple[int, ...]:
+        signs, n_hidden = self.site.signs, self.site.n_inputs - self.site.n_raw
+        if not (signs and self.curves):
+            return signs
+        return signs[:n_hidden] + self.curves.signs(signs[n_hidden:])
 
     def read(self, inputs: Array) -> Array:
         return self.site.device.put(self._features(inputs)[:, :-1])
@@ -60,7 +75,7 @@ class DenseLayer(Layer[DenseLayerSpec]):
     def step(self, target: Target, key: Key) -> None:
         if self._latest is None or self._latest[0] is not target.inputs:
             self._latest = (target.inputs, self._features(target.inputs))
-        self._trainer = self._trainer or Trainer(self.spec, self.weights)
+        self._trainer = self._trainer or Trainer(self.spec, self.weights, self._bounds())
         objective = target.as_objective(self).on_host()
         self.weights = self._trainer.run_epoch(self.weights, self._latest[1], objective, key)
 
@@ -100,8 +115,12 @@ class DenseLayer(Layer[DenseLayerSpec]):
         ]
         self._trainer = self._latest = None
         if state["trainer"] is not None:
-            self._trainer = Trainer(self.spec, self.weights)
+            self._trainer = Trainer(self.spec, self.weights, self._bounds())
             self._trainer.restore(state["trainer"])
+
+    def _bounds(self) -> list[Bounds]:
+        signs = self.read_signs()
+        return weight_bounds(signs, self.spec.hidden, self.site.n_outputs) if signs else []
 
     def _shapes(self) -> list[tuple[int, int]]:
         n_read = self.site.n_inputs - self.site.n_raw + (self.curves.width if self.curves else 0)

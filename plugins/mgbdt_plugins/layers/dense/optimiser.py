@@ -5,6 +5,7 @@ import numpy as np
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 from mgbdt_plugins.layers.dense import kernels
+from mgbdt_plugins.layers.dense.monotone import Bounds, feasible
 
 MAX_ROTATED = 160
 """A longer side of the matrix keeps its own basis: rotating it would cost more than it saves."""
@@ -12,8 +13,8 @@ WARM_UP = 10
 
 
 class Optimiser:
-    def __init__(self, weights: HostArray, rotates: bool) -> None:
-        self.weights = weights
+    def __init__(self, weights: HostArray, rotates: bool, bounds: Bounds | None = None) -> None:
+        self.weights, self.bounds = weights, bounds
         self.moments = np.zeros((2, *weights.shape), np.float32)
         sizes = [size if rotates and 1 < size <= MAX_ROTATED else 0 for size in weights.shape]
         self.bases = [np.eye(size, dtype=np.float32) for size in sizes]
@@ -21,6 +22,8 @@ class Optimiser:
 
     def step(self, gradient: HostArray, number: int, rate: float, weight_decay: float) -> None:
         """Take step `number`, counted from 1."""
+        if self.bounds:
+            gradient = feasible(gradient, self.weights, self.bounds)
         if number < WARM_UP or number % 4 == 0:
             for side, covariance in zip((gradient, gradient.T), self.covariances, strict=True):
                 if len(covariance):
@@ -31,6 +34,8 @@ class Optimiser:
         size, shrink = rate * min(1, number / WARM_UP) * unbias, 1 - rate * weight_decay
         left, right = self.bases
         kernels.descend(gradient, self.moments, left, right, self.weights, size, shrink)
+        if self.bounds:
+            self.weights.clip(*self.bounds, out=self.weights)
 
     def state(self) -> State:
         return {"arrays": [array.copy() for array in self._arrays()]}
@@ -49,3 +54,5 @@ class Optimiser:
                 change, mean = basis.T @ self.bases[side], self.moments[0]
                 self.moments[0] = mean @ change.T if side else change @ mean
                 self.bases[side] = basis
+        if self.bounds:  # Held weights leave directions of no variance, where a step would be huge.
+            np.maximum(self.moments[1], self.moments[0] ** 2, out=self.moments[1])

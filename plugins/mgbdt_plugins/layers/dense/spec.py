@@ -17,11 +17,11 @@ class DenseLayerSpec(LayerSpec):
     hidden: tuple[PositiveInt, ...] = (64, 64)
     """The widths inside the block."""
     activation: Literal["smooth", "relu"] = "smooth"
-    """The smooth one is z · (1 + z / √(1 + z²)) / 2."""
+    """The smooth one is z · (1 + z / √(1 + z²)) / 2. A monotone model uses ReLU."""
     activate_outputs: bool = False
     """Apply the activation to the outputs too."""
     rate: PositiveFloat = 0.02
-    """The optimiser's learning rate."""
+    """The optimiser's learning rate. A monotone model uses half of it."""
     optimiser: Literal["soap", "adam"] = "soap"
     """SOAP is Adam in the eigenbasis of the gradients' second moments. It needs fewer epochs."""
     batch_size: PositiveInt = 256

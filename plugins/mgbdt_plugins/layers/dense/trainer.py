@@ -1,5 +1,7 @@
 """The dense block's minibatch loop."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 from mgbdt.interfaces import Objective
@@ -7,6 +9,7 @@ from mgbdt.runtime import Key
 from mgbdt.runtime.threads import check_cancelled
 from mgbdt.types import HostArray, State
 from mgbdt_plugins.layers.dense import kernels
+from mgbdt_plugins.layers.dense.monotone import Bounds
 from mgbdt_plugins.layers.dense.optimiser import Optimiser
 from mgbdt_plugins.layers.dense.spec import DenseLayerSpec
 
@@ -23,9 +26,15 @@ def activations(spec: DenseLayerSpec) -> list[int]:
 class Trainer:
     """Holds what only training needs: the live weights, and the optimisers' moments."""
 
-    def __init__(self, spec: DenseLayerSpec, weights: list[HostArray]) -> None:
-        self.spec = spec
-        self.optimisers = [Optimiser(each.copy(), spec.optimiser == "soap") for each in weights]
+    def __init__(
+        self, spec: DenseLayerSpec, weights: list[HostArray], bounds: list[Bounds]
+    ) -> None:
+        """`bounds` are those of each matrix in a monotone block, and else empty."""
+        self.spec, self.bounds = spec, bounds
+        self.optimisers = [
+            Optimiser(matrix.copy(), spec.optimiser == "soap", own)
+            for matrix, own in zip_longest(weights, bounds)
+        ]
         self.gate = Optimiser(np.ones((len(weights[0]), 1), np.float32), rotates=False)
         self.n_steps = 0
 
@@ -53,6 +62,8 @@ class Trainer:
             share = max(1 - spec.averaging ** (1 / n_batches), 4 / (self.n_steps + 4))
             for mean, live in zip(average, weights, strict=True):
                 kernels.follow(mean, live, share)
+        for mean, bounds in zip(average, self.bounds, strict=False):
+            mean.clip(*bounds, out=mean)
         return average
 
     def state(self) -> State:
@@ -88,4 +99,6 @@ class Trainer:
                 change *= gate
                 self.gate.step(gate_change, self.n_steps, spec.rate * spec.gate_rate, 0)
             self.optimisers[index].step(change, self.n_steps, spec.rate, spec.weight_decay)
+        if self.bounds:
+            np.maximum(gate, 0, out=gate)
         return weights
