@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from mgbdt import MGBDTRegressor
 from mgbdt.data.examples import Examples
 from mgbdt.data.hashing import hash_rows
+from mgbdt.data.targets import Classes
 from mgbdt.runtime import Key
 from tests.dask.tables import SMALL, frame
 from tests.dask.threads import together
@@ -44,8 +45,8 @@ def held_out(X, classes, n_shards, groups=None):
         own = np.array_split(np.arange(len(X)), n_shards)[comm.rank]
         examples = Examples(X[own], classes[own], None, None if groups is None else groups[own])
         part = partitions.Partition(own[0], examples, hash_rows(X[own].view(np.uint32)))
-        targets = np.eye(classes.max() + 1)[classes[own]]
-        return holdout.hold_out(comm, [part], [targets], "classes", 5, Key(0))[0]
+        sample = holdout.RowSample.gather(comm, [part], Key(0))
+        return holdout.hold_out(sample, [part], Classes, 5, Key(0))[0]
 
     return np.concatenate(together(n_shards, work))
 

@@ -1,99 +1,107 @@
-"""Choose the rows that early stopping validates on, whatever the partitioning.
+"""Make a sharded fit's decisions about rows from a sample of them, whatever the partitioning.
 
-A sample of the rows is dealt out as on one machine, by their hashes. A table no larger than that
-sample therefore gets the same split as it would there.
+The sample is treated as one machine would treat it. A table no larger than the sample therefore
+loses the same leaking IDs, and holds out the same rows, as it would there.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from mgbdt.data.folds import fullest, make_folds
+from mgbdt.data.examples import Examples
+from mgbdt.data.folds import fullest
+from mgbdt.data.targets import TargetSchema
 from mgbdt.distributed.communicator import Communicator
-from mgbdt.distributed.partitions import Partition, fingerprints, hash_columns
+from mgbdt.distributed.partitions import Partition, hash_columns
 from mgbdt.runtime import Key
-from mgbdt.specs.presets import Task
 from mgbdt.types import HostArray
 
-SAMPLE_ROWS = 100_000
-MAX_COPIES = 20
-_BY_CHANCE = 3
-"""The sample may hold this many more of a row's copies than its share of them."""
+SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 2**22
 
 
-class _SplitKeys(NamedTuple):
-    """What a split depends on: 64 bits of each, for each row."""
+@dataclass(frozen=True)
+class RowSample:
+    """Some of a table's counted rows, in its order. Every shard has the same."""
 
+    examples: Examples
     numbers: HostArray
-    hashes: HostArray
-    targets: HostArray
     units: HostArray
-    """Rows that share one stay together: their group, or else their hash."""
+    """The same for the rows of one group, or else for copies."""
 
-    def take(self, rows: HostArray) -> "_SplitKeys":
-        return _SplitKeys(*(column[rows] for column in self))
+    @classmethod
+    def gather(cls, comm: Communicator, parts: list[Partition], key: Key) -> Self:
+        n_rows = int(comm.reduce(sum(part.examples.n_counted for part in parts)))
+        own = []
+        for part in parts:
+            share = min(SAMPLE_ROWS, SAMPLE_CELLS / part.examples.matrix.shape[1]) / n_rows
+            rows = part.counted & (_draws(part.numbers, key.child("sample")) < share)
+            columns = vars(part.examples.take(rows)).values()
+            own.append([part.numbers[rows], _units(part)[rows], *columns])
+        pieces = zip(*(piece for each in comm.gather(own) for piece in each), strict=True)
+        joined: list[Any] = [
+            None if any(piece is None for piece in each) else np.concatenate(each)
+            for each in pieces
+        ]
+        numbers, units, examples = joined[0], joined[1], Examples(*joined[2:])
+        order = np.argsort(numbers)
+        return cls(examples.take(order), numbers[order], units[order])
+
+    def without_leaking_ids(self, kind: type[TargetSchema]) -> tuple[Self, HostArray]:
+        """The sample with a constant in place of each, and a mask of those columns."""
+        clean = self.examples.without_leaking_ids(kind)
+        is_id = np.asarray(~clean.matrix.any(axis=0) & self.examples.matrix.any(axis=0))
+        return replace(self, examples=clean), is_id
 
 
 def hold_out(
-    comm: Communicator,
-    parts: list[Partition],
-    targets: list[HostArray],
-    task: Task,
-    n_folds: int,
-    key: Key,
+    sample: RowSample, parts: list[Partition], kind: type[TargetSchema], n_folds: int, key: Key
 ) -> list[HostArray]:
-    """A mask for each part, given its encoded targets. It holds one in `n_folds` counted rows."""
-    counted = np.concatenate([part.counted for part in parts])
-    marks = _join([_mark(*pair, task) for pair in zip(parts, targets, strict=True)]).take(counted)
-    share = SAMPLE_ROWS / int(comm.reduce(len(marks.numbers)))
-    is_sampled = _draws(marks.numbers, key.child("sample")) < share
-    sample = _join(comm.gather(marks.take(is_sampled)))
-    sample = sample.take(np.argsort(sample.numbers))
+    """For each partition, the share of each row's weight that validates: 1 / `n_folds` in all.
 
-    has_groups, is_class = parts[0].examples.groups is not None, task == "classes"
-    inputs, y = sample.hashes[:, None].view(np.uint32), np.unique_inverse(sample.targets)[1]
-    groups, dealt = sample.units if has_groups else None, np.zeros(len(y), np.bool_)
-    dealt[fullest(make_folds(n_folds, inputs, y, is_class, groups, ~dealt, key))[0][1]] = True
+    A share is 0 or 1, unless the rows' weights count them and so can be divided.
+    """
+    examples, firsts = sample.examples, np.arange(len(sample.numbers))
+    if examples.groups is None:
+        examples, firsts = examples.for_folds(kind, key.child("groups"))
+    pieces = np.zeros(len(examples.matrix))
+    pieces[fullest(examples.folds(n_folds, kind, key))[0][1]] = 1
+    dealt = np.add.reduceat(pieces, firsts) / np.diff(firsts, append=len(pieces))
 
-    held = _follow(marks, sample, dealt, np.inf if has_groups else share, n_folds, key)
-    if is_class and not has_groups:  # A class too rare for the sample always trains.
-        held &= np.isin(marks.targets, sample.targets[~dealt])
-    held[is_sampled] = dealt[sample.numbers.searchsorted(marks.numbers[is_sampled])]
-    mask = np.zeros(len(counted), np.bool_)
-    mask[counted] = held
-    return np.split(mask, np.cumsum([len(each) for each in targets])[:-1])
+    def shares(part: Partition) -> HostArray:
+        rows = part.examples
+        if len(pieces) > len(dealt) and rows.counts is not None:
+            held = np.floor(rows.counts / n_folds + _draws(part.numbers, key)) / rows.counts.clip(1)
+        else:
+            held = _follow(part, sample, dealt, n_folds, key).astype(np.float64)
+        if (
+            kind.task == "classes" and rows.groups is None
+        ):  # A class too rare for the sample trains.
+            held *= np.isin(rows.target, np.unique(sample.examples.target[dealt < 1]))
+        places = sample.numbers.searchsorted(part.numbers).clip(max=len(dealt) - 1)
+        return np.asarray(np.where(sample.numbers[places] == part.numbers, dealt[places], held))
+
+    return list(map(shares, parts))
 
 
 def _follow(
-    marks: _SplitKeys, sample: _SplitKeys, dealt: HostArray, share: float, n_folds: int, key: Key
+    part: Partition, sample: RowSample, dealt: HostArray, n_folds: int, key: Key
 ) -> HostArray:
     """Rows go where the sample sent their unit, or else where a draw for that unit sends them.
 
-    Equal rows that the sample shows to recur by nature each get a draw of their own.
+    The rows of a unit that the sample divided each get a draw of their own.
     """
     units, numbers, counts = np.unique(sample.units, return_inverse=True, return_counts=True)
-    n_held = np.bincount(numbers, dealt)
-    recurs = ((n_held > 0) & (n_held < counts)) | (counts > _BY_CHANCE + MAX_COPIES * share)
-    places = units.searchsorted(marks.units).clip(max=len(units) - 1)
-    is_known = units[places] == marks.units
-    is_apart = is_known & recurs[places]
-    drawn = _draws(np.where(is_apart, marks.numbers, marks.units), key) < 1 / n_folds
+    own, n_held = _units(part), np.bincount(numbers, dealt)
+    places = units.searchsorted(own).clip(max=len(units) - 1)
+    is_known = units[places] == own
+    is_apart = is_known & ((n_held > 0) & (n_held < counts))[places]
+    drawn = _draws(np.where(is_apart, part.numbers, own), key) < 1 / n_folds
     return np.where(is_known & ~is_apart, n_held[places] > 0, drawn)
 
 
-def _mark(part: Partition, targets: HostArray, task: Task) -> _SplitKeys:
-    if task == "classes":
-        marked = targets.argmax(axis=1).astype(np.uint64)
-    elif task == "numbers":
-        marked = hash_columns(fingerprints(part.examples.target))
-    else:
-        marked = np.zeros_like(part.hashes)
-    groups = part.examples.groups
-    return _SplitKeys(part.numbers, part.hashes, marked, part.hashes if groups is None else groups)
-
-
-def _join(pieces: list[_SplitKeys]) -> _SplitKeys:
-    return _SplitKeys(*map(np.concatenate, zip(*pieces, strict=True)))
+def _units(part: Partition) -> HostArray:
+    return part.hashes if part.examples.groups is None else part.examples.groups
 
 
 def _draws(values: HostArray, key: Key) -> HostArray:

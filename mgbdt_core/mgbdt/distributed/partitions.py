@@ -170,7 +170,8 @@ def _read_part(
         examples = read_examples(schema, kind, block, found.get("y"))
     n_rows, weights, groups = len(examples.matrix), found.get("sample_weight"), found.get("groups")
     if weights is not None:
-        examples = replace(examples, weights=check_weights(weights, n_rows))
+        weights = check_weights(weights, n_rows)
+        examples = replace(examples, weights=weights, counts=None if any(weights % 1) else weights)
     if groups is not None:
         if groups.ndim != 1:
             raise DataError(f"groups must be one column, but it has {groups.ndim} dimensions.")

@@ -5,11 +5,11 @@ import io
 import pickle
 from collections import deque
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from mgbdt.forest import Forest
 from mgbdt.training.snapshot import Snapshot
-from mgbdt.types import State
+from mgbdt.types import HostArray, State
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class StopQuery:
     epoch: int
     losses: dict[str, float]
     state: State
+    is_last: bool = False
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,25 @@ class Progress:
     """Sent by the first worker to the others. Both count from the start of this attempt."""
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """The last report: what the model needs beside its trained chain."""
+
+    intercept: HostArray | None
+    is_tally: bool
+    """The weights count rows, so the table holds more evidence than its length shows."""
+
+
+Report: TypeAlias = StopQuery | Progress | Outcome | None
+
+
 class ReportCodec:
     """Turns reports into bytes and back. Each end keeps the forests of the last two reports."""
 
     def __init__(self) -> None:
         self._recent: deque[dict[int, Forest]] = deque(maxlen=2)
 
-    def write(self, report: StopQuery | Progress | None) -> bytes:
+    def write(self, report: Report) -> bytes:
         known, seen = self._turn()
 
         class Writer(pickle.Pickler):
@@ -50,7 +63,7 @@ class ReportCodec:
         Writer(buffer, pickle.HIGHEST_PROTOCOL).dump(report)
         return buffer.getvalue()
 
-    def read(self, message: bytes) -> StopQuery | Progress | None:
+    def read(self, message: bytes) -> Report:
         known, seen = self._turn()
 
         class Reader(pickle.Unpickler):
@@ -59,7 +72,7 @@ class ReportCodec:
                 known[name] = seen[name] = known[name] if arrays is None else Forest(**arrays)
                 return seen[name]
 
-        report: StopQuery | Progress | None = Reader(io.BytesIO(message)).load()
+        report: Report = Reader(io.BytesIO(message)).load()
         return report
 
     def _turn(self) -> tuple[dict[int, Forest], dict[int, Forest]]:

@@ -1,24 +1,28 @@
 """What each worker runs: the one training loop, on its own rows."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from time import sleep
 
 import numpy as np
 from distributed import Queue
 
 from mgbdt.data.tables import OneHot
-from mgbdt.data.targets import TargetSchema
+from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.distributed.communicator import Communicator
-from mgbdt.distributed.holdout import hold_out
+from mgbdt.distributed.holdout import RowSample, hold_out
 from mgbdt.distributed.link import WorkerLink
 from mgbdt.distributed.partitions import Partition
-from mgbdt.distributed.reports import Progress, ReportCodec, StopQuery
+from mgbdt.distributed.reports import Outcome, Progress, Report, ReportCodec, StopQuery
 from mgbdt.distributed.rows import ShardRows
 from mgbdt.errors import ClusterError
 from mgbdt.interfaces import Objective
 from mgbdt.runtime import Key
 from mgbdt.specs import ModelSpec
+from mgbdt.training.balance import find_intercept
+from mgbdt.training.fitting import kept_network
 from mgbdt.training.loop import Sample, train
 from mgbdt.training.monitor import Epoch, Monitor
 from mgbdt.training.network import Network
@@ -79,7 +83,7 @@ class Reporter:
         self._reports, self._answers, self._comm, self._link = reports, answers, comm, link
         self._codec = ReportCodec()
 
-    def report(self, report: StopQuery | Progress | None) -> None:
+    def report(self, report: Report) -> None:
         self._link.check()
         self._reports.put(self._codec.write(report))
 
@@ -87,7 +91,7 @@ class Reporter:
         self.report(Progress(snapshot, self._comm.n_exchanges, self._link.n_bytes))
 
     def ask(self, epoch: Epoch) -> bool:
-        self.report(StopQuery(epoch.number, epoch.losses, epoch.network.state()))
+        self.report(StopQuery(epoch.number, epoch.losses, epoch.network.state(), epoch.is_last))
         while not (answers := self._answers.get(batch=True)):
             sleep(0.005)
             self._link.check()
@@ -102,17 +106,34 @@ def _train(
     reporter: Reporter | None,
 ) -> None:
     _check_rows(task, comm, tables)
-    samples = _make_samples(task, comm, tables)
+    parts, *others = (sorted(each, key=lambda part: part.first) for each in tables)
+    require_room(task.spec, sum(len(part.hashes) for part in parts), task.one_hot.width)
+    kind, key, chain = type(task.target_schema), task.key.child("folds"), task.spec.chains[0]
+    sample, is_id = RowSample.gather(comm, parts, key).without_leaking_ids(kind)
+    encode = partial(_encode, task, comm, is_id)
+    held = hold_out(sample, parts, kind, task.n_folds, key) if task.n_folds else [0.0] * len(parts)
 
     def ask(epoch: Epoch) -> bool:
         return bool(comm.gather(reporter and reporter.ask(epoch))[0])
 
-    network = Network(task.spec.chains[0], task.one_hot.width)
-    monitor = Monitor(
-        [ask] if task.has_callbacks else [], resumed, reporter.record if reporter else None
-    )
-    with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
-        train(network, samples, monitor, task.key)
+    def run() -> Snapshot:
+        samples = {"train": encode(parts, [1 - share for share in held])}
+        samples["valid"] = encode(others[0]) if others else encode(parts, held)
+        samples = {name: each for name, each in samples.items() if each.objective.rows.total_count}
+        record = reporter.record if reporter else None
+        monitor = Monitor([ask] if task.has_callbacks else [], resumed, record)
+        with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
+            train(Network(chain, task.one_hot.width), samples, monitor, task.key)
+        return monitor.snapshot(is_done=True)
+
+    done, intercept = resumed if resumed and resumed.is_done else run(), None
+    if isinstance(task.target_schema, Numbers):
+        rows, network = encode(parts), kept_network(chain, task.one_hot.width, None, done)
+        scores = network.forward(rows.inputs)
+        intercept = find_intercept(rows.objective, scores, task.target_schema.encoded_limits)
+    is_tally = any(comm.gather(any(np.any(share % 1) for share in held)))
+    if reporter:
+        reporter.report(Outcome(intercept, is_tally))
 
 
 def _check_rows(task: ShardTask, comm: Communicator, tables: list[list[Partition]]) -> None:
@@ -125,46 +146,27 @@ def _check_rows(task: ShardTask, comm: Communicator, tables: list[list[Partition
         )
 
 
-def _make_samples(
-    task: ShardTask, comm: Communicator, tables: list[list[Partition]]
-) -> dict[str, Sample]:
-    parts, *others = (sorted(each, key=lambda part: part.first) for each in tables)
-    require_room(task.spec, sum(len(part.hashes) for part in parts), task.one_hot.width)
-
-    def encode(parts: list[Partition]) -> list[HostArray]:
-        return [task.target_schema.encode(part.examples.target) for part in parts]
-
-    targets, masks = encode(parts), [part.counted for part in parts]
-    sets = {"train": (parts, targets, masks)}
-    if others:
-        sets["valid"] = (others[0], encode(others[0]), [part.counted for part in others[0]])
-    elif task.n_folds:
-        kind, key = task.target_schema.task, task.key.child("folds")
-        held = hold_out(comm, parts, targets, kind, task.n_folds, key)
-        sets["train"] = (parts, targets, [a & ~b for a, b in zip(masks, held, strict=True)])
-        sets["valid"] = (parts, targets, held)
-    samples = {name: _make_sample(task, comm, *each) for name, each in sets.items()}
-    return {name: each for name, each in samples.items() if each.objective.rows.total_count}
-
-
-def _make_sample(
+def _encode(
     task: ShardTask,
     comm: Communicator,
+    is_id: HostArray,
     parts: list[Partition],
-    targets: list[HostArray],
-    masks: list[HostArray],
+    shares: Sequence[HostArray | float] | None = None,
 ) -> Sample:
-    """The rows under the masks, of which this worker may have none."""
-    counts = {part.first: int(mask.sum()) for part, mask in zip(parts, masks, strict=True)}
+    """The rows with these shares of their weights. This worker may be left with none."""
+    weights = [
+        share * (part.counted if part.examples.weights is None else part.examples.weights)
+        for part, share in zip(parts, shares or [1.0] * len(parts), strict=True)
+    ]
+    counts = {part.first: int(np.sum(own > 0)) for part, own in zip(parts, weights, strict=True)}
     count, done = sum(counts.values()), 0
     inputs = np.empty((count, task.one_hot.width), np.float32)
-    wanted, weights = np.empty((count, task.target_schema.width), np.float32), np.ones(count)
-    for part, encoded, mask in zip(parts, targets, masks, strict=True):
-        place = slice(done, done := done + counts[part.first])
-        inputs[place] = task.one_hot.encode(part.examples.matrix[mask])
-        wanted[place] = encoded[mask]
-        if part.examples.weights is not None:
-            weights[place] = part.examples.weights[mask]
+    wanted, kept = np.empty((count, task.target_schema.width), np.float32), np.empty(count)
+    for part, own in zip(parts, weights, strict=True):
+        place, mask = slice(done, done := done + counts[part.first]), own > 0
+        inputs[place] = task.one_hot.encode(np.where(is_id, 0, part.examples.matrix[mask]))
+        wanted[place] = task.target_schema.encode(part.examples.target)[mask]
+        kept[place] = own[mask]
     has_weights = any(comm.gather(any(part.examples.weights is not None for part in parts)))
-    rows = ShardRows.number(comm, counts, weights if has_weights else None)
+    rows = ShardRows.number(comm, counts, kept if has_weights else None)
     return Sample(inputs, Objective(task.spec.build_loss(), wanted, rows))

@@ -2,6 +2,7 @@
 
 import logging
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from time import sleep
 
@@ -9,7 +10,7 @@ from distributed import Queue
 
 from mgbdt.distributed.link import WorkerLostError
 from mgbdt.distributed.partitions import Partitions
-from mgbdt.distributed.reports import Progress, ReportCodec, StopQuery
+from mgbdt.distributed.reports import Outcome, Progress, ReportCodec, StopQuery
 from mgbdt.distributed.shard import ClientChannel, ShardTask, train_shard
 from mgbdt.distributed.worker_group import WorkerGroup, assign_partitions
 from mgbdt.errors import ClusterError
@@ -42,12 +43,12 @@ class Supervisor:
         self._snapshot, self._n_retries = resumed, 0
         self._answered = (0, False)
 
-    def train(self) -> Snapshot:
-        while self._snapshot is None or not self._snapshot.is_done:
+    def train(self) -> tuple[Snapshot, Outcome]:
+        while True:
             self._cluster.wait([part for table in self._tables for part in table.futures])
             workers = self._cluster.workers()
             try:
-                self._attempt(workers)
+                outcome = self._attempt(workers)
             except WorkerLostError as loss:
                 self._n_retries += 1
                 if self._n_retries > MAX_RETRIES:
@@ -58,9 +59,11 @@ class Supervisor:
                 epoch = self._snapshot.epoch if self._snapshot else 0
                 logger.warning("%s The fit carries on from epoch %d.", loss, epoch)
                 self._cluster.await_workers(len(workers), REJOIN_SECONDS)
-        return self._snapshot
+            else:
+                assert self._snapshot is not None
+                return self._snapshot, outcome
 
-    def _attempt(self, workers: list[str]) -> None:
+    def _attempt(self, workers: list[str]) -> Outcome:
         if not workers:
             raise WorkerLostError("The last worker has gone.")
         cluster, shares = self._cluster, []
@@ -78,19 +81,19 @@ class Supervisor:
                 for at, each in enumerate(workers)
             ]
             group.start(partial(train_shard, self._task), work, self._n_jobs)
-            self._listen(group, reports, answers)
+            return self._listen(group, reports, answers)
 
-    def _listen(self, group: WorkerGroup, reports: Queue, answers: Queue) -> None:
+    def _listen(self, group: WorkerGroup, reports: Queue, answers: Queue) -> Outcome:
         codec, has_started = ReportCodec(), False
         while True:
             for report in map(codec.read, reports.get(batch=True)):
                 has_started = True
                 if isinstance(report, StopQuery):
                     answers.put(self._answer(report))
-                elif report is not None:
+                elif isinstance(report, Progress):
                     self._note(report)
-                    if report.snapshot.is_done:
-                        return
+                elif isinstance(report, Outcome):
+                    return report
             group.check(has_started)
             sleep(0.02 if self._task.has_callbacks else 0.1)
 
@@ -100,6 +103,7 @@ class Supervisor:
             network = Network(self._task.spec.chains[0], self._task.one_hot.width)
             network.restore(query.state)
             epoch = Epoch(query.epoch, network.spec.epochs, query.losses, network)
+            epoch = replace(epoch, step=query.epoch, is_last=query.is_last)
             self._answered = (query.epoch, bool(self._callback(epoch)))
         return self._answered[1]
 

@@ -30,6 +30,9 @@ class TargetSummary:
     labels: HostArray
     totals: HostArray
     """The weight of each label."""
+    low: HostArray
+    high: HostArray
+    """The range of each numeric target."""
 
 
 def summarise(parts: Partitions, kind: type[TargetSchema]) -> TargetSummary:
@@ -64,9 +67,9 @@ def _summarise(kind: type[TargetSchema], part: Partition) -> TargetSummary:
     if kind.task == "classes":
         labels, numbers = np.unique(target, return_inverse=True)
         totals = np.bincount(numbers, part.examples.weights).astype(np.float64)
-    return TargetSummary(
-        part.examples.n_counted, part.digest(kind), target.shape[1:], labels, totals
-    )
+    columns = target.reshape(len(target), -1) if kind.task == "numbers" else np.empty((1, 0))
+    sizes = part.examples.n_counted, part.digest(kind), target.shape[1:]
+    return TargetSummary(*sizes, labels, totals, columns.min(axis=0), columns.max(axis=0))
 
 
 def _join_summaries(one: TargetSummary, other: TargetSummary) -> TargetSummary:
@@ -75,7 +78,9 @@ def _join_summaries(one: TargetSummary, other: TargetSummary) -> TargetSummary:
     labels, places = np.unique(np.concatenate([one.labels, other.labels]), return_inverse=True)
     totals = np.bincount(places, np.concatenate([one.totals, other.totals]))
     digest = (one.digest + other.digest) % 2**64
-    return TargetSummary(one.n_counted + other.n_counted, digest, one.row_shape, labels, totals)
+    low, high = np.minimum(one.low, other.low), np.maximum(one.high, other.high)
+    n_counted = one.n_counted + other.n_counted
+    return TargetSummary(n_counted, digest, one.row_shape, labels, totals, low, high)
 
 
 def _weigh(by_label: LabelWeights, part: Partition) -> Partition:

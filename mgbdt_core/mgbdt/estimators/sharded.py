@@ -10,6 +10,7 @@ import numpy as np
 
 from mgbdt.data.features import describe
 from mgbdt.data.tables import Schema
+from mgbdt.data.targets import Numbers
 from mgbdt.distributed import partitions, targets
 from mgbdt.distributed.cluster import Cluster, connect
 from mgbdt.distributed.columns import infer_schema, with_quantiles
@@ -18,13 +19,14 @@ from mgbdt.distributed.shard import ShardTask
 from mgbdt.distributed.supervisor import Supervisor
 from mgbdt.distributed.traits import check_spec
 from mgbdt.ensemble import Member, Model, warm_start
+from mgbdt.ensemble.finishing import temper
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.ensemble.schedule import Schedule
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.fitting import Fitted, Request, choose_key, open_checkpoint, plan
 from mgbdt.specs.presets import PresetContext
 from mgbdt.training.checkpoint import Checkpoint
-from mgbdt.training.fitting import kept_network
+from mgbdt.training.fitting import Dataset, kept_network
 from mgbdt.training.progress import progress_bar
 from mgbdt.training.snapshot import Snapshot
 from mgbdt.training.stem import Stem
@@ -84,6 +86,8 @@ def _fit(
     learn = partial(targets.learn_target, tables[0], found, kind)
     spec, one_hot, target_schema = plan(request, schema, found.n_counted, n_targets, learn)
     check_spec(spec, settings.backend)
+    if request.earlier and isinstance(target_schema, Numbers) and n_targets == target_schema.width:
+        target_schema = target_schema.allowing(found.low, found.high)
     n_folds = int(request.cv or spec.folds) if spec.patience and len(tables) == 1 else None
     with progress_bar(settings.verbose) as bar:
         callbacks = [*bar, *request.callbacks]
@@ -94,7 +98,7 @@ def _fit(
         origin, resumed = _starting_point(request, task, found.n_counted, checkpoint)
         callback = Schedule(callbacks, settings.time_limit, 1, 1).begin(_PART)
         record = partial(checkpoint.record, _PART) if checkpoint else None
-        done = Supervisor(task, tables, settings.n_jobs, callback, resumed, record).train()
+        done, outcome = Supervisor(task, tables, settings.n_jobs, callback, resumed, record).train()
     if checkpoint is not None:
         checkpoint.write()
     (chain,) = spec.chains
@@ -103,9 +107,14 @@ def _fit(
     member = Member(
         spec.chains, unused_baseline, {chain.name: Stem([], describe(one_hot))}, networks
     )
-    return Fitted(
-        one_hot, target_schema, Model(spec, [member], np.ones(1, np.float32), origin=origin)
+    model = Model(
+        spec, [member], np.ones(1, np.float32), origin=origin, intercept=outcome.intercept
     )
+    if kind.task == "classes" and not outcome.is_tally:
+        # Tempering needs only the number of rows and the classes' shares.
+        classes = target_schema.encode(found.labels)
+        model = temper(model, Dataset(np.empty((found.n_counted, 0)), classes, found.totals), None)
+    return Fitted(one_hot, target_schema, model)
 
 
 def _read(
@@ -121,6 +130,8 @@ def _read(
     for X, *columns in sets:
         named = dict(zip(("y", "sample_weight", "groups"), columns, strict=False))
         table, pieces = partitions.load(cluster, X, **named)
+        if schema and not tables:
+            cluster.wait(table.map(schema.refuse_unseen).futures)
         schema = schema or infer_schema(table, categorical, owner)
         tables.append(partitions.read(table, pieces, schema, request.kind))
     assert schema is not None

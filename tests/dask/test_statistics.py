@@ -1,0 +1,54 @@
+"""A sharded fit avoids the statistical faults that a local one does."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mgbdt import MGBDTClassifier, MGBDTRegressor
+from mgbdt.errors import DataError
+from tests.dask.tables import SMALL, array, frame
+
+pytestmark = [pytest.mark.dask, pytest.mark.usefixtures("client")]
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=(600, 4))
+
+
+@pytest.mark.parametrize("loss", ["squared", "poisson"])
+def test_totals_balance(loss):
+    y = (X[:, 0] > 1) * np.exp(X[:, 1])
+    predicted = MGBDTRegressor(**SMALL, loss=loss).fit(array(X, 200), y).predict(X)
+    assert predicted.min() >= 0
+    assert predicted.sum() == pytest.approx(y.sum(), rel=1e-3)
+
+
+def test_an_id_along_sorted_labels_is_not_learned():
+    rows = X[np.argsort(X[:, 0] + X[:, 3])]
+    table = np.column_stack([rows[:, :3], 10 * np.arange(600)])
+    model = MGBDTClassifier(**SMALL).fit(array(table, 200), np.arange(600) >= 300)
+    renumbered = np.column_stack([rows[:, :3], table[::-1, 3]])
+    np.testing.assert_array_equal(model.predict_proba(renumbered), model.predict_proba(table))
+
+
+def test_near_copies_are_held_out_as_on_one_machine():
+    table = np.tile(X[:200], (3, 1)) + 1e-3 * X
+    y = np.tile(X[200:400, 0] > 0, 3)
+    sharded, local = (MGBDTClassifier(**SMALL).fit(each, y) for each in (array(table, 200), table))
+    assert sharded.history_["valid"] == pytest.approx(local.history_["valid"], rel=1e-3)
+    assert min(sharded.history_["valid"]) > 0.6
+
+
+def test_weights_that_count_rows_keep_their_evidence():
+    table = pd.DataFrame({"kind": list("aabbcc")})
+    model = MGBDTClassifier(epochs=25, random_state=0).fit(
+        frame(table), np.array([0, 1] * 3), np.array([900, 100, 500, 500, 100, 900])
+    )
+    assert model.predict_proba(table[::2])[:, 1] == pytest.approx([0.1, 0.5, 0.9], abs=0.04)
+
+
+def test_a_warm_start_refuses_new_categories_and_allows_a_new_sign():
+    table, y = pd.DataFrame({"x": X[:, 0], "kind": "a"}), abs(X[:, 0])
+    model = MGBDTRegressor(**SMALL, warm_start=True, early_stopping=False).fit(frame(table), y)
+    with pytest.raises(DataError, match="'kind' has categories"):
+        model.fit(frame(table.assign(kind="b")), y)
+    assert model.set_params(epochs=8).fit(frame(table), y - 1).predict(table).min() < 0
