@@ -1,6 +1,6 @@
 """Lookup trees: a value for each combination of a few columns' values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -95,7 +95,7 @@ class Lookups:
     trees: tuple[Lookup, ...] = ()
 
     @classmethod
-    def of(cls, axes: Sequence[Axis], trees: Sequence[Lookup]) -> "Lookups":
+    def of(cls, axes: Mapping[int, Axis], trees: Sequence[Lookup]) -> "Lookups":
         """The trees, with only the axes that they use."""
         used = sorted({at for tree in trees for at in tree.axes})
         kept = [Lookup(tuple(map(used.index, tree.axes)), tree.keys, tree.values) for tree in trees]

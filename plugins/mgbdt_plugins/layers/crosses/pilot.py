@@ -7,6 +7,7 @@ from mgbdt.runtime import Key
 from mgbdt.specs import Growth
 from mgbdt.types import HostArray
 
+_EPOCHS = 4
 _GROWTH = {
     "backend": "native",
     "rounds": 6,
@@ -20,13 +21,11 @@ _GROWTH = {
 }
 
 
-def run_pilot(
-    target: Target, objective: Objective, epochs: int, key: Key
-) -> tuple[HostArray, HostArray]:
+def run_pilot(target: Target, objective: Objective, key: Key) -> tuple[HostArray, HostArray]:
     """The loss's descent at the booster's scores, and a measure of each input's use in it."""
     inputs, rows, scores = target.inputs, target.rows, np.zeros_like(target.step)
     booster = Booster(Growth.parse(_GROWTH), inputs.shape[1], scores.shape[1])
-    for epoch in range(epochs):
+    for epoch in range(_EPOCHS):
         curvature = objective.curvature(scores)
         step = -objective.gradient(scores) / curvature[:, None]
         booster.grow(inputs, step, rows, rows.weigh(curvature), key.child(epoch))

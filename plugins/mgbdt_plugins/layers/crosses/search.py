@@ -1,7 +1,8 @@
 """Choose the combinations and pairs of columns whose cells explain a booster's residuals."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import combinations
 from typing import TypeVar
 
@@ -12,83 +13,103 @@ from mgbdt.types import HostArray
 from mgbdt_plugins.layers.crosses.kernels import combine, evidence, quantile_cells
 from mgbdt_plugins.layers.crosses.pairs import OPERATIONS, Pair
 from mgbdt_plugins.layers.crosses.spec import CrossesLayerSpec
+from mgbdt_plugins.layers.crosses.statistics import principal
+from mgbdt_plugins.layers.crosses.variables import Variable
 
 Candidate = TypeVar("Candidate", bound=Hashable)
+Cross = tuple[int, ...]
+"""Places among the variables."""
+
+MOST_ROWS, MOST_OUTPUTS = 40_000, 3
 BEAM = 8
 """How many of the best combinations of each order are tried with one more column."""
+REMOVED = 0.7
+"""The share of a kept candidate's means that is taken from the residuals."""
+SMOOTH = 0.9
+"""If merging neighbouring values keeps this share of the evidence, trees can do without a cross."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Search:
     spec: CrossesLayerSpec
+    rows: HostArray
+    """A sample of whole groups, each group's rows together."""
     residuals: HostArray
     weights: HostArray
     groups: HostArray
-    """Each group's rows are adjacent."""
 
-    def crosses(self, codes: dict[int, HostArray]) -> list[tuple[int, ...]]:
-        """Combinations of the axes whose codes are given."""
+    @classmethod
+    def of(
+        cls, spec: CrossesLayerSpec, residuals: HostArray, weights: HostArray, groups: HostArray
+    ) -> "Search":
+        rows = np.argsort(groups, kind="stable")[:MOST_ROWS]
+        own = principal(residuals[rows], residuals[rows], MOST_OUTPUTS)
+        return cls(spec, rows, own, weights[rows], groups[rows])
 
-        def cells(cross: tuple[int, ...]) -> HostArray:
-            found = codes[cross[0]]
-            for axis in cross[1:]:
-                found = combine(found, codes[axis])
-            return found
+    def crosses(self, variables: dict[int, Variable]) -> list[Cross]:
+        """A beam search over combinations, from single variables up."""
+        codes = {at: each.codes[self.rows] for at, each in variables.items()}
+        measure = self._measure(self.residuals)
 
-        scores = self._scores(((axis,), own) for axis, own in codes.items())
+        def cells(cross: Cross) -> HostArray:
+            return reduce(combine, (codes[at] for at in cross))
+
+        def is_rough(cross: Cross) -> bool:
+            merged = [codes[at] // (3 if variables[at].is_measure else 1) for at in cross]
+            has_measure = any(variables[at].is_measure for at in cross)
+            return not has_measure or measure(reduce(combine, merged)) < SMOOTH * scores[cross]
+
+        scores: dict[Cross, float] = {(at,): measure(own) for at, own in codes.items()}
         parents = list(scores)
         for _ in range(1, self.spec.max_order):
-            wider: dict[tuple[int, ...], float] = {}
+            wider: dict[Cross, float] = {}
             for parent in parents:
                 own = cells(parent)
-                children = {tuple(sorted({*parent, axis})): axis for axis in codes}
-                wider |= self._scores(
-                    (child, combine(own, codes[axis]))
-                    for child, axis in children.items()
-                    if child not in scores and child not in wider
-                )
+                for at in codes:
+                    child = tuple(sorted({*parent, at}))
+                    if child not in scores and child not in wider:
+                        wider[child] = measure(combine(own, codes[at]))
             scores |= wider
             parents = sorted(wider, key=wider.__getitem__, reverse=True)[:BEAM]
-        return self._choose(scores, cells, self.spec.max_crosses)
+        strong = {x: z for x, z in scores.items() if z > self.spec.threshold and is_rough(x)}
+        return self._choose(strong, cells, self.spec.max_crosses)
 
-    def pairs(self, table: HostArray, columns: Sequence[int]) -> list[Pair]:
-        n_cells = 8 if len(table) < 2000 else 16
-        table = np.asfortranarray(table[:, columns])
+    def pairs(self, inputs: HostArray, columns: Sequence[int]) -> list[Pair]:
+        """Each is judged by the cells that its quantiles make."""
+        values = {at: inputs[self.rows, at] for at in columns}
+        n_cells, measure = 8 if len(self.rows) < 2000 else 16, self._measure(self.residuals)
 
         def cells(pair: Pair) -> HostArray:
-            values = OPERATIONS[pair.sign](table[:, pair.left], table[:, pair.right])
-            return quantile_cells(values, n_cells)
+            with np.errstate(all="ignore"):
+                found = OPERATIONS[pair.sign](values[pair.left], values[pair.right])
+            return quantile_cells(found, n_cells)
 
-        tried = [
-            Pair(a, sign, b) for a, b in combinations(range(len(columns)), 2) for sign in OPERATIONS
-        ]
-        scores = self._scores((pair, cells(pair)) for pair in tried)
-        kept = self._choose(scores, cells, self.spec.max_pairs)
-        return [Pair(columns[pair.left], pair.sign, columns[pair.right]) for pair in kept]
+        tried = (Pair(a, sign, b) for a, b in combinations(columns, 2) for sign in OPERATIONS)
+        strong = {x: z for x in tried if (z := measure(cells(x))) > self.spec.threshold}
+        return self._choose(strong, cells, self.spec.max_pairs)
 
-    def _scores(self, candidates: Iterable[tuple[Candidate, HostArray]]) -> dict[Candidate, float]:
-        weighed = np.ascontiguousarray(self.residuals.T * self.weights, np.float32)
-        return {each: evidence(cells, weighed, self.groups) for each, cells in candidates}
+    def _measure(self, residuals: HostArray) -> Callable[[HostArray], float]:
+        weighed = np.ascontiguousarray(residuals.T * self.weights, np.float32)
+        return lambda cells: evidence(cells, weighed, self.groups)
 
     def _choose(
         self, scores: dict[Candidate, float], cells: Callable[[Candidate], HostArray], count: int
     ) -> list[Candidate]:
         """The best in turn, each on what those before it leave over, so that they differ."""
-        before, kept = self.residuals, list[Candidate]()
-        scores = {each: score for each, score in scores.items() if score > self.spec.threshold}
+        residuals, kept = self.residuals, list[Candidate]()
+        measure = self._measure(residuals)
         while scores and len(kept) < count:
             best = max(scores, key=scores.__getitem__)
-            own = cells(best)
             del scores[best]
-            score = self._scores([(best, own)])[best]
+            score = measure(own := cells(best))
             if score <= self.spec.threshold:
                 continue
             if score < max(scores.values(), default=0):
                 scores[best] = score
                 continue
             kept.append(best)
-            sums = cell_sums(own, own.max() + 1, self.residuals, self.weights)
-            means = shrunk_means(sums, prior_weight(sums, self.residuals, self.weights))
-            self.residuals = self.residuals - self.spec.removal * means[own]
-        self.residuals = before
+            sums = cell_sums(own, own.max() + 1, residuals, self.weights)
+            means = shrunk_means(sums, prior_weight(sums, residuals, self.weights))
+            residuals = residuals - REMOVED * means[own]
+            measure = self._measure(residuals)
         return kept

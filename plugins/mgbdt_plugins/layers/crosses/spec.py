@@ -11,7 +11,7 @@ class CrossesLayerSpec(LayerSpec):
     """Adds target statistics of categories and of combinations of columns, and arithmetic pairs."""
 
     kind: Literal["crosses"] = "crosses"
-    max_crosses: Annotated[int, Field(ge=0, le=256)] = 12
+    max_crosses: Annotated[int, Field(ge=0, le=256)] = 16
     """The most combinations to keep. A category with more levels than indicators needs none."""
     max_order: Annotated[int, Field(ge=1, le=8)] = 4
     """The most columns in a combination."""
@@ -21,12 +21,3 @@ class CrossesLayerSpec(LayerSpec):
     """How many of the most important columns are tried, for combinations and for pairs."""
     threshold: PositiveFloat = 3.5
     """The evidence that one needs to be kept, in standard errors."""
-    signal: str = "target"
-    removal: float = 1.0
-    pilot: int = 4
-    least_prior: float = 0.5
-    counts: int = 1
-    binned: int = 0
-    folds: int = 10
-    quant: float = 0
-    blank: bool = False

@@ -1,0 +1,49 @@
+"""The means and counts of a cross's cells: for new rows, and out of fold for the training rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mgbdt.data.cell_means import cell_sums, prior_weight, shrunk_means
+from mgbdt.interfaces.lookup import cell_keys
+from mgbdt.types import HostArray
+from mgbdt_plugins.layers.crosses.variables import Variable
+
+N_FOLDS = 8
+LEAST_PRIOR = 0.5
+
+
+class Cells:
+    def __init__(self, variables: Sequence[Variable], groups: HostArray) -> None:
+        """`groups` are numbered in a random order."""
+        keys = cell_keys([each.axis for each in variables], [each.codes for each in variables])
+        self.keys, self._cells = np.unique(keys, return_inverse=True)
+        self._groups = groups
+
+    def means(
+        self, values: HostArray, weights: HostArray, width: int
+    ) -> tuple[HostArray, HostArray]:
+        """Each cell's shrunk mean, and each row's from the other folds."""
+        cells, count = self._cells, len(self.keys)
+        sums = cell_sums(cells, count, values, weights)
+        if values.shape[1] > width:
+            values = principal(values, sums[:, :-1] / np.sqrt(sums[:, -1:] + 10), width)
+            sums = cell_sums(cells, count, values, weights)
+        prior = max(prior_weight(sums, values, weights), LEAST_PRIOR)
+        parts = cells * N_FOLDS + self._groups % N_FOLDS
+        own = cell_sums(parts, count * N_FOLDS, values, weights)[parts]
+        return shrunk_means(sums, prior), shrunk_means(sums[cells] - own, prior)
+
+    def counts(self) -> tuple[HostArray, HostArray]:
+        """Each cell's rows, and how many of those each row finds in other groups."""
+        sizes = np.bincount(self._cells).astype(np.float32)[:, None]
+        parts = self._groups * len(self.keys) + self._cells
+        _, same, n_same = np.unique(parts, return_inverse=True, return_counts=True)
+        return sizes, sizes[self._cells] - n_same[same, None].astype(np.float32)
+
+
+def principal(values: HostArray, like: HostArray, width: int) -> HostArray:
+    """`values` along the main directions of `like`, if they have over `width` columns."""
+    if values.shape[1] <= width:
+        return values
+    return np.asarray(values @ np.linalg.eigh(like.T @ like)[1][:, -width:])
