@@ -14,15 +14,15 @@ MANY_ROWS = 10_000
 
 def auto(context: PresetContext) -> dict[str, Any]:
     """Bagged branches in two stages, under a head that is fitted on their out-of-fold scores."""
-    is_huge = context.n_columns > MAX_BAGGED_COLUMNS or context.n_targets > MAX_BAGGED_TARGETS
-    if context.task == "gaps" or is_huge:
+    if _is_huge(context):
         return fast(context)
-    trees = _trees(context, "trees", max_bins=127)
-    guided = _trees(
-        context, "guided", max_depth=6 + (context.n_rows > MANY_ROWS), column_fraction=0.7
-    )
-    guided |= {"after": "dense", "start": 0.5, "directions": min(16, 2 * context.n_columns)}
-    branches = [trees, _dense(context, "dense", 0), _dense(context, "wavy", 6), guided]
+    branches = [
+        _crossed(_trees(context, "trees", max_bins=127)),
+        _dense(context, "dense", waves=0, noise=0.2),
+        _dense(context, "wavy", waves=6, noise=0.08),
+        _crossed(_guided(context, "guided", "dense")),
+        _shallow(context),
+    ]
     return {**_blend(context, branches), "bagged": True, "refit": 0.4}
 
 
@@ -31,7 +31,18 @@ def fast(context: PresetContext) -> dict[str, Any]:
     if context.task == "gaps":
         return autoencoder(context)
     trees = _trees(context, "trees", learning_rate=0.12, max_bins=127)
-    return {**_blend(context, [trees, _dense(context, "dense", 3)]), "folds": 8}
+    branches = [_crossed(trees), _dense(context, "dense", waves=3, noise=0.1)]
+    return {**_blend(context, branches), "folds": 8}
+
+
+def _is_huge(context: PresetContext) -> bool:
+    is_wide = context.n_columns > MAX_BAGGED_COLUMNS or context.n_targets > MAX_BAGGED_TARGETS
+    return is_wide or context.task == "gaps"
+
+
+def _crossed(branch: dict[str, Any], **settings: Any) -> dict[str, Any]:
+    """Other branches see only single categories' statistics, so the head can turn crosses down."""
+    return branch | {"layers": [{"kind": "crosses", **settings}, *branch["layers"]]}
 
 
 def _blend(context: PresetContext, branches: list[dict[str, Any]]) -> dict[str, Any]:
@@ -46,20 +57,37 @@ def _blend(context: PresetContext, branches: list[dict[str, Any]]) -> dict[str, 
     }
 
 
-def _dense(context: PresetContext, name: str, waves: int) -> dict[str, Any]:
-    width = 128 if context.n_rows > MANY_ROWS else 64
+def _dense(
+    context: PresetContext, name: str, waves: int, noise: float, **settings: Any
+) -> dict[str, Any]:
+    width, is_class = 128 if context.n_rows > MANY_ROWS else 64, context.task != "numbers"
     layer = {
         "kind": "dense",
         "hidden": context.widths(width, width),
         "waves": min(waves, 160 // context.n_columns),
+        "rate": 0.03,
+        "decay_steps": 400,
         "gate_rate": 3 if waves else 2,
-        # Dropout shrinks a numeric prediction by more than it steadies it.
-        "dropout": 0 if context.task == "numbers" else 0.05 if waves else 0.1,
+        "weight_decay": 0.3 if is_class else 0.15,
+        # Noise and dropout blur a numeric prediction by more than they steady it.
+        "noise": noise * is_class,
+        "dropout": (0.05 if waves else 0.1) * is_class,
     }
     # On few rows an epoch is a few steps, and a plateau lasts for more of them.
-    patience = min(max(12_000 // context.n_rows, 5), 15)
-    stopping = {"epochs": 12 * patience, "patience": patience, "min_gain": 0.002}
-    return {"name": name, "layers": [layer], "strategy": "gradient", **stopping}
+    patience = min(max(18_000 // context.n_rows, 7), 22)
+    stopping = {"epochs": 12 * patience, "patience": patience, "min_gain": 0.001}
+    return {"name": name, "layers": [layer | settings], "strategy": "gradient", **stopping}
+
+
+def _guided(context: PresetContext, name: str, after: str, **settings: Any) -> dict[str, Any]:
+    usual = {"max_depth": 6 + (context.n_rows > MANY_ROWS), "column_fraction": 0.7}
+    inputs = {"after": after, "start": 0.5, "directions": min(16, 2 * context.n_columns)}
+    return _trees(context, name, **usual | settings) | inputs
+
+
+def _shallow(context: PresetContext, name: str = "shallow", **settings: Any) -> dict[str, Any]:
+    usual = {"max_depth": 3, "learning_rate": 0.12, "l2": 5, "rounds": 8, "max_bins": 127}
+    return _trees(context, name, **usual | settings)
 
 
 def _trees(context: PresetContext, name: str, **settings: Any) -> dict[str, Any]:

@@ -54,5 +54,5 @@ class Optimiser:
                 change, mean = basis.T @ self.bases[side], self.moments[0]
                 self.moments[0] = mean @ change.T if side else change @ mean
                 self.bases[side] = basis
-        if self.bounds:  # Held weights leave directions of no variance, where a step would be huge.
-            np.maximum(self.moments[1], self.moments[0] ** 2, out=self.moments[1])
+        # A direction that had no variance before the turn would get a huge step.
+        np.maximum(self.moments[1], self.moments[0] ** 2, out=self.moments[1])

@@ -22,6 +22,8 @@ class DenseLayerSpec(LayerSpec):
     """Apply the activation to the outputs too."""
     rate: PositiveFloat = 0.02
     """The optimiser's learning rate. A monotone model uses half of it."""
+    decay_steps: PositiveInt | None = None
+    """The rate has fallen to a half after this many minibatches, and to a third after twice that."""
     optimiser: Literal["soap", "adam"] = "soap"
     """SOAP is Adam in the eigenbasis of the gradients' second moments. It needs fewer epochs."""
     batch_size: PositiveInt = 256
@@ -30,6 +32,8 @@ class DenseLayerSpec(LayerSpec):
     """How strongly weights shrink toward zero."""
     dropout: Share = 0.0
     """The share of hidden units that each minibatch leaves out."""
+    noise: NonNegativeFloat = 0.0
+    """The spread of the Gaussian noise that training adds to inputs, whose own is about 1."""
     averaging: Share = 0.67
     """Predictions use a moving average of the weights, and this much of it survives an epoch."""
     waves: Annotated[int, Field(ge=0, le=32)] = 4

@@ -52,13 +52,21 @@ class Trainer:
         pool = _MASK_SHIFTS + -(-n_rows // n_batches) * max(spec.hidden, default=0)
         keep = (random.random(pool, np.float32) >= spec.dropout) / np.float32(1 - spec.dropout)
         shifts = random.integers(_MASK_SHIFTS, size=(n_batches, len(spec.hidden))).tolist()
+        if spec.noise:
+            size = _MASK_SHIFTS + -(-n_rows // n_batches) * features.shape[1]
+            noise = np.float32(spec.noise) * random.standard_normal(size, np.float32)
+            starts = random.integers(_MASK_SHIFTS, size=n_batches).tolist()
         order, average = random.permutation(n_rows), [each.copy() for each in average]
 
         for batch in range(n_batches):
             check_cancelled()
             rows = order[batch::n_batches]
             masks = [keep[shift:] if spec.dropout else KEEP_ALL for shift in shifts[batch]]
-            weights = self._step(features.take(rows, axis=0), rows, [*masks, KEEP_ALL], objective)
+            inputs = features.take(rows, axis=0)
+            if spec.noise:
+                inputs += noise[starts[batch] : starts[batch] + inputs.size].reshape(inputs.shape)
+                inputs[:, -1] = 1
+            weights = self._step(inputs, rows, [*masks, KEEP_ALL], objective)
             share = max(1 - spec.averaging ** (1 / n_batches), 4 / (self.n_steps + 4))
             for mean, live in zip(average, weights, strict=True):
                 kernels.follow(mean, live, share)
@@ -84,6 +92,7 @@ class Trainer:
     ) -> list[HostArray]:
         spec, gate = self.spec, self.gate.weights
         self.n_steps += 1
+        rate = spec.rate / (1 + self.n_steps / (spec.decay_steps or np.inf))
         weights = [optimiser.weights for optimiser in self.optimisers]
         ungated, weights[0] = weights[0], weights[0] * gate
         passes = []
@@ -97,8 +106,8 @@ class Trainer:
             if index == 0 and spec.gate_rate:
                 gate_change = np.einsum("ij,ij->i", change, ungated)[:, None]
                 change *= gate
-                self.gate.step(gate_change, self.n_steps, spec.rate * spec.gate_rate, 0)
-            self.optimisers[index].step(change, self.n_steps, spec.rate, spec.weight_decay)
+                self.gate.step(gate_change, self.n_steps, rate * spec.gate_rate, 0)
+            self.optimisers[index].step(change, self.n_steps, rate, spec.weight_decay)
         if self.bounds:
             np.maximum(gate, 0, out=gate)
         return weights
