@@ -22,3 +22,12 @@ def test_the_old_default_backend_still_gives_way_to_a_spec():
     params = {"backend": "native", "spec": SPEC}
     unset_default_backend({"model": "regressor", "state": {"params": params}})
     assert params["backend"] is None
+
+
+def test_the_tuned_settings_reach_every_tree_layer():
+    tuned = {"max_depth": 2, "min_leaf_weight": 3, "l2": 9, "column_fraction": 0.5}
+    model = mgbdt.MGBDTRegressor(epochs=1, cv=2).set_params(**tuned).fit(*numbers(30))
+    layers = [layer for branch in model.spec_.branches for layer in branch.layers]
+    trees = [dict(layer) for layer in layers if isinstance(layer, Growth)]
+    assert len(trees) > 1
+    assert all({name: layer[name] for name in tuned} == tuned for layer in trees)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import Fitted, LabelWeigher, Request, fit_examples
 from mgbdt.estimators.settings import DEFAULT_PRESET, Settings, saved_params
+from mgbdt.estimators.supervised_settings import constrained_columns
 from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.runtime import parallel_map, thread_budget
 from mgbdt.runtime.threads import serial_blas
@@ -66,6 +68,12 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
     """The learning rate of a linear top layer."""
     max_depth: int | None = None
     """The depth of all trees, from 1 to 12."""
+    min_leaf_weight: float | None = None
+    """The least weight of a leaf in all trees. With Newton steps, that is its rows' curvature."""
+    l2: float | None = None
+    """Added to the weight of every leaf, which shrinks its value."""
+    column_fraction: float | None = None
+    """The share of columns that each tree may split on."""
     early_stopping: bool | int | None = None
     """Whether to stop when the validation loss does, or the number of epochs to wait."""
     bagged: bool | None = None
@@ -99,8 +107,21 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
     ) -> Self:
         """Train on a table. If this fails, an earlier fit stays as it was.
 
-        `eval_set` is `(X, y)` or `(X, y, sample_weight)`. Without it, early stopping holds out
-        one fold of `cv`, which keeps each of `groups` on one side.
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask collection
+            The table.
+        y : array or series
+            The target.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts.
+        eval_set : tuple, optional
+            `(X, y)` or `(X, y, sample_weight)` to stop on, in place of rows that `cv` holds out.
+        groups : array of shape (rows,), optional
+            Rows of one group stay on one side of each inner split.
+        callbacks : list of callable
+            Each gets an `Epoch`, with its `step`, `number`, `part` and `losses`, and returns True
+            to end that chain.
         """
         self._fit(X, y, sample_weight, eval_set, groups, callbacks)
         return self
@@ -164,7 +185,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
         callbacks: Sequence[Callback] = (),
         cross_fits: bool = False,
     ) -> HostArray | None:
-        settings, kind = self.check_params(), self._target_type
+        settings, kind = self.check_params(), self._kind_of(y)
         if callable(callbacks):
             raise SpecError("callbacks is a list of functions. Put this one in brackets.")
         is_warm = settings.warm_start and hasattr(self, "model_")
@@ -183,7 +204,8 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
             sets = [(X, y, sample_weight, groups), *others]
             self._adopt(*fit_collections(request, sets, self.categorical, owner))
             return None
-        reader = TrainingReader(kind, owner, self.categorical, self.text, self.cv)
+        signed = partial(constrained_columns, settings)
+        reader = TrainingReader(kind, owner, self.categorical, self.text, self.cv, signed)
         with thread_budget(settings.n_jobs), serial_blas:
             known = self.schema_ if is_warm else None
             schema, examples = reader.read(known, X, y, sample_weight, groups)
@@ -196,6 +218,13 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
         fitted, held_out = fit_examples(request, schema, examples, held)
         self._adopt(*fitted)
         return held_out
+
+    def _kind_of(self, y: Any) -> type[TargetSchema]:
+        return self._target_type
+
+    @classmethod
+    def _saved_kind(cls, state: State) -> type[TargetSchema]:
+        return cls._target_type
 
     def _label_weigher(self) -> LabelWeigher | None:
         return None
@@ -266,7 +295,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
             params["hidden"] = tuple(params["hidden"])
         spec = ModelSpec.parse(state["model"]["spec"], saved=True)
         one_hot = OneHot(Schema.from_state(state["schema"]), spec.max_levels)
-        target_schema = cls._target_type.from_state(state["coding"], one_hot)
+        target_schema = cls._saved_kind(state["coding"]).from_state(state["coding"], one_hot)
         model = Model.load(spec, state["model"], describe(one_hot))
         if model.widths[-1] not in spec.build_loss().score_widths(target_schema.width):
             raise ValueError("the top layer doesn't match the target")

@@ -8,23 +8,27 @@ from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 
 from mgbdt.data.examples import LabelWeights
-from mgbdt.data.targets import Classes
-from mgbdt.distributed import computed, lazy_on_dask
-from mgbdt.errors import SpecError
+from mgbdt.data.multilabel import LabelSets, is_multilabel
+from mgbdt.data.targets import Classes, TargetSchema
+from mgbdt.distributed import computed, is_dask, lazy_on_dask
+from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import LabelWeigher
 from mgbdt.estimators.supervised import SupervisedEstimator
-from mgbdt.types import HostArray
+from mgbdt.types import HostArray, State
 
 
 @estimator
 class MGBDTClassifier(ClassifierMixin, SupervisedEstimator):
-    """A multi-layered GBDT for two or more classes.
+    """A multi-layered GBDT for two or more classes, or for several labels of each row.
+
+    A `y` with several columns of 0 and 1 is multi-label.
 
     Attributes
     ----------
     classes_ : ndarray
-        The labels, in the order of the columns of `predict_proba`.
+        The labels, in the order of the columns of `predict_proba`. For a multi-label target,
+        the positions of its columns.
 
     Examples
     --------
@@ -55,14 +59,33 @@ class MGBDTClassifier(ClassifierMixin, SupervisedEstimator):
 
     @lazy_on_dask()
     def predict(self, X: Any) -> HostArray:
-        numbers = self._apply(X, lambda inputs: np.argmax(self._predictions(inputs), axis=1))
-        labels: HostArray = self.classes_[numbers]
-        return labels
+        """The likeliest class; or for a multi-label target, 0 or 1 for each label."""
+        return self._apply(X, lambda inputs: self._target_schema.decode(self._predictions(inputs)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy."""
+        """The accuracy. A multi-label row counts only if all its labels are right."""
         y, predicted, weights = computed(y, self.predict(X), sample_weight)
         return float(accuracy_score(y, predicted, sample_weight=weights))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _kind_of(self, y: Any) -> type[TargetSchema]:
+        is_several = is_multilabel(y)
+        if is_several and is_dask(y):
+            raise SpecError("A multi-label target can't be a Dask collection. Call .compute().")
+        if is_several and self.class_weight is not None:
+            raise SpecError("class_weight is not for a multi-label target. Pass sample_weight.")
+        kind = LabelSets if is_several else Classes
+        if self.warm_start and hasattr(self, "model_") and type(self._target_schema) is not kind:
+            raise DataError("A warm start can't change between classes and a multi-label target.")
+        return kind
+
+    @classmethod
+    def _saved_kind(cls, state: State) -> type[TargetSchema]:
+        return LabelSets if "n_labels" in state else Classes
 
     def _label_weigher(self) -> LabelWeigher | None:
         return None if self.class_weight is None else self._weigh_labels

@@ -12,14 +12,14 @@ from mgbdt.data.examples import Examples, LabelWeights, read_weights
 from mgbdt.data.features import describe
 from mgbdt.data.monotone import feature_signs
 from mgbdt.data.tables import OneHot, Schema
-from mgbdt.data.targets import Numbers, TargetSchema
+from mgbdt.data.targets import Numbers, TargetSchema, check_range
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.bagging import Job, cross_fit, fit_model
 from mgbdt.ensemble.finishing import finish
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.errors import SpecError
 from mgbdt.estimators.settings import Settings, root_key
-from mgbdt.estimators.supervised_settings import constrained_columns
+from mgbdt.estimators.supervised_settings import chosen_metric, constrained_columns
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import LossSpec, ModelSpec
@@ -80,6 +80,8 @@ def fit_examples(
         if request.earlier is not None and columns.shape[1] == target_schema.width:
             target_schema = target_schema.allowing(columns.min(axis=0), columns.max(axis=0))
         limits = target_schema.encoded_limits
+        for rows in filter(None, [held, request.earlier and examples]):
+            check_range(float(rows.target.min()), spec.build_loss().spec)
 
     def encode(rows: Examples) -> Dataset:
         inputs, targets = one_hot.encode(rows.matrix), target_schema.encode(rows.target)
@@ -92,7 +94,7 @@ def fit_examples(
             examples, places = examples.for_folds(kind, key.child("folds").child("groups"))
         job = Job(
             spec=spec,
-            data=encode(examples),
+            data=(data := encode(examples)),
             valid=encode(held) if held else None,
             find_folds=lambda: examples.folds(cv, kind, key.child("folds")),
             features=describe(one_hot),
@@ -101,6 +103,7 @@ def fit_examples(
             seconds=settings.time_limit,
             earlier=request.earlier.model if request.earlier else None,
             checkpoint=checkpoint,
+            metric=chosen_metric(settings, target_schema, data, bool(held) or spec.holds_out),
         )
         model, held_out = fit_model(job)
         if request.cross_fits and spec.is_composite and (held or not spec.bagged):

@@ -1,41 +1,160 @@
 """`MGBDTRegressor`."""
 
+from collections.abc import Sequence
 from copy import copy
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
+from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.convex import regularize
-from mgbdt.data.targets import Numbers
-from mgbdt.distributed import computed, lazy_on_dask
+from mgbdt.data.offsets import add_offset, remove_offset
+from mgbdt.data.targets import Numbers, check_same_targets
+from mgbdt.distributed import computed, is_dask, lazy_on_dask
+from mgbdt.errors import DataError, SpecError
+from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.supervised import SupervisedEstimator
-from mgbdt.types import HostArray
+from mgbdt.specs.presets import PresetContext
+from mgbdt.training import Callback
+from mgbdt.types import HostArray, State
 
 
+@estimator
 class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
-    """A multi-layered GBDT for one or many numeric targets."""
+    """A multi-layered GBDT for one or many numeric targets.
+
+    Attributes
+    ----------
+    has_offset_ : bool
+        Whether `fit` had an offset, which `predict` then needs too.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from mgbdt import MGBDTRegressor
+    >>> X, y = make_friedman1(500, random_state=0)
+    >>> model = MGBDTRegressor("fast", random_state=0).fit(X[:400], y[:400])
+    >>> model.score(X[400:], y[400:]) > 0.8
+    True
+    """
 
     saved_as = "regressor"
     _target_type = Numbers
-    _target_schema: Numbers
+    if TYPE_CHECKING:  # Or it would be a parameter.
+        _target_schema: Numbers
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        eval_set: Any = None,
+        groups: Any = None,
+        callbacks: Sequence[Callback] = (),
+        offset: Any = None,
+    ) -> Self:
+        """Train on a table. If this fails, an earlier fit stays as it was.
+
+        Parameters
+        ----------
+        X, y, sample_weight, eval_set, groups, callbacks
+            As for `MGBDTClassifier.fit`. `y` may have several columns.
+        offset : array of shape (rows,), optional
+            A known part of each row's score: under a log link, the log of its exposure. An
+            `eval_set` is then `(X, y, sample_weight, offset)`, whose weights may be None.
+        """
+        self._fit(X, y, sample_weight, eval_set, groups, callbacks, offset=offset)
+        return self
+
+    def predict(self, X: Any, offset: Any = None) -> HostArray:
+        """Predictions in the target's units, shaped as it was.
+
+        Parameters
+        ----------
+        X : table
+            Rows with the columns of training.
+        offset : float or array of shape (rows,), optional
+            Needed if `fit` had one. Under a log link, 0 gives the rate for an exposure of 1.
+        """
+        self._check_offset(offset)
+        if offset is None:
+            return self._predict(X)
+        if is_dask(X):
+            raise SpecError("A Dask collection takes no offset. Predict with map_partitions.")
+        return add_offset(self._predict(X), offset, self._loss.link_name == "log")
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+        """R², averaged over the targets."""
+        y, predicted, weights = computed(y, self.predict(X, offset), sample_weight)
+        return float(r2_score(y, predicted, sample_weight=weights))
 
     @lazy_on_dask()
-    def predict(self, X: Any) -> HostArray:
-        """Predictions in the target's units, shaped as it was."""
+    def _predict(self, X: Any) -> HostArray:
         predictions = self._apply(X, self._predictions)
         return self._target_schema.decode(predictions)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², averaged over the targets."""
-        y, predicted, weights = computed(y, self.predict(X), sample_weight)
-        return float(r2_score(y, predicted, sample_weight=weights))
+    def _check_offset(self, offset: Any) -> None:
+        check_is_fitted(self)
+        if self.has_offset_ and offset is None:
+            raise DataError("This model was fitted with an offset, so pass offset= here too.")
+        if offset is not None and not self.has_offset_:
+            raise DataError("This model was fitted without an offset, so it takes none.")
+
+    def _offset_power(self) -> float | None:
+        """The loss's variance power, or None if an offset just shifts the target."""
+        settings = self.check_params()
+        spec = settings.model_spec(PresetContext("numbers", 1, 1, 1, settings.backend)).loss
+        loss = spec and spec.build()
+        if not loss or (loss.link_name == "identity" and loss.supports("offset")):
+            return None
+        if loss.link_name != "log" or loss.variance_power is None:
+            raise SpecError(
+                f"The {loss.spec.kind!r} loss takes no offset: it declares neither the trait "
+                "'offset' nor a variance power."
+            )
+        return float(loss.variance_power)
+
+    def _without_offset(
+        self, X: Any, y: Any, sample_weight: Any, eval_set: Any, offset: Any
+    ) -> tuple[Any, Any, Any]:
+        """The target, weights and `eval_set` of the same fit without an offset."""
+        held = eval_set[0] if isinstance(eval_set, list) and len(eval_set) == 1 else eval_set
+        has_own = isinstance(held, tuple | list) and len(held) == 4 and held[3] is not None
+        if eval_set is not None and has_own != (offset is not None):
+            raise DataError(
+                "Give an offset to both fit and its eval_set, or to neither. With one, the "
+                "eval_set is (X, y, sample_weight, offset)."
+            )
+        if self.warm_start and hasattr(self, "model_"):
+            self._check_offset(offset)
+        if offset is None:
+            return y, sample_weight, eval_set
+        if is_dask(X):
+            raise SpecError(
+                "A fit on a Dask collection takes no offset. Fit rates instead, with the exposure "
+                "as sample_weight."
+            )
+        power = self._offset_power()
+        if has_own:
+            check_same_targets(y, held[1])
+            eval_set = (held[0], *remove_offset(held[1], held[2], held[3], power))
+        return *remove_offset(y, sample_weight, offset, power), eval_set
 
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *args: Any, **kwargs: Any
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        eval_set: Any = None,
+        *args: Any,
+        offset: Any = None,
+        **kwargs: Any,
     ) -> HostArray | None:
+        y, sample_weight, eval_set = self._without_offset(X, y, sample_weight, eval_set, offset)
         trained = copy(self)  # If the correction fails, an earlier fit stays.
-        held_out = SupervisedEstimator._fit(trained, X, y, sample_weight, *args, **kwargs)
+        held_out = SupervisedEstimator._fit(trained, X, y, sample_weight, eval_set, *args, **kwargs)
+        trained.has_offset_ = False
         if regularizer := trained.spec_.regularizer:
             X, y, weights = computed(X, y, sample_weight)
             fixed = regularize(
@@ -43,4 +162,14 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
             )
             trained = fixed.model_
         self._adopt(trained._one_hot, trained._target_schema, trained.model_)
+        self.has_offset_ = offset is not None
         return held_out
+
+    def _state(self) -> State:
+        return super()._state() | {"has_offset": self.has_offset_}
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        model = super()._from_state(state)
+        model.has_offset_ = bool(state["has_offset"])
+        return model

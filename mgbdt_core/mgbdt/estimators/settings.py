@@ -22,11 +22,13 @@ from mgbdt.specs import (
     PresetSpec,
     Spec,
 )
+from mgbdt.specs.families import Fraction
 from mgbdt.specs.presets import PresetContext
 from mgbdt.types import State
 
 DEFAULT_PATIENCE = 20
 DEFAULT_PRESET = "auto"
+_FOR_ALL_TREES = ("learning_rate", "max_depth", "min_leaf_weight", "l2", "column_fraction")
 
 
 def _not_zero(n_jobs: int) -> int:
@@ -73,6 +75,9 @@ class Settings(CommonSettings):
     learning_rate: PositiveFloat | None
     head_rate: PositiveFloat | None
     max_depth: PositiveInt | None
+    min_leaf_weight: NonNegativeFloat | None
+    l2: NonNegativeFloat | None
+    column_fraction: Fraction | None
     early_stopping: bool | PositiveInt | None
     bagged: bool | None
     time_limit: PositiveFloat | None
@@ -123,7 +128,7 @@ class Settings(CommonSettings):
 
     def _override(self, part: Spec) -> Spec:
         if isinstance(part, Growth):
-            return part.replace(**self._given("learning_rate", "max_depth"))
+            return part.replace(**self._given(*_FOR_ALL_TREES))
         if isinstance(part, MaskingSpec):  # Its epochs see many copies, and it must stop early.
             return part.replace(epochs=min(part.epochs, self.epochs or part.epochs))
         is_head = isinstance(part, ModelSpec) and part.branches

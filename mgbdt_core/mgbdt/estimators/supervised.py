@@ -1,15 +1,19 @@
 """What the classifier and the regressor share, and the autoencoder doesn't."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY
+from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.distributed import is_dask
+from mgbdt.errors import SpecError
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.leaf_view import LayeredLeaves
 from mgbdt.estimators.supervised_settings import SupervisedSettings
 from mgbdt.interfaces.convex import HasLeaves, LeafView
+from mgbdt.types import HostArray
 
 
 @estimator
@@ -21,8 +25,16 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves):
     """Signs, by the column's name or position, or one for each column. As a column grows, the
     prediction never falls (1), never rises (-1) or is free (0). With two classes, it is the
     second's probability."""
+    eval_metric: str | Callable[..., float] | None = None
+    """What early stopping watches in place of the loss, and `history_` records: the name of a
+    scikit-learn scorer, such a scorer, or a function of `(y_true, y_pred)`."""
 
     _settings_type = SupervisedSettings
+
+    def _fit(self, X: Any, y: Any, *args: Any, **kwargs: Any) -> HostArray | None:
+        if is_dask(X) and self.eval_metric is not None:
+            raise SpecError("A fit on a Dask collection takes no eval_metric.")
+        return super()._fit(X, y, *args, **kwargs)
 
     def leaf_view(self) -> LeafView:
         """The forests that the scores are linear in, which `regularize` corrects."""

@@ -16,7 +16,15 @@ from mgbdt.types import Array, HostArray
 
 SpecType = TypeVar("SpecType", bound=LossSpec)
 LossTrait = Literal[
-    "classes", "numbers", "non_negative", "positive", "robust", "gaps", "offset", "hazards"
+    "classes",
+    "labels",
+    "numbers",
+    "non_negative",
+    "positive",
+    "robust",
+    "gaps",
+    "offset",
+    "hazards",
 ]
 Outputs = Literal["mean", "quantile", "probabilities", "other"]
 
@@ -29,6 +37,7 @@ class Loss(Component[SpecType]):
     Traits:
 
     - `"classes"`: targets are one-hot, and `link` gives probabilities.
+    - `"labels"`: each column is 0 or 1, and `link` gives its probability.
     - `"numbers"`: targets are numbers, centred and scaled unless the next trait holds.
     - `"non_negative"`: targets are scaled but not centred, and none may be negative.
     - `"positive"`: nor may any be 0.

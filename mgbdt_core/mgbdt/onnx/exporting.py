@@ -6,11 +6,13 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.convex import RegularizedModel
+from mgbdt.data.multilabel import LabelSets
 from mgbdt.errors import SpecError
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
-from mgbdt.importing import ImportedForest
+from mgbdt.interfaces.convex import ForestLeaves
 from mgbdt.interfaces.export.graph import Graph, Value
 from mgbdt.onnx.autoencoder import autoencoder_ports
+from mgbdt.onnx.corrected import corrected_outputs
 from mgbdt.onnx.models import layer_outputs, link
 from mgbdt.onnx.tables import encode, read_imported, read_schema
 from mgbdt.onnx.writing import Port, import_onnx, write_model
@@ -34,11 +36,10 @@ def to_onnx(model: Any, example: Any = None) -> Any:
             "MGBDTAutoencoder and what regularize returns can be exported."
         )
     import_onnx()
+    if is_corrected and isinstance(view := model.leaf_view(), ForestLeaves):
+        table = read_imported(graph, view.reader, example)
+        return write_model(name, table.ports, corrected_outputs(view, table.matrix), all_exact=True)
     model = model.model_ if is_corrected else model
-    if isinstance(model, ImportedForest):
-        table = read_imported(graph, model.reader, example)
-        scores = graph.forest(model.plain, table.matrix).astype(np.float64)
-        return write_model(name, table.ports, [Port("prediction", scores.take(0))], all_exact=True)
 
     check_is_fitted(model)
     table, target_schema = read_schema(graph, model.schema_), model._target_schema
@@ -56,6 +57,11 @@ def to_onnx(model: Any, example: Any = None) -> Any:
         )
         lower, upper = target_schema.limits
         numbers = graph.op("Min", graph.op("Max", numbers, lower), upper)
+        if model.has_offset_:
+            table.ports.append(Port("offset", graph.value(np.float64, "offset")))
+            offset = graph.op("Unsqueeze", table.ports[-1].value, [1])
+            is_log = model.spec_.build_loss().link_name == "log"
+            numbers = numbers * graph.op("Exp", offset) if is_log else numbers + offset
         is_flat, all_exact = (
             target_schema.is_flat or is_corrected,
             target_schema.scaling.spread.max() > LARGE_SPREAD,
@@ -70,6 +76,9 @@ def to_onnx(model: Any, example: Any = None) -> Any:
 
 def _classes(model: MGBDTClassifier, chances: Value) -> list[Port]:
     graph, labels = chances.graph, model.classes_
+    if isinstance(model._target_schema, LabelSets):
+        flags = Port("label", (chances > 0.5).astype(np.int64), len(labels))
+        return [flags, Port("probabilities", chances, len(labels))]
     best = graph.op("ArgMax", chances, dtype=np.int64, axis=1, keepdims=0)
     label = graph.look_up(labels.astype(object) if labels.dtype.kind == "U" else labels, best)
     return [Port("label", label), Port("probabilities", chances, len(labels))]

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from mgbdt.specs.families import BackendSpec, LossSpec
 
-Task = Literal["classes", "numbers", "gaps"]
-"""What the targets hold. An autoencoder's are numbers with gaps."""
+Task = Literal["classes", "labels", "numbers", "gaps"]
+"""What the targets hold: one class, several labels, numbers, or an autoencoder's with gaps."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """`check_loss`."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,7 +41,7 @@ def check_loss(loss: Any, targets: ArrayLike | None = None) -> None:
     with subject(LossSpec, loss) as spec:
         built = spec.build()
         cases = _targets(built) if targets is None else [np.asarray(targets, np.float32)]
-        require(cases, "A loss must declare the trait 'classes' or 'numbers'.")
+        require(cases, "A loss must declare the trait 'classes', 'labels' or 'numbers'.")
         for case in cases:
             for width in built.score_widths(case.shape[1]):
                 scores = gaussian(len(case), width, 1)
@@ -50,14 +50,15 @@ def check_loss(loss: Any, targets: ArrayLike | None = None) -> None:
                     _check_link(built, scores, case)
                     _check_outputs(built, scores, case)
         if targets is None and not built.supports("hazards"):
-            task: Task = "numbers" if built.supports("numbers") else "classes"
-            check_estimator(task, spec=MODEL, loss=spec)
+            check_estimator(next(filter(built.supports, get_args(Task))), spec=MODEL, loss=spec)
 
 
 def _targets(loss: Loss[Any]) -> list[HostArray]:
     cases = []
     if loss.supports("classes"):
         cases += [np.eye(count, dtype=np.float32)[np.arange(N_ROWS) % count] for count in (2, 4)]
+    if loss.supports("labels"):
+        cases.append((gaussian(N_ROWS, 3) > 0.5).astype(np.float32))
     if loss.supports("numbers"):
         numbers = [gaussian(N_ROWS, count) for count in (1, 3)]
         cases += map(np.abs, numbers) if loss.supports("non_negative") else numbers

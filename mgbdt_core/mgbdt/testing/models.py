@@ -34,8 +34,9 @@ def check_estimator(task: Task, **params: Any) -> None:
     """The task's estimator learns with these parameters, and is the same once saved and loaded."""
     X = gaussian(200, 4)
     y = np.logaddexp(X[:, 0] + abs(X[:, 1]), 0)  # Positive, as some losses need.
-    kind = {"numbers": MGBDTRegressor, "classes": MGBDTClassifier, "gaps": MGBDTAutoencoder}[task]
-    model = kind(**params, n_jobs=1, random_state=0).fit(X, y > 1 if task == "classes" else y)
+    kind = {"numbers": MGBDTRegressor, "gaps": MGBDTAutoencoder}.get(task, MGBDTClassifier)
+    target = {"classes": y > 1, "labels": y[:, None] > [0.7, 1.5]}.get(task, y)
+    model = kind(**params, n_jobs=1, random_state=0).fit(X, target)
     curves = [losses for name, losses in model.history_.items() if name.endswith("train")]
     require(any(losses[-1] < losses[0] for losses in curves), "Training must lower a model's loss.")
     with TemporaryDirectory() as folder:

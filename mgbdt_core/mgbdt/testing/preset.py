@@ -37,7 +37,9 @@ def check_preset(preset: Any) -> None:
 def _models(preset: Preset[Any]) -> dict[PresetContext, ModelSpec]:
     backend, models = BackendSpec.parse("native"), {}
     for task, (n_rows, n_columns), hidden in product(get_args(Task), SHAPES, (None, (4, 4))):
-        for n_targets in {"classes": (2, 5), "numbers": (1, 3)}.get(task, (n_columns,)):
+        for n_targets in {"classes": (2, 5), "labels": (3,), "numbers": (1, 3)}.get(
+            task, (n_columns,)
+        ):
             context = PresetContext(task, n_rows, n_columns, n_targets, backend, hidden)
             try:
                 settings = preset.model(context)

@@ -12,7 +12,12 @@ from mgbdt.specs.presets import Task
 from mgbdt.training.network import Network
 
 Chain = TypeVar("Chain", bound=ChainSpec)
-_DEFAULT_LOSSES = {"classes": "cross_entropy", "numbers": "squared", "gaps": "masked_squared"}
+_DEFAULT_LOSSES = {
+    "classes": "cross_entropy",
+    "labels": "binary_cross_entropy",
+    "numbers": "squared",
+    "gaps": "masked_squared",
+}
 _STATISTICS = {"kind": "crosses", "max_crosses": 0, "max_pairs": 0}
 
 

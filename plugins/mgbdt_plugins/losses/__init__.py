@@ -2,6 +2,7 @@
 
 from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
+from mgbdt_plugins.losses.binary_cross_entropy import BinaryCrossEntropy
 from mgbdt_plugins.losses.cross_entropy import CrossEntropy
 from mgbdt_plugins.losses.poisson import Poisson
 from mgbdt_plugins.losses.robust import Absolute, Huber, Quantile
@@ -12,6 +13,7 @@ from mgbdt_plugins.losses.tweedie import Gamma, Tweedie
 @hookimpl
 def register_losses(register: Register) -> None:
     register(Absolute)
+    register(BinaryCrossEntropy)
     register(CrossEntropy)
     register(Huber)
     register(Poisson)

@@ -5,11 +5,20 @@ from collections.abc import Callable
 from mgbdt.storage.migrations.crosses import statistics_to_crosses
 from mgbdt.storage.migrations.default_backend import unset_default_backend
 from mgbdt.storage.migrations.intercepts import add_intercepts
+from mgbdt.storage.migrations.linked_leaves import add_links
 from mgbdt.storage.migrations.masking import add_masking
+from mgbdt.storage.migrations.offsets import add_offset_flags
 from mgbdt.types import State
 
 STEPS: dict[int, list[Callable[[State], None]]] = {
-    1: [statistics_to_crosses, add_intercepts, unset_default_backend, add_masking],
+    1: [
+        add_links,
+        statistics_to_crosses,
+        add_intercepts,
+        unset_default_backend,
+        add_masking,
+        add_offset_flags,
+    ],
 }
 """For each format, what turns it into the next. A step edits the contents in place."""
 
