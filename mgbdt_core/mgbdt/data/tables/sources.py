@@ -94,9 +94,17 @@ class FrameTable:
         """Its first row, which is far quicker to read than its columns."""
         frame = self.frame
         if frame.implementation.is_pandas():  # Its own rows() takes each column in turn.
-            values = frame.to_native().to_numpy(object)[0].tolist()
+            row = frame.to_native().iloc[0]
+            # A row of numbers gets one type, which would round large integers.
+            values = (
+                row if row.dtype == object else frame.to_native().to_numpy(object)[0]
+            ).tolist()
         else:
             values = frame.rows()[0]
+        values = [
+            each.item() if isinstance(each, np.number) and each.dtype.kind != "m" else each
+            for each in values
+        ]
         return RecordTable([dict(zip(frame.columns, values, strict=True))], self.labels)
 
 
