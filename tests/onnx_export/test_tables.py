@@ -21,7 +21,10 @@ def test_dates_export_as_seconds():
     assert_close(run(model, inputs)["prediction"], model.predict(X))
 
 
-@pytest.mark.parametrize("ids", [[f"u{n}" for n in range(120)], pd.Categorical(range(120))])
+@pytest.mark.parametrize(
+    "ids",
+    [[f"u{n}" for n in range(120)], pd.Categorical(range(120)), [f"u{n // 2}" for n in range(120)]],
+)
 def test_spellings_and_pooled_categories_export(ids):
     X = pd.DataFrame({"plan": ["no", "Yes please", "mW", "MW"] * 30, "id": ids})
     X.loc[::3, "id"] = None

@@ -225,7 +225,16 @@ def test_a_column_in_another_coding_is_an_error(first, later):
     ],
 )
 def test_new_categories_are_no_error(first, later):
-    assert np.isnan(Schema.infer(column(first * 5), ["c"]).read(column(later))).all()
+    assert not (Schema.infer(column(first * 5), ["c"]).read(column(later)) < len(first)).any()
+
+
+def test_among_many_categories_an_unseen_one_is_rare_and_no_gap():
+    state = Schema.infer(column([None, *map("c{}".format, range(20))])).state()
+    later = column(["new", None])
+    encoded = OneHot(schema := Schema.from_state(state), 1).encode(schema.read(later))
+    assert_array_equal(encoded, [[0, 0, 20], [0, 1, nan]])
+    del state["columns"][0]["unseen_is_rare"]  # As in format 1.
+    assert np.isnan(Schema.from_state(state).read(later)).all()
 
 
 def test_a_column_is_lost_in_a_batch_and_not_in_a_block(monkeypatch):

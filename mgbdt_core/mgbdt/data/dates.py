@@ -55,24 +55,27 @@ def choose_features(
     for at in sources:
         values |= {DateFeature(at, key): each for key, each in _cycles(schema, matrix, at).items()}
 
-    def p_value(feature: DateFeature, residual: Signal) -> float:
+    def p_value(feature: DateFeature, residual: Signal, centred: list[Signal]) -> float:
         fine, medium, coarse = (bin_values(values[feature], n_bins) for n_bins in _BINS)
         # The residual shows small effects, but has lost a season that the date itself explains.
         targets = [residual, signal] if feature.part else [residual]
         chances = [each.p_value(bins) for each in targets for bins in (fine, coarse)]
-        crossed = [residual.p_value(medium * (_COARSE + 1) + bins) for bins in partners]
+        cells = [medium * (_COARSE + 1) + bins for bins in partners]
+        crossed = list(map(Signal.p_value, centred, cells))
         return min(*chances, min(crossed) * len(crossed))
 
     kept: list[DateFeature] = []
     for _ in range(_ROUNDS):  # Strong effects hide weak ones, until they are taken out.
-        chances = {each: p_value(each, residual) for each in values if each not in kept}
+        centred = list(map(residual.within, partners))
+        chances = {each: p_value(each, residual, centred) for each in values if each not in kept}
         found = [
             each for each in sorted(chances, key=chances.__getitem__) if chances[each] < SIGNIFICANT
         ]
         if not found:
             break
         kept += found
-        residual, _ = residual.without(np.column_stack([values[each] for each in kept]))
+        known = [matrix[:, ranked[: 4 * _PARTNERS]], *(values[each] for each in kept)]
+        residual, _ = signal.without(np.column_stack(known))
     # Hours and weekdays mostly act together.
     timed = {each.source for each in kept if each.part not in (None, "month")}
     cycles = [

@@ -83,7 +83,7 @@ def _derive(
     """
     if not texts and not any(column.has_calendar for column in schema.columns):
         return schema, examples
-    matrix, signal = examples.matrix, _signal(examples, kind)
+    matrix, signal = examples.matrix, target_signal(examples, kind)
     residual, ranked = signal.without(matrix)
     rows = np.flatnonzero(signal.weights)
     rows = (
@@ -139,7 +139,7 @@ def _groups(examples: Examples, kind: type[TargetSchema]) -> HostArray:
     return find_groups(examples.matrix, y, is_class, Key(0))
 
 
-def _signal(examples: Examples, kind: type[TargetSchema]) -> Signal:
+def target_signal(examples: Examples, kind: type[TargetSchema]) -> Signal:
     """The target as at most `MAX_SCORES` columns of unit variance."""
     target = examples.target
     weights = np.ones(len(target)) if examples.weights is None else examples.weights

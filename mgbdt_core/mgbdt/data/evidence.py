@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtr
 
 from mgbdt.types import HostArray
 
 SIGNIFICANT = 1e-4
 """The p-value under which a test counts. A table is put to some dozens of them."""
 _RESIDUAL_BINS = 16
+_PRIOR_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,29 @@ class Signal:
             least = min(least, chdtrc(n_bins - 1, statistic))
         return float(least * weighted.shape[1])
 
+    def p_value_of_pairs(self, cells: HostArray) -> float:
+        """As `p_value`, for many small cells: whether two rows of one cell tend to agree."""
+        weighted = self.values * self.weights[:, None]
+        sizes, least = np.bincount(cells, self.weights**2), 1.0
+        shrinks = 1 / (np.bincount(cells) + _PRIOR_ROWS)
+        pairs = np.sum(shrinks**2 * (sizes**2 - np.bincount(cells, self.weights**4)))
+        for column in weighted.T:
+            products = np.bincount(cells, column) ** 2 - np.bincount(cells, column**2)
+            error = np.sqrt(2 * max(pairs, 0)) * (column @ column) / sizes.sum()
+            least = min(least, ndtr(-(shrinks @ products) / error) if error else 1.0)
+        return float(least * weighted.shape[1])
+
     def agreement(self, scores: HostArray, units: HostArray) -> float:
         """The covariance of some scores with the values, in standard errors over `units`."""
         products = (scores - np.average(scores, 0, self.weights)) * self.values
         by_unit = np.bincount(units, self.weights * products.sum(axis=1))
         return float(by_unit.sum() / (np.linalg.norm(by_unit) + 1e-300))
+
+    def within(self, bins: HostArray, prior_rows: float = 1e-9) -> Self:
+        """The values less their bins' means, which are shrunk as if by some more rows of 0."""
+        sums = np.stack([np.bincount(bins, self.weights * each) for each in self.values.T], 1)
+        means = sums / (np.bincount(bins, self.weights)[:, None] + prior_rows)
+        return replace(self, values=self.values - means[bins])
 
     def without(self, matrix: HostArray) -> tuple[Self, list[int]]:
         """What the columns' main effects leave, and the columns from strongest to weakest."""
@@ -52,10 +71,7 @@ class Signal:
         order, left = np.argsort(chances, kind="stable").tolist(), self
         strong = [at for at in order if chances[at] < 100 * SIGNIFICANT]
         for at in 2 * strong:
-            bins = bin_values(matrix[:, at], _RESIDUAL_BINS)
-            sums = np.stack([np.bincount(bins, self.weights * each) for each in left.values.T], 1)
-            means = sums / (np.bincount(bins, self.weights)[:, None] + 10)
-            left = replace(left, values=left.values - means[bins])
+            left = left.within(bin_values(matrix[:, at], _RESIDUAL_BINS), _PRIOR_ROWS)
         return left.of(left.values, left.weights), order
 
 

@@ -1,20 +1,22 @@
 """Learn the schema of a partitioned table, from summaries of each column."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from mgbdt.data.dates import propose_features
+from mgbdt.data.derived import TrainingReader
 from mgbdt.data.tables import Column, Schema, take_rows
-from mgbdt.data.tables.categories import count_levels, rank_levels
+from mgbdt.data.tables.categories import count_levels
 from mgbdt.data.tables.cells import Cells, Level, cells_of
 from mgbdt.data.tables.column import MAX_LEVELS
 from mgbdt.data.tables.inference import find_positions, learn_column
 from mgbdt.data.tables.sources import open_table
 from mgbdt.data.tables.spread import find_quantiles, sampled_rows
+from mgbdt.data.tables.words import is_free_text
 from mgbdt.distributed.partitions import Partition, Partitions
 from mgbdt.errors import DataError
 from mgbdt.runtime.random import uniforms
@@ -41,12 +43,19 @@ class _TableSample:
     samples: list[_ColumnSample]
 
 
-def infer_schema(table: Partitions, categorical: Sequence[str | int] | None, owner: str) -> Schema:
+def infer_schema(table: Partitions, reader: TrainingReader) -> Schema:
     """As `Schema.infer`, short of the quantiles. Categories and gaps are counted in every row."""
-    by_partition = table.map(partial(_sample_table, owner), table.firsts)
+    by_partition = table.map(partial(_sample_table, reader.owner), table.firsts)
     sampled: _TableSample = by_partition.fold(_join_tables)
     names = [column.name for column in sampled.layout.columns]
-    chosen = find_positions(() if categorical is None else categorical, names)
+    chosen, texts = (
+        find_positions(reader.categorical, names),
+        find_positions(reader.text, names, "text"),
+    )
+    if reader.text is None and reader.kind.task != "gaps":
+        cells = [_as_column(sample.cells) for sample in sampled.samples]
+        texts = {at for at in range(len(names)) if at not in chosen and is_free_text(cells[at])}
+    refuse_texts([names[at] for at in sorted(texts)])
     learned = [
         learn_column(_as_column(sample.cells), name, position in chosen)
         for position, (name, sample) in enumerate(zip(names, sampled.samples, strict=True))
@@ -58,17 +67,28 @@ def infer_schema(table: Partitions, categorical: Sequence[str | int] | None, own
         column = replace(column, has_gaps=column.has_gaps or sample.has_gaps)
         if column.is_categorical:
             found = counts[column.name]
-            column = replace(column, levels=rank_levels(list(found), list(found.values())))
+            column = column.with_levels(list(found), list(found.values()))
         columns.append(column)
     return replace(sampled.layout, columns=tuple(columns))
 
 
-def with_quantiles(schema: Schema, parts: Partitions) -> Schema:
+def refuse_texts(names: list[str]) -> None:
+    if names:
+        raise DataError(
+            f"Column {names[0]!r} holds free text, which a fit on Dask can't learn from. Drop it, "
+            "fit on one machine, or set text=[] to read it as categories."
+        )
+
+
+def complete_schema(schema: Schema, parts: Partitions, reader: TrainingReader) -> Schema:
+    """With its quantiles, and every date feature that varies, as workers share no whole rows."""
     chosen = sampled_rows(parts.n_rows, len(schema.columns))
     numbers = np.arange(parts.n_rows) if isinstance(chosen, slice) else chosen
     by_part = np.split(numbers, numbers.searchsorted(parts.firsts[1:]))
     sample = parts.map(_sorted_columns, by_part).fold(lambda *pair: np.vstack(pair))
-    return replace(schema, quantiles=find_quantiles(sample))
+    is_supervised = reader.kind.task != "gaps"
+    dates = propose_features(schema, sample, reader.left_alone(schema)) if is_supervised else ()
+    return replace(schema, quantiles=find_quantiles(sample), dates=dates)
 
 
 def _sorted_columns(part: Partition, numbers: HostArray) -> HostArray:

@@ -197,15 +197,15 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
         others = [] if eval_set is None else [eval_parts(eval_set, kind)]
         if others and y is not None:
             check_same_targets(y, others[0][1])
+        signed = partial(constrained_columns, settings)
+        reader = TrainingReader(kind, owner, self.categorical, self.text, self.cv, signed)
         if is_dask(X):
             require_dask()
             from mgbdt.estimators.sharded import fit_collections
 
             sets = [(X, y, sample_weight, groups), *others]
-            self._adopt(*fit_collections(request, sets, self.categorical, owner))
+            self._adopt(*fit_collections(request, sets, reader))
             return None
-        signed = partial(constrained_columns, settings)
-        reader = TrainingReader(kind, owner, self.categorical, self.text, self.cv, signed)
         with thread_budget(settings.n_jobs), serial_blas:
             known = self.schema_ if is_warm else None
             schema, examples = reader.read(known, X, y, sample_weight, groups)

@@ -18,6 +18,7 @@ from mgbdt.ensemble.bagging import Job, cross_fit, fit_model
 from mgbdt.ensemble.finishing import finish
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.errors import SpecError
+from mgbdt.estimators.screening import blank_columns, find_idle_columns
 from mgbdt.estimators.settings import Settings, root_key
 from mgbdt.estimators.supervised_settings import chosen_metric, constrained_columns
 from mgbdt.runtime import Key, thread_budget
@@ -70,6 +71,11 @@ def fit_examples(
         sizes = examples.n_counted, examples.n_targets(kind)
         learn = partial(kind.learn, examples.target, examples.weights)
         spec, one_hot, target_schema = plan(request, schema, *sizes, learn)
+        screens = spec.branches and kind.task != "gaps" and request.earlier is None
+        if screens and (idle := find_idle_columns(schema, examples, kind)):
+            schema = replace(schema, ignored=idle)
+            spec, one_hot, target_schema = plan(request, schema, *sizes, learn)
+        examples = blank_columns(examples, schema.ignored)
     require_room(spec, len(examples.matrix), one_hot.width)
     checkpoint = open_checkpoint(request)
     key, cv = choose_key(request, checkpoint), spec.folds if request.cv is None else request.cv
@@ -130,7 +136,8 @@ def plan(
     settings, kind, earlier = request.settings, request.kind, request.earlier
 
     def choose(n_rows: int, n_targets: int) -> ModelSpec:
-        context = PresetContext(kind.task, n_rows, len(schema.columns), n_targets, settings.backend)
+        n_columns = len(schema.columns) - len(schema.ignored) + len(schema.texts)
+        context = PresetContext(kind.task, n_rows, n_columns, n_targets, settings.backend)
         return settings.model_spec(context)
 
     if earlier is None:

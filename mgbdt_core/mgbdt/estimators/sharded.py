@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.data.derived import TrainingReader
 from mgbdt.data.features import describe
 from mgbdt.data.tables import Schema
 from mgbdt.data.targets import Numbers
 from mgbdt.distributed import partitions, targets
 from mgbdt.distributed.cluster import Cluster, connect
-from mgbdt.distributed.columns import infer_schema, with_quantiles
+from mgbdt.distributed.columns import complete_schema, infer_schema, refuse_texts
 from mgbdt.distributed.partitions import Partitions
 from mgbdt.distributed.shard import ShardTask
 from mgbdt.distributed.supervisor import Supervisor
@@ -37,18 +38,17 @@ _PART = "main 0"
 def fit_collections(
     request: Request,
     sets: Sequence[tuple[Any, ...]],
-    categorical: Sequence[str | int] | None,
-    owner: str,
+    reader: TrainingReader,
 ) -> Fitted:
     """`sets` has `(X, y, sample_weight, groups)`, or the start of it, to train and to validate."""
     X, y = sets[0][:2]
     if X.ndim != 2:
         raise DataError(f"Expected a 2D table, got a {X.ndim}D Dask {type(X).__name__}.")
     if y is None and request.kind.task != "gaps":
-        raise DataError(f"{owner} requires y to be passed, but the target y is None.")
+        raise DataError(f"{reader.owner} requires y to be passed, but the target y is None.")
     request = _for_shards(request, X.shape[1])
     with connect() as cluster:
-        return _fit(cluster, request, sets, categorical, owner)
+        return _fit(cluster, request, sets, reader)
 
 
 def _for_shards(request: Request, n_columns: int) -> Request:
@@ -70,11 +70,10 @@ def _fit(
     cluster: Cluster,
     request: Request,
     sets: Sequence[tuple[Any, ...]],
-    categorical: Sequence[str | int] | None,
-    owner: str,
+    reader: TrainingReader,
 ) -> Fitted:
     settings, kind, checkpoint = request.settings, request.kind, open_checkpoint(request)
-    schema, tables = _read(cluster, request, sets, categorical, owner)
+    schema, tables = _read(cluster, request, sets, reader)
     summaries = [targets.summarise(table, kind) for table in tables]
     if request.weigh_labels is not None:
         by_label = request.weigh_labels(summaries[0].labels, summaries[0].totals)
@@ -121,8 +120,7 @@ def _read(
     cluster: Cluster,
     request: Request,
     sets: Sequence[tuple[Any, ...]],
-    categorical: Sequence[str | int] | None,
-    owner: str,
+    reader: TrainingReader,
 ) -> tuple[Schema, list[Partitions]]:
     """Once this returns, the workers may drop the partitions as they were loaded."""
     tables = list[Partitions]()
@@ -131,11 +129,12 @@ def _read(
         named = dict(zip(("y", "sample_weight", "groups"), columns, strict=False))
         table, pieces = partitions.load(cluster, X, **named)
         if schema and not tables:
+            refuse_texts([schema.columns[model.source].name for model in schema.texts])
             cluster.wait(table.map(schema.refuse_unseen).futures)
-        schema = schema or infer_schema(table, categorical, owner)
+        schema = schema or infer_schema(table, reader)
         tables.append(partitions.read(table, pieces, schema, request.kind))
     assert schema is not None
-    return schema if request.earlier else with_quantiles(schema, tables[0]), tables
+    return schema if request.earlier else complete_schema(schema, tables[0], reader), tables
 
 
 def _starting_point(

@@ -47,7 +47,11 @@ def read_schema(graph: Graph, schema: Schema) -> Table:
     names = [column.name for column in columns]
     texts = {at for at in levels if _takes_text(columns[at])}
     ports, cells = _open(graph, names, schema.names is not None, levels, texts, loose=True)
-    numbers = _scaled(_codes_as_gaps(cells, levels, len(names)), [each.scale for each in columns])
+    rare = np.array(
+        [len(each.levels) if each.unseen_is_rare else UNSEEN for each in columns], float
+    )
+    coded = graph.op("Where", graph.op("Equal", cells, UNSEEN), rare, cells)
+    numbers = _scaled(_codes_as_gaps(coded, levels, len(names)), [each.scale for each in columns])
     # Clip may or may not keep a NaN.
     numbers = graph.op("Where", numbers > LARGEST, float(LARGEST), numbers)
     numbers = graph.op("Where", numbers < -LARGEST, -float(LARGEST), numbers)
@@ -57,7 +61,7 @@ def read_schema(graph: Graph, schema: Schema) -> Table:
 def encode(one_hot: OneHot, matrix: Value) -> Value:
     """As `OneHot.encode`."""
     graph, schema = matrix.graph, one_hot.schema
-    if one_hot.width == len(schema.columns) and not one_hot.is_indicator.any():
+    if one_hot.is_plain:
         return matrix
     picks, wide = one_hot.picks.copy(), matrix.astype(np.float64)
     if schema.dates:

@@ -9,8 +9,8 @@ from typing import Any, Literal
 import numpy as np
 
 from mgbdt.data.tables import text
-from mgbdt.data.tables.categories import LevelIndex, Levels, count_levels, rank_levels
-from mgbdt.data.tables.cells import EXACT_INTEGERS, Cells, Kind, cells_of
+from mgbdt.data.tables.categories import UNSEEN, LevelIndex, Levels, count_levels, rank_levels
+from mgbdt.data.tables.cells import EXACT_INTEGERS, Cells, Kind, Level, cells_of
 from mgbdt.data.tables.magnitudes import (
     UNSCALED,
     Scale,
@@ -24,6 +24,7 @@ from mgbdt.types import HostArray
 
 MAX_LEVELS = 2**24
 """float32 holds every code below this."""
+_FEW_LEVELS = 16
 
 _HOLDS: dict[Kind, str] = {
     "number": "numbers",
@@ -59,6 +60,8 @@ class Column:
         Whether its dates or times are known to have had no zone.
     day_first : bool or None
         The order of day and month, if its dates were text such as 25/12/2023.
+    unseen_is_rare : bool
+        Whether an unseen category gets the code after the last, and so differs from a gap.
     """
 
     name: str
@@ -70,6 +73,7 @@ class Column:
     time_zone: str | None = None
     is_naive: bool = False
     day_first: bool | None = None
+    unseen_is_rare: bool = False
 
     @classmethod
     def learn(cls, name: str, cells: Cells, categorical: bool) -> "Column":
@@ -79,10 +83,15 @@ class Column:
             column = replace(column, time_zone=cells.time_zone, is_naive=not cells.time_zone)
         if not categorical:
             return replace(column, scale=choose_scales(_held(cells))[0])
-        levels = rank_levels(*count_levels(cells))
-        if len(levels) > MAX_LEVELS:
-            raise DataError(f"Column {name!r} has over {MAX_LEVELS:,} categories. Drop it.")
-        return replace(column, is_categorical=True, levels=levels)
+        return column.with_levels(*count_levels(cells))
+
+    def with_levels(self, values: list[Level], rows: list[int]) -> "Column":
+        """This column as categories, given how many rows hold each value."""
+        levels = rank_levels(values, rows)
+        if len(levels) >= MAX_LEVELS:
+            raise DataError(f"Column {self.name!r} has over {MAX_LEVELS:,} categories. Drop it.")
+        is_open = len(levels) > _FEW_LEVELS and None not in levels
+        return replace(self, is_categorical=True, levels=levels, unseen_is_rare=is_open)
 
     @property
     def holds_dates(self) -> bool:
@@ -118,9 +127,11 @@ class Column:
         return cells
 
     def read(self, cells: Cells) -> HostArray:
-        """Each row's scaled number or category code, with NaN for a gap or an unseen category."""
+        """Each row's scaled number or category code, with NaN for a gap."""
         if self.is_categorical:
             codes = self.codes(cells)
+            if self.unseen_is_rare:
+                codes = np.where(codes == UNSEEN, len(self.levels), codes)
             return np.where(codes < 0, np.nan, codes)
         if cells.kind == "empty" or (self.kind == "empty" and _HOLDS[cells.kind] != "numbers"):
             return cells.per_row(np.full(len(cells.values), np.nan))

@@ -39,7 +39,7 @@ class OneHot:
 
     The `max_levels` most frequent levels get an indicator each, and so do gaps if training had
     any. A column with more levels also keeps its code, which is its rank by frequency. A column's
-    date features or text scores come last.
+    date features or text scores come last, and the schema's ignored columns get nothing else.
 
     Attributes
     ----------
@@ -55,6 +55,8 @@ class OneHot:
         Which inputs are category codes.
     wanted : ndarray of float32
         The code for which each indicator is 1.
+    is_plain : bool
+        Whether the inputs are just the matrix's columns.
     date_places : list of int
         The input of each of the schema's `dates`.
     """
@@ -68,8 +70,8 @@ class OneHot:
         n_columns, picks = len(schema.columns), list[int]()
         scored = schema.sources[n_columns:].tolist()
         for source, column in enumerate(schema.columns):
-            outputs = 1
-            if column.is_categorical:
+            outputs = int(source not in schema.ignored)
+            if column.is_categorical and outputs:
                 levels = len(column.levels)
                 block = _Block(source, len(picks), levels, min(levels, max_levels), column.has_gaps)
                 self._blocks.append(block)
@@ -93,7 +95,7 @@ class OneHot:
                 *range(block.shown),
                 *[GAP] * block.has_missing,
             ]
-        self._is_plain = not self._blocks and not self.is_derived.any()
+        self.is_plain = not (self._blocks or self.is_derived.any() or schema.ignored)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -117,7 +119,7 @@ class OneHot:
 
     def encode(self, matrix: HostArray) -> HostArray:
         """The float32 matrix of `width` columns; `matrix` itself if there is nothing to expand."""
-        if self._is_plain:
+        if self.is_plain:
             return matrix
         encoded = matrix.take(self.picks, axis=1).astype(np.float32, copy=False)
         for first in range(0, len(encoded), _BLOCK_ROWS):
@@ -131,9 +133,9 @@ class OneHot:
 
     def decode(self, encoded: HostArray) -> HostArray:
         """The table's own columns, back from `encode`. Among soft indicators, the largest wins."""
-        if self._is_plain:
+        if self.is_plain:
             return encoded
-        matrix = np.empty((len(encoded), len(self.schema.columns)), dtype=np.float32)
+        matrix = np.full((len(encoded), len(self.schema.columns)), np.nan, np.float32)
         is_copy = ~self.is_indicator & ~self.is_derived
         matrix[:, self.sources[is_copy]] = encoded[:, is_copy]
         for block in self._blocks:

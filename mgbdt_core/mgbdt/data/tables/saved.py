@@ -34,6 +34,7 @@ class SavedColumn(_Strict):
     time_zone: str | None = None
     is_naive: bool = False
     day_first: bool | None = None
+    unseen_is_rare: bool = False
 
     @classmethod
     def of(cls, column: Column, label: str | int) -> Self:
@@ -45,14 +46,15 @@ class SavedColumn(_Strict):
             time_zone=column.time_zone,
             is_naive=column.is_naive,
             day_first=column.day_first,
+            unseen_is_rare=column.unseen_is_rare,
             **column.scale._asdict(),
         )
 
     def column(self) -> Column:
         scale = Scale(self.offset, self.exponent, self.log_tails)
         categorical, levels = self.levels is not None, tuple(self.levels or ())
-        times = self.time_zone, self.is_naive, self.day_first
-        return Column(str(self.label), self.kind, self.has_gaps, scale, categorical, levels, *times)
+        rest = self.time_zone, self.is_naive, self.day_first, self.unseen_is_rare
+        return Column(str(self.label), self.kind, self.has_gaps, scale, categorical, levels, *rest)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -85,6 +87,7 @@ class SavedSchema(_Strict):
     named: bool
     columns: Annotated[list[SavedColumn], Field(min_length=1)]
     dates: list[SavedDateFeature] = []
+    ignored: list[NonNegativeInt] = []
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -92,6 +95,9 @@ class SavedSchema(_Strict):
             raise ValueError("two columns share a name")
         if self.named and self.container in ("numbers", "objects"):
             raise ValueError("an array has no column names")
+        derived = {at for each in self.dates for at in (each.source, each.since)}
+        if not set(self.ignored) <= set(range(len(self.columns))) - derived:
+            raise ValueError("an ignored column doesn't exist, or has features")
         dated = {at for at, each in enumerate(self.columns) if each.column().has_calendar}
         for feature in self.dates:
             is_known = feature.part in PARTS if feature.since is None else feature.since in dated

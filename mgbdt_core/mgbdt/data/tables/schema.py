@@ -57,6 +57,8 @@ class Schema:
         What `OneHot` derives from the date columns.
     texts : tuple of TextModel
         The models of the text columns. `read` puts their scores after the table's own columns.
+    ignored : tuple of int
+        The columns that `OneHot` gives no inputs of their own.
 
     Examples
     --------
@@ -73,6 +75,7 @@ class Schema:
     quantiles: HostArray = field(compare=False, repr=False)
     dates: tuple[DateFeature, ...] = ()
     texts: tuple[TextModel, ...] = field(default=(), compare=False, repr=False)
+    ignored: tuple[int, ...] = ()
 
     @classmethod
     def infer(
@@ -139,21 +142,21 @@ class Schema:
         size, n_rows = max(_BLOCK_CELLS // len(self.columns), fewest), table.shape[0]
         if n_rows == 0:
             yield np.empty((0, len(self.sources)), np.float32)
-        unmatched = self._categorical
+        n_levels = self._n_levels
+        unmatched = np.flatnonzero(n_levels)
         for first in range(0, n_rows, size):
             block = self._read_block(part := table.take(slice(first, first + size)))
             if len(unmatched):
-                unmatched = unmatched[np.isnan(block[:, unmatched]).all(axis=0)]
+                unmatched = unmatched[~(block[:, unmatched] < n_levels[unmatched]).any(axis=0)]
             if first + size >= n_rows and not isinstance(table, SparseTable):
                 for position in unmatched:
                     column = self.columns[position]
                     column.refuse_if_lost(table.cells(position, column.name))
-            for position in self._categorical if marks_unseen else ():
-                if np.isnan(block[:, position]).any():
+            for position in np.flatnonzero(n_levels) if marks_unseen else ():
+                if not (block[:, position] < n_levels[position]).all():
                     column = self.columns[position]
-                    block[column.codes(part.cells(position, column.name)) == UNSEEN, position] = (
-                        UNSEEN
-                    )
+                    codes = column.codes(part.cells(position, column.name))
+                    block[codes == UNSEEN, position] = UNSEEN
             yield block
 
     def _read_block(self, table: Table) -> HostArray:
@@ -196,7 +199,11 @@ class Schema:
         ]
         for position, cells in self.cells(X, closed).items():
             column, places = self.columns[position], cells.per_row(np.arange(len(cells.values)), -1)
-            if len(new := places[(places >= 0) & np.isnan(column.read(cells))]):
+            if len(
+                new := places[
+                    (places >= 0) & ~(column.read(cells) < (len(column.levels) or np.inf))
+                ]
+            ):
                 raise DataError(
                     f"Column {column.name!r} has categories that the first fit didn't, such as "
                     f"{cells.values[new[:1]].tolist()[0]!r}, and a warm start can't learn them. "
@@ -230,6 +237,7 @@ class Schema:
             named=self.names is not None,
             columns=list(map(SavedColumn.of, self.columns, self.labels)),
             dates=[SavedDateFeature(**vars(feature)) for feature in self.dates],
+            ignored=list(self.ignored),
         )
         texts = {"texts": [model.state() for model in self.texts]} if self.texts else {}
         return saved.model_dump(exclude_defaults=True) | {"quantiles": self.quantiles} | texts
@@ -248,13 +256,15 @@ class Schema:
             raise ValueError("a text model has no column")
         width = len(columns) + sum(model.width for model in texts)
         quantiles = check_quantiles(state["quantiles"], columns, width)
-        return cls(columns, names, labels, saved.container, saved.owner, quantiles, dates, texts)
+        derived = dates, texts, tuple(saved.ignored)
+        return cls(columns, names, labels, saved.container, saved.owner, quantiles, *derived)
 
     @cached_property
-    def _categorical(self) -> HostArray:
-        """Those that can be lost: a text column has its scores."""
-        found = np.flatnonzero([column.is_categorical for column in self.columns])
-        return np.setdiff1d(found, self.sources[len(self.columns) :])
+    def _n_levels(self) -> HostArray:
+        """Of the columns that can be lost: a text column has its scores."""
+        counts = np.array([len(column.levels) for column in self.columns])
+        counts[self.sources[len(self.columns) :]] = 0
+        return counts
 
     @cached_property
     def _not_numbers(self) -> list[int]:
