@@ -215,7 +215,6 @@ def test_a_word_for_a_gap_is_a_missing_label(shell, written):
     with pytest.raises(DataError, match="in row 3 below the header, but needs a label"):
         labels(written)
     assert labels(written, is_partial=True).split() == [*written.split()[:2], "None"]
-    assert labels(written, is_exact=True) == written
 
 
 def test_evaluate_knows_other_spellings_of_the_labels(shell, clean):

@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mgbdt.data.labels import merge_spellings
 from mgbdt.data.targets import Classes, Numbers
 from mgbdt.errors import DataError
 
@@ -14,7 +13,9 @@ def test_a_masked_target_is_missing(kind, y):
         kind.read(y, None)
 
 
-@pytest.mark.parametrize("classes", [["yes", "no"], ["Y", "N"], ["cat", "dog"], ["1", "2"]])
+@pytest.mark.parametrize(
+    "classes", [["yes", "no"], ["Y", "N"], ["cat", "dog"], ["1", "2"], ["M", "F"]]
+)
 @pytest.mark.parametrize("gap", [np.nan, None, pd.NA, "", "NA", "?", "#N/A"])
 def test_a_gap_among_labels_is_no_class(classes, gap):
     with pytest.raises(DataError, match=r"missing label in 1 rows.*at position 2"):
@@ -24,9 +25,3 @@ def test_a_gap_among_labels_is_no_class(classes, gap):
 @pytest.mark.parametrize("y", [["None", "Mild", "Severe"], ["NA", "EU", "APAC"], ["+", "-"]])
 def test_words_that_can_be_classes_are_kept(y):
     assert Classes.read(y, None).tolist() == y
-
-
-def test_spellings_of_one_class_are_merged():
-    merged = merge_spellings(["Yes", "no", "yes", "NO.", "1.0", "1", "a", "A"], known=["No"])
-    assert list(merged.values()) == ["Yes", "No", "Yes", "No", "1.0", "1.0", "a", "A"]
-    assert set(merge_spellings(["Y", "y", "n", "N"]).values()) == {"Y", "n"}

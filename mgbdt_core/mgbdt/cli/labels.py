@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.cli.table import Table, is_gap, tidy
+from mgbdt.cli.table import Table, tidy
+from mgbdt.data.labels import ANSWERS, missing_labels
 from mgbdt.data.tables.text import parse_number
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
 
-_ANSWERS = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 _WHOLE = re.compile(r"[+-]?(0|[1-9]\d*)(\.0*)?")
-_EXACT = "--exact-labels takes every spelling as a class of its own."
 
 
 def read_labels(
@@ -27,12 +26,10 @@ def read_labels(
     """
     values = table.written(name)
     counts = Counter(values)
-    labels = [value for value in counts if value not in (None, "") and value == value]
-    if table.is_text and not is_exact:
-        labels = [each for each in labels if each in classes or not _is_missing(each, labels)]
-    if len(labels) < len(counts) and not is_partial:
-        gap = next(value for value in counts if value not in labels)
-        raise table.unusable(name, values, gap, "a label", _EXACT if isinstance(gap, str) else "")
+    missing = [value for value in missing_labels(counts) if value not in classes]
+    if missing and not is_partial:
+        raise table.unusable(name, values, missing[0], "a label")
+    labels = [value for value in counts if value not in missing]
     read: dict[Any, Any] = {label: label for label in labels}
     if len(classes):
         read = {label: _class_of(label, classes) for label in labels}
@@ -42,18 +39,6 @@ def read_labels(
         if all(map(_is_plain_integer, read.values())):
             read = {label: int(kept) for label, kept in read.items()}
     return np.array([read.get(value) for value in values], object)
-
-
-def _is_missing(label: str, labels: list[str]) -> bool:
-    """Whether it is a word for a gap, and the other labels don't make it a class."""
-    if not is_gap(label):
-        return False
-    others = [each for each in labels if not is_gap(each)]
-    if all(each.lower() in _ANSWERS or parse_number(each) is not None for each in others):
-        return True
-    if label == "NA":  # North America, or Namibia.
-        return not any(re.fullmatch("[A-Z]{2}|EMEA|APAC", each) for each in others)
-    return not (label.lower() == "none" or (label == "-" and "+" in others))
 
 
 def _key(label: Any) -> Any:
@@ -66,7 +51,7 @@ def _key(label: Any) -> Any:
 def _merged(name: str, labels: list[str]) -> dict[str, str]:
     """Map each label to its first spelling, or refuse two that may well be different classes."""
     spellings: dict[Any, str] = {}
-    are_answers = all(label.lower() in _ANSWERS for label in labels)
+    are_answers = all(label.lower() in ANSWERS for label in labels)
     for label in labels:
         first = spellings.setdefault(_key(label), label)
         pair = (first, label)
@@ -75,7 +60,7 @@ def _merged(name: str, labels: list[str]) -> dict[str, str]:
         if not (first == label or are_answers or are_words or all(map(_WHOLE.fullmatch, pair))):
             raise DataError(
                 f"Column {name!r} holds both {first!r} and {label!r}, which may be one class or "
-                f"two. If they are one, write them alike. {_EXACT}"
+                f"two. If they are one, write them alike. If not, pass --exact-labels."
             )
     return {label: spellings[_key(label)] for label in labels}
 

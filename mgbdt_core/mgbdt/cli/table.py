@@ -155,11 +155,9 @@ class Table:
                 raise self.unusable(name, values, value, "a number")
         return np.array([parsed[value] for value in values], np.float64)
 
-    def unusable(
-        self, name: str, values: list[Any], value: Any, wanted: str, hint: str = ""
-    ) -> DataError:
+    def unusable(self, name: str, values: list[Any], value: Any, wanted: str) -> DataError:
         found = "is empty" if value is None else f"holds {value!r}"
         return DataError(
             f"Column {name!r} {found} in row {values.index(value) + 1} below the header, but "
-            f"needs {wanted}. Correct or remove that row. {hint}".strip()
+            f"needs {wanted}. Correct or remove that row."
         )
