@@ -12,6 +12,8 @@ from mgbdt.specs import RegularizerSpec
 from mgbdt.types import HostArray
 
 COSTS = np.logspace(-2, 3, 21)
+LOG_COST_SPREAD = 2.0
+"""Before any row is seen, the logarithm of the cost is taken to be within about this of 0."""
 MAX_TRIAL_ROWS = 1_000
 """The cost is chosen on at most this many rows. It is a prior, which more rows don't change."""
 SLOPE_SHARE = 0.1
@@ -93,7 +95,10 @@ def _best_cost(data: Observations) -> float:
     losses = [
         data.weights[rows] @ data.link.loss(start + each, y) for each in np.stack(left_out, -1)
     ]
-    return float(COSTS[::-1][np.argmin(losses[::-1])])
+    # On a few rows the least loss is mostly luck, so average the costs by how likely each is.
+    ratios = (np.array(losses) + 1e-300) / (min(losses) + 1e-300)
+    chances = np.exp(-len(rows) / 2 * np.log(ratios) - (np.log(COSTS) / LOG_COST_SPREAD) ** 2 / 2)
+    return float(np.exp(np.average(np.log(COSTS), weights=chances)))
 
 
 def _left_out(kernel: HostArray, y: HostArray, weights: HostArray) -> HostArray:

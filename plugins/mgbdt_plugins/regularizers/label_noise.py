@@ -1,19 +1,26 @@
 """Find and repair wrong labels: ‖(K₋ − I)(y + Δy)‖² + Σλᵢ|Δyᵢ|, where K₋ leaves each row out."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from pydantic import PositiveFloat
 
+from mgbdt.convex import solve
 from mgbdt.errors import SpecError
-from mgbdt.interfaces.convex import Observations, Problem, Statement, Term, Values
+from mgbdt.interfaces.convex import Box, Expression, Observations, Problem, Statement, Term, Values
 from mgbdt.interfaces.regularizer import Regularizer
-from mgbdt.specs import RegularizerSpec
+from mgbdt.specs import RegularizerSpec, SolverSpec
 from mgbdt.types import HostArray
 
 MAD_TO_SIGMA = 1.4826
 UNCHANGED = 1e-3
 """A change below this many standard deviations is only the solver's tolerance."""
+EVIDENCE = {1.5: 0.15, 0.75: 0.3, 0.0: 0.4}
+"""For repairs above this many standard deviations of y: the share of the trusted rows' left-out
+squared error that they must remove. Taming right but extreme labels removes some too."""
+MARGIN = 0.03
+"""What smaller repairs must add to that share, to be made as well."""
 
 
 class LabelNoiseSpec(RegularizerSpec):
@@ -22,6 +29,8 @@ class LabelNoiseSpec(RegularizerSpec):
     kind: Literal["label_noise"] = "label_noise"
     threshold: PositiveFloat = 2.0
     """A label moves once it is this many robust standard deviations from its neighbours'."""
+    check: bool = True
+    """Repair only if that clearly lowers the leave-one-out error of the rows that are trusted."""
 
 
 class LabelNoise(Regularizer[LabelNoiseSpec]):
@@ -54,5 +63,34 @@ class LabelNoise(Regularizer[LabelNoiseSpec]):
             worst_first = np.argsort(-sizes, kind="stable")
             return {"suspects": worst_first[: np.count_nonzero(sizes > UNCHANGED * sigma)]}
 
-        change = delta_y.map(view.smoother)
-        return Statement(Problem(terms, data.spread), change, delta_y, findings=findings)
+        problem = Problem(terms, data.spread)
+        if self.spec.check:
+            trial = solve(problem, SolverSpec.parse({"kind": "native", "tolerance": 1e-3}))
+            allowed = _supported(
+                data, unknown, unknown.at(trial), errors, weights, UNCHANGED * sigma
+            )
+            assert unknown.variable is not None
+            room = np.where(allowed, np.inf, 0)
+            problem = replace(problem, boxes=(Box(unknown.variable, -room, room),))
+        return Statement(problem, delta_y.map(view.smoother), delta_y, findings=findings)
+
+
+def _supported(
+    data: Observations,
+    unknown: Expression,
+    repair: HostArray,
+    errors: Expression,
+    weights: HostArray,
+    unchanged: float,
+) -> HostArray:
+    """The labelled rows that may be repaired, judged by the rows that `repair` leaves alone."""
+    assert unknown.variable is not None
+    labelled, trusted = data.view.weights > 0, weights.copy()
+    trusted[labelled] *= abs(repair) <= unchanged
+    before, best, allowed = trusted @ errors.constant**2, 0.0, np.zeros(len(repair), bool)
+    for cut, needed in EVIDENCE.items():
+        is_large = abs(repair) >= cut * data.y[labelled].std()
+        removed = before - trusted @ errors.at({unknown.variable: repair * is_large}) ** 2
+        if removed > max(needed * before, best):
+            best, allowed = removed + MARGIN * before, is_large
+    return allowed
