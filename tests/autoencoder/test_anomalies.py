@@ -3,6 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_s_curve
+from sklearn.decomposition import PCA
 
 import mgbdt
 from mgbdt.data.tables import Schema
@@ -117,3 +119,12 @@ def test_an_autoencoder_of_format_1_asks_for_a_threshold():
     assert "offset_" in str(refusal.value.__cause__)
     old.offset_ = 0.0
     assert old.predict(row) == -1
+
+
+def test_a_narrow_code_rebuilds_better_than_pca():
+    train, test = np.split(make_s_curve(800, random_state=0)[0], [600])
+    ours, peer = (
+        np.mean((each.inverse_transform(each.transform(test)) - test) ** 2)
+        for each in (fit(train, hidden=(2,), stored_rows=0), PCA(2).fit(train))
+    )
+    assert ours < 0.75 * peer

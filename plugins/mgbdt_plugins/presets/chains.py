@@ -46,12 +46,13 @@ def residual(context: PresetContext) -> dict[str, Any]:
 def autoencoder(context: PresetContext) -> dict[str, Any]:
     """A tree layer encodes and dense blocks decode. Another dense block learns hidden cells."""
     hidden = context.widths(min(max(-(-context.n_columns // 2), 2), 16))
-    # Many small, noisy steps keep the code smooth enough for the decoder to follow on new rows.
+    # A code that starts at 0 and takes many small, noisy steps stays smooth, so that the decoder
+    # can follow it on new rows. From a random start it stays folded.
     encoder = context.growth(
         kind="trees",
-        start_rounds=1,
-        rounds=16,
-        learning_rate=0.05,
+        start_rounds=0,
+        rounds=24,
+        learning_rate=0.02,
         max_depth=4,
         max_bins=63,
         min_leaf_weight=5 if context.n_rows > 100 else 1,

@@ -159,7 +159,7 @@ class Filler:
         products = np.add.reduceat(products, self.coding.starts)
         losses = np.einsum("sa,jab,sb->js", _BLENDS, products, _BLENDS) + 1e-12
         losses /= losses.min(axis=1, keepdims=True)
-        pull = 2 / len(matrix) * np.square(_BLENDS - _USUAL_BLEND).sum(axis=1)
+        pull = 10 / len(matrix) * np.square(_BLENDS - _USUAL_BLEND).sum(axis=1)
         shares: HostArray = _BLENDS[(losses + np.median(losses, axis=0) + pull).argmin(axis=1)]
         return shares
 
