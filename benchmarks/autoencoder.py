@@ -6,6 +6,7 @@ The peers' results are cached. Times are those of the processor, on one thread.
 """
 
 import argparse
+import sys
 import warnings
 from functools import partial
 from time import process_time
@@ -117,6 +118,7 @@ def gaps(folder, options):
             peer = cached(f"gaps/{name} {how} {options.rounds} {options.seed}", compute)
             ours = gap_error(fill, X, hidden)
             rows[name] = ours | {f"{key} / peer's": ours[key] / peer[key] for key in ours}
+            print(name, how, rows[name], file=sys.stderr)
         table = pd.DataFrame(rows).T
         print(f"Hidden {how}\n{table.round(3)}")
         print(f"{table.agg([gmean, 'max']).round(3)}\n", flush=True)
@@ -156,13 +158,13 @@ def peer_areas(train, ordinary, unusual):
 
 
 def anomalies(folder, options):
-    """Each table leaves out two classes in turn, or the rarer one if it has only two."""
+    """Each table leaves out one class at random, other than its commonest."""
     results, flagged = [], []
     for name in options.tables or CLASS_TABLES:
         X, y = sample(folder, name, ROWS, options.seed)
         random, counts = np.random.default_rng(options.seed), y.value_counts()
         others = counts[counts >= 40].index[1:]
-        for label in random.permutation(others)[:2]:
+        for label in random.permutation(others)[: options.classes]:
             train, ordinary = train_test_split(
                 X[y != label], test_size=0.3, random_state=options.seed
             )
@@ -213,6 +215,7 @@ if __name__ == "__main__":
     parser.add_argument("cases", nargs="*", default=list(CASES))
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--tables", nargs="+")
+    parser.add_argument("--classes", type=int, default=1, help="to leave out in turn")
     parser.add_argument("--rounds", type=int, default=PEER_ROUNDS, help="of IterativeImputer")
     parser.add_argument("--autoencoder", action="store_true", help="fill with MGBDTAutoencoder")
     arguments = parser.parse_args()
