@@ -47,6 +47,7 @@ nav:
       - presets.md
       - tables.md
       - representations.md
+      - autoencoder.md
       - censored.md
       - semi-supervised.md
       - regularizing.md
