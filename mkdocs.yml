@@ -48,6 +48,7 @@ nav:
       - tables.md
       - representations.md
       - autoencoder.md
+      - survival.md
       - censored.md
       - semi-supervised.md
       - regularizing.md

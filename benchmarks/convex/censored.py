@@ -1,32 +1,52 @@
-"""`CensoredRegressor` against its peers. Usage: DATA_FOLDER [survival | regression]."""
+"""`CensoredRegressor` against its peers. Usage: DATA_FOLDER [survival | months | regression]."""
 
 import sys
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.convex.censored_data import REGRESSION, SURVIVAL, censored_set, scores
+from benchmarks.convex.censored_data import (
+    REGRESSION,
+    SURVIVAL,
+    censored_set,
+    kaplan_meier,
+    summary,
+)
 from benchmarks.convex.survival_peers import PEERS, peer_scores
 from mgbdt.censored import CensoredRegressor
 
+GAPS = ["gap", "standard error there"]
+
 
 def measure(data, seed=0, **params):
-    """The mean scores over five folds, and for known truths how often 80% intervals hold them."""
-    folds, median, covered = [], np.empty(len(data.time)), np.empty(len(data.time))
-    for train, test in data.folds(seed):
+    """The mean scores over five folds; how far the mean curve is from Kaplan-Meier's; and for
+    known truths, how often 80% intervals hold them."""
+    median, covered = np.empty((2, len(data.time)))
+    # Every fold's follow-up must reach these times.
+    last = min(data.time[train].max() for train, _ in data.folds(seed))
+    times = np.quantile(data.time, np.linspace(0, 0.95, 96), method="nearest").clip(max=last)
+    totals = np.zeros(len(times))
+
+    def predict(train, test):
         model = CensoredRegressor(random_state=0, **params).fit(data.X.iloc[train], data.y[train])
-        X = data.X.iloc[test]
-        low, median[test], high = model.predict_quantiles(X, [0.1, 0.5, 0.9]).T
-        curves = model.predict_survival(X, data.grid)
-        mean = model.predict_restricted_mean(X, data.time[train].max())
-        folds.append(scores(data, test, median[test], -median[test], curves, mean))
+        X, end = data.X.iloc[test], data.time[train].max()
+        low, middle, high = model.predict_quantiles(X, [0.1, 0.5, 0.9]).T
+        # As for the peers, a median that the curve never reaches is taken as the last time.
+        median[test] = np.where(np.isinf(middle), end, middle)
+        curves, mean = model.predict_survival(X, np.append(data.grid, times)), None
+        totals[:] += curves[:, len(data.grid) :].sum(axis=0)
         if data.truth is not None:
             covered[test] = (low <= data.truth[test]) & (data.truth[test] <= high)
-    found = pd.DataFrame(folds).mean().to_dict()
-    if data.truth is not None:
-        fifths = [covered[rows].mean() for rows in np.array_split(median.argsort(), 5)]
-        found |= {"covered": covered.mean(), **{f"fifth {k + 1}": c for k, c in enumerate(fifths)}}
-    return found
+            mean = model.predict_restricted_mean(X, end)
+        return median[test], model.predict_risk(X), curves[:, : len(data.grid)], mean
+
+    found = summary(data, seed, predict)
+    if data.truth is None:
+        truth, errors = kaplan_meier(data, slice(None), times)
+        gaps = abs(totals / len(median) - truth)
+        return found | {"gap": gaps.max(), "standard error there": errors[gaps.argmax()]}
+    fifths = [covered[rows].mean() for rows in np.array_split(median.argsort(), 5)]
+    return found | {"covered": covered.mean()} | {f"fifth {k + 1}": c for k, c in enumerate(fifths)}
 
 
 def results(folder, names):
@@ -49,6 +69,14 @@ def survival(folder):
         print(
             ratios.round(3), f"{score} over the forest's", geometric_mean(ratios).round(3), sep="\n"
         )
+    print(tables["calibration"].round(3), tables["calibration"].mean().round(4), sep="\n")
+    print(pd.concat({key: tables[key]["mgbdt"] for key in GAPS}, axis=1).round(3))
+
+
+def months(folder):
+    """The largest gap between the mean curve and Kaplan-Meier's, with times rounded up."""
+    found = {name: measure(censored_set(folder, name).in_months(name)) for name in SURVIVAL}
+    print(pd.DataFrame(found).T[GAPS].round(3))
 
 
 def regression(folder):
@@ -62,6 +90,6 @@ def regression(folder):
 
 
 if __name__ == "__main__":
-    for part in (survival, regression):
+    for part in (survival, months, regression):
         if sys.argv[2:] in ([], [part.__name__]):
             part(sys.argv[1])

@@ -1,11 +1,12 @@
 """The censored data sets, their folds, and the scores that every model is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 from sksurv.metrics import concordance_index_censored, integrated_brier_score
+from sksurv.nonparametric import kaplan_meier_estimator
 from sksurv.util import Surv
 
 from benchmarks.datasets import load
@@ -39,6 +40,9 @@ class Censored:
         """Where the Brier score is integrated."""
         return np.linspace(*np.quantile(self.time, [0.1, 0.8]), 30)
 
+    def in_months(self, name):
+        return replace(self, time=np.ceil(self.time / (1 if name == "metabric" else 30.44)))
+
 
 def censored_set(folder, name, seed=0, max_rows=PEER_ROWS):
     X, y = load(folder, name)
@@ -67,4 +71,38 @@ def scores(data, test, median, risk, curves=None, mean=None):
     }
     if curves is not None:
         found["brier"] = integrated_brier_score(data.y, data.y[test], curves, data.grid)
+    return found
+
+
+def kaplan_meier(data, rows, times):
+    """The estimate at `times`, and its standard error."""
+    event, time = data.event[rows], data.time[rows]
+    seen, chances = kaplan_meier_estimator(event, time)
+    at_risk = len(time) - np.sort(time).searchsorted(seen)
+    ended = np.bincount(seen.searchsorted(time), event)
+    errors = chances * np.sqrt(np.cumsum(ended / at_risk / np.maximum(at_risk - ended, 1)))
+    places = seen.searchsorted(times, "right")
+    return np.append(1, chances)[places], np.append(0, errors)[places]
+
+
+def calibration(data, curves):
+    """The mean gap from Kaplan-Meier in each fifth of the held-out predictions, on the grid."""
+    gaps = [
+        curves[rows, at].mean() - kaplan_meier(data, rows, data.grid[at])[0]
+        for at in range(2, len(data.grid), 5)
+        for rows in np.array_split(curves[:, at].argsort(kind="stable"), 5)
+    ]
+    return float(np.mean(np.abs(gaps)))
+
+
+def summary(data, seed, predict):
+    """Scores over five folds. `predict(train, test)` gives the last arguments of `scores`."""
+    folds, curves = [], np.full((len(data.time), len(data.grid)), np.nan)
+    for train, test in data.folds(seed):
+        answers = predict(train, test)
+        folds.append(scores(data, test, *answers))
+        curves[test] = answers[2] if answers[2:] else np.nan
+    found = pd.DataFrame(folds).mean().to_dict()
+    if "brier" in found:
+        found["calibration"] = calibration(data, curves)
     return found

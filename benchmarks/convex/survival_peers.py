@@ -9,7 +9,7 @@ from sklearn.model_selection import train_test_split
 from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalForest
 
 from benchmarks.cache import cached
-from benchmarks.convex.censored_data import REGRESSION, SURVIVAL, censored_set, scores
+from benchmarks.convex.censored_data import REGRESSION, SURVIVAL, censored_set, summary
 from benchmarks.convex.cox_loss import quick_cox_loss
 from mgbdt.interfaces.convex.tobit import log_loss, noise_scale
 
@@ -113,11 +113,8 @@ PEERS = {peer.__name__: peer for peer in (forest, boosted_cox, xgboost_aft, cons
 def peer_scores(folder, name, peer):
     def compute():
         data = censored_set(folder, name)
-        folds = [
-            scores(data, test, *PEERS[peer](data, matrix(data, train), train, test))
-            for train, test in data.folds(seed=0)
-        ]
-        return pd.DataFrame(folds).mean().to_dict()
+        run = PEERS[peer]
+        return summary(data, 0, lambda train, test: run(data, matrix(data, train), train, test))
 
     return cached(f"survival/{name}-{peer}", compute)
 

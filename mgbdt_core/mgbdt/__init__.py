@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from mgbdt.censored import CensoredRegressor
+from mgbdt.censored import CensoredRegressor, CompetingRisks
 from mgbdt.convex import regularize
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTImputer, MGBDTRegressor
 from mgbdt.estimators.config import from_config
@@ -23,6 +23,7 @@ __version__ = version("mgbdt")
 
 __all__ = [
     "CensoredRegressor",
+    "CompetingRisks",
     "Forest",
     "MGBDTAutoencoder",
     "MGBDTClassifier",

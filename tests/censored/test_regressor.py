@@ -40,6 +40,7 @@ def test_curves_quantiles_and_means_agree(lives, fitted):
     means = fitted.predict_restricted_mean(X, 15)
     np.testing.assert_allclose(means, np.trapezoid(curves, times), rtol=2e-3)
     np.testing.assert_array_equal(fitted.predict_survival(X[:1], [-1, np.inf]), [[1, 0]])
+    np.testing.assert_allclose(fitted.predict_interval(X), fitted.predict_quantiles(X, [0.1, 0.9]))
 
 
 @pytest.mark.parametrize("kind", ["left", "right", "interval", "status"])
@@ -85,10 +86,13 @@ def test_outliers_leave_other_rows_alone(lives):
     assert 5 < model.predict([[9999, 0, 0]])[0] < 40
 
 
-def test_medians_past_the_follow_up_keep_their_order(lives):
+def test_medians_past_the_follow_up_are_infinite_held_or_extrapolated(lives):
     X, limit = lives.X[:400], np.linspace(2, 6, 400)
     y = from_survival(np.minimum(lives.truth[:400], limit), lives.truth[:400] <= limit)
-    held, free = (quick(extrapolate=option).fit(X, y).predict(X) for option in (None, True))
+    usual, held, free = (
+        quick(extrapolate=option).fit(X, y).predict(X) for option in (None, False, True)
+    )
+    np.testing.assert_array_equal(usual, np.where(free > y[:, 0].max(), np.inf, free))
     assert held.max() == pytest.approx(y[:, 0].max(), rel=1e-4)
     assert free.max() > 7
     np.testing.assert_array_equal(held.argsort(), free.argsort())
@@ -109,13 +113,10 @@ def test_folds_are_skipped_once_enough_rows_are_held_out(lives):
 
 
 @pytest.mark.parametrize("n_rows", [1, 2, 10])
-@pytest.mark.parametrize("event", [0, 1])
-def test_tiny_and_wholly_censored_samples(lives, n_rows, event):
+def test_tiny_samples(lives, n_rows):
     X, time = lives.X[:n_rows], lives.truth[:n_rows]
-    model = CensoredRegressor(cv=2).fit(X, from_survival(time, np.full(n_rows, event)))
-    predicted = model.predict(X)
-    assert np.isfinite(predicted).all()
-    assert predicted.min() >= (0.5 * time.min() if event else time.max())
+    predicted = CensoredRegressor(cv=2).fit(X, from_survival(time, [1] * n_rows)).predict(X)
+    assert 0.5 * time.min() <= predicted.min() <= predicted.max() <= 2 * time.max()
 
 
 def test_constants(lives):
@@ -148,6 +149,13 @@ def test_a_cvxpy_solver_uses_the_slides_formulation(lives):
     assert model.solution_.solver == "scs"
     np.testing.assert_array_equal(model.solution_.delta_y != 0, y[:, 0] == y[:, 1])
     assert model.score(lives.X[200:], lives.y[200:]) > 0.75
+
+
+def test_a_regularizer_uses_the_slides_formulation_on_tied_times(lives):
+    X, y = lives.X[:300], np.ceil(lives.y[:300])
+    model = CensoredRegressor(regularizer="censored", cv=2, random_state=0).fit(X, y)
+    np.testing.assert_array_equal(model.solution_.delta_y != 0, y[:, 0] == y[:, 1])
+    assert model.score(lives.X[300:], lives.y[300:]) > 0.75
 
 
 def test_a_frame_with_a_booster_saves_and_loads(lives, tmp_path):

@@ -110,7 +110,8 @@ def test_duplicate_rows_are_solved():
 
 
 @pytest.mark.parametrize(
-    ("names", "gap"), [([100, 109], -1), (["no", "yes"], None), ([False, True], pd.NA)]
+    ("names", "gap"),
+    [([100, 109], -1), (["no", "yes"], None), ([False, True], pd.NA), (["no", "yes"], "NA")],
 )
 def test_the_classifier_gives_back_its_labels(names, gap):
     X, y = make_moons(800, noise=0.05, random_state=0)
@@ -120,6 +121,23 @@ def test_the_classifier_gives_back_its_labels(names, gap):
     assert model.classes_.tolist() == names
     assert np.mean(model.predict(X) == labels) > 0.99
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+
+
+def test_masked_labels_are_unlabelled():
+    mask = np.arange(1500) >= 60
+    model = quick().fit(ROLL[:1500], np.ma.array(np.where(mask, 999, ANGLE[:1500]), mask=mask))
+    assert error(model) < 0.5
+    labels = np.ma.array(np.where(mask, 7, ANGLE[:1500] > 9), mask=mask)[:200]
+    assert quick(SemiSupervisedClassifier).fit(ROLL[:200], labels).classes_.tolist() == [0, 1]
+
+
+def test_a_named_backend_grows_the_trees(monkeypatch):
+    native, calls = mgbdt.registry.find("backends", "native"), []
+    boost = native.boost
+    monkeypatch.setattr(native, "boost", lambda *args: calls.append(1) or boost(*args))
+    model = SemiSupervisedRegressor(backend="native", cv=3, random_state=0).fit(ROLL[:1500], HIDDEN)
+    assert calls
+    assert error(model) < 1
 
 
 def test_differences_square_to_the_laplacian():

@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 
 import mgbdt
+from mgbdt.censored import from_causes, from_survival
 from mgbdt.storage.archive import FORMAT_VERSION
 
 FORMATS = Path(__file__).with_name("formats")
@@ -38,6 +39,7 @@ def fit_specimens():
     y = X["size"].to_numpy() + np.arange(N_ROWS) % 18 / 9
     labels = np.array(["low", "middle", "high"])[np.digitize(y, [0.5, 1.5])]
     bounds = np.column_stack([np.exp(y), np.where(np.arange(N_ROWS) % 4, np.exp(y), np.inf)])
+    months = np.arange(N_ROWS) * 7 % 11 + 1
     is_known = np.arange(N_ROWS) % 3 > 0
 
     shared = {"cv": 2, "n_jobs": 1, "random_state": 0}
@@ -54,6 +56,8 @@ def fit_specimens():
         "autoencoder": mgbdt.MGBDTAutoencoder(**small).fit(X),
         "imputer": mgbdt.MGBDTImputer(spec=masking, **shared).fit(X),
         "censored": mgbdt.CensoredRegressor(forest, **shared).fit(X, bounds),
+        "censored_hazards": mgbdt.CensoredRegressor(**shared).fit(X, from_survival(months, y > 0)),
+        "competing_risks": mgbdt.CompetingRisks(**shared).fit(X, from_causes(months, months % 3)),
         "semi_supervised_regressor": mgbdt.SemiSupervisedRegressor(forest, **shared).fit(
             X, np.where(is_known, y, np.nan)
         ),

@@ -6,14 +6,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
+from mgbdt.censored.distribution import LocationScale
 from mgbdt.censored.linear import LOG_SIGMA_RANGE, Design, Linear, fit_tobit, spread_around
-from mgbdt.censored.location import with_column
+from mgbdt.censored.location import Location, with_column
+from mgbdt.censored.recipes import Recipe
 from mgbdt.censored.scales import Scale, normal_scores
 from mgbdt.convex.views import leaf_view
+from mgbdt.data.folds import Fold
 from mgbdt.estimators.growing import extra_trees, grow, restore_ensemble
 from mgbdt.interfaces.convex.leaves import LeafView
 from mgbdt.interfaces.convex.tobit import truncated
-from mgbdt.runtime import Key
+from mgbdt.runtime import Key, parallel_map
 from mgbdt.types import HostArray, State
 
 LINEAR_SHARE = 0.3
@@ -24,6 +27,8 @@ KNOTS = np.array([0.02, 0.25, 0.5, 0.75, 0.95])
 SPREAD_PASSES = 2
 PRIOR_ROWS = 100
 """The normal law counts as much as this many residuals."""
+ENOUGH_HELD_OUT = 2000
+"""Once the folds have held out this many closed intervals, the rest are skipped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +54,9 @@ class Calibration:
         estimates: HostArray,
         fold: HostArray,
         key: Key,
-    ) -> Self:
-        """`estimates` come from models that never saw these rows, and `fold` numbers those."""
+    ) -> tuple[Self, LocationScale]:
+        """Also gives these rows' law. `estimates` come from models, numbered by `fold`, that
+        never saw them."""
         n_ensembles = estimates.shape[1] - 1
         shares = (LINEAR_SHARE, *[(1 - LINEAR_SHARE) / n_ensembles] * n_ensembles)
         design = Design(estimates, BLEND_PRECISION, shares)
@@ -75,15 +81,15 @@ class Calibration:
         heights = knots + shift(np.eye(len(knots)))
         bend = Scale(knots, np.maximum.accumulate(heights - knots / 4) + knots / 4)
         scaled = (bounds.T - bend.encode(level)) / sigma
-        errors = leaf_view(grow(_error_trees(30), inputs, sizes, np.ones(len(sizes)), key))
-        return cls(blend, bend, errors, log_sigma, _noise_law(scaled.T, weights))
+        errors = leaf_view(grow(_error_trees(30, inputs), inputs, sizes, np.ones(len(sizes)), key))
+        law = LocationScale(bend.encode(level), sigma, _noise_law(scaled.T, weights))
+        return cls(blend, bend, errors, log_sigma, law.noise), law
 
-    def __call__(self, inputs: HostArray, estimates: HostArray) -> tuple[HostArray, HostArray]:
-        """Each row's centre and σ."""
+    def __call__(self, inputs: HostArray, estimates: HostArray) -> LocationScale:
         level = self.blend(estimates)
         sizes = self.errors.predict(with_column(inputs, level))
         spread = np.column_stack([_log(sizes), _tents(level, self.bend.values)])
-        return self.bend.encode(level), _sigma(self.log_sigma, spread)
+        return LocationScale(self.bend.encode(level), _sigma(self.log_sigma, spread), self.noise)
 
     def state(self) -> State:
         lines = {"blend": self.blend.coefficients, "log_sigma": self.log_sigma.coefficients}
@@ -101,13 +107,36 @@ class Calibration:
         )
 
 
+def calibrate(
+    recipe: Recipe, whole: Location, bounds: HostArray, folds: list[Fold], key: Key
+) -> tuple[Calibration, HostArray, LocationScale]:
+    """The calibration, the rows that were held out for it, and their law.
+
+    With too few rows to hold any out, the training errors are all there is.
+    """
+    folds = [fold for fold in folds if not np.isnan(recipe.labels[fold[0]]).all()]
+    so_far = np.cumsum([np.isfinite(bounds[check]).all(axis=1).sum() for _, check in folds])
+    folds = folds[: 1 + so_far.searchsorted(ENOUGH_HELD_OUT)]
+
+    def held_out(number: int) -> HostArray:
+        train, check = folds[number]
+        return recipe.for_fold(train).fit(key.child("fold", number))[0](recipe.inputs[check])
+
+    estimates = parallel_map(held_out, range(len(folds))) or [whole(recipe.inputs)]
+    rows = np.concatenate([check for _, check in folds] or [np.arange(len(bounds))])
+    fold = np.repeat(np.arange(len(estimates)), [len(part) for part in estimates])
+    data = recipe.inputs[rows], bounds[rows], recipe.weights[rows], np.concatenate(estimates)
+    calibration, law = Calibration.fit(*data, fold, key.child("errors"))
+    return calibration, rows, law
+
+
 def _tents(points: HostArray, knots: HostArray) -> HostArray:
     """A basis for the functions that are straight between knots."""
     return np.column_stack([np.interp(points, knots, peak) for peak in np.eye(len(knots))])
 
 
-def _error_trees(n_trees: int) -> Any:
-    return extra_trees(n_trees, 20, 1.0)
+def _error_trees(n_trees: int, inputs: HostArray) -> Any:
+    return extra_trees(n_trees, 20, min(1.0, 20 / inputs.shape[1]))
 
 
 def _cross_fitted(inputs: HostArray, sizes: HostArray, fold: HostArray, key: Key) -> HostArray:
@@ -115,7 +144,7 @@ def _cross_fitted(inputs: HostArray, sizes: HostArray, fold: HostArray, key: Key
     fold = fold if fold.any() else 2 * np.arange(len(fold)) // len(fold)
     if not fold.any():
         return sizes
-    trees = _error_trees(10).set_params(random_state=key.seed)
+    trees = _error_trees(10, inputs).set_params(random_state=key.seed)
     return np.asarray(cross_val_predict(trees, inputs, sizes, cv=PredefinedSplit(fold)))
 
 

@@ -1,18 +1,20 @@
 """How trees are grown and corrected on censored rows: the slides' way, and the default."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import AfterValidator
 
 from mgbdt.censored.linear import Design, fit_tobit, imputed, linear_score, spread_around
 from mgbdt.censored.location import Location, with_column
 from mgbdt.convex.observing import observe
 from mgbdt.convex.solution import Solution
 from mgbdt.convex.solving import solve_statement
-from mgbdt.convex.views import leaf_view
+from mgbdt.convex.views import leaf_view, plain_view
 from mgbdt.errors import DataError
 from mgbdt.estimators.growing import EnsembleSettings, extra_trees, grow
+from mgbdt.estimators.scaled import ScaledRows
 from mgbdt.interfaces import Booster
 from mgbdt.interfaces.convex import Expression, KernelView
 from mgbdt.interfaces.convex.leaf_table import IdleTreesError, LeafTable
@@ -25,10 +27,28 @@ from mgbdt.types import HostArray
 ROUGH_SOLVER = {"kind": "native", "tolerance": 1e-3}
 """Finer than this makes no difference to predictions."""
 IMPUTATIONS = 3
+FULL_CELLS = 50_000
 ROUNDS_PER_STEP = 5
 MIN_CURVATURE = 0.02
 NOISY = 0.25
 """With more noise than this, imputed labels are a steadier target than the likelihood."""
+
+
+def _takes_intervals(regularizer: RegularizerSpec) -> RegularizerSpec:
+    if not regularizer.implementation.supports("intervals"):
+        raise ValueError(f"{regularizer.kind!r} takes no intervals. Use 'censored' or 'tobit'.")
+    return regularizer
+
+
+class RecipeSettings(EnsembleSettings):
+    """The checked parameters that choose a `Recipe`."""
+
+    regularizer: Annotated[RegularizerSpec, AfterValidator(_takes_intervals)] | None
+
+    @property
+    def follows_slides(self) -> bool:
+        lacks_tobit = self.solver and not self.solver.implementation.supports("tobit")
+        return bool(self.regularizer or lacks_tobit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +65,7 @@ class Recipe:
     fold_trees: Any
     """Perhaps cheaper ones, for the fits that only measure errors."""
     regularizer: RegularizerSpec
-    solver: SolverSpec
+    solver: SolverSpec | None
     boosting: Growth | None = None
     """A second ensemble, which is grown first."""
     sigma: float | None = None
@@ -64,7 +84,7 @@ class Recipe:
             if self.sigma:
                 labels = imputed(self.bounds, boosted[0].predict(inputs)[:, 0], self.sigma)
         grown = grow(self.trees, inputs[known], labels[known], self.weights[known], key)
-        trees, solution = self._corrected(leaf_view(grown), inputs)
+        trees, solution = self._corrected(plain_view(grown), inputs)
         return Location(linear, (trees, *boosted)), solution
 
     def _boost(self, growth: Growth, inputs: HostArray, key: Key) -> LeafView:
@@ -94,32 +114,35 @@ class Recipe:
 
 
 def choose_recipe(
-    settings: EnsembleSettings, inputs: HostArray, bounds: HostArray, weights: HostArray, key: Key
+    settings: RecipeSettings, rows: ScaledRows, bounds: HostArray, is_exact: HostArray, key: Key
 ) -> Recipe:
-    """The slides' recipe for a solver without the Tobit loss, and otherwise the default.
+    """The slides' recipe if the settings ask for it, and otherwise the default.
 
     The slides grow trees on the uncensored rows, and put a hinge on the others. The default grows
     them on every row, with censored labels imputed. The noisier the target, the smaller its trees
     and the dearer their corrections.
     """
-    rows, trees = (inputs, bounds, weights), settings.template()
-    solver = settings.solver or SolverSpec.parse(ROUGH_SOLVER)
-    if not solver.implementation.supports("tobit"):
-        labels = np.where(bounds[:, 0] == bounds[:, 1], bounds[:, 0], np.nan)
-        if np.isnan(labels).all():
+    inputs, weights, trees = rows.inputs, rows.weights, settings.template()
+    if settings.follows_slides:
+        if not is_exact.any():
             raise DataError(
-                f"With the solver {solver.kind!r}, trees are grown on the uncensored rows, and "
-                "there are none. Use solver='native'."
+                "In the slides' formulation, trees are grown on the uncensored rows, and there are "
+                "none. Leave out regularizer, and use solver='native'."
             )
+        labels = np.where(is_exact, imputed(bounds, np.zeros(len(bounds)), 1.0), np.nan)
+        bounds = np.where(is_exact[:, None], labels[:, None], bounds)
         trees = extra_trees(50, 10, 0.5) if trees is None else trees
-        return Recipe(*rows, labels, trees, trees, RegularizerSpec.parse("censored"), solver)
-    labels, sigma, noise = _impute(*rows, key)
+        problem = settings.regularizer or RegularizerSpec.parse("censored")
+        return Recipe(inputs, bounds, weights, labels, trees, trees, problem, settings.solver)
+    data, solver = (inputs, bounds, weights), settings.solver or SolverSpec.parse(ROUGH_SOLVER)
+    labels, sigma, noise = _impute(*data, key)
     cost = max(0.3 * noise / (1 - noise), 0.01)
     tobit = RegularizerSpec.parse({"kind": "tobit", "leaf_cost": cost, "sigma": sigma})
     if trees is not None:
-        return Recipe(*rows, labels, trees, trees, tobit, solver)
-    forests, boosting = (_forest(100, noise), _forest(25, noise)), _growth(settings.backend, noise)
-    return Recipe(*rows, labels, *forests, tobit, solver, boosting, sigma * (noise < NOISY))
+        return Recipe(*data, labels, trees, trees, tobit, solver)
+    forests = _forest(100, noise, inputs), _forest(25, noise, inputs)
+    boosting = _growth(settings.backend, noise)
+    return Recipe(*data, labels, *forests, tobit, solver, boosting, sigma * (noise < NOISY))
 
 
 def _impute(
@@ -133,16 +156,20 @@ def _impute(
         sigma = spread_around(centre, bounds, weights)
         labels, noise = imputed(bounds, centre, sigma), min((sigma / total) ** 2, 0.95)
         if number < IMPUTATIONS:
-            trees = leaf_view(grow(_forest(20, noise), inputs, labels, weights, key.child(number)))
+            trees = leaf_view(
+                grow(_forest(20, noise, inputs), inputs, labels, weights, key.child(number))
+            )
             view = KernelView(LeafTable(trees, inputs), weights, trees.rule)
             others, has_others = view.left_out(Expression.fixed(labels))
             centre = np.where(has_others, others.constant, centre)
     return labels, sigma, noise
 
 
-def _forest(most_trees: int, noise: float) -> Any:
-    n_trees, leaf_rows = most_trees * _between(noise, 1.2, 0.45), _between(noise, 4, 25)
-    return extra_trees(round(n_trees), round(leaf_rows), _between(noise, 1.0, 0.4))
+def _forest(most_trees: int, noise: float, inputs: HostArray) -> Any:
+    """On a large, noisy table, leaves are large and a few trees are as good as many."""
+    share = _between(noise, 1.2, max(min(FULL_CELLS / inputs.size, 1), 0.15))
+    leaf_rows, columns = round(_between(noise, 4, 25)), _between(noise, 1.0, 0.4)
+    return extra_trees(round(most_trees * share), leaf_rows, columns)
 
 
 def _growth(backend: BackendSpec, noise: float) -> Growth:

@@ -4,51 +4,58 @@ from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
+from scipy.optimize import minimize_scalar
 from sklearn.base import RegressorMixin
 
-from mgbdt.censored.calibration import Calibration
+from mgbdt.censored.base import HazardLoss, SurvivalEstimator
+from mgbdt.censored.calibration import Calibration, calibrate
+from mgbdt.censored.distribution import LocationScale
+from mgbdt.censored.hazards import HazardModel, Hazards
 from mgbdt.censored.location import Location
-from mgbdt.censored.recipes import Recipe, choose_recipe
+from mgbdt.censored.recipes import NOISY, RecipeSettings, choose_recipe
 from mgbdt.censored.scales import Scale, ScaleName
 from mgbdt.censored.scoring import concordance_index
-from mgbdt.censored.support import Support
+from mgbdt.censored.support import Support, is_capped
 from mgbdt.convex.solution import Solution
-from mgbdt.data.folds import Fold
-from mgbdt.data.intervals import read_intervals
-from mgbdt.data.table_scaler import TableScaler
-from mgbdt.errors import DataError
+from mgbdt.data.outcomes import Outcomes
+from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
-from mgbdt.estimators.growing import EnsembleSettings
-from mgbdt.estimators.scaled import ScaledEstimator
+from mgbdt.estimators.scaled import ScaledRows
 from mgbdt.estimators.settings import root_key
-from mgbdt.runtime import Key, parallel_map, thread_budget
+from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
-from mgbdt.specs import SolverSpec
+from mgbdt.specs import RegularizerSpec, SolverSpec
 from mgbdt.types import HostArray, State
 
-N_QUANTILES = 256
-"""A restricted mean is the mean of this many evenly spaced quantiles."""
-ENOUGH_HELD_OUT = 2000
-"""Once the folds have held out this many closed intervals, the rest are skipped."""
+PRIOR_SHARE, PRIOR_ROWS = 0.75, 50
+"""The hazards' share of the mixture, until more held-out rows than this say otherwise."""
+HALF_WINDOW = 0.05
+"""An exact value's likelihood is the chance of a score within this of its own."""
 
 
-class CensoredSettings(EnsembleSettings):
+class CensoredSettings(RecipeSettings):
     """The checked parameters of a `CensoredRegressor`."""
 
     scale: ScaleName
     extrapolate: bool | None
+    loss: HazardLoss
+
+    @property
+    def allows_hazards(self) -> bool:
+        """Whether the user has left the convex model to its defaults."""
+        return self.ensemble is None and self.scale == "auto" and not self.follows_slides
 
 
 @estimator
-class CensoredRegressor(RegressorMixin, ScaledEstimator):
-    """Regression on targets that are right, left or interval censored.
+class CensoredRegressor(RegressorMixin, SurvivalEstimator):
+    """Survival analysis, and regression on targets that are right, left or interval censored.
+
+    It mixes trees that are corrected by a convex problem with an ensemble of hazards.
 
     Attributes
     ----------
-    horizon_ : float
-        The end of follow-up, or infinity if predictions are extrapolated.
+    hazard_share_ : float
+        The hazards' weight in the mixture, from 0 to 1.
     solution_ : Solution or None
         The convex correction of the extra trees, or of `ensemble`.
 
@@ -59,18 +66,22 @@ class CensoredRegressor(RegressorMixin, ScaledEstimator):
     >>> X = np.linspace(0, 1, 200)[:, None]
     >>> life = 1 + 10 * X[:, 0]
     >>> y = from_survival(np.minimum(life, 8), life <= 8)
-    >>> CensoredRegressor(random_state=0).fit(X, y).predict([[0.2], [0.5]]).round().tolist()
-    [3.0, 6.0]
+    >>> model = CensoredRegressor(random_state=0).fit(X, y)
+    >>> model.predict([[0.2], [0.5], [0.9]]).round().tolist()
+    [3.0, 6.0, inf]
     """
 
     ensemble: Any = None
-    """An unfitted tree regressor, in place of the default blend of extra and boosted trees."""
+    """An unfitted tree regressor to correct, in place of the default trees and the hazards."""
     _: KW_ONLY
     scale: ScaleName = "auto"
-    """Where the noise is added: `"auto"` (the target's normal scores), `"log"` or `"identity"`."""
+    """Where the noise is added: `"auto"` (the target's normal scores, which follow ties and
+    plateaus), or `"log"` or `"identity"`, which give a smooth law and no hazards."""
     extrapolate: bool | None = None
-    """Whether quantiles may pass the largest bound in training. By default they do only when all
-    right-censoring is at that one cap."""
+    """Whether curves and quantiles go on past the largest bound in training. By default they do
+    for capped readings and after complete follow-up. False holds later quantiles at that bound."""
+    regularizer: str | RegularizerSpec | dict[str, Any] | None = None
+    """A convex problem on intervals, such as `"censored"`. It selects the slides' formulation."""
     solver: str | SolverSpec | dict[str, Any] = "auto"
     """What solves the correction. A cvxpy solver selects the slides' formulation."""
 
@@ -78,118 +89,115 @@ class CensoredRegressor(RegressorMixin, ScaledEstimator):
     _settings_type = CensoredSettings
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """`y` holds lower and upper bounds, exact values, or scikit-survival's records.
+        """Learn each row's distribution.
 
-        The spread is learned on the held-out rows of `cv`, which keeps each of `groups` whole.
+        Parameters
+        ----------
+        X : array or data frame
+        y : array
+            From `from_survival` or `from_cap`; or lower and upper bounds, exact values, or
+            scikit-survival's records.
+        sample_weight : array of shape (rows,), optional
+        groups : array of shape (rows,), optional
+            Each group, such as the rows of one subject, stays on one side of every inner split.
         """
-        settings, key, bounds = self.check_params(), root_key(self.random_state), read_intervals(y)
-        has_bound = np.isfinite(bounds).any(axis=1)
-        rows = self._read_rows(X, bounds, has_bound, sample_weight, groups, key.child("folds"))
-        bounds = bounds[rows.kept]
+        settings, key = self.check_params(), root_key(self.random_state)
+        rows, outcomes = self._read_outcomes(X, Outcomes.read(y), sample_weight, groups, key)
+        if outcomes.cause.max() > 1:
+            raise DataError("y has causes other than 0 and 1. Use mgbdt.CompetingRisks.")
+        if outcomes.has_entry and not settings.allows_hazards:
+            raise SpecError(
+                "Only the hazards learn from delayed entry, so leave ensemble, scale, regularizer "
+                "and solver at their defaults."
+            )
         with thread_budget(self.n_jobs), serial_blas:
-            scale = Scale.fit(settings.scale, bounds, rows.weights)
-            scores = scale.encode_bounds(bounds)
-            recipe = choose_recipe(settings, rows.inputs, scores, rows.weights, key.child("labels"))
-            location, solution = recipe.fit(key.child("trees"))
-            calibration = _calibrate(recipe, location, rows.folds, key)
-        support = Support.fit(bounds, settings.extrapolate)
-        return self._adopt(rows.scaler, scale, support, location, calibration, solution)
-
-    def predict(self, X: Any) -> HostArray:
-        """The median, in the target's units."""
-        return self.predict_quantiles(X, 0.5)
-
-    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> HostArray:
-        """Shape (rows, quantiles), or (rows,) for a single number."""
-        levels = _vector(quantiles, "quantiles")
-        if not ((levels > 0) & (levels < 1)).all():
-            raise DataError(f"quantiles must lie strictly between 0 and 1, not {levels}.")
-        values = self._quantiles(*self._distribution(X), levels)
-        return self._support.confine(values if np.ndim(quantiles) else values[:, 0])
-
-    def predict_survival(self, X: Any, times: ArrayLike) -> HostArray:
-        """The chance that the target exceeds each of `times`: shape (rows, times), or (rows,)."""
-        points, (centre, sigma) = _vector(times, "times"), self._distribution(X)
-        errors = (self._scale.encode(points) - centre[:, None]) / sigma[:, None]
-        chances = self._support.survival(ndtr(-self._calibration.noise.encode(errors)), points)
-        return chances if np.ndim(times) else chances[:, 0]
-
-    def predict_restricted_mean(self, X: Any, horizon: float) -> HostArray:
-        """The mean of the target or `horizon`, whichever is smaller."""
-        if np.ndim(horizon) or np.isnan(horizon):
-            raise DataError(f"horizon must be one number, not {horizon!r}.")
-        centre, sigma = self._distribution(X)
-        support, total = self._support.unbounded(), np.zeros(len(centre))
-        for levels in np.split((np.arange(N_QUANTILES) + 0.5) / N_QUANTILES, 16):
-            values = support.confine(self._quantiles(centre, sigma, levels))
-            total += np.minimum(values, horizon).sum(axis=1)
-        return total / N_QUANTILES
+            scale = Scale.fit(settings.scale, outcomes.bounds, rows.weights, outcomes.entry)
+            parts = _fit_parts(settings, rows, outcomes, scale, key)
+        support = Support.fit(outcomes, rows.weights, settings.extrapolate)
+        self._adopt_axis(rows.scaler, scale, support)
+        return self._adopt(*parts)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The concordance index."""
-        return concordance_index(y, self.predict(X), sample_weight)
+        """The concordance index of `predict_risk`."""
+        return concordance_index(y, -self.predict_risk(X), sample_weight)
 
-    def _distribution(self, X: Any) -> tuple[HostArray, HostArray]:
-        inputs = self._read(X)
-        with thread_budget(self.n_jobs):
-            return self._calibration(inputs, self._location(inputs))
-
-    def _quantiles(self, centre: HostArray, sigma: HostArray, levels: HostArray) -> HostArray:
-        errors = self._calibration.noise.decode(ndtri(levels))
-        return self._scale.decode(centre[:, None] + sigma[:, None] * errors)
+    def _parts(self, inputs: HostArray) -> Any:
+        parts: list[Any] = [(self.hazard_share_, self._hazards(inputs))] if self._hazards else []
+        if self._location and self._calibration:
+            law = self._calibration(inputs, self._location(inputs))
+            parts.append((1 - self.hazard_share_, law))
+        return tuple(parts)
 
     def _adopt(
         self,
-        scaler: TableScaler,
-        scale: Scale,
-        support: Support,
-        location: Location,
-        calibration: Calibration,
+        location: Location | None,
+        calibration: Calibration | None,
         solution: Solution | None,
+        hazards: HazardModel | None,
+        share: float,
     ) -> Self:
-        self._adopt_scaler(scaler)
-        self._scale, self._support, self.horizon_ = scale, support, support.horizon
         self._location, self._calibration, self.solution_ = location, calibration, solution
+        self._hazards, self.hazard_share_ = hazards, share
         return self
 
     def _state(self) -> State:
-        shared, parts = super()._state(), ("scale", "support", "location", "calibration")
-        own = {name: getattr(self, f"_{name}").state() for name in parts}
-        return {**shared, **own, "solution": self.solution_ and self.solution_.state()}
+        state = super()._state() | {"hazard_share": self.hazard_share_}
+        parts = self._location, self._calibration, self.solution_, self._hazards
+        names = "location", "calibration", "solution", "hazards"
+        return state | {
+            name: part and part.state() for name, part in zip(names, parts, strict=True)
+        }
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
-        scaler = TableScaler.from_state(state["features"])
-        location = Location.from_state(state["location"], scaler.width)
-        return cls(**state["params"])._adopt(
-            scaler,
-            Scale.from_state(state["scale"]),
-            Support.from_state(state["support"]),
-            location,
-            Calibration.from_state(state["calibration"], scaler.width, 1 + len(location.ensembles)),
-            state["solution"] and Solution.from_state(state["solution"]),
+        model, share = cls(**state["params"]), float(state["hazard_share"])
+        width, location, calibration, hazards = model._restore_axis(state), None, None, None
+        if not 0 <= share <= 1:
+            raise ValueError("the hazards' share is not between 0 and 1")
+        if share < 1:
+            location = Location.from_state(state["location"], width)
+            n_estimates = 1 + len(location.ensembles)
+            calibration = Calibration.from_state(state["calibration"], width, n_estimates)
+        if share > 0:
+            hazards = HazardModel.from_state(state["hazards"], width, 1)
+        solution = state["solution"] and Solution.from_state(state["solution"])
+        return model._adopt(location, calibration, solution, hazards, share)
+
+
+def _fit_parts(
+    settings: CensoredSettings, rows: ScaledRows, outcomes: Outcomes, scale: Scale, key: Key
+) -> tuple[Location | None, Calibration | None, Solution | None, HazardModel | None, float]:
+    """The convex model, the hazards, and the latter's share. Either model may be left out."""
+    scores, is_exact = scale.encode_bounds(outcomes.bounds), np.equal(*outcomes.bounds.T)
+
+    def fit_hazards() -> tuple[HazardModel, Hazards]:
+        targets = scores, scale.encode(outcomes.entry), outcomes.cause[:, None]
+        return HazardModel.fit(
+            rows, *targets, settings.loss, settings.backend, key.child("hazards")
         )
 
-
-def _calibrate(recipe: Recipe, whole: Location, folds: list[Fold], key: Key) -> Calibration:
-    """With too few rows to hold any out, the training errors are all there is."""
-    folds = [fold for fold in folds if not np.isnan(recipe.labels[fold[0]]).all()]
-    so_far = np.cumsum([np.isfinite(recipe.bounds[check]).all(axis=1).sum() for _, check in folds])
-    folds = folds[: 1 + so_far.searchsorted(ENOUGH_HELD_OUT)]
-
-    def held_out(number: int) -> HostArray:
-        train, check = folds[number]
-        return recipe.for_fold(train).fit(key.child("fold", number))[0](recipe.inputs[check])
-
-    estimates = parallel_map(held_out, range(len(folds))) or [whole(recipe.inputs)]
-    rows = np.concatenate([check for _, check in folds] or [np.arange(len(recipe.inputs))])
-    fold = np.repeat(np.arange(len(estimates)), [len(part) for part in estimates])
-    data = recipe.inputs[rows], recipe.bounds[rows], recipe.weights[rows]
-    return Calibration.fit(*data, np.concatenate(estimates), fold, key.child("errors"))
+    if outcomes.has_entry:
+        return None, None, None, fit_hazards()[0], 1.0
+    recipe = choose_recipe(settings, rows, scores, is_exact, key.child("labels"))
+    location, solution = recipe.fit(key.child("trees"))
+    calibration, checked, law = calibrate(recipe, location, scores, rows.folds, key)
+    # Constant hazards in a few intervals can't match a law that is narrow.
+    is_noisy = bool(rows.folds) and np.median(law.sigma) ** 2 > NOISY
+    if not (is_noisy and settings.allows_hazards) or is_capped(outcomes):
+        return location, calibration, solution, None, 0.0
+    hazards, unseen = fit_hazards()
+    share = _share(law, unseen.take(checked), scores[checked], rows.weights[checked])
+    return location, calibration, solution, hazards, share
 
 
-def _vector(values: ArrayLike, name: str) -> HostArray:
-    vector = np.atleast_1d(np.asarray(values, np.float64))
-    if vector.ndim != 1 or np.isnan(vector).any():
-        raise DataError(f"{name} must be a number or a list of numbers, without NaN.")
-    return vector
+def _share(law: LocationScale, hazards: Hazards, bounds: HostArray, weights: HostArray) -> float:
+    """The likeliest share for the hazards, given both parts' predictions for held-out rows."""
+    is_narrow = np.diff(bounds) < HALF_WINDOW
+    windows = bounds + is_narrow * [-HALF_WINDOW, HALF_WINDOW]
+    first, second = (-np.diff(part.survival(windows))[:, 0] + 1e-12 for part in (law, hazards))
+
+    def cost(share: float) -> float:
+        prior = PRIOR_SHARE * np.log(share) + (1 - PRIOR_SHARE) * np.log1p(-share)
+        return float(-weights @ np.log(first + share * (second - first)) - PRIOR_ROWS * prior)
+
+    return float(minimize_scalar(cost, bounds=(0, 1), options={"xatol": 1e-3}).x)

@@ -4,31 +4,38 @@ from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
+from mgbdt.censored.marginal import distribution
 from mgbdt.errors import DataError
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 
 ScaleName: TypeAlias = Literal["auto", "log", "identity"]
 
-N_CELLS = 400
 KNOT_SPACING = 0.3
 """In standard deviations. Closer knots would follow the sample's noise."""
+LEAST_TIE = 0.01
+"""A tied value with this share of the probability is a step in every curve."""
 
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """Piecewise linear, in the values or in their logs, and straight beyond its knots."""
+    """Piecewise linear, in the values or in their logs, and straight beyond its knots.
+
+    It jumps at a value that has two knots.
+    """
 
     values: HostArray
     scores: HostArray
     is_log: bool = False
 
     @classmethod
-    def fit(cls, name: ScaleName, bounds: HostArray, weights: HostArray) -> "Scale":
+    def fit(
+        cls, name: ScaleName, bounds: HostArray, weights: HostArray, entry: HostArray
+    ) -> "Scale":
         if name == "auto":
-            return normal_scores(bounds, weights)
+            return normal_scores(bounds, weights, entry)
         ends = bounds[np.isfinite(bounds)]
         if name == "log":
             if ends.min() < 0 or ends.max() == 0:
@@ -45,7 +52,10 @@ class Scale:
         return _extended(values, self.values, self.scores)
 
     def encode_bounds(self, bounds: HostArray) -> HostArray:
-        scores = self.encode(bounds)
+        """An exact value at a jump becomes the whole interval of scores that is jumped."""
+        scores, jumps = self.encode(bounds), np.flatnonzero(np.diff(self.values) == 0)
+        is_tied = (bounds[:, 0] == bounds[:, 1]) & np.isin(bounds[:, 0], self.values[jumps])
+        scores[is_tied, 0] = self.scores[self.values.searchsorted(bounds[is_tied, 0])]
         if self.is_log:  # A zero is below the smallest positive value, by an unknown amount.
             scores[bounds[:, 1] <= 0, 1] = self.scores[0]
         return scores
@@ -61,49 +71,56 @@ class Scale:
     def from_state(cls, state: State) -> Self:
         shape = (max(len(state["values"]), 2),)
         knots = [checked_array(state[name], shape, np.float64) for name in ("values", "scores")]
-        if (np.diff(knots) <= 0).any():
+        rises, tips = np.diff(knots), [0, -1]
+        if (rises[0] < 0).any() or (rises[1] <= 0).any() or not rises[0, tips].all():
             raise ValueError("a scale's knots don't rise")
         return cls(knots[0], knots[1], bool(state["is_log"]))
 
 
-def normal_scores(bounds: HostArray, weights: HostArray) -> Scale:
-    """Sends each value to the normal quantile of its estimated rank."""
-    edges, below = distribution(bounds, weights)
-    if len(edges) == 1:
-        return Scale(edges[0] + np.array([0, abs(edges[0]) or 1]), np.array([0.0, 1.0]))
-    least = 0.25 / len(weights)
-    scores = ndtri(np.clip((below + np.append(0, below[:-1])) / 2, least, 1 - least))
-    scores += 0.02 * np.linspace(-1, 1, len(edges))  # Keeps it rising where no event fell.
-    wanted = np.linspace(scores[0], scores[-1], 2 + int(np.ptp(scores) / KNOT_SPACING))
-    kept = np.unique(np.append(scores.searchsorted(wanted[:-1]), len(edges) - 1))
-    return Scale(edges[kept], scores[kept])
+def normal_scores(bounds: HostArray, weights: HostArray, entry: HostArray | None = None) -> Scale:
+    """Sends each value to the normal quantile of the estimated chance of being at most it."""
+    edges, below = distribution(bounds, weights, entry)
+    steps, few = np.diff(below, prepend=0), 2.5 * weights.min()
 
+    def weight_at_edges(ends: HostArray) -> HostArray:
+        is_edge = np.isin(ends, edges)
+        return np.bincount(edges.searchsorted(ends[is_edge]), weights[is_edge], len(edges))
 
-def distribution(bounds: HostArray, weights: HostArray) -> tuple[HostArray, HostArray]:
-    """Turnbull's estimate on a grid: some values, and the probability of being at most each.
-
-    For right-censored rows this is Kaplan and Meier's.
-    """
-    levels = np.linspace(0, 1, N_CELLS)
-    edges = np.unique(np.quantile(bounds[np.isfinite(bounds)], levels, method="nearest"))
-    # Cell k is (edges[k - 1], edges[k]], and a row may lie in cells `first` to `last`.
-    last = edges.searchsorted(bounds[:, 1])
-    first = np.minimum(edges.searchsorted(bounds[:, 0], "right"), last)
-    n_cells = len(edges) + 1
-    spans, span_of_row = np.unique(first * n_cells + last, return_inverse=True)
-    (first, last), shares = (
-        divmod(spans, n_cells),
-        np.bincount(span_of_row, weights / weights.sum()),
+    lower, upper = bounds.T
+    exact = weight_at_edges(np.where(lower == upper, upper, np.inf))
+    is_tie = (steps >= LEAST_TIE) & (exact > few)
+    # A tie has a knot on each side of its step. The end of many intervals has one on top, and any
+    # other value one halfway up.
+    is_shared_end, least = (exact == 0) & (weight_at_edges(upper) > few), 0.25 / len(weights)
+    single = np.clip(below - steps / 2 * ~is_shared_end, least, 1 - least)
+    pairs = np.column_stack([np.where(is_tie, below - steps, single), below]).clip(1e-6, 1 - 1e-6)
+    is_knot = np.column_stack([below >= min(1e-9, below[-1]), is_tie]).ravel()
+    values, chances = edges.repeat(2)[is_knot], np.maximum.accumulate(pairs.ravel()[is_knot])
+    scores = ndtri(chances) + np.linspace(0, 1e-3, len(values))  # It rises along a plateau too.
+    # Without exact values, the estimate is rougher, and its steps are mostly noise.
+    slack = max(0.003, 0.3 / len(weights) ** 0.5 if exact.any() else 0.6 / len(weights) ** (1 / 3))
+    kept = _thinned(values, scores, is_tie.repeat(2)[is_knot], slack)
+    values, scores = values[kept], scores[kept]
+    # Past each end, three more knots carry on at the slope of the last standard deviation.
+    inner = np.interp([scores[0] + 1, scores[-1] - 1], scores, values)
+    size = np.ptp(values) / 1000 or abs(values[0]) or 1.0
+    (low, high), out = np.maximum(abs(inner - values[[0, -1]]), size), np.arange(1, 4) / 3
+    return Scale(
+        np.concatenate([values[0] - low * out[::-1], values, values[-1] + high * out]),
+        np.concatenate([scores[0] - out[::-1], scores, scores[-1] + out]),
     )
-    mass = np.full(n_cells, 1 / n_cells)
-    for _ in range(1000):
-        total = np.append(0, mass.cumsum())
-        pull = shares / np.maximum(total[last + 1] - total[first], 1e-12)
-        steps = np.bincount(first, pull, n_cells + 1) - np.bincount(last + 1, pull, n_cells + 1)
-        before, mass = mass, mass * np.maximum(steps.cumsum()[:-1], 0)
-        if abs(mass - before).sum() < 1e-5:
-            break
-    return edges, mass.cumsum()[:-1] / mass.sum()
+
+
+def _thinned(values: HostArray, scores: HostArray, needed: HostArray, slack: float) -> HostArray:
+    """Which knots to keep: evenly spaced ones, and then more until no chance is off by `slack`."""
+    wanted = np.linspace(scores[0], scores[-1], 2 + int(np.ptp(scores) / KNOT_SPACING))
+    kept = needed.copy()
+    kept[scores.searchsorted(wanted[:-1])] = kept[-1] = True
+    while True:
+        misses = abs(ndtr(np.interp(values, values[kept], scores[kept])) - ndtr(scores)) * ~kept
+        if misses.max() <= slack:
+            return kept
+        kept[misses.argmax()] = True
 
 
 def _extended(points: HostArray, knots: HostArray, heights: HostArray) -> HostArray:

@@ -4,9 +4,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.pipeline import Pipeline
 
+from mgbdt.censored.base import SurvivalEstimator
 from mgbdt.data.examples import read_weights
-from mgbdt.data.intervals import check_length, read_intervals, read_numbers
+from mgbdt.data.intervals import check_length, read_numbers
+from mgbdt.data.outcomes import Outcomes
 from mgbdt.errors import DataError
 from mgbdt.runtime import kernel
 from mgbdt.types import HostArray
@@ -15,24 +18,31 @@ from mgbdt.types import HostArray
 def concordance_index(y: Any, predictions: Any, sample_weight: Any = None) -> float:
     """Harrell's C: of the pairs whose order is known, the share predicted in that order.
 
-    A larger prediction means a larger target, such as a longer life. A tie counts as a half.
+    A larger prediction means a larger target, such as a longer life. A tie counts as a half, and
+    a row isn't compared with an event that came before its entry.
     """
-    (lower, upper), predicted, weights = _read(y, predictions, sample_weight)
-    # Each row joins at its upper bound, and at its lower bound meets the rows that have joined.
+    outcomes, predicted, weights = _read(y, predictions, sample_weight)
+    (lower, upper), ranks = outcomes.bounds.T, np.unique(predicted, return_inverse=True)[1]
+
+    def count(meeting: HostArray, meets_ties: HostArray) -> HostArray:
+        # Each row joins at its upper bound, and at `meeting` it meets the rows that have joined.
+        turn = np.concatenate([np.ones(len(upper)), 2 * meets_ties])
+        return np.array(_count_pairs(np.lexsort((turn, np.append(upper, meeting))), ranks, weights))
+
     # At a tie, only a censored row is known to be above the others.
-    when = np.concatenate([upper, lower])
-    turn = np.concatenate([np.ones(len(lower)), np.where(lower == upper, 0, 2)])
-    ranks = np.unique(predicted, return_inverse=True)[1]
-    agreed, pairs = _count_pairs(np.lexsort((turn, when)), ranks, weights)
-    if pairs == 0:
+    unseen = count(outcomes.entry, (outcomes.entry < lower) | (lower < upper))
+    agreed, pairs = count(lower, lower < upper) - unseen
+    if pairs <= 0:
         raise DataError("No two rows of y have a known order, so there is no concordance index.")
-    return agreed / pairs
+    return float(agreed / pairs)
 
 
 def one_sided_mae(y: Any, predictions: Any, sample_weight: Any = None) -> float:
     """The mean distance from each prediction to its row's interval."""
-    (lower, upper), predicted, weights = _read(y, predictions, sample_weight)
-    return float(np.average(abs(predicted - predicted.clip(lower, upper)), weights=weights))
+    outcomes, predicted, weights = _read(y, predictions, sample_weight)
+    nearest = predicted.clip(*outcomes.bounds.T)
+    outside = (predicted != nearest) & (weights > 0)
+    return float(abs(predicted[outside] - nearest[outside]) @ weights[outside] / weights.sum())
 
 
 def integrated_brier_score(y: Any, survival: ArrayLike, times: ArrayLike) -> float:
@@ -40,49 +50,100 @@ def integrated_brier_score(y: Any, survival: ArrayLike, times: ArrayLike) -> flo
 
     Rows are weighted by the inverse of their chance of being uncensored, estimated from `y`.
     """
-    (time, upper), grid = read_intervals(y).T, np.asarray(times, np.float64)
-    event, curves = time == upper, np.asarray(survival, np.float64)
-    if not (np.isfinite(time) & (event | (upper == np.inf))).all():
-        raise DataError("The Brier score takes only exact and right-censored rows.")
-    if grid.ndim != 1 or len(grid) < 2 or not (np.diff(grid) > 0).all():
-        raise DataError("times must hold two or more rising values.")
-    if curves.shape != (len(time), len(grid)):
-        raise DataError(f"survival has shape {curves.shape}, not {(len(time), len(grid))}.")
-    seen, place = np.unique(time, return_inverse=True)
-    leaving, censored = np.bincount(place), np.bincount(place, ~event)
-    at_risk = len(time) - leaving.cumsum() + censored
-    staying = np.append(1, np.cumprod(1 - censored / np.maximum(at_risk, 1)))
-    inverse = 1 / np.where(staying > 0, staying, np.inf)
-    is_past = time[:, None] <= grid
-    ended = curves**2 * (event * inverse[place + 1])[:, None]
-    going = (1 - curves) ** 2 * inverse[seen.searchsorted(grid, "right")]
-    return float(np.trapezoid(np.where(is_past, ended, going).mean(axis=0), grid) / np.ptp(grid))
+    outcomes = Outcomes.read(y)
+    return _brier(outcomes, outcomes.cause > 0, 1 - np.asarray(survival, np.float64), times, None)
+
+
+def incidence_brier_score(
+    y: Any, incidence: ArrayLike, times: ArrayLike, causes: Any = None, sample_weight: Any = None
+) -> float:
+    """The Brier score of `incidence` (rows, causes, times), averaged over causes and time.
+
+    `causes` names its columns, which by default are the causes 1, 2, and so on. Rows are weighted
+    as in `integrated_brier_score`.
+    """
+    outcomes, chances = Outcomes.read(y), np.asarray(incidence, np.float64)
+    if chances.ndim != 3:
+        raise DataError(f"incidence has shape {chances.shape}, not (rows, causes, times).")
+    names = range(1, chances.shape[1] + 1) if causes is None else causes
+    scores = [
+        _brier(outcomes, outcomes.cause == name, own, times, sample_weight)
+        for name, own in zip(names, chances.swapaxes(0, 1), strict=True)
+    ]
+    return float(np.mean(scores))
 
 
 def concordance_scorer(estimator: Any, X: Any, y: Any) -> float:
-    return concordance_index(y, estimator.predict(X))
+    """The concordance index, as a scorer for scikit-learn's searches."""
+    model, X = last_step(estimator, X)
+    is_ours = isinstance(model, SurvivalEstimator)
+    return concordance_index(y, -model.predict_risk(X) if is_ours else model.predict(X))
 
 
 def neg_mae_scorer(estimator: Any, X: Any, y: Any) -> float:
-    return -one_sided_mae(y, estimator.predict(X))
+    """Minus `one_sided_mae`, with a median that isn't reached taken as the end of follow-up."""
+    model, X = last_step(estimator, X)
+    horizon = model.horizon_ if isinstance(model, SurvivalEstimator) else np.inf
+    return -one_sided_mae(y, np.minimum(model.predict(X), horizon))
 
 
 def neg_brier_scorer(estimator: Any, X: Any, y: Any) -> float:
-    """From the 10th to the 80th percentile of y's times. It sees through a `Pipeline`."""
-    while hasattr(estimator, "steps"):
-        X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+    """Minus `integrated_brier_score`, from the 10th to the 80th percentile of y's times."""
+    model, X = last_step(estimator, X)
+    times = scoring_times(y, model.horizon_)
+    return -integrated_brier_score(y, model.predict_survival(X, times), times)
+
+
+def scoring_times(y: Any, horizon: float) -> HostArray:
+    """Times from the 10th to the 80th percentile of y's, as far as the model's horizon."""
+    lower = Outcomes.read(y).bounds[:, 0]
+    known = lower[np.isfinite(lower)].clip(max=horizon)
+    first, last = np.quantile(known, [0.1, 0.8])
+    return np.linspace(first if first < last else known.min(), last, 30)
+
+
+def last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
+    """The model at the end of a `Pipeline`, and X as it gets it. Any other model is its own end."""
+    while isinstance(estimator, Pipeline):
+        X = estimator[:-1].transform(X) if len(estimator) > 1 and X is not None else X
         estimator = estimator[-1]
-    lower = read_intervals(y)[:, 0]
-    first, last = np.quantile(lower[np.isfinite(lower)], [0.1, 0.8])
-    times = np.linspace(first, last, 30)
-    return -integrated_brier_score(y, estimator.predict_survival(X, times), times)
+    return estimator, X
 
 
-def _read(y: Any, predictions: Any, sample_weight: Any) -> tuple[HostArray, HostArray, HostArray]:
-    bounds, predicted = read_intervals(y), read_numbers(predictions)
-    check_length(bounds, len(predicted))
-    weights = read_weights(sample_weight, len(bounds))
-    return bounds.T, predicted, np.ones(len(bounds)) if weights is None else weights
+def _brier(
+    outcomes: Outcomes, is_hit: HostArray, chances: HostArray, times: ArrayLike, sample_weight: Any
+) -> float:
+    """`chances` are those of having had, by each time, the event that `is_hit` marks."""
+    (time, upper), grid = outcomes.bounds.T, np.asarray(times, np.float64)
+    event, weights = time == upper, _weights(sample_weight, len(time))
+    if outcomes.has_entry or not (np.isfinite(time) & (event | (upper == np.inf))).all():
+        raise DataError("The Brier score takes only exact and right-censored rows, with no entry.")
+    if grid.ndim != 1 or len(grid) < 2 or not (np.diff(grid) > 0).all():
+        raise DataError("times must hold two or more rising values.")
+    if chances.shape != (len(time), len(grid)):
+        raise DataError(f"The curves have shape {chances.shape}, not {(len(time), len(grid))}.")
+    if np.isnan(chances).any():
+        raise DataError("The curves hold NaN. End times at the model's horizon_.")
+    seen, place = np.unique(time, return_inverse=True)
+    leaving, censored = np.bincount(place, weights), np.bincount(place, weights * ~event)
+    at_risk = weights.sum() - leaving.cumsum() + censored
+    staying = np.append(1, np.cumprod(1 - censored / np.maximum(at_risk, 1e-12)))
+    inverse = 1 / np.where(staying > 1e-12, staying, np.inf)
+    ended = (is_hit[:, None] - chances) ** 2 * (event * inverse[place + 1])[:, None]
+    going = chances**2 * inverse[seen.searchsorted(grid, "right")]
+    errors = np.average(np.where(time[:, None] <= grid, ended, going), 0, weights)
+    return float(np.trapezoid(errors, grid) / np.ptp(grid))
+
+
+def _read(y: Any, predictions: Any, sample_weight: Any) -> tuple[Outcomes, HostArray, HostArray]:
+    outcomes, given = Outcomes.read(y), np.asarray(predictions, np.float64)
+    check_length(outcomes.bounds, len(read_numbers(np.where(np.isinf(given), 0, given))))
+    return outcomes, given.ravel(), _weights(sample_weight, len(given))
+
+
+def _weights(sample_weight: Any, n_rows: int) -> HostArray:
+    weights = read_weights(sample_weight, n_rows)
+    return np.ones(n_rows) if weights is None else weights
 
 
 @kernel

@@ -1,17 +1,23 @@
 """`Support`: the range of targets that the training data can speak for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from mgbdt.censored.marginal import distribution
+from mgbdt.data.outcomes import Outcomes
+from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 
 KEPT = 1e-6
-"""How much of a prediction's excess over a limit is left, so that rows keep their order."""
+"""How much of a held quantile's excess over the horizon is left, so that rows keep their order."""
+SHORT_TAIL, PLATEAU_ROWS = 0.1, 20
+"""Follow-up is complete if a smaller share outlives it, and fewer rows outlast the last event."""
+MAX_TIMES = 1000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Support:
     floor: float
     """Zero if nothing in training was, or had to be, negative."""
@@ -19,45 +25,63 @@ class Support:
     """The end of follow-up, unless predictions are extrapolated."""
     constant: float
     """The only value in training, or NaN."""
+    holds: bool
+    """A quantile past the horizon is held there, instead of being infinite."""
+    times: HostArray
+    """The distinct bounds in training, or `MAX_TIMES` of them."""
 
     @classmethod
-    def fit(cls, bounds: HostArray, extrapolate: bool | None) -> Self:
-        lower, upper = bounds.T
-        ends = bounds[np.isfinite(bounds)]
-        is_positive = ends.min() >= 0 and (upper[lower == -np.inf] > 0).all()
+    def fit(cls, outcomes: Outcomes, weights: HostArray, extrapolate: bool | None) -> Self:
+        bounds, (lower, upper) = outcomes.bounds, outcomes.bounds.T
+        ends = np.unique(bounds[np.isfinite(bounds)])
+        is_positive = ends[0] >= 0 and (upper[lower == -np.inf] > 0).all()
+        holds = extrapolate is False
         if extrapolate is None:
-            # Under one cap, the values past it are what is asked for.
-            extrapolate = not (np.isfinite(lower) & (lower < ends.max()) & (upper == np.inf)).any()
+            tail = 1 - distribution(bounds, weights, outcomes.entry)[1][-1]
+            n_outlasting = np.sum((upper == np.inf) & (lower >= upper[upper < np.inf].max()))
+            is_complete = tail < SHORT_TAIL and n_outlasting < PLATEAU_ROWS
+            extrapolate = is_complete or is_capped(outcomes) or (upper < np.inf).all()
         return cls(
             0.0 if is_positive else -np.inf,
-            np.inf if extrapolate else float(ends.max()),
+            np.inf if extrapolate else float(ends[-1]),
             float(ends[0]) if (bounds == ends[0]).all() else np.nan,
+            holds,
+            np.unique(np.quantile(ends, np.linspace(0, 1, MAX_TIMES), method="nearest")),
         )
 
-    def unbounded(self) -> Self:
-        return replace(self, horizon=np.inf)
-
-    def confine(self, values: HostArray) -> HostArray:
+    def confine(self, quantiles: HostArray) -> HostArray:
         if not np.isnan(self.constant):
-            return np.full(values.shape, self.constant)
-        within = np.clip(values, self.floor, self.horizon)
-        if np.isinf(self.horizon):
-            return np.asarray(within)
+            return np.full(quantiles.shape, self.constant)
+        within = np.clip(quantiles, self.floor, self.horizon)
+        if not self.holds:
+            return np.where(quantiles > self.horizon, np.inf, within)
         size = abs(self.horizon) or 1.0
-        return np.asarray(within + KEPT * size * np.log1p(np.maximum(values - within, 0) / size))
+        return np.asarray(within + KEPT * size * np.log1p(np.maximum(quantiles - within, 0) / size))
 
     def survival(self, chances: HostArray, times: HostArray) -> HostArray:
         if not np.isnan(self.constant):
             return np.broadcast_to(1.0 * (times < self.constant), chances.shape).copy()
-        return np.where(times < self.floor, 1.0, chances)
+        return np.where(times < self.floor, 1.0, np.where(times > self.horizon, np.nan, chances))
 
     def state(self) -> State:
         return dict(vars(self))
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        support = cls(**{name: float(value) for name, value in state.items()})
-        is_range = support.floor in (0, -np.inf) and support.floor <= support.horizon
-        if not is_range or support.horizon == -np.inf or np.isinf(support.constant):
+        floor, horizon, constant = (float(state[name]) for name in ("floor", "horizon", "constant"))
+        is_range = floor in (0, -np.inf) and floor <= horizon and horizon > -np.inf
+        if not is_range or np.isinf(constant) or (state["holds"] and np.isinf(horizon)):
             raise ValueError("the target's range is empty")
-        return support
+        times = checked_array(state["times"], (max(len(state["times"]), 1),), np.float64)
+        return cls(floor, horizon, constant, bool(state["holds"]), times)
+
+
+def is_capped(outcomes: Outcomes) -> bool:
+    """Whether these are readings, censored only at the ends of a fixed range.
+
+    The values past such a cap are what is asked for.
+    """
+    (lower, upper), ends = outcomes.bounds.T, outcomes.bounds[np.isfinite(outcomes.bounds)]
+    at_cap = ((upper == np.inf) & (lower == ends.max())).any()
+    before_cap = ((upper == np.inf) & (lower < ends.max())).any()
+    return bool(not outcomes.are_times and (at_cap or np.isinf(lower).any()) and not before_cap)

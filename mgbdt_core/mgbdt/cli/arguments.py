@@ -60,6 +60,9 @@ def build_parser() -> ArgumentParser:
     predict.add_argument(
         "--quantiles", type=_numbers, metavar="0.1,0.9", help="add these, for a censored model"
     )
+    predict.add_argument(
+        "--times", type=_numbers, metavar="12,24", help="add survival and incidences at these times"
+    )
 
     transform = command("transform", "Write each row's learned representation.")
     _add_output(transform)
@@ -101,6 +104,8 @@ def _add_table(parser: ArgumentParser) -> None:
 def _add_targets(parser: ArgumentParser) -> None:
     parser.add_argument("--target", help="what to predict; for intervals, LOWER,UPPER", **_COLUMNS)
     parser.add_argument("--event", metavar="COLUMN", help="1 if the target was seen, 0 if censored")
+    parser.add_argument("--cause", metavar="COLUMN", help="the kind of event, or 0 if censored")
+    parser.add_argument("--entry", metavar="COLUMN", help="when each row came under observation")
     parser.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
     parser.add_argument(
         "--exact-labels", action="store_true", help="Yes, yes and NA are three classes"

@@ -11,6 +11,7 @@ from mgbdt.cli.arguments import UsageError
 from mgbdt.cli.features import features_for, training_features
 from mgbdt.cli.metrics import measure
 from mgbdt.cli.reading import read_table
+from mgbdt.cli.survival import curve_columns
 from mgbdt.cli.targets import Targets
 from mgbdt.cli.writing import check_output, write_rows
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer
@@ -56,6 +57,8 @@ def predict(options: Namespace) -> None:
         if options.quantiles:
             values = _method(model, "predict_quantiles", "--quantiles")(X, options.quantiles)
             extras += _named("quantile", options.quantiles, values)
+        if options.times:
+            extras += curve_columns(model, X, options.times)
         if isinstance(model, MGBDTAutoencoder):
             return [("score", model.score_samples(X))]
         predictions = model.predict(X)

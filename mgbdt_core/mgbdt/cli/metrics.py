@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import mean_absolute_error, r2_score, roc_auc_score, root_mean_squared_error
 
-from mgbdt.censored import CensoredRegressor, concordance_index, one_sided_mae
+from mgbdt.censored.base import SurvivalEstimator
+from mgbdt.cli.survival import survival_scores
 from mgbdt.cli.targets import Targets
 from mgbdt.data.examples import read_weights
 from mgbdt.errors import DataError
@@ -23,13 +24,8 @@ def measure(model: Any, X: Any, targets: Targets) -> dict[str, Any]:
     if y is None:
         error = np.average(model.reconstruction_error(X).mean(axis=1), weights=weights)
         return {"rows": len(X), "reconstruction_error": error}
-    if isinstance(model, CensoredRegressor):
-        medians = model.predict(X)
-        return {
-            "rows": len(X),
-            "concordance": concordance_index(y, medians, weights),
-            "one_sided_mae": one_sided_mae(y, medians, weights),
-        }
+    if isinstance(model, SurvivalEstimator):
+        return {"rows": len(X), **survival_scores(model, X, y, weights)}
     if hasattr(model, "classes_"):
         unlabelled = (None, -1, "-1") if isinstance(model, SemiSupervisedClassifier) else ()
         known, scorer = np.array([label not in unlabelled for label in y]), _classes

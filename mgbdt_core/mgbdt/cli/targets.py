@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import is_classifier
 
-from mgbdt.censored import CensoredRegressor, from_survival
+from mgbdt.censored import CensoredRegressor, CompetingRisks, from_causes, from_survival
 from mgbdt.cli.arguments import UsageError
 from mgbdt.cli.labels import read_labels
 from mgbdt.cli.table import Table, is_gap
@@ -27,22 +27,30 @@ class Targets:
     table: Table
     names: list[str]
     event: str | None
+    cause: str | None
+    entry: str | None
     weight: str | None
     exact_labels: bool
 
     @classmethod
     def of(cls, table: Table, options: Namespace) -> Self:
-        event, weight = (name and table.require(name) for name in (options.event, options.weight))
-        return cls(table, table.find(options.target), event, weight, options.exact_labels)
+        given = options.event, options.cause, options.entry, options.weight
+        event, cause, entry, weight = (name and table.require(name) for name in given)
+        if (event and cause) or (entry and not (event or cause)):
+            raise UsageError("Pass one of --event and --cause. --entry goes with either.")
+        names = table.find(options.target)
+        return cls(table, names, event, cause, entry, weight, options.exact_labels)
 
     @property
     def columns(self) -> list[str]:
-        return [*self.names, *filter(None, [self.event, self.weight])]
+        return [*self.names, *filter(None, [self.event, self.cause, self.entry, self.weight])]
 
     def suggest_estimator(self) -> str:
         """Words, codes, two values or a few whole numbers that repeat are classes."""
         if not self.names:
             raise UsageError("Name the column to predict with --target, or choose an --estimator.")
+        if self.cause:
+            return "competing_risks"
         if self.event or len(self.names) > 1:
             return "censored" if self.event else "regressor"
         column = self.table.column(self.names[0])
@@ -62,6 +70,8 @@ class Targets:
     def read(self, model: Any) -> HostArray | None:
         """`y`, for `model`'s kind."""
         names, numbers, kind = self.names, self.table.numbers, type(model).__name__
+        if bool(self.cause) != isinstance(model, CompetingRisks):
+            raise UsageError(f"--cause is what competing risks need, and this is {kind}.")
         if self.event and not isinstance(model, CensoredRegressor):
             raise UsageError(f"--event is for a censored model, not for {kind}.")
         if isinstance(model, MGBDTAutoencoder | MGBDTImputer):
@@ -71,13 +81,14 @@ class Targets:
         if not names:
             raise UsageError("Name the column to predict with --target.")
         is_partial = isinstance(model, SemiSupervisedEstimator)
-        if len(names) > 1 and (self.event or is_partial or _has_classes(model)):
+        if len(names) > 1 and (self.event or self.cause or is_partial or _has_classes(model)):
             raise UsageError(f"Here {kind} takes one --target, not {len(names)}.")
         if _has_classes(model):
             classes = list(getattr(model, "classes_", ()))
             return read_labels(self.table, names[0], classes, is_partial, self.exact_labels)
-        if self.event:
-            return from_survival(numbers(names[0]), numbers(self.event))
+        if flags := self.event or self.cause:
+            make = from_survival if self.event else from_causes
+            return make(numbers(names[0]), numbers(flags), self.entry and numbers(self.entry))
         if isinstance(model, CensoredRegressor):
             if len(names) != 2:
                 raise UsageError("Pass --target TIME --event EVENT, or --target LOWER,UPPER.")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
-from mgbdt.data.targets import refuse_gaps, refuse_times
+from mgbdt.data.targets import refuse_gaps, refuse_masked, refuse_times
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
 
@@ -14,7 +14,7 @@ _HELPER = "For times and events, pass mgbdt.censored.from_survival(time, event).
 
 def read_numbers(y: Any, gaps: bool = False) -> HostArray:
     """One number for each row. With `gaps`, NaN marks a row without a label."""
-    numbers = _floats(y)
+    numbers = _floats(np.ma.filled(y.astype(float), np.nan) if gaps and np.ma.isMA(y) else y)
     if numbers.ndim == 2 and numbers.shape[1] > 1:
         raise DataError(f"y should be a 1d array of one target, but it has shape {numbers.shape}.")
     numbers = np.asarray(column_or_1d(numbers, warn=True))
@@ -61,6 +61,7 @@ def check_length(y: HostArray, n_rows: int) -> None:
 
 def _floats(y: Any) -> HostArray:
     refuse_times(y)
+    refuse_masked(y)
     if y is None:
         raise DataError("This requires y to be passed, but the target y is None.")
     numbers: HostArray = check_array(

@@ -1,21 +1,24 @@
 """`ScaledEstimator`: a `TableEstimator` whose models need finite inputs of about unit spread."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY
+from numbers import Integral
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.data.examples import read_groups, read_table, read_weights
-from mgbdt.data.folds import Fold, make_folds
-from mgbdt.data.intervals import check_length
+from mgbdt.data.derived import TrainingReader
+from mgbdt.data.examples import check_weights
+from mgbdt.data.folds import Fold
 from mgbdt.data.table_scaler import TableScaler
-from mgbdt.data.tables import Schema
+from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.settings import saved_params
 from mgbdt.estimators.tabular import TableEstimator
-from mgbdt.runtime import Key
+from mgbdt.runtime import Key, thread_budget
+from mgbdt.runtime.threads import serial_blas
 from mgbdt.types import HostArray, State
 
 
@@ -24,7 +27,7 @@ class ScaledRows(NamedTuple):
 
     scaler: TableScaler
     kept: HostArray
-    """Their numbers in X."""
+    """Their numbers in X. A row that stands for a count of rows may come several times."""
     inputs: HostArray
     weights: HostArray
     """Their mean is 1."""
@@ -40,29 +43,40 @@ class ScaledEstimator(TableEstimator):
     cv: Any = 5
     """The inner splits: a number of folds, a scikit-learn splitter or a list of splits."""
 
+    text: Sequence[str | int] | None = None
+    """Names or positions of the columns of free text. By default they are found; `[]` has none."""
+
+    _target_type: ClassVar[type[TargetSchema]] = Numbers
     _uses_unlabelled: ClassVar[bool] = False
 
     def _read_rows(
         self, X: Any, y: HostArray, labelled: HostArray, sample_weight: Any, groups: Any, key: Key
     ) -> ScaledRows:
-        schema = Schema.infer(read_table(X), self.categorical, type(self).__name__)
-        matrix = schema.read(read_table(X))
-        check_length(y, len(matrix))
-        weights = read_weights(sample_weight, len(y))
-        weights = np.ones(len(y)) if weights is None else weights
-        if not (labelled := labelled & (weights > 0)).any():
-            raise DataError("No row has both a target and a weight above zero.")
-        kept = np.flatnonzero(weights if self._uses_unlabelled else labelled)
+        """`y` is of `_target_type`, and counts where `labelled`. It shapes features and folds."""
+        kind, n_rows = self._target_type, len(y)
+        weights = np.ones(n_rows) if sample_weight is None else check_weights(sample_weight, n_rows)
+        if not (weights * labelled).any():
+            raise DataError("No row has both a target and a sample weight above zero.")
+        reader = TrainingReader(kind, type(self).__name__, self.categorical, self.text, self.cv)
+        with thread_budget(self.n_jobs), serial_blas:
+            schema, examples = reader.read(None, X, y, weights * labelled, groups)
+            examples, pieces = examples.without_leaking_ids(kind), np.ones(n_rows, np.intp)
+            if groups is None and isinstance(self.cv, Integral):
+                examples, places = examples.for_folds(kind, key.child("groups"))
+                pieces = np.diff(places, append=len(examples.matrix))
+            folds = examples.folds(self.cv, kind, key.child("folds"))
+        origin = np.repeat(np.arange(n_rows), pieces)
+        weights = (weights * (labelled | self._uses_unlabelled) / weights.max() / pieces)[origin]
+        kept = np.flatnonzero(weights)
         # Bent by their ranks, columns would tell a supervised model about the unlabelled rows.
-        scaler = TableScaler.fit(schema, matrix[kept], bend=not self._uses_unlabelled)
-        groups = read_groups(groups, len(y))
-        folds = [
-            (kept.searchsorted(train), kept.searchsorted(check))
-            for train, check in make_folds(self.cv, matrix, y, False, groups, labelled, key)
-            if len(train) and len(check)
-        ]
-        weights = weights[kept] / weights[kept].mean()
-        return ScaledRows(scaler, kept, scaler.encode(matrix[kept]), weights, folds)
+        scaler = TableScaler.fit(schema, examples.matrix[kept], bend=not self._uses_unlabelled)
+        return ScaledRows(
+            scaler,
+            origin[kept],
+            scaler.encode(examples.matrix[kept]),
+            weights[kept] / weights[kept].mean(),
+            [(kept.searchsorted(a), kept.searchsorted(b)) for a, b in folds if len(a) and len(b)],
+        )
 
     def _adopt_scaler(self, scaler: TableScaler) -> None:
         self._scaler = scaler

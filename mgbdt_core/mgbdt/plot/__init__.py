@@ -1,5 +1,6 @@
 """Plots of fitted models. Each function draws on given or new axes, and returns them."""
 
+from mgbdt.plot.calibration import survival_calibration
 from mgbdt.plot.curves import learning_curves, survival_curves
 from mgbdt.plot.effects import corrections, importances
 from mgbdt.plot.reconstructions import reconstructions
@@ -12,5 +13,6 @@ __all__ = [
     "learning_curves",
     "reconstructions",
     "representation",
+    "survival_calibration",
     "survival_curves",
 ]

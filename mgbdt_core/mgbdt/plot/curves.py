@@ -53,7 +53,7 @@ def survival_curves(
     labels: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """A `CensoredRegressor`'s curve for each row. Rows with one label share their mean curve."""
+    """A survival model's curve for each row. Rows with one label share their mean curve."""
     n_rows = count_rows(X)
     names = np.arange(n_rows) if labels is None else np.asarray(labels)
     if names.shape != (n_rows,):
@@ -63,6 +63,7 @@ def survival_curves(
         raise DataError(f"That is over {MAX_CURVES:,} curves. Pass fewer rows, or group by labels.")
     if times is None:
         early, late = model.predict_quantiles(X, [0.005, 0.95]).T
+        early, late = (np.minimum(each, model.horizon_) for each in (early, late))
         times = np.linspace(min(early.min(), 0), np.quantile(late, 0.9), 200)
     times = np.sort(np.ravel(times))
     ax, chances = one_axes(ax), model.predict_survival(X, times)

@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import column_or_1d
 
 from mgbdt.data.intervals import read_numbers
+from mgbdt.data.labels import missing_labels
 from mgbdt.data.table_scaler import TableScaler
 from mgbdt.data.targets import Classes, Numbers
 from mgbdt.errors import DataError, SpecError
@@ -84,8 +85,7 @@ class SemiSupervisedEstimator(ScaledEstimator):
         """
         settings, key = self.check_params(), root_key(self.random_state)
         target, known = self._read_target(y)
-        codes = np.unique(target, return_inverse=True)[1]
-        rows = self._read_rows(X, codes, known, sample_weight, groups, key.child("folds"))
+        rows = self._read_rows(X, target, known, sample_weight, groups, key)
         edges = None if graph is None else read_graph(graph, len(target))[rows.kept][:, rows.kept]
         target, known, one_hot = target[rows.kept], known[rows.kept], rows.scaler.one_hot
         target_schema = self._target_type.learn(target[known], rows.weights[known], one_hot, None)
@@ -107,7 +107,7 @@ class SemiSupervisedEstimator(ScaledEstimator):
         return self._adopt(rows.scaler, target_schema, *fitted)
 
     def _read_target(self, y: Any) -> tuple[HostArray, HostArray]:
-        """The target, and which rows have a label."""
+        """The target, with some label in place of each missing one, and which rows have one."""
         raise NotImplementedError
 
     def _scores(self, X: Any) -> HostArray:
@@ -164,12 +164,12 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
 
     def _read_target(self, y: Any) -> tuple[HostArray, HostArray]:
         numbers = read_numbers(y, gaps=True)
-        return numbers, ~np.isnan(numbers)
+        return np.nan_to_num(numbers), ~np.isnan(numbers)
 
 
 @estimator
 class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
-    """Classification in which -1, None or NaN marks an unlabelled row.
+    """Classification in which -1, None, NaN or a word such as NA marks an unlabelled row.
 
     Attributes
     ----------
@@ -212,8 +212,11 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
     def _read_target(self, y: Any) -> tuple[HostArray, HostArray]:
         if y is None:
             raise DataError("This requires y to be passed, but the target y is None.")
-        given = column_or_1d(y, warn=True)
+        given = column_or_1d(np.ma.getdata(y) if np.ma.isMA(y) else y, warn=True)
         known = np.array([not _is_unlabelled(label) for label in given.tolist()], bool)
+        known &= ~np.ravel(np.ma.getmask(y))
+        gaps = missing_labels({label for label in given[known].tolist() if isinstance(label, str)})
+        known[known] = [label not in gaps for label in given[known].tolist()]
         if not known.any():
             raise DataError("Every value of y marks an unlabelled row, so there is no label.")
         labels = Classes.read(given[known], given)

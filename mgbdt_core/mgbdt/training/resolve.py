@@ -1,6 +1,6 @@
 """Fill in what a spec leaves open, and refuse what can't work, before any training."""
 
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import TreeBackend
@@ -24,7 +24,7 @@ _STATISTICS = {"kind": "crosses", "max_crosses": 0, "max_pairs": 0}
 def resolve(
     spec: ModelSpec,
     backend: BackendSpec,
-    task: Task,
+    task: Task | Literal["hazards"],
     n_inputs: int,
     n_targets: int,
     signs: tuple[int, ...] = (),
@@ -102,7 +102,7 @@ def _check_monotone(spec: ModelSpec) -> None:
             )
 
 
-def _masking(chain: MaskingSpec, task: Task, n_inputs: int) -> MaskingSpec:
+def _masking(chain: MaskingSpec, task: Task | Literal["hazards"], n_inputs: int) -> MaskingSpec:
     loss = chain.loss or LossSpec.parse(_DEFAULT_LOSSES["gaps"])
     if task != "gaps" or chain.stem or not loss.implementation.supports("gaps"):
         raise SpecError(

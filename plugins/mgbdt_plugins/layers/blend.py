@@ -69,7 +69,7 @@ class BlendLayer(Layer[BlendLayerSpec]):
         size = 2 * abs(objective.mean(by_branch.mean(axis=0) + centre)) + 1e-12
         weights = objective.rows.weights
         n_rows = target.rows.count if weights is None else weights.sum() ** 2 / (weights @ weights)
-        evidence = float(n_rows) / (1 if objective.loss.outputs == "probabilities" else size)
+        evidence = float(n_rows) / (1 if objective.loss.is_likelihood else size)
         pull = self.spec.penalty / evidence
 
         def penalised(shares: HostArray) -> tuple[float, HostArray]:

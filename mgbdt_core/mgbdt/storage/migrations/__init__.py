@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from mgbdt.storage.migrations.censored import add_hazards
 from mgbdt.storage.migrations.crosses import statistics_to_crosses
 from mgbdt.storage.migrations.default_backend import unset_default_backend
 from mgbdt.storage.migrations.intercepts import add_intercepts
@@ -18,6 +19,7 @@ STEPS: dict[int, list[Callable[[State], None]]] = {
         unset_default_backend,
         add_masking,
         add_offset_flags,
+        add_hazards,
     ],
 }
 """For each format, what turns it into the next. A step edits the contents in place."""
