@@ -7,12 +7,17 @@ row one way when it is predicted alone, and another way in a batch.
 from typing import Any
 
 import numpy as np
+from numba.core import codegen, config
 
 from mgbdt.runtime import simd
-from mgbdt.runtime.jit import kernel, read_only
+from mgbdt.runtime.jit import kernel, read_only, subroutine
 from mgbdt.types import HostArray
 
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 _LANES = 16
+_NARROW = (0,) * _LANES
+_WIDE = _NARROW * (1 + ("+avx512f" in _FEATURES))
+"""As long as the widest tile whose sums fit in the registers. Its width changes no result."""
 _DEPTH = 256
 """Terms summed in one pass, so that the tiles being read stay in the cache."""
 
@@ -29,41 +34,45 @@ def product(left: HostArray, right: HostArray) -> HostArray:
     """For kernels. `right` is C-ordered, and `left` may be in any order."""
     (n_rows, n_terms), width = left.shape, right.shape[1]
     out = np.empty((n_rows, width), np.float32)
-    whole = width - width % _LANES
-    panel, edge = np.zeros((min(n_terms, _DEPTH), _LANES), np.float32), np.zeros((0, 0), np.float32)
-    if whole < width:
-        edge = np.empty((n_rows, _LANES), np.float32)
+    wide, whole = width - width % len(_WIDE), width - width % _LANES
+    panel = np.empty((min(n_terms, _DEPTH), _LANES), np.float32)
+    edge = np.empty((n_rows * (whole < width), _LANES), np.float32)
     for first in range(0, n_terms, _DEPTH):
-        count = min(_DEPTH, n_terms - first)
-        for column in range(0, width, _LANES):
-            for term in range(count):
-                if column < whole:
-                    found = simd.load(right, (first + term) * width + column, _LANES)
-                    simd.store(panel, term * _LANES, found)
-                else:
-                    for at in range(width - whole):
-                        panel[term, at] = right[first + term, whole + at]
-            target = out if column < whole else edge
-            _add_panel(left, first, count, panel, target, column * (column < whole))
+        terms = right[first : first + _DEPTH]
+        for column in range(0, wide, len(_WIDE)):
+            _add_tile(left, first, terms, column, out, _WIDE)
+        for column in range(wide, whole, _LANES):
+            _add_tile(left, first, terms, column, out, _NARROW)
+        if whole < width:
+            for term in range(len(terms)):
+                simd.store(panel, term * _LANES, simd.splat(np.float32(0), _LANES))
+                for at in range(width - whole):
+                    panel[term, at] = terms[term, whole + at]
+            _add_tile(left, first, panel[: len(terms)], 0, edge, _NARROW)
     for row in range(len(edge)):
         for at in range(width - whole):
             out[row, whole + at] = edge[row, at]
     return out
 
 
-@kernel
-def _add_panel(
-    left: HostArray, first: int, count: int, panel: HostArray, out: HostArray, column: int
+@subroutine
+def _add_tile(
+    left: HostArray,
+    first: int,
+    terms: HostArray,
+    column: int,
+    out: HostArray,
+    lanes: tuple[int, ...],
 ) -> None:
-    """Six rows at a time, whose sums fill the registers of most processors."""
+    """Add `terms` times `left`'s columns from `first` to some columns, six rows at a time."""
     last, width = len(left) - 1, out.shape[1]
     for r0 in range(0, len(left), 6):
         r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
         r4, r5 = min(r0 + 4, last), min(r0 + 5, last)
-        s0: Any = simd.splat(np.float32(0), _LANES)
+        s0: Any = simd.splat(np.float32(0), lanes)
         s1 = s2 = s3 = s4 = s5 = s0
-        for term in range(count):
-            factors, at = simd.load(panel, term * _LANES, _LANES), np.uint64(first + term)
+        for term in range(len(terms)):
+            factors, at = simd.load(terms, term * width + column, lanes), np.uint64(first + term)
             s0 = simd.multiply_add(left[r0, at], factors, s0)
             s1 = simd.multiply_add(left[r1, at], factors, s1)
             s2 = simd.multiply_add(left[r2, at], factors, s2)
@@ -73,4 +82,4 @@ def _add_panel(
         for step, sums in enumerate((s0, s1, s2, s3, s4, s5)):
             if r0 + step <= last:
                 place = (r0 + step) * width + column
-                simd.store(out, place, sums + simd.load(out, place, _LANES) if first else sums)
+                simd.store(out, place, sums + simd.load(out, place, lanes) if first else sums)

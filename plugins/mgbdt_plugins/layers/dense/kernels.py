@@ -5,11 +5,12 @@ Activations end in a column of ones, so a weight matrix's last row is its bias.
 
 import numpy as np
 
-from mgbdt.runtime import kernel
+from mgbdt.runtime import kernel, simd
 from mgbdt.runtime.linalg import product
 from mgbdt.types import HostArray
 
 NONE, SMOOTH, RELU = 0, 1, 2
+_LANES = 16
 MOMENTUM, MEMORY = 0.9, 0.99
 _ONE, _HALF, _ZERO = np.float32(1), np.float32(0.5), np.float32(0)
 
@@ -24,6 +25,23 @@ def transposed(matrix: HostArray) -> HostArray:
 
 
 @kernel
+def take_batch(features: HostArray, rows: HostArray, noise: HostArray) -> HostArray:
+    """Some rows. `noise` is empty, or is added to all but their column of ones."""
+    batch = np.empty((len(rows), features.shape[1]), np.float32)
+    for place in range(len(rows)):
+        source, target = features[rows[place]], batch[place]
+        if len(noise):
+            added = noise[place * len(target) :]
+            for at in range(len(target)):
+                target[at] = source[at] + added[at]
+            target[-1] = 1
+        else:
+            for at in range(len(target)):
+                target[at] = source[at]
+    return batch
+
+
+@kernel
 def forward(
     inputs: HostArray, weights: HostArray, activation: int, keep: HostArray
 ) -> tuple[HostArray, HostArray]:
@@ -34,24 +52,27 @@ def forward(
     slopes = product(inputs, weights)
     n_rows, width = slopes.shape
     outputs = np.empty((n_rows, width + 1), np.float32)
+    values = np.empty(slopes.size, np.float32)
+    flat = slopes.reshape(-1)
+    if activation == SMOOTH:
+        for at in range(len(flat)):
+            value = flat[at]
+            inverse = _ONE / np.sqrt(_ONE + value * value)
+            gate = _HALF + _HALF * value * inverse
+            values[at], flat[at] = value * gate, gate + _HALF * value * inverse * inverse * inverse
+    else:
+        for at in range(len(flat)):
+            slope = _ZERO if activation == RELU and flat[at] <= 0 else _ONE
+            values[at], flat[at] = flat[at] * slope, slope
+    for at in range(len(flat) if len(keep) else 0):
+        values[at] *= keep[at]
+        flat[at] *= keep[at]
+    whole = width - width % _LANES
     for row in range(n_rows):
-        if activation == SMOOTH:
-            for at in range(width):
-                value = slopes[row, at]
-                inverse = _ONE / np.sqrt(_ONE + value * value)
-                gate = _HALF + _HALF * value * inverse
-                outputs[row, at] = value * gate
-                slopes[row, at] = gate + _HALF * value * inverse * inverse * inverse
-        else:
-            for at in range(width):
-                value = slopes[row, at]
-                slope = _ZERO if activation == RELU and value <= 0 else _ONE
-                outputs[row, at], slopes[row, at] = value * slope, slope
-        if len(keep):
-            factors = keep[row * width :]
-            for at in range(width):
-                outputs[row, at] *= factors[at]
-                slopes[row, at] *= factors[at]
+        for at in range(0, whole, _LANES):
+            simd.store(outputs, row * (width + 1) + at, simd.load(values, row * width + at, _LANES))
+        for at in range(whole, width):
+            outputs[row, at] = values[row * width + at]
         outputs[row, width] = 1
     return outputs, slopes
 
@@ -61,12 +82,35 @@ def backward(
     inputs: HostArray, weights: HostArray, slopes: HostArray, gradient: HostArray, passes: bool
 ) -> tuple[HostArray, HostArray]:
     """The gradient of the weights, and if `passes`, of the inputs. It overwrites `slopes`."""
-    for row in range(len(slopes)):
-        for at in range(slopes.shape[1]):
-            slopes[row, at] *= gradient[row, at]
+    flat, factors = slopes.reshape(-1), gradient.reshape(-1)
+    for at in range(len(flat)):
+        flat[at] *= factors[at]
     return product(inputs.T, slopes), product(
         slopes, transposed(weights[:-1])
     ) if passes else slopes
+
+
+@kernel
+def through_gate(change: HostArray, ungated: HostArray, gate: HostArray) -> HostArray:
+    """Turn the gradient of gated weights into that of the ungated ones, and give the gate's."""
+    gate_change = np.zeros((len(change), 1), np.float32)
+    for at in range(change.shape[1]):
+        for row in range(len(change)):
+            gate_change[row, 0] += change[row, at] * ungated[row, at]
+    for row in range(len(change)):
+        for at in range(change.shape[1]):
+            change[row, at] *= gate[row, 0]
+    return gate_change
+
+
+@kernel
+def track(gradient: HostArray, left: HostArray, right: HostArray) -> None:
+    """Move the covariances of a gradient's rows and columns toward this one's, unless empty."""
+    turned = transposed(gradient)
+    if len(left):
+        follow(left, product(gradient, turned), 0.1)
+    if len(right):
+        follow(right, product(turned, gradient), 0.1)
 
 
 @kernel
@@ -90,14 +134,14 @@ def descend(
         flat[at] = np.float32(rate) * means[at] / (np.sqrt(squares[at]) + np.float32(1e-8))
     step = product(left, step) if len(left) else step
     step = product(step, transposed(right)) if len(right) else step
-    for row in range(len(weights)):
-        factor = np.float32(shrink if row + 1 < len(weights) else 1)
-        for at in range(weights.shape[1]):
-            weights[row, at] = factor * weights[row, at] - step[row, at]
+    flat, steps, n_shrunk = weights.reshape(-1), step.reshape(-1), weights.size - weights.shape[1]
+    for at in range(len(flat)):
+        flat[at] = (np.float32(shrink) if at < n_shrunk else _ONE) * flat[at] - steps[at]
 
 
 @kernel
-def follow(average: HostArray, weights: HostArray, share: float) -> None:
-    for row in range(len(weights)):
-        for at in range(weights.shape[1]):
-            average[row, at] += np.float32(share) * (weights[row, at] - average[row, at])
+def follow(average: HostArray, latest: HostArray, share: float) -> None:
+    """Move a running average."""
+    flat, values = average.reshape(-1), latest.reshape(-1)
+    for at in range(len(flat)):
+        flat[at] += np.float32(share) * (values[at] - flat[at])

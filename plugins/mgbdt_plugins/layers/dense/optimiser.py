@@ -25,9 +25,7 @@ class Optimiser:
         if self.bounds:
             gradient = feasible(gradient, self.weights, self.bounds)
         if number < WARM_UP or number % 4 == 0:
-            for side, covariance in zip((gradient, gradient.T), self.covariances, strict=True):
-                if len(covariance):
-                    covariance += 0.1 * (side @ side.T - covariance)
+            kernels.track(gradient, *self.covariances)
         if number in (1, 8, 20) or number % 48 == 0:
             self._turn_bases()
         unbias = (1 - kernels.MEMORY**number) ** 0.5 / (1 - kernels.MOMENTUM**number)

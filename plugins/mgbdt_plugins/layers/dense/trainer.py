@@ -52,6 +52,7 @@ class Trainer:
         pool = _MASK_SHIFTS + -(-n_rows // n_batches) * max(spec.hidden, default=0)
         keep = (random.random(pool, np.float32) >= spec.dropout) / np.float32(1 - spec.dropout)
         shifts = random.integers(_MASK_SHIFTS, size=(n_batches, len(spec.hidden))).tolist()
+        noise, starts = KEEP_ALL, [0] * n_batches
         if spec.noise:
             size = _MASK_SHIFTS + -(-n_rows // n_batches) * features.shape[1]
             noise = np.float32(spec.noise) * random.standard_normal(size, np.float32)
@@ -60,12 +61,9 @@ class Trainer:
 
         for batch in range(n_batches):
             check_cancelled()
-            rows = order[batch::n_batches]
+            rows = order[batch::n_batches].copy()
             masks = [keep[shift:] if spec.dropout else KEEP_ALL for shift in shifts[batch]]
-            inputs = features.take(rows, axis=0)
-            if spec.noise:
-                inputs += noise[starts[batch] : starts[batch] + inputs.size].reshape(inputs.shape)
-                inputs[:, -1] = 1
+            inputs = kernels.take_batch(features, rows, noise[starts[batch] :])
             weights = self._step(inputs, rows, [*masks, KEEP_ALL], objective)
             share = max(1 - spec.averaging ** (1 / n_batches), 4 / (self.n_steps + 4))
             for mean, live in zip(average, weights, strict=True):
@@ -100,12 +98,12 @@ class Trainer:
             outputs, slopes = kernels.forward(inputs, matrix, activation, mask)
             passes.append((inputs, matrix, slopes))
             inputs = outputs
-        gradient = objective.gradient_of_rows(inputs[:, :-1], rows) / np.float32(len(rows))
+        gradient = objective.gradient_of_rows(inputs[:, :-1], rows)
+        gradient = np.divide(gradient, len(rows), dtype=np.float32, order="C")
         for index in reversed(range(len(passes))):
             change, gradient = kernels.backward(*passes[index], gradient, index > 0)
             if index == 0 and spec.gate_rate:
-                gate_change = np.einsum("ij,ij->i", change, ungated)[:, None]
-                change *= gate
+                gate_change = kernels.through_gate(change, ungated, gate)
                 self.gate.step(gate_change, self.n_steps, rate * spec.gate_rate, 0)
             self.optimisers[index].step(change, self.n_steps, rate, spec.weight_decay)
         if self.bounds:
