@@ -188,7 +188,7 @@ def test_a_label_that_training_lacked_counts_as_wrong(shell):
         ("--target gappy", ["'gappy' is empty in row 3"]),
         ("--target y --estimator regressor", ["'y' holds", "a number"]),
         ("--target y --estimator autoencoder", ["--drop"]),
-        ("--target y,a --estimator classifier", ["one --target"]),
+        ("--target y,a --estimator semi_supervised_classifier", ["one --target"]),
         ("--target a --event b --estimator regressor", ["--event"]),
         ("--target y --config none.toml", ["none.toml: No such file"]),
         ("--target y --seed x", ["--seed", "mgbdt fit --help"]),

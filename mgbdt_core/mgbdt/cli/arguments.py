@@ -24,6 +24,7 @@ class _Parser(ArgumentParser):
 def build_parser() -> ArgumentParser:
     parser = _Parser(prog="mgbdt", description="Learn from CSV and Parquet tables with trees.")
     parser.add_argument("--version", action="version", version=f"mgbdt {version('mgbdt')}")
+    parser.set_defaults(offset=None)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, summary: str, reads_table: bool = True) -> ArgumentParser:
@@ -56,6 +57,7 @@ def build_parser() -> ArgumentParser:
 
     predict = command("predict", "Write a prediction for each row.")
     _add_output(predict)
+    predict.add_argument("--offset", metavar="COLUMN", help="needed if fit had one")
     predict.add_argument("--probabilities", action="store_true", help="add one for each class")
     predict.add_argument(
         "--quantiles", type=_numbers, metavar="0.1,0.9", help="add these, for a censored model"
@@ -106,6 +108,7 @@ def _add_targets(parser: ArgumentParser) -> None:
     parser.add_argument("--event", metavar="COLUMN", help="1 if the target was seen, 0 if censored")
     parser.add_argument("--cause", metavar="COLUMN", help="the kind of event, or 0 if censored")
     parser.add_argument("--entry", metavar="COLUMN", help="when each row came under observation")
+    parser.add_argument("--offset", metavar="COLUMN", help="such as the log of the exposure")
     parser.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
     parser.add_argument(
         "--exact-labels", action="store_true", help="Yes, yes and NA are three classes"

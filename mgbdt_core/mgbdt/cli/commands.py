@@ -12,7 +12,7 @@ from mgbdt.cli.features import features_for, training_features
 from mgbdt.cli.metrics import measure
 from mgbdt.cli.reading import read_table
 from mgbdt.cli.survival import curve_columns
-from mgbdt.cli.targets import Targets
+from mgbdt.cli.targets import Targets, offset_argument
 from mgbdt.cli.writing import check_output, write_rows
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer
 from mgbdt.estimators.config import from_config, read_config
@@ -39,7 +39,8 @@ def fit(options: Namespace) -> None:
     model = from_config(config)
     y, groups = targets.read(model), group and table.text(group).to_numpy()
     X = training_features(table, [*used, group], model.categorical)
-    model.fit(X, y, sample_weight=targets.weights(), groups=groups).save(options.output)
+    offset = offset_argument(model, table, options.offset)
+    model.fit(X, y, sample_weight=targets.weights(), groups=groups, **offset).save(options.output)
     classes = f", {len(model.classes_):,} classes" if hasattr(model, "classes_") else ""
     print(
         f"Saved {options.output}: {config['estimator']}{classes}, {len(X):,} rows, "
@@ -49,7 +50,7 @@ def fit(options: Namespace) -> None:
 
 
 def predict(options: Namespace) -> None:
-    def columns(model: Any, X: Any) -> Columns:
+    def columns(model: Any, X: Any, **offset: HostArray) -> Columns:
         extras: Columns = []
         if options.probabilities:
             chances = _method(model, "predict_proba", "--probabilities")(X)
@@ -61,9 +62,9 @@ def predict(options: Namespace) -> None:
             extras += curve_columns(model, X, options.times)
         if isinstance(model, MGBDTAutoencoder):
             return [("score", model.score_samples(X))]
-        predictions = model.predict(X)
+        predictions = model.predict(X, **offset)
         if predictions.size > len(X):
-            return _named("prediction", range(predictions.shape[1]), predictions)
+            return [*_named("prediction", range(predictions.shape[1]), predictions), *extras]
         return [("prediction", predictions.ravel()), *extras]
 
     _write_for_each_row(options, columns)
@@ -84,13 +85,15 @@ def evaluate(options: Namespace) -> None:
     print(json.dumps(measure(model, features_for(model, table, used), targets), indent=2))
 
 
-def _write_for_each_row(options: Namespace, columns: Callable[[Any, Any], Columns]) -> None:
+def _write_for_each_row(options: Namespace, columns: Callable[..., Columns]) -> None:
     check_output(options.output, [options.table, options.model], is_table=True)
     model, table = _load(options.model), read_table(options)
     ids = table.find(options.id)
-    X = features_for(model, table, [*ids, *table.find(options.drop)])
+    offset = offset_argument(model, table, options.offset)
+    others = table.find([*options.drop, *filter(None, [options.offset])])
+    X = features_for(model, table, [*ids, *others])
     carried = [(name, table.cells[name]) for name in ids]
-    write_rows([*carried, *columns(model, X)], options.output, options.text)
+    write_rows([*carried, *columns(model, X, **offset)], options.output, options.text)
 
 
 def _load(path: Path) -> Any:

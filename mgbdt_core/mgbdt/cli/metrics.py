@@ -8,9 +8,11 @@ from sklearn.metrics import mean_absolute_error, r2_score, roc_auc_score, root_m
 
 from mgbdt.censored.base import SurvivalEstimator
 from mgbdt.cli.survival import survival_scores
-from mgbdt.cli.targets import Targets
+from mgbdt.cli.targets import Targets, offset_argument
 from mgbdt.data.examples import read_weights
+from mgbdt.data.multilabel import LabelSets
 from mgbdt.errors import DataError
+from mgbdt.estimators import MGBDTClassifier
 from mgbdt.semi_supervised import SemiSupervisedClassifier
 from mgbdt.types import HostArray
 
@@ -21,11 +23,14 @@ def measure(model: Any, X: Any, targets: Targets) -> dict[str, Any]:
     """Rows without a label, which only a semi-supervised model allows, don't count."""
     y, weights = targets.read(model), read_weights(targets.weights(), len(X))
     weights = np.ones(len(X)) if weights is None else weights
+    offset = offset_argument(model, targets.table, targets.offset)
     if y is None:
         error = np.average(model.reconstruction_error(X).mean(axis=1), weights=weights)
         return {"rows": len(X), "reconstruction_error": error}
     if isinstance(model, SurvivalEstimator):
         return {"rows": len(X), **survival_scores(model, X, y, weights)}
+    if isinstance(model, MGBDTClassifier) and (y.ndim == 2 or model.predict(X[:1]).ndim == 2):
+        return {"rows": len(X), **_label_sets(model, X, y, weights, targets.names)}
     if hasattr(model, "classes_"):
         unlabelled = (None, -1, "-1") if isinstance(model, SemiSupervisedClassifier) else ()
         known, scorer = np.array([label not in unlabelled for label in y]), _classes
@@ -33,7 +38,7 @@ def measure(model: Any, X: Any, targets: Targets) -> dict[str, Any]:
         known, scorer = ~np.isnan(y.reshape(len(y), -1)[:, 0]), _numbers
     if not known.any():
         raise DataError(f"Column {targets.names[0]!r} has no labelled row.")
-    scores = scorer(model, X.filter(known), y[known], weights[known], targets.names)
+    scores = scorer(model, X.filter(known), y[known], weights[known], targets.names, **offset)
     return {"rows": int(known.sum()), **scores}
 
 
@@ -60,10 +65,25 @@ def _classes(
     return scores
 
 
-def _numbers(
+def _label_sets(
     model: Any, X: Any, y: HostArray, weights: HostArray, names: list[str]
 ) -> dict[str, Any]:
-    truth, predicted = y.reshape(len(y), -1), model.predict(X).reshape(len(y), -1)
+    """Both scores are means over the labels."""
+    if (predicted := model.predict(X)).shape != y.shape:
+        count = predicted[0].size
+        raise DataError(f"The model has {count} targets, but --target names {names}.")
+    chances = model.predict_proba(X).astype(np.float64)
+    own = np.where(LabelSets.read(y, y), chances, 1 - chances).clip(SMALLEST_CHANCE)
+    return {
+        "accuracy": np.average((predicted == y).mean(axis=1), weights=weights),
+        "log_loss": np.average(-np.log(own).mean(axis=1), weights=weights),
+    }
+
+
+def _numbers(
+    model: Any, X: Any, y: HostArray, weights: HostArray, names: list[str], **offset: HostArray
+) -> dict[str, Any]:
+    truth, predicted = y.reshape(len(y), -1), model.predict(X, **offset).reshape(len(y), -1)
     if predicted.shape != truth.shape:
         raise DataError(f"The model has {predicted.shape[1]} targets, but --target names {names}.")
     scorers = {"rmse": root_mean_squared_error, "mae": mean_absolute_error, "r2": r2_score}

@@ -13,7 +13,7 @@ from mgbdt.cli.arguments import UsageError
 from mgbdt.cli.labels import read_labels
 from mgbdt.cli.table import Table, is_gap
 from mgbdt.data.tables.text import parse_number
-from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer
+from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer, MGBDTRegressor
 from mgbdt.semi_supervised.estimators import SemiSupervisedEstimator
 from mgbdt.types import HostArray
 
@@ -31,6 +31,7 @@ class Targets:
     entry: str | None
     weight: str | None
     exact_labels: bool
+    offset: str | None
 
     @classmethod
     def of(cls, table: Table, options: Namespace) -> Self:
@@ -39,11 +40,13 @@ class Targets:
         if (event and cause) or (entry and not (event or cause)):
             raise UsageError("Pass one of --event and --cause. --entry goes with either.")
         names = table.find(options.target)
-        return cls(table, names, event, cause, entry, weight, options.exact_labels)
+        offset = options.offset and table.require(options.offset)
+        return cls(table, names, event, cause, entry, weight, options.exact_labels, offset)
 
     @property
     def columns(self) -> list[str]:
-        return [*self.names, *filter(None, [self.event, self.cause, self.entry, self.weight])]
+        others = self.event, self.cause, self.entry, self.weight, self.offset
+        return [*self.names, *filter(None, others)]
 
     def suggest_estimator(self) -> str:
         """Words, codes, two values or a few whole numbers that repeat are classes."""
@@ -51,7 +54,7 @@ class Targets:
             raise UsageError("Name the column to predict with --target, or choose an --estimator.")
         if self.cause:
             return "competing_risks"
-        if self.event or len(self.names) > 1:
+        if self.event or self.offset or len(self.names) > 1:
             return "censored" if self.event else "regressor"
         column = self.table.column(self.names[0])
         texts = [str(value) for value in column.unique().to_pylist() if not is_gap(value)]
@@ -81,9 +84,9 @@ class Targets:
         if not names:
             raise UsageError("Name the column to predict with --target.")
         is_partial = isinstance(model, SemiSupervisedEstimator)
-        if len(names) > 1 and (self.event or self.cause or is_partial or _has_classes(model)):
+        if len(names) > 1 and (self.event or self.cause or is_partial):
             raise UsageError(f"Here {kind} takes one --target, not {len(names)}.")
-        if _has_classes(model):
+        if _has_classes(model) and len(names) == 1:
             classes = list(getattr(model, "classes_", ()))
             return read_labels(self.table, names[0], classes, is_partial, self.exact_labels)
         if flags := self.event or self.cause:
@@ -95,6 +98,13 @@ class Targets:
             return np.column_stack([numbers(names[0], -np.inf), numbers(names[1], np.inf)])
         columns = [numbers(name, np.nan if is_partial else None) for name in names]
         return np.column_stack(columns) if len(columns) > 1 else columns[0]
+
+
+def offset_argument(model: Any, table: Table, name: str | None) -> dict[str, HostArray]:
+    """`--offset`, as a keyword for `fit` or `predict`."""
+    if name and not isinstance(model, MGBDTRegressor):
+        raise UsageError(f"--offset is for a regressor, not for {type(model).__name__}.")
+    return {"offset": table.numbers(table.require(name))} if name else {}
 
 
 def _has_classes(model: Any) -> bool:
