@@ -9,6 +9,7 @@ from mgbdt.storage.migrations.intercepts import add_intercepts
 from mgbdt.storage.migrations.linked_leaves import add_links
 from mgbdt.storage.migrations.masking import add_masking
 from mgbdt.storage.migrations.offsets import add_offset_flags
+from mgbdt.storage.migrations.optimisers import halve_optimisers
 from mgbdt.types import State
 
 STEPS: dict[int, list[Callable[[State], None]]] = {
@@ -20,6 +21,7 @@ STEPS: dict[int, list[Callable[[State], None]]] = {
         add_masking,
         add_offset_flags,
         add_hazards,
+        halve_optimisers,
     ],
 }
 """For each format, what turns it into the next. A step edits the contents in place."""

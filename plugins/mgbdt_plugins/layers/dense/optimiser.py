@@ -1,5 +1,7 @@
 """Adam, and SOAP (Vyas et al., 2024), for one weight matrix."""
 
+from functools import cache
+
 import numpy as np
 
 from mgbdt.storage import checked_array
@@ -35,15 +37,29 @@ class Optimiser:
         if self.bounds:
             self.weights.clip(*self.bounds, out=self.weights)
 
+    def round_off(self) -> None:
+        """Round the statistics to bfloat16, so that a `state` of half their size is exact."""
+        for array in (self.moments, *self.bases, *self.covariances):
+            bits = array.view(np.uint32)
+            bits += 0x8000
+            bits &= 0xFFFF0000
+
     def state(self) -> State:
-        return {"arrays": [array.copy() for array in self._arrays()]}
+        triangles = [each[_lower(len(each))] for each in self.covariances]
+        numbers = np.concatenate([self.moments, *self.bases, *triangles], axis=None)
+        halves = (numbers.view(np.uint32) >> 16).astype(np.uint16)
+        return {"weights": self.weights.copy(), "statistics": halves}
 
     def restore(self, state: State) -> None:
-        for array, learned in zip(self._arrays(), state["arrays"], strict=True):
-            array[...] = checked_array(learned, array.shape)
-
-    def _arrays(self) -> list[HostArray]:
-        return [self.weights, self.moments, *self.bases, *self.covariances]
+        self.weights[...] = checked_array(state["weights"], self.weights.shape)
+        whole = [self.moments, *self.bases]
+        sizes = [each.size for each in whole] + [_lower(len(c)).sum() for c in self.covariances]
+        halves = checked_array(state["statistics"], (int(sum(sizes)),), np.uint16)
+        parts = np.split((halves.astype(np.uint32) << 16).view(np.float32), np.cumsum(sizes)[:-1])
+        for array, part in zip(whole, parts, strict=False):
+            array[...] = part.reshape(array.shape)
+        for covariance, part in zip(self.covariances, parts[len(whole) :], strict=True):
+            covariance[_lower(len(covariance))] = covariance.T[_lower(len(covariance))] = part
 
     def _turn_bases(self) -> None:
         for side, covariance in enumerate(self.covariances):
@@ -54,3 +70,9 @@ class Optimiser:
                 self.bases[side] = basis
         # A direction that had no variance before the turn would get a huge step.
         np.maximum(self.moments[1], self.moments[0] ** 2, out=self.moments[1])
+
+
+@cache
+def _lower(size: int) -> HostArray:
+    """The half of a symmetric matrix that is saved."""
+    return np.tri(size, dtype=np.bool_)

@@ -23,7 +23,7 @@ class DenseLayerSpec(LayerSpec):
     rate: PositiveFloat = 0.02
     """The optimiser's learning rate. A monotone model uses half of it."""
     decay_steps: PositiveInt | None = None
-    """The rate has fallen to a half after this many minibatches, and to a third after twice that."""
+    """The rate falls to a half after this many minibatches, and to a third after twice that."""
     optimiser: Literal["soap", "adam"] = "soap"
     """SOAP is Adam in the eigenbasis of the gradients' second moments. It needs fewer epochs."""
     batch_size: PositiveInt = 256

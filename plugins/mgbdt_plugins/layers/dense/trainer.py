@@ -70,6 +70,8 @@ class Trainer:
                 kernels.follow(mean, live, share)
         for mean, bounds in zip(average, self.bounds, strict=False):
             mean.clip(*bounds, out=mean)
+        for optimiser in (*self.optimisers, self.gate):
+            optimiser.round_off()
         return average
 
     def state(self) -> State:
