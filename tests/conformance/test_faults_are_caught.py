@@ -76,6 +76,7 @@ BACKENDS = {
     "max_bins": altered(Native, "prepare", lambda f, x, r, g: f(x, r, g.replace(max_bins=255))),
     "depend on the key": altered(Native, "boost", lambda f, p, r, w, g, k: f(p, r, w, g, Key(0))),
     "number of threads": altered(Native, "boost", by_threads),
+    "must be monotone": altered(Native, "boost_monotone", lambda f, *job: f(*job[:-1])),
     "any scale": altered(
         Native, "boost", lambda f, p, r, w, g, k: f(p, np.where(abs(r) < 1e-9, 0, r), w, g, k)
     ),
@@ -88,6 +89,10 @@ LAYERS = {
     "gradient of forward": altered(Linear, "backward", lambda f, x, g: 2 * f(x, g)),
     "fit in a model file": altered(Linear, "state", lambda f: {**f(), "hook": print}),
     "restore the layer": altered(Trees, "restore", lambda f, s: f({"forests": []})),
+    "must be monotone": declaring(
+        Linear,
+        __init__=lambda self, spec, site: Linear.__init__(self, spec, replace(site, signs=())),
+    ),
     "refresh": altered(Trees, "refresh", lambda f, x, outputs: outputs),
     "matrix of forward": altered(Linear, "linear_map", lambda f: None if f() is None else 2 * f()),
     "Did you mean 'linear_map'": declaring(Trees, linear_maps=lambda self: None),
