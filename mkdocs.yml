@@ -45,11 +45,16 @@ nav:
   - Use:
       - getting-started.md
       - presets.md
+      - tuning.md
       - tables.md
+      - dates-and-text.md
+      - targets.md
       - representations.md
       - autoencoder.md
       - survival.md
+      - autoencoder.md
       - censored.md
+      - survival.md
       - semi-supervised.md
       - regularizing.md
       - inspecting.md

@@ -53,6 +53,7 @@ def fit_specimens():
         "fast": mgbdt.MGBDTRegressor("fast", **small).fit(X, np.column_stack([y, y**2])),
         "paper": mgbdt.MGBDTClassifier("paper", **small).fit(X, y > 1),
         "residual": layers,
+        "multilabel": mgbdt.MGBDTClassifier("fast", **small).fit(X, y[:, None] > [0, 1]),
         "autoencoder": mgbdt.MGBDTAutoencoder(**small).fit(X),
         "imputer": mgbdt.MGBDTImputer(spec=masking, **shared).fit(X),
         "censored": mgbdt.CensoredRegressor(forest, **shared).fit(X, bounds),
