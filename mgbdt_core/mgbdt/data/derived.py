@@ -55,7 +55,13 @@ class TrainingReader:
                 f"{self.owner} can't learn from the text in {schema.columns[min(texts)].name!r}, "
                 "as words are weighed by a target. Leave text unset."
             )
-        return schema, examples
+        return with_unseen_as_gaps(schema), examples
+
+
+def with_unseen_as_gaps(schema: Schema) -> Schema:
+    """For an autoencoder, which has no rare category to rebuild an unseen one as."""
+    columns = tuple(replace(column, unseen_is_rare=False) for column in schema.columns)
+    return replace(schema, columns=columns)
 
 
 def _find_texts(schema: Schema, X: Any, text: Columns, categorical: Columns) -> dict[int, Cells]:

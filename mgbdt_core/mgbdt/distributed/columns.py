@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mgbdt.data.dates import propose_features
-from mgbdt.data.derived import TrainingReader
+from mgbdt.data.derived import TrainingReader, with_unseen_as_gaps
 from mgbdt.data.tables import Column, Schema, take_rows
 from mgbdt.data.tables.categories import count_levels
 from mgbdt.data.tables.cells import Cells, Level, cells_of
@@ -86,9 +86,10 @@ def complete_schema(schema: Schema, parts: Partitions, reader: TrainingReader) -
     numbers = np.arange(parts.n_rows) if isinstance(chosen, slice) else chosen
     by_part = np.split(numbers, numbers.searchsorted(parts.firsts[1:]))
     sample = parts.map(_sorted_columns, by_part).fold(lambda *pair: np.vstack(pair))
-    is_supervised = reader.kind.task != "gaps"
-    dates = propose_features(schema, sample, reader.left_alone(schema)) if is_supervised else ()
-    return replace(schema, quantiles=find_quantiles(sample), dates=dates)
+    schema = replace(schema, quantiles=find_quantiles(sample))
+    if reader.kind.task == "gaps":
+        return with_unseen_as_gaps(schema)
+    return replace(schema, dates=propose_features(schema, sample, reader.left_alone(schema)))
 
 
 def _sorted_columns(part: Partition, numbers: HostArray) -> HostArray:
