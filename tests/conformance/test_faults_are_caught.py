@@ -60,6 +60,10 @@ def add_base(boost, *args):
     return forest.with_values(forest.values, forest.base + 1)
 
 
+def leak(cross_fit, target, key):
+    return cross_fit(replace(target, groups=None), key)
+
+
 def by_threads(boost, prepared, residuals, weights, growth, key):
     return boost(prepared, residuals, weights, growth, key.child(available_threads()))
 
@@ -99,6 +103,7 @@ LAYERS = {
     "what one process does": altered(
         Linear, "step", lambda f, t, k: f(replace(t, step=t.step / (1 + 50 / (1 + len(t.step)))), k)
     ),
+    "own target": altered(find("layers", "crosses"), "cross_fit", leak),
     "same calls": altered(Linear, "step", lambda f, t, k: f(t, k) if t.rows.count else None),
     "one starting point": altered(
         Trees,

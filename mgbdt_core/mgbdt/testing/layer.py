@@ -11,6 +11,7 @@ from mgbdt.interfaces import InverseMap, Layer, Site, Target
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import InverseSpec, LayerSpec
 from mgbdt.testing.export import check_export
+from mgbdt.testing.features import check_feature_layer
 from mgbdt.testing.harness import (
     gaussian,
     require,
@@ -42,6 +43,9 @@ def check_layer(layer: Any) -> None:
     """
     with subject(LayerSpec, layer) as given:
         spec, accepted = on_native(given), 0
+        if spec.implementation.supports("features"):
+            check_feature_layer(spec)
+            return
         sites = [Site(WIDTH, WIDTH), Site(WIDTH, 2), Site(WIDTH, WIDTH, is_first=True)]
         if spec.implementation.supports("monotone"):
             sites += [replace(sites[0], signs=(1, 1, 1)), replace(sites[2], signs=(1, -1, 0))]
