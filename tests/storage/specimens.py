@@ -27,6 +27,10 @@ def make_columns():
         "age": [None if row % 7 == 0 else row % 23 for row in range(N_ROWS)],
         "stamp": (1.7e9 + random.uniform(0, 99, N_ROWS).round(1)).tolist(),
         "town": [f"town {row % 18}" for row in range(N_ROWS)],
+        "seen": [
+            f"2024-03-{1 + row // 2:02}T{8 + row % 2 * 9:02}:00+01:00" for row in range(N_ROWS)
+        ],
+        "note": [f"order {row} came {'late' if row % 3 else 'early'}" for row in range(N_ROWS)],
     }
 
 
@@ -35,7 +39,8 @@ def as_table(columns):
 
 
 def fit_specimens():
-    X = as_table(make_columns())
+    whole, rows = as_table(make_columns()), np.arange(N_ROWS)
+    X = whole.drop(columns=["seen", "note"])
     y = X["size"].to_numpy() + np.arange(N_ROWS) % 18 / 9
     labels = np.array(["low", "middle", "high"])[np.digitize(y, [0.5, 1.5])]
     bounds = np.column_stack([np.exp(y), np.where(np.arange(N_ROWS) % 4, np.exp(y), np.inf)])
@@ -53,6 +58,9 @@ def fit_specimens():
         "fast": mgbdt.MGBDTRegressor("fast", **small).fit(X, np.column_stack([y, y**2])),
         "paper": mgbdt.MGBDTClassifier("paper", **small).fit(X, y > 1),
         "residual": layers,
+        "dates_and_text": mgbdt.MGBDTRegressor("fast", text=["note"], **small).fit(
+            whole, rows % 2 + (rows % 3 > 0)
+        ),
         "multilabel": mgbdt.MGBDTClassifier("fast", **small).fit(X, y[:, None] > [0, 1]),
         "autoencoder": mgbdt.MGBDTAutoencoder(**small).fit(X),
         "imputer": mgbdt.MGBDTImputer(spec=masking, **shared).fit(X),

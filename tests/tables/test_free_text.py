@@ -86,6 +86,12 @@ def test_a_time_series_validates_on_scores_from_the_past():
     assert roc_auc_score(y[200:400], scores[200:400]) < 0.1
 
 
+def test_rows_without_weight_are_scored_as_new_ones():
+    X, y = tickets(200, 0)
+    schema, examples = read(X, y, np.arange(200) >= 50)
+    assert_array_equal(examples.matrix[:50], schema.read(X[:50]))
+
+
 def test_text_names_the_columns():
     X, y = tickets(200, 0)
     assert not read(X, y, text=[])[0].texts

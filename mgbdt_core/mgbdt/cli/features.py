@@ -81,7 +81,7 @@ def _as_in_training(column: Column, table: Table, name: str) -> Any:
     if len(unseen := distinct.filter(pa.array(codes == UNSEEN))):
         warnings.warn(
             f"Column {name!r} has categories that training didn't, such as {unseen[0].as_py()!r} "
-            f"({len(unseen):,} in all). They count as gaps.",
+            f"({len(unseen):,} in all). They count as rare ones, or as gaps.",
             stacklevel=1,
         )
     return cells

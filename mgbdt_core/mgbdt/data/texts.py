@@ -63,9 +63,12 @@ def fit_text(
     for outer in outer_folds:
         train, valid = (np.flatnonzero(np.isin(rows, side)) for side in outer)
         scores[valid] = vectors[valid] @ fit(train, penalty) if len(train) else 0
-    by_row = np.full((len(places), scores.shape[1]), np.nan, np.float32)
+    model = TextModel(source, terms, idf, weights.astype(np.float32))
+    by_row = np.full((len(places), model.width), np.nan, np.float32)
     by_row[rows] = scores
-    return TextModel(source, terms, idf, weights.astype(np.float32)), by_row
+    if len(unweighted := np.flatnonzero(signal.weights == 0)):
+        by_row[unweighted] = model.scores(cells)[unweighted]
+    return model, by_row
 
 
 def _units(texts: HostArray, groups: HostArray) -> HostArray:
