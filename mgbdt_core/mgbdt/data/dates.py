@@ -51,7 +51,7 @@ def choose_features(
     sources = _date_columns(schema, left_alone)
     partners = [bin_values(matrix[:, at], _COARSE) for at in ranked[:_PARTNERS]]
     pairs = _differences([at for at in ranked if at in sources])
-    values = dict(zip(pairs, _values(schema, matrix, pairs), strict=True))
+    values = dict(zip(pairs, feature_values(schema, matrix, pairs), strict=True))
     for at in sources:
         values |= {DateFeature(at, key): each for key, each in _cycles(schema, matrix, at).items()}
 
@@ -100,7 +100,7 @@ def _cycles(schema: Schema, matrix: HostArray, source: int) -> dict[str, HostArr
     """The cycles that a column goes through about once or more, with its place in each."""
     span = np.fmax.reduce(matrix[:, source]) - np.fmin.reduce(matrix[:, source])
     keys = [key for key, (seconds, _) in CYCLES.items() if span >= 0.9 * seconds]
-    values = _values(schema, matrix, [DateFeature(source, key) for key in keys])
+    values = feature_values(schema, matrix, [DateFeature(source, key) for key in keys])
     return {key: each for key, each in zip(keys, values, strict=True) if _n_distinct(each) > 1}
 
 
@@ -117,12 +117,15 @@ def _features(
         if (at, "weekday") in cycles:
             features.append(DateFeature(at, "hour of week"))
         hours, times = (DateFeature(at, part) for part in ("hour", "time of day"))
-        if np.array_equal(*_values(schema, matrix, [hours, times]), equal_nan=True):
+        if np.array_equal(*feature_values(schema, matrix, [hours, times]), equal_nan=True):
             features.remove(times)
     return tuple(sorted([*features, *others], key=lambda feature: feature.source))
 
 
-def _values(schema: Schema, matrix: HostArray, features: list[DateFeature]) -> list[HostArray]:
+def feature_values(
+    schema: Schema, matrix: HostArray, features: Sequence[DateFeature]
+) -> list[HostArray]:
+    """Each feature's values, for rows as `Schema.read` gives them."""
     return date_values(features, schema.columns, lambda at: matrix[:, at].astype(np.float64))
 
 

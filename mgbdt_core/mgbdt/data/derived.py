@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mgbdt.data.dates import choose_features
+from mgbdt.data.dates import choose_features, feature_values
 from mgbdt.data.evidence import Signal
 from mgbdt.data.examples import Examples, read_examples, read_table
 from mgbdt.data.groups import find_groups
@@ -101,6 +101,10 @@ def _derive(
     schema = replace(schema, dates=choose_features(schema, *tested, ranked, left_alone))
     if not texts:
         return schema, examples
+    if schema.dates:
+        residual, _ = residual.without(
+            np.column_stack(feature_values(schema, matrix, schema.dates))
+        )
     is_own_split = cv is not None and not isinstance(cv, Integral | Iterator)
     outer = examples.folds(cv, kind, Key(0)) if is_own_split else ()
     groups = _groups(examples, kind)
