@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from mgbdt.data.tables import Schema, schema
-from mgbdt.data.tables.spread import SHARES
+from mgbdt.data.tables.quantiles import SHARES
 
 
 def test_blocks_join_up_to_the_whole(frame, monkeypatch):

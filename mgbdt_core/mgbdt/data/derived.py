@@ -14,7 +14,7 @@ from mgbdt.data.groups import find_groups
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import Cells
 from mgbdt.data.tables.inference import find_positions
-from mgbdt.data.tables.spread import find_quantiles, sampled_rows
+from mgbdt.data.tables.quantiles import find_quantiles, sampled_rows
 from mgbdt.data.tables.words import MAX_SCORES, is_free_text
 from mgbdt.data.targets import TargetSchema
 from mgbdt.data.texts import fit_text

@@ -14,8 +14,8 @@ from mgbdt.data.tables.categories import count_levels
 from mgbdt.data.tables.cells import Cells, Level, cells_of
 from mgbdt.data.tables.column import MAX_LEVELS
 from mgbdt.data.tables.inference import find_positions, learn_column
+from mgbdt.data.tables.quantiles import find_quantiles, sampled_rows
 from mgbdt.data.tables.sources import open_table
-from mgbdt.data.tables.spread import find_quantiles, sampled_rows
 from mgbdt.data.tables.words import is_free_text
 from mgbdt.distributed.partitions import Partition, Partitions
 from mgbdt.errors import DataError

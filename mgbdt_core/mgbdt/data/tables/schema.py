@@ -15,6 +15,7 @@ from mgbdt.data.tables.column import Column
 from mgbdt.data.tables.frames import build_frame
 from mgbdt.data.tables.inference import learn_columns
 from mgbdt.data.tables.magnitudes import UNSCALED, apply_scales, narrow, undo_scales
+from mgbdt.data.tables.quantiles import check_quantiles, find_quantiles, sampled_rows
 from mgbdt.data.tables.saved import Container, SavedColumn, SavedDateFeature, SavedSchema
 from mgbdt.data.tables.sources import (
     ArrayTable,
@@ -25,7 +26,6 @@ from mgbdt.data.tables.sources import (
     open_table,
     require_cells,
 )
-from mgbdt.data.tables.spread import check_quantiles, find_quantiles, sampled_rows
 from mgbdt.data.tables.words import TextModel
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray, State

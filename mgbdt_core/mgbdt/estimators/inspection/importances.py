@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.data.tables import Schema
-from mgbdt.data.tables.spread import EDGES, SHARES, values_at
+from mgbdt.data.tables.quantiles import EDGES, SHARES, values_at
 from mgbdt.runtime import thread_budget
 from mgbdt.types import HostArray
 
