@@ -49,6 +49,7 @@ nav:
       - tables.md
       - dates-and-text.md
       - targets.md
+      - monotone.md
       - representations.md
       - autoencoder.md
       - survival.md

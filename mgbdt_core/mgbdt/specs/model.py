@@ -19,9 +19,11 @@ class ChainSpec(Spec):
     layers: Annotated[tuple[LayerSpec, ...], Field(min_length=1, max_length=MAX_LAYERS)]
     """From the input up. All but the last are hidden layers."""
     strategy: StrategySpec = "target_propagation"  # type: ignore[assignment]
+    """How each layer gets its target."""
     loss: LossSpec | None = None
     """The default is cross-entropy for classes and squared error for numbers."""
     epochs: PositiveInt = 50
+    """The most epochs to train for."""
     patience: PositiveInt | None = None
     """Stop after this many epochs without a better validation loss, and keep the best epoch."""
     min_gain: Share = 1e-4
@@ -57,6 +59,7 @@ class BranchSpec(ChainSpec):
     """A chain that predicts the target by itself, perhaps building on an earlier one."""
 
     name: str
+    """What `after`, `history_` and the columns of `transform` call it."""
     after: str | None = None
     """An earlier branch, which is trained first on the same rows."""
     start: Share | None = None
@@ -81,6 +84,8 @@ class MaskingSpec(ChainSpec):
 
 
 class ModelSpec(ChainSpec):
+    """A whole model: one chain, or branches under a head."""
+
     branches: Annotated[tuple[BranchSpec, ...], Field(max_length=64)] = ()
     """With these, `layers` is a head, trained on the branches' scores for held-out rows."""
     bagged: bool = False

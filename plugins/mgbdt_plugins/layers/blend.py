@@ -16,6 +16,8 @@ from mgbdt.types import Array, HostArray, State
 
 
 class BlendLayerSpec(LayerSpec):
+    """A head with one weight for each branch."""
+
     kind: Literal["blend"] = "blend"
     penalty: PositiveFloat = 6.0
     """The pull toward equal weights, in rows' worth of evidence."""
