@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from mgbdt.ensemble.finishing import temper
 from mgbdt.ensemble.member_trainer import MemberTrainer
 from mgbdt.ensemble.model import Model
 from mgbdt.ensemble.provenance import Provenance, digest
+from mgbdt.ensemble.refit import refit_epochs, refit_share
 from mgbdt.ensemble.schedule import Schedule
 from mgbdt.runtime import Key, available_threads, parallel_map
 from mgbdt.specs import BranchSpec, ModelSpec
@@ -23,9 +25,6 @@ from mgbdt.training.monitor import Metric
 from mgbdt.training.network import Network
 from mgbdt.training.snapshot import Recorder, Snapshot
 from mgbdt.types import HostArray
-
-REFIT_EPOCHS = 1.1
-"""The member on all rows runs this many times the others' mean best epoch."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,8 @@ class Job:
     """A fitted model to train further."""
     checkpoint: Checkpoint | None = None
     metric: Metric | None = None
+    found_groups: bool = False
+    """`data.groups` were found from the rows, and not given."""
 
     def progress(self, part: str) -> tuple[Snapshot | None, Recorder | None]:
         """Where a chain stood when an earlier run ended, and where to note how far it comes."""
@@ -77,7 +78,8 @@ def cross_fit(job: Job) -> HostArray | None:
 
 def _check_origin(job: Job, folds: list[Fold]) -> Provenance:
     """Make sure that the earlier model and the checkpoint, if there are any, suit this fit."""
-    tables = [vars(rows).values() for rows in (job.data, job.valid) if rows is not None]
+    given = replace(job.data, groups=None) if job.found_groups else job.data
+    tables = [vars(rows).values() for rows in (given, job.valid) if rows is not None]
     found = digest(array for arrays in (*tables, *folds) for array in arrays)
     weights, before = job.data.weights, job.earlier and job.earlier.origin
     n_rows = len(job.data.inputs) if weights is None else int(np.count_nonzero(weights))
@@ -95,10 +97,12 @@ def _check_origin(job: Job, folds: list[Fold]) -> Provenance:
     return Provenance(job.key, before.n_rows if before else n_rows, found)
 
 
-def _fit_members(job: Job, folds: list[Fold], refit: float) -> tuple[Model, HostArray | None]:
+def _fit_members(
+    job: Job, folds: list[Fold], refit: float | Literal["auto"]
+) -> tuple[Model, HostArray | None]:
     spec, data = job.spec, job.data
     n_members = len(folds) or (spec.folds if spec.bagged else 1)
-    refits = bool(folds) and refit > 0 and spec.is_composite
+    refits = spec.refits if folds and refit and spec.is_composite else 0
     n_chains = (n_members + refits) * len(spec.chains)
     schedule = Schedule(job.callbacks, job.seconds, n_chains, available_threads())
     # A model keeps no member whose share is 0, and then all of them start afresh.
@@ -126,18 +130,11 @@ def _fit_members(job: Job, folds: list[Fold], refit: float) -> tuple[Model, Host
     scores = _gather_scores(spec, trainers, places, len(held.inputs))
     del trainers
     if refits:
-        epochs = {
-            branch.name: round(
-                REFIT_EPOCHS * np.dot([m.networks[branch.name].best_epoch for m in members], shares)
-            )
-            for branch in spec.chains
-        }
-        last = enrol(n_members)
-        _train_stages(job, [last], n_members, schedule, epochs)
-        members, shares = (
-            [*members, last.member],
-            [*((1 - refit) * s for s in shares), refit],
-        )
+        share = refit_share(spec, data, scores, n_members) if refit == "auto" else refit
+        trainers = parallel_map(enrol, range(n_members, n_members + refits))
+        _train_stages(job, trainers, n_members, schedule, refit_epochs(members, shares))
+        members += [each.member for each in trainers]
+        shares = [(1 - share) * each for each in shares] + [share / refits] * refits
 
     kept = [number for number, share in enumerate(shares) if share > 0]
     model = Model(spec, [members[at] for at in kept], np.array(shares, np.float32)[kept])
