@@ -7,8 +7,13 @@ from mgbdt.specs import ChainSpec, Growth, ModelSpec, Spec
 _REMEDY = "Set warm_start=False to train afresh."
 
 
+def has_shape(earlier: Model, spec: ModelSpec) -> bool:
+    """Whether the spec differs from the model's only in settings that steer training."""
+    return _shape(earlier.spec) == _shape(spec)
+
+
 def check_settings(earlier: Model, spec: ModelSpec) -> None:
-    if _shape(earlier.spec) != _shape(spec):
+    if not has_shape(earlier, spec):
         raise SpecError(
             "A warm start can change epochs, patience, rates, the backend and how trees grow, but "
             f"these settings describe a model of another shape. {_REMEDY}"

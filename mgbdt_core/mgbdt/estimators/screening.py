@@ -22,6 +22,8 @@ _SIGNIFICANT = 0.01
 """Lenient, as a column is kept if any of several tests passes."""
 _LEAST_RISE = 2.5
 """In standard errors."""
+_LEAST_EXPLAINED, _FEW_LEVELS = 0.4, 16
+"""A noisy target hides weak effects from any test, and loses little to a category of few levels."""
 _FOLDS = 3
 _GROWTH = {
     "backend": "native",
@@ -52,7 +54,11 @@ def find_idle_columns(
     if idle:
         left, _ = signal.without(matrix)
         idle = [at for at in idle if _is_idle(matrix[:, at], left)]
-    idle = _unused_by_trees(matrix, signal, idle) if idle else idle
+    if idle:
+        idle, explained = _unused_by_trees(matrix, signal, idle)
+        if explained < _LEAST_EXPLAINED:
+            columns = schema.columns
+            idle = [at for at in idle if not 0 < len(columns[at].levels) <= _FEW_LEVELS]
     return tuple(idle) if len(idle) < matrix.shape[1] else ()
 
 
@@ -71,8 +77,13 @@ def _is_idle(values: HostArray, signal: Signal) -> bool:
     return min(*chances, signal.p_value_of_pairs(cells) if cells.max() >= 32 else 1) > _SIGNIFICANT
 
 
-def _unused_by_trees(matrix: HostArray, signal: Signal, suspects: list[int]) -> list[int]:
-    """Those that can be shuffled without harm to a quick booster, which may see interactions."""
+def _unused_by_trees(
+    matrix: HostArray, signal: Signal, suspects: list[int]
+) -> tuple[list[int], float]:
+    """Those that can be shuffled without harm to a quick booster, which may see interactions.
+
+    Also the share of the target's variance that the booster explains.
+    """
     random = np.random.default_rng(0)
     rows = random.permutation(len(matrix))[:MOST_BOOSTED_ROWS]
     matrix, signal = matrix[rows], signal.take(rows)
@@ -91,4 +102,6 @@ def _unused_by_trees(matrix: HostArray, signal: Signal, suspects: list[int]) -> 
             missed = targets[valid] - booster.predict(shuffled)
             rise[valid] = weights[valid] * np.sum(missed**2 - errors[valid] ** 2, axis=1)
     is_used = rises.sum(axis=1) > _LEAST_RISE * np.linalg.norm(rises, axis=1)
-    return [at for at, used in zip(suspects, is_used, strict=True) if not used]
+    left, whole = (weights @ np.sum(each**2, axis=1) for each in (errors, targets))
+    unused = [at for at, used in zip(suspects, is_used, strict=True) if not used]
+    return unused, float(1 - left / (whole + 1e-30))

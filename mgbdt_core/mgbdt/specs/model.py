@@ -92,9 +92,11 @@ class ModelSpec(ChainSpec):
     """Train a member for each fold and average their scores, instead of one for the first fold."""
     folds: Annotated[int, Field(ge=2, le=1000)] = 5
     """The inner folds, unless the estimator's `cv` says otherwise."""
-    refit: Share = 0.0
-    """With branches or bagging: the weight of one more member, trained on all rows for as long
-    as the others found best."""
+    refit: Share | Literal["auto"] = 0.0
+    """With branches or bagging: the weight of further members, trained on all rows for as long as
+    the others found best. With "auto", it grows as the target's noise falls."""
+    refits: Annotated[int, Field(ge=1, le=100)] = 1
+    """How many such members share that weight."""
     backend: BackendSpec | None = None
     """In place of the estimator's backend."""
     regularizer: RegularizerSpec | None = None

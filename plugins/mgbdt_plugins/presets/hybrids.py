@@ -7,7 +7,7 @@ from mgbdt_plugins.presets.chains import autoencoder
 
 MAX_BAGGED_COLUMNS = 2000
 MAX_BAGGED_TARGETS = 100
-"""Past either, six members of four branches would take gigabytes, so "auto" is "fast"."""
+"""Past either, seven members of five branches would take gigabytes, so "auto" is "fast"."""
 MANY_ROWS = 10_000
 """From here on, wider dense blocks pay, as do deeper trees on all rows and fewer columns."""
 
@@ -23,16 +23,20 @@ def auto(context: PresetContext) -> dict[str, Any]:
         _crossed(_guided(context, "guided", "dense")),
         _shallow(context),
     ]
-    return {**_blend(context, branches), "bagged": True, "refit": 0.4}
+    return {**_blend(context, branches), "bagged": True, "refit": "auto", "refits": 2}
 
 
 def fast(context: PresetContext) -> dict[str, Any]:
-    """One member, whose tree and dense branches train side by side."""
+    """A tree and a dense branch, which stop early on one fold and then train on all rows."""
     if context.task == "gaps":
         return autoencoder(context)
-    trees = _trees(context, "trees", learning_rate=0.12, max_bins=127)
-    branches = [_crossed(trees), _dense(context, "dense", waves=3, noise=0.1)]
-    return {**_blend(context, branches), "folds": 8}
+    trees = _crossed(_trees(context, "trees", learning_rate=0.12, max_bins=127))
+    branches = [
+        branch | {"patience": int(0.7 * branch["patience"]), "min_gain": 0.002}
+        for branch in (trees, _dense(context, "dense", waves=3, noise=0.1))
+    ]
+    # Where memory is short, the one member keeps to its fold.
+    return {**_blend(context, branches), "folds": 6, "refit": 0 if _is_huge(context) else 0.55}
 
 
 def _is_huge(context: PresetContext) -> bool:
