@@ -1,6 +1,6 @@
-"""Explain a model of a table with categories: overall, and then row by row with SHAP.
+"""Explain a model of a table with categories: overall, and then row by row.
 
-Needs `pip install shap pandas`.
+Needs `pip install shap pandas matplotlib`.
 """
 
 import numpy as np
@@ -24,18 +24,11 @@ rent = flats["area"] * rate + 20 * flats["floor"] + rng.normal(0, 50, 800)
 model = mgbdt.MGBDTRegressor("fast", random_state=0).fit(flats, rent)
 print(pd.Series(model.feature_importances_, flats.columns).round(3).to_string())
 
-# SHAP mixes rows as numbers. The schema turns a table into numbers, one for each column, and back.
-rows = model.schema_.read(flats)
-explainer = shap.Explainer(
-    lambda mixed: model.predict(model.schema_.restore(mixed)),
-    rows[:100],
-    feature_names=list(flats.columns),
-)
-explanation = explainer(rows[-3:], silent=True)
-
-print(flats[-3:])
-print(pd.DataFrame(explanation.values, flats.index[-3:], flats.columns).round(0))
+explanation = model.explain(flats[:100])
+print(flats[:3])
+print(pd.DataFrame(explanation.values[:3], columns=flats.columns).round(0))
 total = explanation.base_values + explanation.values.sum(axis=1)
-print(
-    "The parts add up to", total.round(0), "and the model says", model.predict(flats[-3:]).round(0)
-)
+print("They add up to", total[:3].round(0), "and the model says", model.predict(flats[:3]).round(0))
+
+mgbdt.plot.explanation(explanation, row=0).figure.savefig("one_flat.png")
+shap.plots.beeswarm(explanation, show=False).figure.savefig("all_flats.png")

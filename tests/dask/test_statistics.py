@@ -22,6 +22,15 @@ def test_totals_balance(loss):
     assert predicted.sum() == pytest.approx(y.sum(), rel=1e-3)
 
 
+def test_a_sharded_fit_gives_intervals_and_explanations():
+    model = MGBDTRegressor(**SMALL, cv=2).fit(array(X[:400], 200), X[:400, 0] + X[200:, 1])
+    lower, upper = model.predict_interval(array(X[400:], 100)).compute().T
+    y = X[400:, 0] + X[:200, 1]
+    assert np.mean((lower <= y) & (y <= upper)) == pytest.approx(0.8, abs=0.1)
+    found = model.explain(X[:3])
+    assert found.base_values + found.values.sum(axis=1) == pytest.approx(model.predict(X[:3]), 1e-3)
+
+
 def test_an_id_along_sorted_labels_is_not_learned():
     rows = X[np.argsort(X[:, 0] + X[:, 3])]
     table = np.column_stack([rows[:, :3], 10 * np.arange(600)])

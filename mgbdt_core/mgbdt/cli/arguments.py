@@ -1,7 +1,6 @@
 """The commands and their options."""
 
 from argparse import ArgumentParser, ArgumentTypeError
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -60,11 +59,18 @@ def build_parser() -> ArgumentParser:
     predict.add_argument("--offset", metavar="COLUMN", help="needed if fit had one")
     predict.add_argument("--probabilities", action="store_true", help="add one for each class")
     predict.add_argument(
-        "--quantiles", type=_numbers, metavar="0.1,0.9", help="add these, for a censored model"
+        "--quantiles", type=_numbers, metavar="0.1,0.9", help="add these quantiles of the target"
+    )
+    predict.add_argument(
+        "--interval", type=float, metavar="0.8", help="add bounds that hold this share of targets"
     )
     predict.add_argument(
         "--times", type=_numbers, metavar="12,24", help="add survival and incidences at these times"
     )
+
+    explain = command("explain", "Write each column's share in each row's prediction.")
+    _add_output(explain)
+    explain.add_argument("--raw", action="store_true", help="explain the score before its link")
 
     transform = command("transform", "Write each row's learned representation.")
     _add_output(transform)
@@ -92,12 +98,10 @@ def _add_table(parser: ArgumentParser) -> None:
         type=lambda text: text.replace(r"\t", "\t"),
         help=r"by default, whichever of , ; | and \t fits",
     )
-    marks, mark = (
-        csv.add_mutually_exclusive_group(),
-        partial(dict, action="store_const", dest="decimal"),
-    )
-    marks.add_argument("--decimal-comma", **mark(const=",", help="1,5 is one and a half"))
-    marks.add_argument("--decimal-point", **mark(const=".", help="1,500 is fifteen hundred"))
+    marks = csv.add_mutually_exclusive_group()
+    mark: dict[str, Any] = {"action": "store_const", "dest": "decimal"}
+    marks.add_argument("--decimal-comma", const=",", help="1,5 is one and a half", **mark)
+    marks.add_argument("--decimal-point", const=".", help="1,500 is fifteen hundred", **mark)
     csv.add_argument(
         "--encoding", type=_encoding, default="utf-8", help="such as cp1252, utf-16 or shift_jis"
     )

@@ -16,6 +16,7 @@ from mgbdt.cli.targets import Targets, offset_argument
 from mgbdt.cli.writing import check_output, write_rows
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer
 from mgbdt.estimators.config import from_config, read_config
+from mgbdt.estimators.inspection.explanations import explain_rows
 from mgbdt.storage import load
 from mgbdt.types import HostArray
 
@@ -58,6 +59,9 @@ def predict(options: Namespace) -> None:
         if options.quantiles:
             values = _method(model, "predict_quantiles", "--quantiles")(X, options.quantiles)
             extras += _named("quantile", options.quantiles, values)
+        if options.interval is not None:
+            bounds = _method(model, "predict_interval", "--interval")(X, options.interval)
+            extras += _named("bound", ["lower", "upper"], bounds)
         if options.times:
             extras += curve_columns(model, X, options.times)
         if isinstance(model, MGBDTAutoencoder):
@@ -66,6 +70,20 @@ def predict(options: Namespace) -> None:
         if predictions.size > len(X):
             return [*_named("prediction", range(predictions.shape[1]), predictions), *extras]
         return [("prediction", predictions.ravel()), *extras]
+
+    _write_for_each_row(options, columns)
+
+
+def explain(options: Namespace) -> None:
+    def columns(model: Any, X: Any) -> Columns:
+        _method(model, "explain", "explain")
+        found = explain_rows(model, X, raw=options.raw)
+        if (outputs := found.output_names) is None:
+            return [("base", found.base_values), *_named("shap", found.feature_names, found.values)]
+        values = _named("base", outputs, found.base_values)
+        for at, output in enumerate(outputs):
+            values += _named(f"shap_{output}", found.feature_names, found.values[:, :, at])
+        return values
 
     _write_for_each_row(options, columns)
 
@@ -109,4 +127,7 @@ def _method(model: Any, name: str, asked: str) -> Any:
 
 
 def _named(prefix: str, suffixes: Iterable[Any], matrix: HostArray) -> Columns:
+    if matrix.ndim == 3:  # The columns of one target after another.
+        parts = enumerate(matrix.swapaxes(0, 1))
+        return [each for at, part in parts for each in _named(f"{prefix}_{at}", suffixes, part)]
     return [(f"{prefix}_{each}", column) for each, column in zip(suffixes, matrix.T, strict=True)]

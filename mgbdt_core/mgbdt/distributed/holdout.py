@@ -34,7 +34,7 @@ class RowSample:
         n_rows = int(comm.reduce(sum(part.examples.n_counted for part in parts)))
         own = []
         for part in parts:
-            share = min(SAMPLE_ROWS, SAMPLE_CELLS / part.examples.matrix.shape[1]) / n_rows
+            share = min(SAMPLE_ROWS, SAMPLE_CELLS / part.examples.matrix.shape[1]) / max(n_rows, 1)
             rows = part.counted & (_draws(part.numbers, key.child("sample")) < share)
             columns = vars(part.examples.take(rows)).values()
             own.append([part.numbers[rows], _units(part)[rows], *columns])

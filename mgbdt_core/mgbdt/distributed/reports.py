@@ -7,6 +7,7 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from mgbdt.ensemble.residuals import Residuals
 from mgbdt.forest import Forest
 from mgbdt.training.snapshot import Snapshot
 from mgbdt.types import HostArray, State
@@ -35,6 +36,8 @@ class Outcome:
     """The last report: what the model needs beside its trained chain."""
 
     intercept: HostArray | None
+    residuals: Residuals
+    background: HostArray | None
     is_tally: bool
     """The weights count rows, so the table holds more evidence than its length shows."""
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from time import sleep
 
 import numpy as np
 from distributed import Queue
 
+from mgbdt.data.background import make_background
 from mgbdt.data.tables import OneHot
 from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.distributed.communicator import Communicator
@@ -17,12 +18,13 @@ from mgbdt.distributed.link import WorkerLink
 from mgbdt.distributed.partitions import Partition
 from mgbdt.distributed.reports import Outcome, Progress, Report, ReportCodec, StopQuery
 from mgbdt.distributed.rows import ShardRows
+from mgbdt.ensemble.residuals import Residuals
 from mgbdt.errors import ClusterError
 from mgbdt.interfaces import Objective
 from mgbdt.runtime import Key
 from mgbdt.specs import ModelSpec
 from mgbdt.training.balance import find_intercept
-from mgbdt.training.fitting import kept_network
+from mgbdt.training.fitting import Dataset, kept_network
 from mgbdt.training.loop import Sample, train
 from mgbdt.training.monitor import Epoch, Monitor
 from mgbdt.training.network import Network
@@ -126,14 +128,33 @@ def _train(
             train(Network(chain, task.one_hot.width), samples, monitor, task.key)
         return monitor.snapshot(is_done=True)
 
-    done, intercept = resumed if resumed and resumed.is_done else run(), None
-    if isinstance(task.target_schema, Numbers):
+    done = resumed if resumed and resumed.is_done else run()
+    target, intercept, residuals = task.target_schema, None, Residuals()
+    if isinstance(target, Numbers):
         rows, network = encode(parts), kept_network(chain, task.one_hot.width, None, done)
-        scores = network.forward(rows.inputs)
-        intercept = find_intercept(rows.objective, scores, task.target_schema.encoded_limits)
+        intercept = find_intercept(
+            rows.objective, network.forward(rows.inputs), target.encoded_limits
+        )
+        unseen = others[0] if others else list(map(_weighted, parts, held))
+        found = RowSample.gather(comm, unseen, key).examples
+        if reporter and len(found.matrix):
+            inputs = task.one_hot.encode(np.where(is_id, 0, found.matrix))
+            valid = Dataset(inputs, target.encode(found.target), found.weights)
+            scores, loss = network.forward(inputs) + intercept, rows.objective.loss
+            residuals = Residuals.fit(valid, scores, loss, target.encoded_limits, key)
     is_tally = any(comm.gather(any(np.any(share % 1) for share in held)))
     if reporter:
-        reporter.report(Outcome(intercept, is_tally))
+        seen, background = sample.examples, None
+        if kind.task != "gaps":
+            background = make_background(
+                seen.matrix, seen.weights, task.one_hot.schema.sources, key
+            )
+        reporter.report(Outcome(intercept, residuals, background, is_tally))
+
+
+def _weighted(part: Partition, shares: HostArray | float) -> Partition:
+    weights = shares * (part.counted if part.examples.weights is None else part.examples.weights)
+    return replace(part, examples=replace(part.examples, weights=np.asarray(weights, np.float64)))
 
 
 def _check_rows(task: ShardTask, comm: Communicator, tables: list[list[Partition]]) -> None:

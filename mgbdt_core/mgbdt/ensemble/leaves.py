@@ -59,6 +59,11 @@ def linear_parts(model: Model) -> tuple[list[LinearPart], bool]:
     return parts, is_complete
 
 
+def has_linear_head(model: Model) -> bool:
+    """Whether the model's scores are a weighted mean of those that each member would give."""
+    return model.head is None or _linear_top(model.head)[0] == 0
+
+
 def _linear_top(network: Network) -> tuple[int, HostArray]:
     """Where the run of linear layers at the top starts, and their product."""
     first, product = len(network.layers), np.eye(network.widths[-1])

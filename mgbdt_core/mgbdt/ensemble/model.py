@@ -7,6 +7,7 @@ import numpy as np
 from mgbdt.data.features import Features
 from mgbdt.ensemble.member import Member
 from mgbdt.ensemble.provenance import Provenance
+from mgbdt.ensemble.residuals import Residuals
 from mgbdt.interfaces.lookup import Lookups
 from mgbdt.specs import ModelSpec
 from mgbdt.storage import checked_array
@@ -32,6 +33,10 @@ class Model:
     """Added to the scores, so that predicted totals match those of the training targets."""
     effects: Lookups = field(default_factory=Lookups)
     """Added to the scores of rows that repeat a training row, or its subject."""
+    residuals: Residuals = field(default_factory=Residuals)
+    """How it errs on held-out rows, which gives its quantiles."""
+    background: HostArray | None = None
+    """Made-up rows like the training rows, as `Schema.read` gives them, for explanations."""
 
     @property
     def chain(self) -> Network | None:
@@ -106,6 +111,8 @@ class Model:
             "scale": self.scale,
             "intercept": self.intercept,
             "effects": self.effects.state(),
+            "residuals": self.residuals.state(),
+            "background": self.background,
         }
 
     @classmethod
@@ -119,4 +126,5 @@ class Model:
         scale = float(state["scale"])
         if not 0 < scale <= 1 or len(effects.trees) > 1 or effects.width not in (0, spec.n_scores):
             raise ValueError("the scale or the random effects don't match the scores")
-        return cls(spec, members, shares, head, origin, scale, intercept, effects)
+        kept = Residuals.from_state(state["residuals"], len(features)), state["background"]
+        return cls(spec, members, shares, head, origin, scale, intercept, effects, *kept)

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.data.background import check_background
 from mgbdt.data.derived import TrainingReader
 from mgbdt.data.examples import Examples, eval_parts, read_examples, read_table
 from mgbdt.data.features import describe
@@ -161,12 +162,17 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
         return self._one_hot.encode(self.schema_.read(read_table(X)))
 
     def get_feature_names_out(self, input_features: Any = None) -> HostArray:
+        """The names of the columns of `transform`: with branches, such as "trees" or "trees_0"."""
         check_is_fitted(self)
         if input_features is not None:
             if len(input_features) != self.n_features_in_:
                 raise DataError(f"input_features should have length equal to {self.n_features_in_}")
             if self.schema_.names not in (None, tuple(input_features)):
                 raise DataError("input_features is not equal to feature_names_in_")
+        if branches := self.spec_.branches:
+            count = self.spec_.n_scores
+            suffixes = [f"_{number}" for number in range(count)] if count > 1 else [""]
+            return np.array([each.name + end for each in branches for end in suffixes], object)
         prefix, width = type(self).__name__.lower(), self.model_.widths[self._layer_number(None)]
         return np.array([f"{prefix}{number}" for number in range(width)], dtype=object)
 
@@ -299,4 +305,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
         model = Model.load(spec, state["model"], describe(one_hot))
         if model.widths[-1] not in spec.build_loss().score_widths(target_schema.width):
             raise ValueError("the top layer doesn't match the target")
+        check_background(model.background, one_hot.schema)
+        if len(model.residuals.forests) not in (0, target_schema.width):
+            raise ValueError("the residuals don't match the target")
         return cls(**params)._adopt(one_hot, target_schema, model)

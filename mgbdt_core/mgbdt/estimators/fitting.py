@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mgbdt.data.background import make_background
 from mgbdt.data.examples import Examples, LabelWeights, read_weights
 from mgbdt.data.features import describe
 from mgbdt.data.monotone import feature_signs
@@ -16,6 +17,7 @@ from mgbdt.data.targets import Numbers, TargetSchema, check_range
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.bagging import Job, cross_fit, fit_model
 from mgbdt.ensemble.finishing import finish
+from mgbdt.ensemble.held_out import fit_residuals
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.errors import SpecError
 from mgbdt.estimators.screening import blank_columns, find_idle_columns
@@ -102,7 +104,7 @@ def fit_examples(
             spec=spec,
             data=(data := encode(examples)),
             valid=encode(held) if held else None,
-            find_folds=lambda: examples.folds(cv, kind, key.child("folds")),
+            find_folds=cache(lambda: examples.folds(cv, kind, key.child("folds"))),
             features=describe(one_hot),
             key=key,
             callbacks=[*bar, *request.callbacks],
@@ -112,10 +114,15 @@ def fit_examples(
             metric=chosen_metric(settings, target_schema, data, bool(held) or spec.holds_out),
         )
         model, held_out = fit_model(job)
-        if request.cross_fits and spec.is_composite and (held or not spec.bagged):
-            held_out = cross_fit(job)
         recurs = examples.found_groups is not None and kind.task != "gaps"
         model = finish(model, job.data.counted(), job.features, limits, recurs)
+        if limits is not None:
+            model.residuals = fit_residuals(model, job, held_out, limits)
+        if kind.task != "gaps":
+            rows = examples.matrix, examples.weights
+            model.background = make_background(*rows, schema.sources, key.child("background"))
+        if request.cross_fits and spec.is_composite and (held or not spec.bagged):
+            held_out = cross_fit(job)
     if held_out is not None and places is not None:
         held_out = held_out[places]
     return Fitted(one_hot, target_schema, model), held_out

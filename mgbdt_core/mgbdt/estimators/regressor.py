@@ -14,6 +14,7 @@ from mgbdt.data.targets import Numbers, check_same_targets
 from mgbdt.distributed import computed, is_dask, lazy_on_dask
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.intervals import Intervals
 from mgbdt.estimators.supervised import SupervisedEstimator
 from mgbdt.specs.presets import PresetContext
 from mgbdt.training import Callback
@@ -21,7 +22,7 @@ from mgbdt.types import HostArray, State
 
 
 @estimator
-class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator):
+class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, Intervals):
     """A multi-layered GBDT for one or many numeric targets.
 
     Attributes

@@ -109,6 +109,7 @@ def _fit(
     model = Model(
         spec, [member], np.ones(1, np.float32), origin=origin, intercept=outcome.intercept
     )
+    model.residuals, model.background = outcome.residuals, outcome.background
     if kind.task == "classes" and not outcome.is_tally:
         # Tempering needs only the number of rows and the classes' shares.
         classes = target_schema.encode(found.labels)

@@ -10,6 +10,7 @@ from mgbdt.distributed import is_dask
 from mgbdt.errors import SpecError
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.inspection.explanations import Explanations
 from mgbdt.estimators.leaf_view import LayeredLeaves
 from mgbdt.estimators.supervised_settings import SupervisedSettings
 from mgbdt.interfaces.convex import HasLeaves, LeafView
@@ -17,7 +18,7 @@ from mgbdt.types import HostArray
 
 
 @estimator
-class SupervisedEstimator(MGBDTEstimator, HasLeaves):
+class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
     """A multi-layered GBDT that predicts a target."""
 
     _: KW_ONLY

@@ -10,6 +10,7 @@ from mgbdt.storage.migrations.linked_leaves import add_links
 from mgbdt.storage.migrations.masking import add_masking
 from mgbdt.storage.migrations.offsets import add_offset_flags
 from mgbdt.storage.migrations.optimisers import halve_optimisers
+from mgbdt.storage.migrations.summaries import add_summaries
 from mgbdt.types import State
 
 STEPS: dict[int, list[Callable[[State], None]]] = {
@@ -22,6 +23,7 @@ STEPS: dict[int, list[Callable[[State], None]]] = {
         add_offset_flags,
         add_hazards,
         halve_optimisers,
+        add_summaries,
     ],
 }
 """For each format, what turns it into the next. A step edits the contents in place."""

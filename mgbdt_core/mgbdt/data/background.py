@@ -1,0 +1,61 @@
+"""Made-up rows that stand for the training table, for explanations to compare a row with."""
+
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from mgbdt.data.tables import Schema
+from mgbdt.runtime import Key
+from mgbdt.types import HostArray
+
+N_ROWS = 128
+_POOL_ROWS, _POOL_CELLS = 2048, 2**19
+_NEIGHBOURS = 8
+
+
+def make_background(
+    matrix: HostArray, weights: HostArray | None, sources: HostArray, key: Key
+) -> HostArray:
+    """Rows with each column's distribution, and with the columns' ties to each other.
+
+    A model file mustn't hold its training rows. So each cell follows another of a few rows that
+    lie near each other, and is then moved to an evenly spaced quantile of its column.
+    `sources` has the user's column for each of the matrix's. Those that share one move together.
+    """
+    random = key.generator()
+    weights = np.ones(len(matrix)) if weights is None else weights
+    size = max(N_ROWS, min(_POOL_ROWS, _POOL_CELLS // matrix.shape[1]))
+    share = weights / weights.sum()
+    levels, shuffled = (np.arange(N_ROWS) + 0.5) / N_ROWS, random.permutation(len(matrix))
+    totals = np.cumsum(share[shuffled])
+    pool = matrix[shuffled[np.unique(totals.searchsorted((np.arange(size) + 0.5) / size))]]
+    seeds = matrix[shuffled[totals.searchsorted(levels)]]
+    ranks = rankdata(np.nan_to_num(np.vstack([seeds, pool]), nan=np.inf), axis=0)
+    own, others = ranks[:N_ROWS], ranks[N_ROWS:]
+    near = np.argsort(np.sum(others**2, axis=1) - 2 * own @ others.T, axis=1)[:, :_NEIGHBOURS]
+
+    background = np.empty((N_ROWS, matrix.shape[1]), np.float32)
+    for source in np.unique(sources):
+        columns = np.flatnonzero(sources == source)
+        drawn = pool[
+            near[np.arange(N_ROWS), random.integers(near.shape[1], size=N_ROWS)], columns[0]
+        ]
+        order = np.argsort(matrix[:, columns[0]], kind="stable")
+        evenly = order[np.cumsum(share[order]).searchsorted(levels)]
+        background[np.ix_(np.argsort(drawn, kind="stable"), columns)] = matrix[
+            np.ix_(evenly, columns)
+        ]
+    return background
+
+
+def check_background(saved: Any, schema: Schema) -> None:
+    """Raise `ValueError` unless it is None, or rows that the schema could have given."""
+    if saved is None:
+        return
+    expected = (N_ROWS, len(schema.sources)), np.float32
+    if not isinstance(saved, np.ndarray) or (saved.shape, saved.dtype) != expected:
+        raise ValueError("the background doesn't match the columns")
+    for codes, column in zip(saved.T, schema.columns, strict=False):
+        if column.is_categorical and ((codes < 0) | (codes >= len(column.levels))).any():
+            raise ValueError(f"the background of {column.name!r} holds no category")

@@ -1,0 +1,53 @@
+"""Find the rows that a fit held out, and learn its residuals from them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mgbdt.data.folds import fullest
+from mgbdt.ensemble.bagging import Job
+from mgbdt.ensemble.model import Model
+from mgbdt.ensemble.residuals import MOST_ROWS, Residuals, predict
+from mgbdt.types import HostArray
+
+_BAGGING_GAIN = 0.1
+"""The average of the members errs less than one does on its own fold: by about this share of the
+gap between their out-of-fold and their training errors."""
+_PROBE_ROWS = 512
+
+
+def fit_residuals(
+    model: Model, job: Job, held_out: HostArray | None, limits: HostArray
+) -> Residuals:
+    """From the user's validation rows, the branches' `held_out` scores, or a chain's own fold."""
+    loss, key, rows = model.spec.build_loss(), job.key.child("residuals"), job.valid
+    if rows is None and held_out is None:
+        if not model.spec.holds_out:
+            return Residuals()
+        rows = job.data.take(fullest(job.find_folds())[0][1])
+        model = replace(model, effects=type(model.effects)())  # They have seen that fold.
+    if rows is not None:
+        rows = rows.take(key.generator().permutation(len(rows.inputs))[:MOST_ROWS])
+        if not len(rows.inputs):
+            return Residuals()
+        return Residuals.fit(rows, model.forward(rows.inputs), loss, limits, key)
+
+    assert held_out is not None
+    data = job.data
+    weights = np.ones(len(held_out)) if data.weights is None else data.weights
+    usable = np.flatnonzero((weights > 0) & ~np.isnan(held_out[:, 0]))
+    usable = key.generator().permutation(usable)[:MOST_ROWS]
+    if not len(usable):
+        return Residuals()
+    rows = data.take(usable)
+    scores = model.scale * model.through_head(held_out[usable], rows.inputs)
+    scores += 0 if model.intercept is None else model.intercept
+    shrink: HostArray | float = 1.0
+    if len(model.members) > 1:
+        seen, unseen = (
+            weights[usable[: len(each)]]
+            @ abs(rows.targets[: len(each)] - predict(loss, each, limits))
+            for each in (model.forward(rows.inputs[:_PROBE_ROWS]), scores[:_PROBE_ROWS])
+        )
+        shrink = 1 - _BAGGING_GAIN * (1 - seen / unseen.clip(1e-30)).clip(0, 1)
+    return Residuals.fit(rows, scores, loss, limits, key, shrink)

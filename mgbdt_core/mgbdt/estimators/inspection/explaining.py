@@ -1,0 +1,169 @@
+"""Shapley values of a fitted model, by original column."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.tables.spread import values_at
+from mgbdt.data.targets import Numbers, TargetSchema
+from mgbdt.ensemble import Model
+from mgbdt.ensemble.leaves import LinearPart, has_linear_head, linear_parts
+from mgbdt.estimators.inspection.shapley import Sampler, Term
+from mgbdt.estimators.inspection.tree_shap import forest_values
+from mgbdt.runtime import parallel_map
+from mgbdt.types import HostArray
+
+_MADE_UP_ROWS = 128
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What `explain` gives where shap is not installed: the fields of `shap.Explanation`.
+
+    Attributes
+    ----------
+    values : ndarray of shape (rows, columns), or (rows, columns, outputs)
+        How far each column moves the row's output from the base value.
+    base_values : ndarray of shape (rows,), or (rows, outputs)
+        The mean output over the background.
+    data : ndarray of shape (rows, columns)
+        The rows' own cells.
+    feature_names : list of str
+        The columns' names.
+    output_names : list of str, or None
+        The classes or targets, if there are several outputs.
+    """
+
+    values: HostArray
+    base_values: HostArray
+    data: HostArray
+    feature_names: list[str]
+    output_names: list[str] | None = None
+
+    def for_shap(self) -> Any:
+        """The same as a `shap.Explanation`, which is all that its plots take, if it is there."""
+        try:
+            return import_module("shap").Explanation(**vars(self))
+        except ImportError:
+            return self
+
+
+class Explainer:
+    """Explains rows as `Schema.read` gives them. Making one studies the background, once."""
+
+    def __init__(
+        self,
+        model: Model,
+        one_hot: OneHot,
+        target: TargetSchema,
+        background: HostArray,
+        is_raw: bool,
+    ) -> None:
+        self.model, self._one_hot, self._background = model, one_hot, background
+        self._loss, self._target, self._is_raw = model.spec.build_loss(), target, is_raw
+        self._is_clipped = isinstance(target, Numbers) and not is_raw
+        # Members can be explained one by one only if the output is linear in their scores.
+        scores = self._scores(model, background)
+        self._is_linear = not self._is_clipped or (
+            self._loss.link_name == "identity"
+            and np.array_equal(self._linear(scores), self._predictions(scores))
+        )
+        self._finish = self._linear if self._is_linear else self._predictions
+        self.base = self._finish(scores).mean(axis=0)
+        self._forests = _plain_forests(model) if self._is_linear else []
+        self._sampler = None if self._forests else self._make_sampler()
+
+    def values(self, rows: HostArray, tolerance: float) -> HostArray:
+        """Of shape (rows, columns, outputs)."""
+        if not len(rows):
+            return np.zeros((0, len(self._one_hot.schema.columns), len(self.base)))
+        values = self._sampler.explain(rows, tolerance) if self._sampler else self._exact(rows)
+        if self._is_clipped and self._is_linear:
+            # Where a prediction is held at a limit, every column's pull is cut short alike.
+            totals, limits = values.sum(axis=1), self._limits - self.base
+            kept = totals.clip(*limits)
+            values *= np.divide(kept, totals, np.ones_like(kept), where=kept != totals)[:, None]
+        return values
+
+    @property
+    def _limits(self) -> HostArray:
+        assert isinstance(self._target, Numbers)
+        return self._target.limits
+
+    def _make_sampler(self) -> Sampler:
+        model, sources, one = self.model, self._one_hot.schema.sources, np.ones(1, np.float32)
+        pieces = [(1.0, model)]
+        if self._is_linear and has_linear_head(model):
+            shares = (model.shares.astype(np.float64) / model.shares.sum(dtype=np.float64)).tolist()
+            members = [replace(model, members=[each], shares=one) for each in model.members]
+            pieces = list(zip(shares, members, strict=True))
+
+        def term(number: int) -> Term:
+            share, piece = pieces[number]
+            function: Callable[[HostArray], HostArray] = partial(self._outputs, piece)
+            return Term(function, share, self._background, sources, number)
+
+        return Sampler(parallel_map(term, range(len(pieces))))
+
+    def _exact(self, rows: HostArray) -> HostArray:
+        encoded, background = map(self._one_hot.encode, (rows, self._background))
+        n_columns = len(self._one_hot.schema.columns)
+        scores = np.zeros((len(rows), n_columns, self.model.spec.n_scores))
+        for part in self._forests:
+            sources = np.array([each.sources[0] for each in part.member.features(part.branch)])
+            inputs = part.inputs(encoded), part.inputs(background)
+            scores += forest_values(part.booster.forest, *inputs, sources, n_columns) @ part.gain
+        return self._linear(scores, is_change=True)
+
+    def _scores(self, model: Model, rows: HostArray) -> HostArray:
+        return model.forward(self._one_hot.encode(rows)).astype(np.float64)
+
+    def _outputs(self, model: Model, rows: HostArray) -> HostArray:
+        return self._finish(self._scores(model, rows))
+
+    def _predictions(self, scores: HostArray) -> HostArray:
+        assert isinstance(self._target, Numbers)
+        predictions = self._target.decode(self._loss.link(scores, self._target.width))
+        return predictions.reshape(len(scores), -1)
+
+    def _linear(self, scores: HostArray, is_change: bool = False) -> HostArray:
+        """Scores, or changes in them, in the target's units, as its log, or as logits."""
+        target, link = self._target, self._loss.link_name
+        if isinstance(target, Numbers) and link == "identity":
+            return scores * target.scaling.spread + (0 if is_change else target.scaling.centre)
+        if isinstance(target, Numbers) and link == "log" and not is_change:
+            return np.asarray(scores + np.log(target.scaling.unit))
+        return np.diff(scores) if link == "softmax" and scores.shape[-1] == 2 else scores
+
+
+def _plain_forests(model: Model) -> list[LinearPart]:
+    """The model's forests, if it is their sum and each of their inputs comes from one column."""
+    parts, is_complete = linear_parts(model)
+    for part in parts:
+        sources = [each.sources for each in part.member.features(part.branch)]
+        is_complete &= part.layer == 0 and all(len(each) == 1 for each in sources)
+    return parts if is_complete else []
+
+
+def independent_rows(schema: Schema) -> HostArray:
+    """A background for a model that kept none, from each column's quantiles."""
+    is_code = np.zeros(len(schema.sources), np.bool_)
+    is_code[: len(schema.columns)] = [column.is_categorical for column in schema.columns]
+    rows = values_at(schema.quantiles, is_code, (np.arange(_MADE_UP_ROWS) + 0.5) / _MADE_UP_ROWS)
+    return np.random.default_rng(0).permuted(rows, axis=0)
+
+
+def shown_cells(schema: Schema, X: Any, n_rows: int) -> HostArray:
+    """X's cells for plots: floats if all are numbers, and otherwise objects."""
+    data = np.full((n_rows, len(schema.columns)), np.nan, object)
+    columns = schema.cells(X, range(len(schema.columns))) if n_rows else {}
+    for at, cells in columns.items():
+        values = cells.values.astype(str) if cells.values.dtype.kind in "Mm" else cells.values
+        data[:, at] = cells.per_row(values.astype(object))
+    are_numbers = all(cells.kind in ("number", "boolean", "empty") for cells in columns.values())
+    return data.astype(np.float64) if are_numbers else data

@@ -1,0 +1,118 @@
+"""`Explanations`: an estimator's `explain`."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from mgbdt.data.examples import read_table
+from mgbdt.errors import DataError, SpecError
+from mgbdt.estimators.inspection.explaining import (
+    Explainer,
+    Explanation,
+    independent_rows,
+    shown_cells,
+)
+from mgbdt.estimators.inspection.shapley import DEFAULT_TOLERANCE
+from mgbdt.runtime import thread_budget
+from mgbdt.runtime.threads import serial_blas
+
+MOST_BACKGROUND_ROWS = 1000
+
+
+class _Cache(dict[bool, Explainer]):
+    """A pickle or a deep copy starts empty, as its model may be edited."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), ()
+
+
+class Explanations:
+    """Gives the classifier and the regressor their `explain`."""
+
+    def explain(
+        self,
+        X: Any,
+        *,
+        background: Any = None,
+        raw: bool = False,
+        tolerance: float = DEFAULT_TOLERANCE,
+    ) -> Any:
+        """Share out each row's output among its columns, as Shapley values.
+
+        A row's values and its base value add up to a regressor's prediction, to the logit of the
+        second of two classes, or to each class's logit. They are exact for a model that is a sum of
+        trees, and otherwise sampled.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            The rows to explain.
+        background : table, optional
+            Up to 1,000 rows to compare them with. By default, made-up rows like the training rows.
+        raw : bool
+            Explain a regressor's score before its link and its limits: with the Poisson, Tweedie
+            and Gamma losses, the log of the prediction.
+        tolerance : float
+            The expected error of sampled values, as a share of their usual size. Half the tolerance
+            takes four times as long.
+
+        Returns
+        -------
+        shap.Explanation
+            With `values`, `base_values`, `data`, `feature_names` and `output_names`. Where shap is
+            not installed, a plain object with those attributes.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from mgbdt import MGBDTRegressor
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = MGBDTRegressor("fast", random_state=0).fit(X, y)
+        >>> model.explain(X[:5]).values.shape
+        (5, 10)
+        """
+        return explain_rows(self, X, background, raw, tolerance).for_shap()
+
+
+def explain_rows(
+    estimator: Any,
+    X: Any,
+    background: Any = None,
+    raw: bool = False,
+    tolerance: float = DEFAULT_TOLERANCE,
+) -> Explanation:
+    """`explain`, without importing shap."""
+    check_is_fitted(estimator)
+    if not (isinstance(tolerance, Real) and tolerance >= 0.001):
+        raise SpecError(f"tolerance must be a number of at least 0.001, not {tolerance!r}.")
+    schema, X = estimator.schema_, read_table(X)
+    with thread_budget(estimator.n_jobs), serial_blas:
+        rows, explainer = schema.read(X), _explainer(estimator, background, bool(raw))
+        values = explainer.values(rows, tolerance)
+    base, names = np.tile(explainer.base, (len(rows), 1)), [each.name for each in schema.columns]
+    data = shown_cells(schema, X, len(rows))
+    if values.shape[2] == 1:
+        return Explanation(values[:, :, 0], base[:, 0], data, names)
+    outputs = estimator.classes_ if is_classifier(estimator) else range(values.shape[2])
+    return Explanation(values, base, data, names, list(map(str, outputs)))
+
+
+def _explainer(estimator: Any, background: Any, is_raw: bool) -> Explainer:
+    model, schema = estimator.model_, estimator.schema_
+    parts = model, estimator._one_hot, estimator._target_schema
+    if background is not None:
+        rows = schema.read(read_table(background))
+        if not 1 <= len(rows) <= MOST_BACKGROUND_ROWS:
+            raise DataError(
+                f"background has {len(rows):,} rows. Pass 1 to {MOST_BACKGROUND_ROWS:,} of them."
+            )
+        return Explainer(*parts, rows, is_raw)
+    cache = vars(estimator).setdefault("_explainers", _Cache())
+    explainer: Explainer | None = cache.get(is_raw)
+    if explainer is None or explainer.model is not model:
+        rows = independent_rows(schema) if model.background is None else model.background
+        explainer = cache[is_raw] = Explainer(*parts, rows, is_raw)
+    return explainer

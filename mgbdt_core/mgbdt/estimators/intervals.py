@@ -1,0 +1,89 @@
+"""`Intervals`: a regressor's quantiles, from the residuals of its held-out rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from mgbdt.distributed import lazy_on_dask
+from mgbdt.ensemble.residuals import FEWEST_ROWS, MOST_TARGETS, predict
+from mgbdt.errors import DataError, SpecError
+from mgbdt.types import HostArray
+
+
+class Intervals:
+    """Gives `MGBDTRegressor` its `predict_quantiles` and `predict_interval`."""
+
+    @lazy_on_dask()
+    def predict_quantiles(self: Any, X: Any, quantiles: Sequence[float] | float) -> HostArray:
+        """Predict quantiles of each row's target. They never cross.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            The rows.
+        quantiles : float or sequence of float
+            Levels between 0 and 1, in any order.
+
+        Returns
+        -------
+        ndarray
+            Shaped as `predict` gives, with a last axis for the levels if they are a sequence.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from mgbdt import MGBDTRegressor
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = MGBDTRegressor("fast", random_state=0).fit(X, y)
+        >>> model.predict_quantiles(X[:5], [0.1, 0.5, 0.9]).shape
+        (5, 3)
+        """
+        check_is_fitted(self)
+        levels, residuals = _shares(quantiles, "quantiles", 1), self.model_.residuals
+        if self.has_offset_:
+            raise SpecError("A model that was fitted with an offset has no quantiles or intervals.")
+        if not residuals.forests:
+            raise SpecError(
+                "This model kept no residuals of held-out rows, which quantiles and intervals come "
+                f"from. Fit it again, with early stopping or an eval_set that holds out at least "
+                f"{FEWEST_ROWS} rows, and with at most {MOST_TARGETS} targets."
+            )
+        target, loss = self._target_schema, self._loss
+
+        def encoded(inputs: HostArray) -> HostArray:
+            predictions = predict(loss, self.model_.forward(inputs), target.encoded_limits)
+            return np.asarray(residuals.quantiles(inputs, predictions, loss, levels.ravel()))
+
+        # -inf stands for the lower limit, and a constant target's spread is 0.
+        found = self._apply(X, encoded).reshape(-1, target.width, levels.size).clip(-1e30)
+        values = [target.decode(found[:, :, at]) for at in range(levels.size)]
+        return np.stack(values, axis=-1) if levels.ndim else np.asarray(values[0])
+
+    def predict_interval(self, X: Any, coverage: float = 0.8) -> HostArray:
+        """Predict a lower and an upper bound for each row's target.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            The rows.
+        coverage : float
+            The chance that a target lies between them. It is as likely to lie above as below.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2), or (rows, targets, 2)
+        """
+        tail = (1 - float(_shares(coverage, "coverage", 0))) / 2
+        return self.predict_quantiles(X, [tail, 1 - tail])
+
+
+def _shares(given: Any, name: str, most_axes: int) -> HostArray:
+    try:
+        values = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        values = np.array(np.nan)
+    if values.ndim > most_axes or not values.size or not ((values > 0) & (values < 1)).all():
+        raise DataError(f"{name} must lie strictly between 0 and 1, not {given!r}.")
+    return values
