@@ -24,7 +24,7 @@ _CELLS_PER_CALL = 50_000_000
 def grow(binned: Binned, plan: Plan, residuals: HostArray, weights: HostArray) -> Heap:
     """All the trees of a plan."""
     heap, n_stages = empty_heap(plan), count_stages(plan)
-    n_sampled, n_workers = np.count_nonzero(plan.allowed[0, 0]), available_threads()
+    n_sampled, n_workers = int(plan.allowed[0, 0].sum()), available_threads()
     rooms = [room_for_columns(binned, n_sampled) for _ in range(min(n_workers, plan.n_trees))]
     cells = LANES * (rooms[0].codes.size + 16 * rooms[0].bin_offsets[-1]) * plan.n_channels // 2
     parts = int(max(1, min(n_workers // plan.n_trees, cells // _CELLS_PER_THREAD)))

@@ -25,7 +25,7 @@ def read_constraints(given: Any, schema: Schema) -> dict[int, int]:
         if schema.names is None and isinstance(column, str) and column.isdecimal():
             column = int(column)  # A config file's keys are text.
         (position,) = find_positions([column], names, _NAME)
-        if signs.setdefault(position, round(sign)) != sign:
+        if signs.setdefault(position, int(float(sign))) != sign:
             raise SpecError(f"{_NAME} gives column {names[position]!r} two signs.")
         if sign and schema.columns[position].is_categorical:
             raise DataError(

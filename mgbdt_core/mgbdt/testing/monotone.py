@@ -15,7 +15,7 @@ def require_monotone(
     function: Callable[[HostArray], HostArray], inputs: HostArray, signs: Sequence[int]
 ) -> None:
     """Sweep each column that has a sign, in some rows, to far outside its training range."""
-    for column in np.flatnonzero(signs):
+    for column in np.flatnonzero(signs).tolist():
         rows = inputs[:_N_ROWS].repeat(len(_SWEEP), axis=0)
         rows[:, column] = np.tile(_SWEEP, _N_ROWS)
         steps = np.diff(function(rows).reshape(_N_ROWS, len(_SWEEP), -1), axis=1)

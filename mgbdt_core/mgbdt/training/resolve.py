@@ -93,7 +93,8 @@ def _monotone_widths(spec: ModelSpec, loss: LossSpec, widths: tuple[int, ...]) -
 
 def _check_monotone(spec: ModelSpec) -> None:
     layers = [layer for chain in (spec, *spec.branches) for layer in chain.layers]
-    backends = [layer.backend for layer in layers if isinstance(layer, Growth) and layer.backend]
+    growths: list[Growth] = [layer for layer in layers if isinstance(layer, Growth)]
+    backends = [growth.backend for growth in growths if growth.backend]
     for part in (*layers, *backends):
         if not part.implementation.supports("monotone"):
             raise SpecError(
