@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mgbdt.cli.table import Table, tidy
+from mgbdt.cli.table import TableFile, tidy
 from mgbdt.convex import RegularizedModel
 from mgbdt.data.tables import Column
 from mgbdt.data.tables.categories import UNSEEN, LevelIndex
@@ -17,7 +17,7 @@ from mgbdt.importing import ImportedForest, Reader
 from mgbdt.types import HostArray
 
 
-def training_features(table: Table, used: Sequence[str], categorical: Any) -> Any:
+def training_features(table: TableFile, used: Sequence[str], categorical: Any) -> Any:
     names = table.others(used)
     if not names:
         raise DataError(f"{table.path} has no column left to learn from.")
@@ -32,7 +32,7 @@ def training_features(table: Table, used: Sequence[str], categorical: Any) -> An
     )
 
 
-def features_for(model: Any, table: Table, used: Sequence[str]) -> Any:
+def features_for(model: Any, table: TableFile, used: Sequence[str]) -> Any:
     """The model's columns. If it was fitted without names, they are those not otherwise `used`."""
     if isinstance(model, RegularizedModel):
         model = model.model_
@@ -42,7 +42,7 @@ def features_for(model: Any, table: Table, used: Sequence[str]) -> Any:
     return pa.table({column.name: _as_in_training(column, table, name) for column, name in pairs})
 
 
-def feature_names(model: Any, table: Table, used: Sequence[str]) -> list[str]:
+def feature_names(model: Any, table: TableFile, used: Sequence[str]) -> list[str]:
     """What the table calls each of an estimator's columns."""
     return _sources(model.schema_.names, len(model.schema_.columns), table, used)
 
@@ -53,7 +53,7 @@ def level_codes(levels: Sequence[Any], column: Any, name: str) -> HostArray:
 
 
 def _sources(
-    names: Sequence[str] | None, width: int, table: Table, used: Sequence[str]
+    names: Sequence[str] | None, width: int, table: TableFile, used: Sequence[str]
 ) -> list[str]:
     if names is not None:
         return list(map(table.require, names))
@@ -65,7 +65,7 @@ def _sources(
     return others
 
 
-def _as_in_training(column: Column, table: Table, name: str) -> Any:
+def _as_in_training(column: Column, table: TableFile, name: str) -> Any:
     if not column.is_categorical:
         return table.column(name, is_number=column.kind == "number")
     cells = table.text(name) if column.kind == "text" else table.column(name)
@@ -87,7 +87,7 @@ def _as_in_training(column: Column, table: Table, name: str) -> Any:
     return cells
 
 
-def _imported_features(reader: Reader, table: Table, used: Sequence[str]) -> Any:
+def _imported_features(reader: Reader, table: TableFile, used: Sequence[str]) -> Any:
     if reader.unplaced_levels:
         raise DataError(
             "This model doesn't record which of its columns hold categories, so it predicts only "

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from mgbdt.cli.arguments import UsageError
 from mgbdt.cli.features import feature_names, features_for, training_features
 from mgbdt.cli.reading import read_table
-from mgbdt.cli.table import Table
+from mgbdt.cli.table import TableFile
 from mgbdt.cli.writing import check_output, write_rows
 from mgbdt.data.tables import Column
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer
@@ -42,7 +42,7 @@ def impute(options: Namespace) -> None:
     write_rows(list(columns.items()), options.output, options.text)
 
 
-def _written(table: Table, name: str, column: Column, given: Any, filled: Any) -> Any:
+def _written(table: TableFile, name: str, column: Column, given: Any, filled: Any) -> Any:
     """A CSV's own text, with the new values in its gaps."""
     is_same = [old == new for old, new in zip(given.to_pylist(), filled.to_pylist(), strict=True)]
     filled = filled.cast(pa.string())

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.cli.table import Table, tidy
+from mgbdt.cli.table import TableFile, tidy
 from mgbdt.data.labels import ANSWERS, missing_labels
 from mgbdt.data.tables.text import parse_number
 from mgbdt.errors import DataError
@@ -18,7 +18,7 @@ _WHOLE = re.compile(r"[+-]?(0|[1-9]\d*)(\.0*)?")
 
 
 def read_labels(
-    table: Table, name: str, classes: Sequence[Any], is_partial: bool, is_exact: bool
+    table: TableFile, name: str, classes: Sequence[Any], is_partial: bool, is_exact: bool
 ) -> HostArray:
     """Each row's class. A missing one is None if the labels `is_partial`, and else an error.
 

@@ -9,14 +9,14 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from mgbdt.cli.csv_files import read_csv
-from mgbdt.cli.table import Table
+from mgbdt.cli.table import TableFile
 from mgbdt.errors import DataError
 
 PARQUET = (".parquet", ".pq")
 _OTHER_FORMATS = ".xlsx .xls .ods .json .jsonl .feather .arrow .zip .mgbdt".split()  # noqa: SIM905
 
 
-def read_table(options: Namespace) -> Table:
+def read_table(options: Namespace) -> TableFile:
     """Read a CSV or Parquet file, or raise a `DataError` that names it and the cause."""
     path: Path = options.table
     try:
@@ -27,7 +27,7 @@ def read_table(options: Namespace) -> Table:
         if path.suffix.lower() in PARQUET:
             table = _read_parquet(path)
         else:
-            table = Table(path, read_csv(options), is_text=True, decimal=options.decimal)
+            table = TableFile(path, read_csv(options), is_text=True, decimal=options.decimal)
         if not len(table.cells):
             raise DataError("it has no rows.")
     except (DataError, OSError, pa.ArrowException) as error:
@@ -35,7 +35,7 @@ def read_table(options: Namespace) -> Table:
     return table
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path) -> TableFile:
     with path.open("rb") as file:
         cells = parquet.ParquetFile(file).read()
     names = cells.column_names
@@ -46,7 +46,7 @@ def _read_parquet(path: Path) -> Table:
         if (name := note["field_name"]) in names:
             cells = cells.set_column(names.index(name), name, _as_in_pandas(cells[name], note))
     index = tuple(name for name in notes.get("index_columns", ()) if name in names)
-    return Table(path, cells, is_text=False, index=index)
+    return TableFile(path, cells, is_text=False, index=index)
 
 
 def _as_in_pandas(column: Any, note: dict[str, Any]) -> Any:

@@ -1,4 +1,4 @@
-"""`Table`: a file's columns, by name."""
+"""`TableFile`: a file's columns, by name."""
 
 import re
 import unicodedata
@@ -42,7 +42,9 @@ def is_gap(value: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableFile:
+    """The cells of a CSV or Parquet file, and ways to read a column as text or as numbers."""
+
     path: Path
     cells: Any
     """An Arrow table. A CSV's cells are the text in the file, so no file's types are guessed."""

@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 from mgbdt.censored import CensoredRegressor, CompetingRisks, from_causes, from_survival
 from mgbdt.cli.arguments import UsageError
 from mgbdt.cli.labels import read_labels
-from mgbdt.cli.table import Table, is_gap
+from mgbdt.cli.table import TableFile, is_gap
 from mgbdt.data.tables.text import parse_number
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer, MGBDTRegressor
 from mgbdt.semi_supervised.estimators import SemiSupervisedEstimator
@@ -24,7 +24,7 @@ _PADDED = re.compile(r"0\d+")
 
 @dataclass(frozen=True)
 class Targets:
-    table: Table
+    table: TableFile
     names: list[str]
     event: str | None
     cause: str | None
@@ -34,7 +34,7 @@ class Targets:
     offset: str | None
 
     @classmethod
-    def of(cls, table: Table, options: Namespace) -> Self:
+    def of(cls, table: TableFile, options: Namespace) -> Self:
         given = options.event, options.cause, options.entry, options.weight
         event, cause, entry, weight = (name and table.require(name) for name in given)
         if (event and cause) or (entry and not (event or cause)):
@@ -100,7 +100,7 @@ class Targets:
         return np.column_stack(columns) if len(columns) > 1 else columns[0]
 
 
-def offset_argument(model: Any, table: Table, name: str | None) -> dict[str, HostArray]:
+def offset_argument(model: Any, table: TableFile, name: str | None) -> dict[str, HostArray]:
     """`--offset`, as a keyword for `fit` or `predict`."""
     if name and not isinstance(model, MGBDTRegressor):
         raise UsageError(f"--offset is for a regressor, not for {type(model).__name__}.")
