@@ -119,8 +119,9 @@ def fit_examples(
         if limits is not None:
             model.residuals = fit_residuals(model, job, held_out, limits)
         if kind.task != "gaps":
-            rows = examples.matrix, examples.weights
-            model.background = make_background(*rows, schema.sources, key.child("background"))
+            model.background = make_background(
+                examples.matrix, examples.weights, schema.sources, key.child("background")
+            )
         if request.cross_fits and spec.is_composite and (held or not spec.bagged):
             held_out = cross_fit(job)
     if held_out is not None and places is not None:

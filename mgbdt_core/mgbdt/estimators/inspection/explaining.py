@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mgbdt.data.tables import OneHot, Schema
-from mgbdt.data.tables.spread import values_at
+from mgbdt.data.tables.quantiles import values_at
 from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.leaves import LinearPart, has_linear_head, linear_parts
@@ -135,7 +135,8 @@ class Explainer:
         """Scores, or changes in them, in the target's units, as its log, or as logits."""
         target, link = self._target, self._loss.link_name
         if isinstance(target, Numbers) and link == "identity":
-            return scores * target.scaling.spread + (0 if is_change else target.scaling.centre)
+            centre = 0 if is_change else target.scaling.centre
+            return np.asarray(scores * target.scaling.spread + centre)
         if isinstance(target, Numbers) and link == "log" and not is_change:
             return np.asarray(scores + np.log(target.scaling.unit))
         return np.diff(scores) if link == "softmax" and scores.shape[-1] == 2 else scores
