@@ -49,6 +49,7 @@ class MGBDTClassifier(ClassifierMixin, SupervisedEstimator):
 
     @property
     def classes_(self) -> HostArray:
+        """The labels, in the order of the columns of `predict_proba`."""
         labels: HostArray = self._target_schema.labels
         return labels
 

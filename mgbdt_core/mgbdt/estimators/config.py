@@ -31,7 +31,20 @@ class PlainParams(Spec):
 
 
 def from_config(config: str | os.PathLike[str] | Mapping[str, Any]) -> Any:
-    """`estimator` names the kind of estimator, and every other key is one of its parameters."""
+    """Make an unfitted estimator from a config, and check its parameters.
+
+    Parameters
+    ----------
+    config : path or dict
+        A TOML, JSON or YAML file, or its contents. `estimator` names the kind of estimator, and
+        every other key is one of its parameters.
+
+    Examples
+    --------
+    >>> import mgbdt
+    >>> mgbdt.from_config({"estimator": "regressor", "preset": "fast"})
+    MGBDTRegressor(preset='fast')
+    """
     params = dict(config) if isinstance(config, Mapping) else read_config(Path(config))
     params.pop("$schema", None)  # For editors.
     kinds = estimator_kinds()

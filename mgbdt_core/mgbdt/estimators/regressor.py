@@ -105,7 +105,8 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, Inte
     def _offset_power(self) -> float | None:
         """The loss's variance power, or None if an offset just shifts the target."""
         settings = self.check_params()
-        spec = settings.model_spec(PresetContext("numbers", 1, 1, 1, settings.backend)).loss
+        context = PresetContext("numbers", 1000, 10, 1, settings.backend)  # Sizes choose no loss.
+        spec = settings.loss or settings.model_spec(context).loss
         loss = spec and spec.build()
         if not loss or (loss.link_name == "identity" and loss.supports("offset")):
             return None

@@ -103,14 +103,17 @@ class Forest:
 
     @property
     def n_outputs(self) -> int:
+        """The number of outputs that the trees add to."""
         return len(self.base)
 
     @property
     def n_trees(self) -> int:
+        """The number of trees."""
         return len(self.width)
 
     @property
     def n_leaves(self) -> int:
+        """The number of leaves in all the trees."""
         return int(self.leaf_offsets[-1])
 
     @cached_property
@@ -119,9 +122,11 @@ class Forest:
         return offsets((self.leaf_offsets[1:] - self.leaf_offsets[:-1]) * self.width)
 
     def arrays(self) -> dict[str, HostArray]:
+        """The arrays that hold the trees, by name."""
         return {item.name: getattr(self, item.name) for item in fields(self)[1:]}
 
     def tree(self, index: int) -> Tree:
+        """One tree, by its position."""
         splits = slice(*self.split_offsets[index : index + 2])
         values = self.values[slice(*self.value_offsets[index : index + 2])]
         return Tree(

@@ -106,9 +106,11 @@ class Booster:
         self._append(trees if scale == 1 else trees.with_values(trees.values / scale))
 
     def state(self) -> State:
+        """The trees, for a layer's own `state`."""
         return {"forests": list(self._chunks)}
 
     def restore(self, state: State) -> None:
+        """Take over the trees of a `state`."""
         chunks = [self._checked(forest) for forest in state["forests"]]
         self._chunks = [Forest.concatenate(chunks)] if chunks else []
         self._latest = None

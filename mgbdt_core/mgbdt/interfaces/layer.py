@@ -67,6 +67,7 @@ class Target:
 
     @property
     def weights(self) -> Array | None:
+        """Each row's sample weight times its curvature. None if all are 1."""
         return self.rows.weights if self.curvature is None else self.rows.weigh(self.curvature)
 
     def as_objective(self, layer: "Layer[Any]") -> Objective:
@@ -149,6 +150,7 @@ class Layer(Learner[SpecType]):
 
     @classmethod
     def passes_gradients(cls) -> bool:
+        """Whether `backward` may be called."""
         return cls.supports("differentiable") or cls.supports("skip")
 
 

@@ -135,15 +135,19 @@ class Objective:
     """Fixed scores that the chain's are added to."""
 
     def mean(self, scores: Array) -> float:
+        """The weighted mean loss over all rows."""
         return float(self.rows.mean(self.values(scores)))
 
     def values(self, scores: Array) -> Array:
+        """Each row's loss."""
         return self.loss.value(self._whole(scores), self.targets)
 
     def gradient(self, scores: Array) -> Array:
+        """Each row's own gradient, without its weight."""
         return self.loss.gradient(self._whole(scores), self.targets)
 
     def curvature(self, scores: Array) -> Array:
+        """Each row's curvature, without its weight."""
         return self.loss.curvature(self._whole(scores), self.targets)
 
     def gradient_of_rows(self, scores: Array, numbers: Array) -> Array:
@@ -154,6 +158,7 @@ class Objective:
         return gradient if weights is None else gradient * weights[numbers, None]
 
     def on_host(self) -> "Objective":
+        """The same objective, with NumPy arrays."""
         if self.rows.device is HOST:
             return self
         weights, offset = (x if x is None else to_host(x) for x in (self.rows.weights, self.offset))

@@ -23,17 +23,20 @@ class Activations:
         self._inputs, self._outputs = [table], list[Array]()
 
     def inputs(self, index: int) -> Array:
+        """A layer's inputs, counting layers from 0."""
         while (next_up := len(self._inputs)) <= index:
             self._inputs.append(self.join(next_up, self.outputs(next_up - 1)))
         return self._inputs[index]
 
     def outputs(self, index: int) -> Array:
+        """A layer's outputs."""
         while (next_up := len(self._outputs)) <= index:
             self._outputs.append(self._layers[next_up].forward(self.inputs(next_up)))
         return self._outputs[index]
 
     @property
     def scores(self) -> Array:
+        """The top layer's outputs."""
         return self.outputs(len(self._layers) - 1)
 
     def join(self, index: int, below: Array) -> Array:

@@ -66,6 +66,7 @@ def _check_hooks(manager: pluggy.PluginManager, plugin: object) -> None:
 
 @cache
 def registry() -> Registry:
+    """Every installed plugin, loaded on first use."""
     loaded = Registry()
     for point in entry_points(group="mgbdt"):
         loaded.add(point.name, point.load)
@@ -86,7 +87,19 @@ def find(family: str, kind: str) -> type[Any]:
 
 
 def available() -> dict[str, list[str]]:
-    """The names that can be used on this machine, by family."""
+    """The plugins that can be used on this machine.
+
+    Returns
+    -------
+    dict of str to list of str
+        Their names by family, such as `"backends"`, `"losses"` and `"presets"`.
+
+    Examples
+    --------
+    >>> import mgbdt
+    >>> "fast" in mgbdt.available()["presets"]
+    True
+    """
     return {
         family: sorted(
             kind for kind, found in known.items() if len(found) == 1 and found[0].is_available()

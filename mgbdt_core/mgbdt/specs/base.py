@@ -97,6 +97,7 @@ class ComponentSpec(Spec):
 
     @classmethod
     def registered_name(cls) -> str:
+        """The name that this spec's plugin is registered under."""
         field = cls.model_fields["kind"]
         if field.is_required():
             raise TypeError(f"{cls.__name__} must give `kind` a default, which is its name")
@@ -104,6 +105,7 @@ class ComponentSpec(Spec):
 
     @property
     def implementation(self) -> type[Any]:
+        """The class that this spec selects."""
         return find(self.family, self.kind)
 
     def build(self, *args: Any) -> Any:

@@ -14,6 +14,8 @@ Fraction = Annotated[float, Field(gt=0, le=1)]
 
 
 class BackendSpec(ComponentSpec):
+    """The base of the spec of a `TreeBackend`."""
+
     family: ClassVar[str] = "backends"
 
     @classmethod
@@ -30,14 +32,20 @@ class AbsentBackendSpec(BackendSpec):
 
 
 class ImporterSpec(ComponentSpec):
+    """The base of the spec of an `Importer`."""
+
     family: ClassVar[str] = "importers"
 
 
 class InverseSpec(ComponentSpec):
+    """The base of the spec of an `InverseMap`."""
+
     family: ClassVar[str] = "inverses"
 
 
 class LayerSpec(ComponentSpec):
+    """The base of the spec of a `Layer`."""
+
     family: ClassVar[str] = "layers"
 
     width: PositiveInt | None = None
@@ -53,22 +61,32 @@ class LayerSpec(ComponentSpec):
 
 
 class StrategySpec(ComponentSpec):
+    """The base of the spec of a `PseudoLabelStrategy`."""
+
     family: ClassVar[str] = "strategies"
 
 
 class LossSpec(ComponentSpec):
+    """The base of the spec of a `Loss`."""
+
     family: ClassVar[str] = "losses"
 
 
 class PresetSpec(ComponentSpec):
+    """The base of the spec of a `Preset`."""
+
     family: ClassVar[str] = "presets"
 
 
 class RegularizerSpec(ComponentSpec):
+    """The base of the spec of a `Regularizer`."""
+
     family: ClassVar[str] = "regularizers"
 
 
 class SolverSpec(ComponentSpec):
+    """The base of the spec of a `Solver`."""
+
     family: ClassVar[str] = "solvers"
 
 

@@ -33,6 +33,7 @@ class ChainSpec(Spec):
 
     @property
     def n_scores(self) -> int:
+        """The top layer's width, or 0 until that is filled in."""
         return self.layers[-1].width or 0
 
     @property
@@ -50,6 +51,7 @@ class ChainSpec(Spec):
         return (self.signs + (0,) * count)[:count] if self.signs else ()
 
     def build_loss(self, device: Device = HOST) -> Any:
+        """The `Loss` of a spec that has been filled in."""
         if self.loss is None:
             raise ValueError("This spec hasn't been resolved, and has no loss yet.")
         return self.loss.build(device)
@@ -110,6 +112,7 @@ class ModelSpec(ChainSpec):
 
     @property
     def is_composite(self) -> bool:
+        """Whether it has branches or several members."""
         return self.bagged or bool(self.branches)
 
     @property
@@ -119,6 +122,7 @@ class ModelSpec(ChainSpec):
 
     @property
     def head_sees_table(self) -> bool:
+        """Whether the head reads the table as well as the branches' scores."""
         return bool(self.branches) and self.layers[0].skip
 
     @property

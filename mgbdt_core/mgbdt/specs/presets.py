@@ -22,6 +22,7 @@ class PresetContext:
     loss: LossSpec | None = None
 
     def widths(self, *default: int) -> tuple[int, ...]:
+        """The user's `hidden`, or else these."""
         return default if self.hidden is None else self.hidden
 
     def column_fraction(self, least: float) -> float:

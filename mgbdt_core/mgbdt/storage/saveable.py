@@ -56,7 +56,18 @@ def restore_model(contents: State) -> Any:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Open a model that `save` wrote. This runs no code from the file."""
+    """Open a model that `save` wrote. This runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or path
+        The model file, of this release or an earlier one.
+
+    Returns
+    -------
+    estimator
+        Fitted, and of the class that was saved.
+    """
     with read_archive(path) as contents:
         if "checkpoint" in contents:
             raise ModelFileError(

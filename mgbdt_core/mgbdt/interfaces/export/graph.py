@@ -43,6 +43,7 @@ class Value:
     __gt__, __ge__ = _operator("Greater"), _operator("GreaterOrEqual")
 
     def astype(self, dtype: DTypeLike) -> "Value":
+        """This tensor in another type."""
         if self.dtype == dtype:
             return self
         return self.graph.op("Cast", self, dtype=dtype, to=np.dtype(dtype))
@@ -52,6 +53,7 @@ class Value:
         return self.graph.op("Slice", self, [start], [stop], [1])
 
     def take(self, indices: "Value | ArrayLike", axis: int = 1) -> "Value":
+        """As `numpy.take`, by default along the columns."""
         return self.graph.op("Gather", self, _indices(indices), dtype=self.dtype, axis=axis)
 
 
@@ -79,6 +81,7 @@ class Graph:
         return Value(self, name or f"mgbdt/{next(self._numbers)}", np.dtype(dtype))
 
     def constant(self, array: ArrayLike) -> Value:
+        """A tensor that holds this array."""
         value = self.value(np.asarray(array).dtype)
         self.constants[value.name] = np.asarray(array)
         return value
