@@ -1,8 +1,9 @@
-"""`Forest.predict` against XGBoost's predict, on the same trees and one thread.
+"""`Forest.predict` against XGBoost's predict, on the same trees, in CPU time on one thread.
 
 python -m benchmarks.predictor
 """
 
+from time import process_time
 from timeit import repeat
 
 import numpy as np
@@ -21,7 +22,7 @@ if __name__ == "__main__":
         forest = mgbdt.as_forest(model.fit(X[:5000], y))
         np.testing.assert_allclose(forest.predict(X)[:, 0], model.predict(X), atol=1e-4)
         theirs, ours = (
-            min(repeat(predict, number=1, repeat=5)) / ROWS / TREES * 1e9
+            min(repeat(predict, timer=process_time, number=1, repeat=3)) / ROWS / TREES * 1e9
             for predict in (lambda m=model: m.predict(X), lambda f=forest: f.predict(X, n_jobs=1))
         )
         print(
