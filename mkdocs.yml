@@ -57,6 +57,7 @@ nav:
       - censored.md
       - survival.md
       - semi-supervised.md
+      - editing.md
       - regularizing.md
       - inspecting.md
       - long-fits.md
@@ -71,6 +72,7 @@ nav:
       - plugins/layer.md
       - plugins/inverse.md
       - plugins/strategy.md
+      - plugins/regularizer.md
       - architecture.md
       - CONTRIBUTING.md
   - Look up:

@@ -1,4 +1,4 @@
-"""Label-noise repair, and the price of output bounds. Usage: DATA_FOLDER [SEED]."""
+"""Label-noise repair, and the price of bounds in the leaves. Usage: DATA_FOLDER [SEED]."""
 
 import sys
 
@@ -46,7 +46,9 @@ def label_noise(make, X, X_test, y, y_test, seed, spec="label_noise"):
 
 
 def bounded(model, X, y):
-    return regularize(model, X, y, {"kind": "bounds", "lower": y.min(), "upper": y.max()})
+    return regularize(
+        model, X, y, {"kind": "bounds", "lower": y.min(), "upper": y.max(), "clip": False}
+    )
 
 
 def ratio(fixed, model, X, y):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mgbdt
 from mgbdt import MGBDTClassifier, MGBDTRegressor, regularize
-from mgbdt.errors import SpecError
+from mgbdt.errors import DataError, SpecError
 from mgbdt.registry import plugged_in
 from mgbdt.specs import LossSpec
 from mgbdt_plugins.losses.squared import Squared
@@ -84,3 +84,15 @@ def test_a_link_that_isnt_declared_is_refused():
         model = MGBDTRegressor(spec=TREES, loss="cubed").fit(X, TARGETS["numbers"])
         with pytest.raises(SpecError, match="'cubed' loss, whose link is 'custom'"):
             regularize(model, X, None, {"kind": "bounds", "upper": 1})
+
+
+def test_a_model_with_an_offset_needs_one():
+    y, offset = TARGETS["counts"], np.log(np.linspace(0.5, 2, 400))
+    model = MGBDTRegressor(spec=TREES, loss="poisson", random_state=0).fit(X, y, offset=offset)
+    fixed = regularize(model, X, 2 * y, "balance", offset=offset)
+    for each in (fixed, fixed.to_library()):
+        assert each.predict(X, offset=offset).sum() == pytest.approx(2 * y.sum(), rel=1e-4)
+    with pytest.raises(DataError, match="fitted with an offset"):
+        regularize(model, X, y, "balance")
+    with pytest.raises(SpecError, match="before its offset"):
+        regularize(model, X, y, {"kind": "bounds", "upper": 2}, offset=offset)

@@ -125,3 +125,17 @@ def test_the_noise_scale_sees_through_censoring():
         np.minimum(noise, 0), np.where(noise > 0, np.inf, noise), np.ones(5000), 0.1
     )
     assert sigma == pytest.approx(3, rel=0.05)
+
+
+@pytest.mark.parametrize("bootstrap", [False, True])
+def test_right_but_extreme_labels_are_left_alone(bootstrap):
+    X, y = make_friedman1(1500, n_features=5, noise=0, random_state=1)
+    y = np.exp(y / 8)
+    model = ExtraTreesRegressor(30, min_samples_leaf=3, bootstrap=bootstrap, random_state=0)
+    model.fit(X[:700], y[:700])
+
+    def error(check):
+        fixed = regularize(model, X[:700], y[:700], {"kind": "label_noise", "check": check})
+        return np.std(fixed.predict(X[700:]) - y[700:]) / np.std(model.predict(X[700:]) - y[700:])
+
+    assert error(True) < 1.01 < error(False)

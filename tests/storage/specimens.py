@@ -8,7 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+)
 
 import mgbdt
 from mgbdt.censored import from_causes, from_survival
@@ -74,6 +78,13 @@ def fit_specimens():
             X, np.where(is_known, labels, None)
         ),
         "regularized_forest": mgbdt.regularize(booster.fit(X, y), X, y, n_jobs=1),
+        "regularized_classifier": mgbdt.regularize(
+            HistGradientBoostingClassifier(max_iter=3, min_samples_leaf=5).fit(X, y > 1),
+            X,
+            y > 1,
+            ["balance", {"kind": "monotone", "columns": {"size": 1}}],
+            n_jobs=1,
+        ),
         "regularized_layers": mgbdt.regularize(layers, X, y, n_jobs=1),
     }
 

@@ -99,7 +99,14 @@ class XGBoostImporter(Importer[XGBoostImporterSpec]):
         return copy
 
     def load(self, path: Path) -> Any:
-        return self.import_library().Booster(model_file=path)
+        booster = self.import_library().Booster(model_file=path)
+        best = booster.attr("best_iteration")
+        if best is not None and int(best) + 1 < booster.num_boosted_rounds():
+            raise SpecError(
+                f"{path} has rounds past its best, which a Booster uses and an estimator doesn't. "
+                f"Save those that you serve, such as booster[:{int(best) + 1}]."
+            )
+        return booster
 
     def save(self, model: Any, path: Path) -> None:
         model.save_model(path)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import mgbdt
-from mgbdt.testing import check_backend, check_loss, check_preset, check_strategy
+from mgbdt.testing import check_backend, check_loss, check_preset, check_regularizer, check_strategy
 
 CONFIG = Path(__file__).parent.parent / "model.toml"
 X = np.random.default_rng(0).normal(size=(1000, 4))
@@ -13,6 +13,10 @@ Y = np.abs(X[:, 0]) + X[:, 1]
 
 def held_out_error(model, labels=Y):
     return np.mean((model.fit(X[:500], labels[:500]).predict(X[500:]) - Y[500:]) ** 2)
+
+
+def test_the_regularizer_conforms():
+    check_regularizer("tail")
 
 
 def test_the_backend_conforms():

@@ -35,6 +35,9 @@ def build_parser() -> ArgumentParser:
             if name == "impute":
                 about = "an imputer or an autoencoder; by default, one is fitted to the table"
                 own.add_argument("model", type=Path, nargs="?", help=about)
+            elif name == "regularize":
+                about = "a file of ours, XGBoost's (.json, .ubj), LightGBM's (.txt) or CatBoost's"
+                own.add_argument("model", type=Path, help=about)
             elif name != "fit":
                 own.add_argument("model", type=Path, help="a file that fit wrote")
             _add_table(own)
@@ -82,6 +85,23 @@ def build_parser() -> ArgumentParser:
     impute.add_argument("--seed", type=int, help="makes the fit repeatable")
 
     _add_targets(command("evaluate", "Print a model's scores on a table, as JSON."))
+    edit = command("regularize", "Correct a model's leaves, save it, and print what changed.")
+    edit.add_argument(
+        "-o", "--output", type=Path, required=True, help="a file of ours, or of the model's library"
+    )
+    edit.add_argument(
+        "-r",
+        "--regularizer",
+        action="append",
+        required=True,
+        help="a name, or a JSON object with a kind; repeat it for several that must all hold",
+    )
+    edit.add_argument("--target", metavar="COLUMN", help="what the model predicts")
+    edit.add_argument("--group", help="each row's group, for balance and parity", **_COLUMNS)
+    edit.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
+    edit.add_argument("--offset", metavar="COLUMN", help="a known part of each row's score")
+    edit.add_argument("--test", type=Path, help="held-out rows to report on, laid out as the table")
+
     command("plugins", "List the installed plugins.", reads_table=False)
     command("schema", "Print the JSON Schema of config files.", reads_table=False)
     return parser

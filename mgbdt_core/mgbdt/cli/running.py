@@ -38,7 +38,7 @@ def _command(name: str) -> Any:
         return getattr(import_module("mgbdt.cli.listing"), name)
     for library in ("pandas", "pyarrow"):
         import_extra(library, "Reading tables", "pandas pyarrow")
-    module = "imputing" if name == "impute" else "commands"
+    module = {"impute": "imputing", "regularize": "regularizing"}.get(name, "commands")
     return getattr(import_module(f"mgbdt.cli.{module}"), name)
 
 

@@ -233,13 +233,13 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
             raise SpecError(
                 f"These bounds conflict, where the first are the model's own: {limits}."
             )
+        limited = view.promising(lower, upper, view.monotone)
+        limited.check_offset(given["offset"])
         before = observe(view, X, y, plugins, sample_weight, approximate=self.approximate, **given)
-        if (lower, upper) == limits[0]:
-            return before, replace(before)
-        if before.table.values.shape[1] > 1:
+        if limited.link.clips and before.table.values.shape[1] > 1:
             raise SpecError("'bounds' can't limit the probabilities of more than two classes.")
         table = copy(before.table)
-        table.model = view.promising(lower, upper, view.monotone)
+        table.model = limited
         return before, replace(before, view=replace(before.view, table=table))
 
     def _checked(self, offset: Any) -> Any:
@@ -252,8 +252,10 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
 
     def _predictions(self, X: Any, offset: Any, n_jobs: int | None) -> HostArray:
         offset = self._checked(offset)
+        self._view.check_offset(offset)
         with thread_budget(n_jobs or self.n_jobs):
-            return self._view.link.apply(with_offset(self._view.predict(X), offset))
+            scores, link = self._view.predict(X), self._view.link
+        return link.apply(with_offset(scores, offset, link))
 
     def _state(self) -> State:
         return {

@@ -69,6 +69,17 @@ class LayeredLeaves(LeafView):
             estimator._target_schema = replace(estimator._target_schema, limits=limits)
         return LayeredLeaves(estimator, monotone)
 
+    def check_offset(self, offset: Any) -> None:
+        if self.link.classes is None:
+            self.estimator._check_offset(offset)
+        elif offset is not None:
+            raise SpecError("An MGBDTClassifier takes no offset.")
+        if offset is not None and self.link.clips:
+            raise SpecError(
+                "This model would apply its bounds, or its floor at zero, before its offset. "
+                "Correct a model of the target without the offset instead."
+            )
+
     def state(self) -> State:
         return {"layers": dump_model(self.estimator), "monotone": dict(self.monotone)}
 

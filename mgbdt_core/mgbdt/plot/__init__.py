@@ -2,7 +2,7 @@
 
 from mgbdt.plot.calibration import survival_calibration
 from mgbdt.plot.curves import learning_curves, survival_curves
-from mgbdt.plot.effects import corrections, importances
+from mgbdt.plot.effects import corrections, importances, report
 from mgbdt.plot.explanations import explanation
 from mgbdt.plot.reconstructions import reconstructions
 from mgbdt.plot.representations import layers, representation
@@ -14,6 +14,7 @@ __all__ = [
     "layers",
     "learning_curves",
     "reconstructions",
+    "report",
     "representation",
     "survival_calibration",
     "survival_curves",

@@ -51,3 +51,32 @@ def corrections(
             ax.annotate(str(row), (row, changes[row]), fontsize="small", **place)
         ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0)
     return ax
+
+
+def report(found: Any, *, top: int = 25, ax: Axes | None = None) -> Axes:
+    """Each constraint of a correction's `Report`, before and after, as a distance from its limits.
+
+    Parameters
+    ----------
+    found : Report
+        From `RegularizedModel.report`, or its `report_`.
+    top : int, default=25
+        The most quantities to show: those that were furthest out.
+    ax : matplotlib axes, optional
+    """
+    rows = found.constraints
+    lower, upper, *values = np.array([row[2:] for row in rows]).reshape(-1, 4).T
+    before, after = (each - each.clip(lower, upper) for each in values)
+    shown = np.sort(np.argsort(-abs(before), kind="stable")[:top])[::-1]
+    ax, places = one_axes(ax, (7, 1.6 + 0.28 * len(shown))), np.arange(len(shown))
+    ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
+    ax.hlines(places, before[shown], after[shown], color=GREY, zorder=1)
+    ax.scatter(before[shown], places, color=GREY, label="before")
+    ax.scatter(after[shown], places, color="C0", label="after")
+    ax.set_yticks(places, [literal(f"{rows[at].constraint}: {rows[at].quantity}") for at in shown])
+    ax.set(xlabel="distance past its limits", ylim=(-0.6, len(shown) - 0.4 if len(shown) else 1))
+    if not np.isnan(found.loss_after):
+        losses = f"{found.loss}: {found.loss_before:.4g} before, {found.loss_after:.4g} after"
+        ax.set_title(losses, loc="left", fontsize="medium")
+    ax.legend(frameon=False)
+    return ax

@@ -16,11 +16,14 @@ from mgbdt.types import HostArray
 MAD_TO_SIGMA = 1.4826
 UNCHANGED = 1e-3
 """A change below this many standard deviations is only the solver's tolerance."""
-EVIDENCE = {1.5: 0.15, 0.75: 0.3, 0.0: 0.4}
+GROSS, LARGE = 1.5, 0.75
+EVIDENCE = {GROSS: 0.15, LARGE: 0.3, 0.0: 0.4}
 """For repairs above this many standard deviations of y: the share of the trusted rows' left-out
 squared error that they must remove. Taming right but extreme labels removes some too."""
 MARGIN = 0.03
 """What smaller repairs must add to that share, to be made as well."""
+COMMON = 0.04
+"""Gross errors in this share of the rows are no mere tail, so any gain supports their repair."""
 
 
 class LabelNoiseSpec(RegularizerSpec):
@@ -84,13 +87,20 @@ def _supported(
     unchanged: float,
 ) -> HostArray:
     """The labelled rows that may be repaired, judged by the rows that `repair` leaves alone."""
-    assert unknown.variable is not None
+    variable = unknown.variable
+    assert variable is not None
     labelled, trusted = data.view.weights > 0, weights.copy()
     trusted[labelled] *= abs(repair) <= unchanged
-    before, best, allowed = trusted @ errors.constant**2, 0.0, np.zeros(len(repair), bool)
+    before, sizes = trusted @ errors.constant**2, abs(repair) / (data.y[labelled].std() or 1)
+
+    def removed(cut: float) -> float:
+        after = errors.at({variable: repair * (sizes >= cut)})
+        return float(before - trusted @ after**2)
+
+    best, least = 0.0, np.inf
     for cut, needed in EVIDENCE.items():
-        is_large = abs(repair) >= cut * data.y[labelled].std()
-        removed = before - trusted @ errors.at({unknown.variable: repair * is_large}) ** 2
-        if removed > max(needed * before, best):
-            best, allowed = removed + MARGIN * before, is_large
-    return allowed
+        if (gain := removed(cut)) > max(needed * before, best):
+            best, least = gain + MARGIN * before, cut
+    if np.mean(sizes >= GROSS) >= COMMON and removed(GROSS) > 0:
+        least = min(least, LARGE)
+    return np.asarray(sizes >= least)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import BeforeValidator, Field, PositiveFloat
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces.convex import Constraint, Expression, Observations
@@ -15,7 +15,9 @@ class MonotoneSpec(RegularizerSpec):
     """The prediction never falls, or never rises, as a column grows."""
 
     kind: Literal["monotone"] = "monotone"
-    columns: Annotated[dict[int | str, Literal[-1, 0, 1]], Field(min_length=1)]
+    columns: Annotated[
+        dict[Annotated[str, BeforeValidator(str)], Literal[-1, 0, 1]], Field(min_length=1)
+    ]
     """For each column, by name or position: 1 to rise with it, or -1 to fall."""
     label: bool | int | float | str | None = None
     """The class whose probability is meant. Of two, the default is the second."""

@@ -5,6 +5,7 @@ from mgbdt.registry.hooks import Register
 from mgbdt_example.backend import SklearnTreeBackend
 from mgbdt_example.loss import LogSquared
 from mgbdt_example.preset import Additive
+from mgbdt_example.regularizer import Tail
 from mgbdt_example.strategy import ClippedStrategy
 
 
@@ -26,3 +27,8 @@ def register_losses(register: Register) -> None:
 @hookimpl
 def register_presets(register: Register) -> None:
     register(Additive)
+
+
+@hookimpl
+def register_regularizers(register: Register) -> None:
+    register(Tail)

@@ -85,9 +85,8 @@ class KernelView:
         if isinstance(self._rule, Averaging):
             means = sparse.diags_array(self._steps(self.masses)) @ self._draws.T
             return Matrix(means.multiply(self.weights).tocsc())
-        starts = self.table.offsets
-        leaves = np.ascontiguousarray((self.table.leaves - starts[:-1]).T)
-        return Boosting(leaves, starts, self.weights, self._steps(self.masses))
+        leaves = np.ascontiguousarray(self.table.leaves.T).view(np.uint32)
+        return Boosting(leaves, self.table.offsets, self.weights, self._steps(self.masses))
 
     @property
     def L(self) -> Any:

@@ -8,10 +8,12 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import null_space, orth
 
-from mgbdt.errors import DataError, SpecError, TooLargeError
+from mgbdt.data.offsets import read_offset
+from mgbdt.errors import SpecError, TooLargeError
 from mgbdt.forest.forest import offsets
 from mgbdt.interfaces.convex.boxes import Boxes, Geometry
 from mgbdt.interfaces.convex.leaves import Block, LeafView
+from mgbdt.interfaces.convex.link import Link
 from mgbdt.interfaces.convex.operators import LeafSums
 from mgbdt.registry.manager import suggest
 from mgbdt.runtime import available_threads
@@ -74,7 +76,7 @@ class LeafTable:
         found = [_apply(*each) for each in zip(self._blocks, self._movers, strict=True)]
         self.leaves: HostArray = found[0] if len(found) == 1 else np.hstack(found)
         self.leaves += self.offsets[:-1].astype(np.int32)
-        self.predictions = with_offset(model.predict(X), offset)
+        self.predictions = with_offset(model.predict(X), offset, model.link)
         self._pairs: dict[int, HostArray] = {}
 
     @property
@@ -96,15 +98,14 @@ class LeafTable:
         return sparse.csr_array(sparse.block_diag(each))
 
     def find(self, column: str | int) -> int:
-        """The number of a column, from its name or its position."""
-        texts, is_named = list(map(str, self.model.columns)), isinstance(self.model.columns[0], str)
-        # LightGBM writes spaces as underscores, and a config file's keys are all text.
-        for spelling in (str(column).replace(" ", space) for space in " _"):
-            if spelling in texts and (isinstance(column, str) or not is_named):
-                return texts.index(spelling)
-        if is_named and str(column).isdigit() and int(column) < len(texts):
-            return int(column)
-        raise SpecError(f"The model has no column {column!r}.{suggest(str(column), texts)}")
+        """The number of a column, from its name or else its position."""
+        names, text = list(map(str, self.model.columns)), str(column)
+        for spelling in (text, text.replace(" ", "_")):  # LightGBM writes spaces so.
+            if spelling in names:
+                return names.index(spelling)
+        if isinstance(self.model.columns[0], str) and text.isdecimal() and int(text) < len(names):
+            return int(text)
+        raise SpecError(f"The model has no column {column!r}.{suggest(text, names)}")
 
     def column(self, column: str | int) -> HostArray:
         """A numeric column of the rows, as the trees and their boxes have it."""
@@ -201,18 +202,13 @@ class LeafTable:
         return {tree: able[span] for tree, span in enumerate(spans) if span in able}
 
 
-def with_offset(scores: HostArray, offset: Any) -> HostArray:
+def with_offset(scores: HostArray, offset: Any, link: Link) -> HostArray:
     """`scores`, plus a known part of each row's."""
     if offset is None:
         return scores
-    known = np.asarray(offset, np.float64)
-    if (
-        known.size != scores.size
-        or known.shape[:1] != scores.shape[:1]
-        or not np.isfinite(known).all()
-    ):
-        raise DataError(f"offset must hold a finite number for each of {scores.shape} scores.")
-    return np.asarray(scores + known.reshape(scores.shape))
+    if scores.shape[1] > 1:
+        raise SpecError("A model with several scores for each row takes no offset.")
+    return np.asarray(scores + read_offset(offset, len(scores), link.name == "log")[:, None])
 
 
 def _apply(block: Block, movers: dict[int, _Reach]) -> HostArray:

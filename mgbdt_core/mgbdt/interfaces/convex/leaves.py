@@ -90,6 +90,9 @@ class LeafView(ABC):
     @abstractmethod
     def state(self) -> State: ...
 
+    def check_offset(self, offset: Any) -> None:  # noqa: B027
+        """Raise an error unless the model takes this offset, which may be None."""
+
 
 @dataclass(frozen=True, eq=False)
 class ForestLeaves(LeafView):

@@ -255,7 +255,7 @@ class Boosting(Operator):
     """Labels to leaf values, for boosted squared-loss trees whose structure is fixed."""
 
     leaves: HostArray
-    """Shape (trees, rows): each row's leaf, numbered within its tree."""
+    """Shape (trees, rows): each row's leaf, as uint32."""
     offsets: HostArray
     weights: HostArray
     steps: HostArray
@@ -266,24 +266,18 @@ class Boosting(Operator):
         return len(self.steps), len(self.weights)
 
     def product(self, vector: HostArray) -> HostArray:
-        residuals, values = vector.copy(), np.empty(len(self.steps))
-        for leaves, own in self._trees():
-            steps = self.steps[own]
-            values[own] = steps * np.bincount(leaves, self.weights * residuals, len(steps))
-            residuals -= values[own][leaves]
+        values, residuals = np.zeros(len(self.steps)), np.array(vector, np.float64)
+        _boost(self.leaves, self.offsets, self._weights, self.steps, residuals, values)
         return values
 
     def adjoint(self, vector: HostArray) -> HostArray:
-        pulled = np.zeros(len(self.weights))
-        for leaves, own in reversed(self._trees()):
-            steps = self.steps[own]
-            sums = steps * (vector[own] - np.bincount(leaves, pulled, len(steps)))
-            pulled += self.weights * sums[leaves]
+        pulled, values = np.zeros(len(self.weights)), np.array(vector, np.float64)
+        _boost_back(self.leaves, self.offsets, self._weights, self.steps, values, pulled)
         return pulled
 
     def lifted(self, symbol: Any, lifting: Lifting) -> Any:
         """Block-triangular equalities: each tree fits what the earlier ones left."""
-        members = indicators(self.leaves.T + self.offsets[:-1], len(self.steps))
+        members = indicators(self.leaves.T, len(self.steps))
         means = sparse.diags_array(self.steps) @ members.T @ sparse.diags_array(self.weights)
         # Leaves of one tree share no row, so the strict triangle holds earlier trees only.
         earlier = sparse.tril(means @ members, k=-1, format="csr")
@@ -299,8 +293,47 @@ class Boosting(Operator):
     def n_entries(self) -> int:
         return min(len(self.steps) ** 2, self.leaves.size * len(self.leaves)) // 2
 
-    def _trees(self) -> list[tuple[HostArray, slice]]:
-        return list(zip(self.leaves, map(slice, self.offsets[:-1], self.offsets[1:]), strict=True))
+    @cached_property
+    def _weights(self) -> HostArray:
+        return np.array(self.weights, np.float64)
+
+
+@kernel
+def _boost(
+    leaves: HostArray,
+    offsets: HostArray,
+    weights: HostArray,
+    steps: HostArray,
+    residuals: HostArray,
+    values: HostArray,
+) -> None:
+    for tree in range(len(leaves)):
+        own = leaves[tree]
+        for row in range(len(own)):
+            values[own[row]] += weights[row] * residuals[row]
+        for leaf in range(offsets[tree], offsets[tree + 1]):
+            values[leaf] *= steps[leaf]
+        for row in range(len(own)):
+            residuals[row] -= values[own[row]]
+
+
+@kernel
+def _boost_back(
+    leaves: HostArray,
+    offsets: HostArray,
+    weights: HostArray,
+    steps: HostArray,
+    values: HostArray,
+    pulled: HostArray,
+) -> None:
+    for tree in range(len(leaves) - 1, -1, -1):
+        own = leaves[tree]
+        for row in range(len(own)):
+            values[own[row]] -= pulled[row]
+        for leaf in range(offsets[tree], offsets[tree + 1]):
+            values[leaf] *= steps[leaf]
+        for row in range(len(own)):
+            pulled[row] += weights[row] * values[own[row]]
 
 
 def indicators(leaves: HostArray, n_leaves: int, entries: HostArray | None = None) -> Any:

@@ -1,0 +1,75 @@
+"""`mgbdt regularize`: correct the model in a file, of ours or of another library's."""
+
+import json
+import shutil
+from argparse import Namespace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from mgbdt.cli.arguments import UsageError
+from mgbdt.cli.features import features_for
+from mgbdt.cli.labels import read_labels
+from mgbdt.cli.reading import read_table
+from mgbdt.cli.writing import check_output
+from mgbdt.convex import RegularizedModel
+from mgbdt.convex.views import leaf_view
+from mgbdt.importing import as_forest
+from mgbdt.interfaces import Importer
+from mgbdt.registry import registry
+from mgbdt.storage import load
+from mgbdt.storage.atomic import replacing
+
+
+def regularize(options: Namespace) -> None:
+    check_output(options.output, [options.table, options.model, options.test], is_table=False)
+    source, target = _importer(options.model), _importer(options.output)
+    if target and type(target) is not type(source):
+        raise UsageError(f"Only a model of {target.spec.kind} can be written as {options.output}.")
+    options.model.stat()  # The libraries' own errors for a missing file are long.
+    model = source.load(options.model) if source else load(options.model)
+    classes = leaf_view(model).link.classes
+    reader = as_forest(model) if source else model
+
+    def rows(path: Path) -> dict[str, Any]:
+        table = read_table(Namespace(**vars(options) | {"table": path}))
+        y, weight, offset = (
+            name and table.require(name)
+            for name in (options.target, options.weight, options.offset)
+        )
+        groups, left_out = table.find(options.group), table.find([*options.drop, *options.id])
+        given = {
+            "X": features_for(reader, table, [y, weight, offset, *left_out]),
+            "sample_weight": weight and table.numbers(weight),
+            "offset": offset and table.numbers(offset),
+            "groups": list(zip(*(table.text(n).to_pylist() for n in groups), strict=True)) or None,
+        }
+        if y and classes is not None:
+            return given | {"y": read_labels(table, y, classes.tolist(), False, False)}
+        return given | {"y": y and table.numbers(y)}
+
+    given, held_out = rows(options.table), options.test and rows(options.test)
+    fixed = RegularizedModel(model, list(map(_spec, options.regularizer))).fit(**given)
+    report = fixed.report(**held_out) if held_out else fixed.report_
+    if target is None:
+        fixed.save(options.output)
+    else:
+        # A library may choose its format by the file's name, which a draft doesn't have.
+        with TemporaryDirectory(prefix="mgbdt-") as folder, replacing(options.output) as draft:
+            target.save(fixed.to_library(), path := Path(folder, options.output.name))
+            shutil.copyfile(path, draft)
+    print(report)
+
+
+def _importer(path: Path) -> Importer[Any] | None:
+    """The one for files that are named so. Any other file is one of ours."""
+    kinds = (kind for found in registry().classes["importers"].values() for kind in found)
+    kind = next((each for each in kinds if path.suffix.lower() in each.suffixes), None)
+    return kind and kind(kind.spec_type())
+
+
+def _spec(text: str) -> Any:
+    try:
+        return json.loads(text) if text.lstrip().startswith("{") else text
+    except json.JSONDecodeError as error:
+        raise UsageError(f"--regularizer takes a name or a JSON object: {error}.") from None
