@@ -15,6 +15,7 @@ import mgbdt
 from mgbdt import MGBDTClassifier, MGBDTRegressor
 from mgbdt.errors import DataError, SpecError
 from tests.data import PRESETS
+from tests.tables.test_free_text import tickets
 
 pd = pytest.importorskip("pandas")
 
@@ -116,10 +117,11 @@ def test_a_link_and_a_limit_are_explained_too(loss):
 
 
 def test_a_prediction_that_is_held_at_zero_adds_up():
-    model = fit(spec={**TREES, "layers": ["linear"], "epochs": 50}, y=5 + X["a"] + X["b"] / 4)
-    model = model.set_params(epochs=200).fit(X, 5 + X["a"])
-    rows = X[:1].assign(a=-99.0, b=-99.0)
-    assert_allclose(totals(model.explain(rows)), model.predict(rows), atol=1e-5)
+    model = fit(spec=TREES, y=30 + 4 * X["a"].clip(-2, 2))
+    model._target_schema.limits[0] = 29  # As 0 would be, for a row far below the background's.
+    rows = X.nsmallest(1, "a")
+    assert model.predict(rows) == 29
+    assert_allclose(totals(model.explain(rows, background=X[X["a"] > 1])), 29, atol=1e-4)
 
 
 def test_dates_and_text_are_one_column_each():
@@ -133,6 +135,20 @@ def test_dates_and_text_are_one_column_each():
     assert_allclose(totals(found), model.predict(table[:20]), atol=1e-4)
     assert_allclose(found.values[:, 0], 3 * (days.day_of_week[:20] > 4) - 6 / 7, atol=0.5)
     assert_allclose(found.values[:, 2], 0, atol=1e-9)
+
+
+def test_several_labels_each_add_up_to_their_logit():
+    model = fit(MGBDTClassifier, np.column_stack([Y > 0, X["a"] > 1]) * 1, preset="fast", epochs=3)
+    assert_allclose(totals(model.explain(X[:5])), logit(model.predict_proba(X[:5])), atol=1e-3)
+
+
+def test_free_text_beside_a_column_that_the_model_ignores():
+    table, y = tickets(200, 0)
+    model = MGBDTClassifier("fast", epochs=5, random_state=0).fit(table, y)
+    found = model.explain(table[:5])
+    assert_allclose(softmax(totals(found), 1), model.predict_proba(table[:5]), atol=1e-5)
+    assert np.abs(found.values).mean(axis=(0, 2)).argmax() == 1
+    assert model.explain(table[:0]).values.shape == (0, 3, 3)
 
 
 def test_a_model_of_format_1_is_explained():
