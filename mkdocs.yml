@@ -44,18 +44,18 @@ nav:
   - Home: index.md
   - Use:
       - getting-started.md
+      - insurance.md
       - presets.md
       - tuning.md
       - tables.md
       - dates-and-text.md
       - targets.md
       - monotone.md
+      - intervals.md
       - representations.md
       - autoencoder.md
       - survival.md
-      - autoencoder.md
       - censored.md
-      - survival.md
       - semi-supervised.md
       - editing.md
       - regularizing.md

@@ -76,10 +76,10 @@ def main():
     parser.add_argument("parts", nargs="*", default=["time", "error"])
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    if "time" in options.parts:
-        measure_time(options.folder)
     if "error" in options.parts:
         measure_error(options.folder, options.seed)
+    if "time" in options.parts:
+        measure_time(options.folder)
 
 
 if __name__ == "__main__":

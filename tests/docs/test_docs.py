@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-EXTRAS = ("matplotlib", "onnxruntime", "shap", "xgboost", "lightgbm", "distributed")
+EXTRAS = "matplotlib onnxruntime shap statsmodels xgboost lightgbm distributed"
 
 
 def each(paths):
@@ -22,7 +22,7 @@ def each(paths):
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("MPLBACKEND", "agg")
     monkeypatch.chdir(tmp_path)
-    for module in EXTRAS:
+    for module in EXTRAS.split():
         pytest.importorskip(module)
 
 
