@@ -8,6 +8,7 @@ N_CELLS = 400
 PRIOR_RISK_SET = 3.0
 """Rows added to each risk set while others are yet to enter. Otherwise one early event, with few
 rows at risk, would pull the whole curve down."""
+SHORT_TAIL, PLATEAU_ROWS = 0.1, 20
 
 
 def distribution(
@@ -28,6 +29,14 @@ def distribution(
         at_risk += np.minimum(waiting, PRIOR_RISK_SET * weights.min()) - waiting
     hazards = np.bincount(place, weights * (lower == upper)) / at_risk
     return times, 1 - np.cumprod(1 - hazards.clip(0, 1))
+
+
+def is_complete(bounds: HostArray, below: HostArray) -> bool:
+    """Whether follow-up saw nearly all of a `distribution`, and too few rows show a plateau."""
+    lower, upper = bounds.T
+    last_event = upper[upper < np.inf].max(initial=-np.inf)
+    n_outlasting = np.sum((upper == np.inf) & (lower >= last_event))
+    return bool(1 - below[-1] < SHORT_TAIL and n_outlasting < PLATEAU_ROWS)
 
 
 def _turnbull(bounds: HostArray, weights: HostArray) -> tuple[HostArray, HostArray]:

@@ -6,7 +6,7 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from mgbdt.censored.marginal import distribution
+from mgbdt.censored.marginal import distribution, is_complete
 from mgbdt.errors import DataError
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
@@ -80,6 +80,9 @@ class Scale:
 def normal_scores(bounds: HostArray, weights: HostArray, entry: HostArray | None = None) -> Scale:
     """Sends each value to the normal quantile of the estimated chance of being at most it."""
     edges, below = distribution(bounds, weights, entry)
+    if is_complete(bounds, below):  # The few rows that outlast the last event are no plateau.
+        n_edges = 1 + below.searchsorted(below[-1] - 1e-9)
+        edges, below = edges[:n_edges], below[:n_edges]
     steps, few = np.diff(below, prepend=0), 2.5 * weights.min()
 
     def weight_at_edges(ends: HostArray) -> HostArray:

@@ -5,15 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from mgbdt.censored.marginal import distribution
+from mgbdt.censored.marginal import distribution, is_complete
 from mgbdt.data.outcomes import Outcomes
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 
 KEPT = 1e-6
 """How much of a held quantile's excess over the horizon is left, so that rows keep their order."""
-SHORT_TAIL, PLATEAU_ROWS = 0.1, 20
-"""Follow-up is complete if a smaller share outlives it, and fewer rows outlast the last event."""
 MAX_TIMES = 1000
 
 
@@ -37,10 +35,10 @@ class Support:
         is_positive = ends[0] >= 0 and (upper[lower == -np.inf] > 0).all()
         holds = extrapolate is False
         if extrapolate is None:
-            tail = 1 - distribution(bounds, weights, outcomes.entry)[1][-1]
-            n_outlasting = np.sum((upper == np.inf) & (lower >= upper[upper < np.inf].max()))
-            is_complete = tail < SHORT_TAIL and n_outlasting < PLATEAU_ROWS
-            extrapolate = is_complete or is_capped(outcomes) or (upper < np.inf).all()
+            below = distribution(bounds, weights, outcomes.entry)[1]
+            extrapolate = (
+                is_complete(bounds, below) or is_capped(outcomes) or np.isfinite(upper).all()
+            )
         return cls(
             0.0 if is_positive else -np.inf,
             np.inf if extrapolate else float(ends[-1]),
