@@ -114,10 +114,9 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
         spec, is_wanted = self.spec, self.spec.max_crosses or self.spec.max_pairs
         if not (is_wanted and variables and target.objective and len(groups) >= FEWEST_ROWS):
             return [], [], target.step
-        residuals, uses = run_pilot(target, target.objective, key.child("pilot"))
+        codes = [each.columns[0] for each in variables if each.kind == "code"]
+        residuals, uses = run_pilot(target, target.objective, codes, key.child("pilot"))
         use = np.array([uses[list(each.columns)].sum() for each in variables])
-        # The booster can make little of a bare code.
-        use += np.median(use) * np.array([each.kind == "code" for each in variables])
         ranked = [int(at) for at in np.argsort(-use, kind="stable") if use[at] > 0]
         ranked = ranked[: 4 * spec.max_columns]
         repeating = islice((at for at in ranked if variables[at].repeats), spec.max_columns)

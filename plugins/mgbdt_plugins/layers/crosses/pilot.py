@@ -21,9 +21,17 @@ _GROWTH = {
 }
 
 
-def run_pilot(target: Target, objective: Objective, key: Key) -> tuple[HostArray, HostArray]:
-    """The loss's descent at the booster's scores, and a measure of each input's use in it."""
+def run_pilot(
+    target: Target, objective: Objective, codes: list[int], key: Key
+) -> tuple[HostArray, HostArray]:
+    """The loss's descent at the booster's scores, and a measure of each input's use in it.
+
+    It doesn't see the `codes` of categories, by which it could only memorise rows.
+    """
     inputs, rows, scores = target.inputs, target.rows, np.zeros_like(target.step)
+    if codes:
+        inputs = inputs.copy()
+        inputs[:, codes] = 0
     booster = Booster(Growth.parse(_GROWTH), inputs.shape[1], scores.shape[1])
     for epoch in range(_EPOCHS):
         curvature = objective.curvature(scores)
@@ -34,5 +42,8 @@ def run_pilot(target: Target, objective: Objective, key: Key) -> tuple[HostArray
     trees = np.repeat(np.arange(forest.n_trees), np.diff(forest.split_offsets))
     places = np.arange(len(trees)) - forest.split_offsets[trees]
     # Early trees, and splits near a root, gain the most.
-    uses = np.bincount(forest.feature, 1 / np.sqrt((1 + trees) * (1 + places)), inputs.shape[1])
+    uses = np.bincount(
+        forest.feature, 1 / np.sqrt((1 + trees) * (1 + places)), inputs.shape[1]
+    ).astype(np.float64)
+    uses[codes] = 0.3 * uses.max() + 1e-9
     return -objective.gradient(scores), uses

@@ -23,8 +23,9 @@ Cross = tuple[int, ...]
 MOST_ROWS, MOST_OUTPUTS = 40_000, 3
 BEAM = 8
 """How many of the best combinations of each order are tried with one more column."""
-REMOVED = 0.7
-"""The share of a kept candidate's means that is taken from the residuals."""
+REMOVED, SPARSE_REMOVED = 0.7, 0.15
+"""The share of a kept candidate's means that is taken from the residuals. Crosses of categories
+with many levels are noisy, so several that overlap are worth having."""
 SMOOTH = 0.9
 """If merging neighbouring values keeps this share of the evidence, trees can do without a cross."""
 
@@ -72,7 +73,8 @@ class Search:
             scores |= wider
             parents = sorted(wider, key=wider.__getitem__, reverse=True)[:BEAM]
         strong = {x: z for x, z in scores.items() if z > self.spec.threshold and is_rough(x)}
-        return self._choose(strong, cells, self.spec.max_crosses)
+        sparse = {x for x in strong if any(variables[at].kind == "code" for at in x)}
+        return self._choose(strong, cells, self.spec.max_crosses, sparse)
 
     def pairs(self, inputs: HostArray, columns: Sequence[int]) -> list[Pair]:
         """Each is judged by the cells that its quantiles make."""
@@ -86,14 +88,18 @@ class Search:
 
         tried = (Pair(a, sign, b) for a, b in combinations(columns, 2) for sign in OPERATIONS)
         strong = {x: z for x in tried if (z := measure(cells(x))) > self.spec.threshold}
-        return self._choose(strong, cells, self.spec.max_pairs)
+        return self._choose(strong, cells, self.spec.max_pairs, set())
 
     def _measure(self, residuals: HostArray) -> Callable[[HostArray], float]:
         weighed = np.ascontiguousarray(residuals.T * self.weights, np.float32)
         return lambda cells: evidence(cells, weighed, self.groups)
 
     def _choose(
-        self, scores: dict[Candidate, float], cells: Callable[[Candidate], HostArray], count: int
+        self,
+        scores: dict[Candidate, float],
+        cells: Callable[[Candidate], HostArray],
+        count: int,
+        sparse: set[Candidate],
     ) -> list[Candidate]:
         """The best in turn, each on what those before it leave over, so that they differ."""
         residuals, kept = self.residuals, list[Candidate]()
@@ -110,6 +116,6 @@ class Search:
             kept.append(best)
             sums = cell_sums(own, own.max() + 1, residuals, self.weights)
             means = shrunk_means(sums, prior_weight(sums, residuals, self.weights))
-            residuals = residuals - REMOVED * means[own]
+            residuals = residuals - (SPARSE_REMOVED if best in sparse else REMOVED) * means[own]
             measure = self._measure(residuals)
         return kept

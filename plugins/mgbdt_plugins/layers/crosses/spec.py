@@ -11,7 +11,7 @@ class CrossesLayerSpec(LayerSpec):
     """Adds target statistics of categories and of combinations of columns, and arithmetic pairs."""
 
     kind: Literal["crosses"] = "crosses"
-    max_crosses: Annotated[int, Field(ge=0, le=256)] = 16
+    max_crosses: Annotated[int, Field(ge=0, le=256)] = 32
     """The most combinations to keep. A category with more levels than indicators needs none."""
     max_order: Annotated[int, Field(ge=1, le=8)] = 4
     """The most columns in a combination."""

@@ -9,7 +9,8 @@ from mgbdt.interfaces.lookup import cell_keys
 from mgbdt.types import HostArray
 from mgbdt_plugins.layers.crosses.variables import Variable
 
-N_FOLDS = 8
+N_FOLDS, SPARSE_FOLDS = 8, 4
+"""With several small cells for each row, trees could work out its own target from many folds."""
 LEAST_PRIOR = 0.5
 
 
@@ -18,7 +19,8 @@ class Cells:
         """`groups` are numbered in a random order."""
         keys = cell_keys([each.axis for each in variables], [each.codes for each in variables])
         self.keys, self._cells = np.unique(keys, return_inverse=True)
-        self._groups = groups
+        is_sparse = len(variables) > 1 and any(each.kind == "code" for each in variables)
+        self._groups, self._n_folds = groups, SPARSE_FOLDS if is_sparse else N_FOLDS
 
     def means(
         self, values: HostArray, weights: HostArray, width: int
@@ -30,8 +32,8 @@ class Cells:
             values = principal(values, sums[:, :-1] / np.sqrt(sums[:, -1:] + 10), width)
             sums = cell_sums(cells, count, values, weights)
         prior = max(prior_weight(sums, values, weights), LEAST_PRIOR)
-        parts = cells * N_FOLDS + self._groups % N_FOLDS
-        own = cell_sums(parts, count * N_FOLDS, values, weights)[parts]
+        parts = cells * self._n_folds + self._groups % self._n_folds
+        own = cell_sums(parts, count * self._n_folds, values, weights)[parts]
         return shrunk_means(sums, prior), shrunk_means(sums[cells] - own, prior)
 
     def counts(self) -> tuple[HostArray, HostArray]:
