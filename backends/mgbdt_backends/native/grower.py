@@ -3,8 +3,6 @@
 from functools import partial
 from queue import SimpleQueue
 
-import numpy as np
-
 from mgbdt.runtime import available_threads, parallel_map
 from mgbdt.runtime.threads import check_cancelled
 from mgbdt.types import HostArray

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -200,6 +200,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
         request = Request(
             settings, kind, self.cv, self.random_state, callbacks, earlier, weigher, cross_fits
         )
+        request = replace(request, keeps_preset=is_warm and self._preset == self._asked_preset())
         others = [] if eval_set is None else [eval_parts(eval_set, kind)]
         if others and y is not None:
             check_same_targets(y, others[0][1])
@@ -225,6 +226,10 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
         self._adopt(*fitted)
         return held_out
 
+    def _asked_preset(self) -> str:
+        """The parameters that choose a model's shape."""
+        return repr((self.preset, self.hidden, self.bagged, self.loss, self.spec is None))
+
     def _kind_of(self, y: Any) -> type[TargetSchema]:
         return self._target_type
 
@@ -237,7 +242,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
 
     def _adopt(self, one_hot: OneHot, target_schema: Any, model: Model) -> Self:
         self._one_hot, self._target_schema, self.model_ = one_hot, target_schema, model
-        self.spec_ = model.spec
+        self.spec_, self._preset = model.spec, self._asked_preset()
         self.history_ = model.histories()
         self.best_epoch_ = model.members[0].networks[model.spec.chains[0].name].best_epoch
         self._loss = model.spec.build_loss()

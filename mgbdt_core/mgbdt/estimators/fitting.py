@@ -14,7 +14,7 @@ from mgbdt.data.features import describe
 from mgbdt.data.monotone import feature_signs
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.targets import Numbers, TargetSchema, check_range
-from mgbdt.ensemble import Model
+from mgbdt.ensemble import Model, warm_start
 from mgbdt.ensemble.bagging import Job, cross_fit, fit_model
 from mgbdt.ensemble.finishing import finish
 from mgbdt.ensemble.held_out import fit_residuals
@@ -58,6 +58,8 @@ class Request:
     weigh_labels: LabelWeigher | None = None
     cross_fits: bool = False
     """Every row's out-of-fold branch scores are wanted, even if the fit itself gives few."""
+    keeps_preset: bool = False
+    """`earlier` was fitted under this `preset` and `hidden`."""
 
 
 def fit_examples(
@@ -111,10 +113,11 @@ def fit_examples(
             seconds=settings.time_limit,
             earlier=request.earlier.model if request.earlier else None,
             checkpoint=checkpoint,
+            found_groups=examples.found_groups is not None,
             metric=chosen_metric(settings, target_schema, data, bool(held) or spec.holds_out),
         )
         model, held_out = fit_model(job)
-        recurs = examples.found_groups is not None and kind.task != "gaps"
+        recurs = job.found_groups and kind.task != "gaps"
         model = finish(model, job.data.counted(), job.features, limits, recurs)
         if limits is not None:
             model.residuals = fit_residuals(model, job, held_out, limits)
@@ -158,6 +161,11 @@ def plan(
         spec = choose(_origin(model).n_rows, n_targets)
     signs = feature_signs(constrained_columns(settings, schema), describe(one_hot))
     spec = resolve(spec, settings.backend, kind.task, one_hot.width, target_schema.width, signs)
+    is_preset = request.keeps_preset and settings.spec is None
+    if earlier and is_preset and not warm_start.has_shape(earlier.model, spec):
+        # Presets change between releases, and a saved model keeps the shape that it has.
+        own = settings.model_copy(update={"spec": earlier.model.spec})
+        return plan(replace(request, settings=own), schema, n_rows, n_targets, learn_target)
     return spec, one_hot, target_schema
 
 

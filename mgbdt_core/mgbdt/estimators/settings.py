@@ -97,7 +97,9 @@ class Settings(CommonSettings):
 
     def model_spec(self, context: PresetContext) -> ModelSpec:
         spec = self.spec or ModelSpec.parse(
-            self.preset.build().model(replace(context, hidden=self.hidden, loss=self.loss))
+            self.preset.build().model(
+                replace(context, hidden=self.hidden, loss=self.loss, seconds=self.time_limit)
+            )
         )
         if self.head_rate is not None:
             *hidden, top = spec.layers

@@ -1,5 +1,6 @@
 """What the classifier and the regressor share, and the autoencoder doesn't."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY
 from typing import Any
@@ -19,7 +20,14 @@ from mgbdt.types import HostArray
 
 @estimator
 class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
-    """A multi-layered GBDT that predicts a target."""
+    """A multi-layered GBDT that predicts a target.
+
+    Attributes
+    ----------
+    crosses_ : dict of str to float
+        The statistics, combinations and arithmetic pairs that `crosses` layers added to the table,
+        with the share of the members that kept each.
+    """
 
     _: KW_ONLY
     monotone_constraints: Mapping[str | int, int] | Sequence[int] | None = None
@@ -36,6 +44,17 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
         if is_dask(X) and self.eval_metric is not None:
             raise SpecError("A fit on a Dask collection takes no eval_metric.")
         return super()._fit(X, y, *args, **kwargs)
+
+    @property
+    def crosses_(self) -> dict[str, float]:
+        """The columns that feature layers added, and the share of members that kept each."""
+        check_is_fitted(self)
+        members, n_given = self.model_.members, self._one_hot.width
+        counts = Counter[str]()
+        for member in members:
+            added = (each for stem in member.stems.values() for each in stem.features[n_given:])
+            counts.update(dict.fromkeys((each.name for each in added), 1))
+        return {name: count / len(members) for name, count in counts.most_common()}
 
     def leaf_view(self) -> LeafView:
         """The forests that the scores are linear in, which `regularize` corrects."""

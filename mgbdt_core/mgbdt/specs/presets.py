@@ -20,6 +20,8 @@ class PresetContext:
     backend: BackendSpec
     hidden: tuple[int, ...] | None = None
     loss: LossSpec | None = None
+    seconds: float | None = None
+    """The user's `time_limit`."""
 
     def widths(self, *default: int) -> tuple[int, ...]:
         """The user's `hidden`, or else these."""

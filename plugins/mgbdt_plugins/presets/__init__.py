@@ -38,8 +38,24 @@ class Auto(Preset[AutoSpec]):
         return ShardedSpec()
 
 
+class BestSpec(PresetSpec):
+    """The lowest loss, in several times the time: more members and more branches."""
+
+    kind: Literal["best"] = "best"
+
+
+class Best(Preset[BestSpec]):
+    spec_type = BestSpec
+
+    def model(self, context: PresetContext) -> dict[str, Any]:
+        return hybrids.best(context)
+
+    def for_shards(self) -> PresetSpec:
+        return ShardedSpec()
+
+
 class FastSpec(PresetSpec):
-    """One member, with a tree branch and a dense branch."""
+    """A tree branch and a dense branch, trained on one fold and then on all rows."""
 
     kind: Literal["fast"] = "fast"
 
@@ -82,5 +98,5 @@ class Paper(Preset[PaperSpec]):
 
 @hookimpl
 def register_presets(register: Register) -> None:
-    for preset in (Auto, Fast, Paper, Residual, Sharded):
+    for preset in (Auto, Best, Fast, Paper, Residual, Sharded):
         register(preset)

@@ -1,5 +1,6 @@
 """The presets that join tree and dense branches."""
 
+from math import inf
 from typing import Any
 
 from mgbdt.interfaces import PresetContext
@@ -8,6 +9,8 @@ from mgbdt_plugins.presets.chains import autoencoder
 MAX_BAGGED_COLUMNS = 2000
 MAX_BAGGED_TARGETS = 100
 """Past either, seven members of five branches would take gigabytes, so "auto" is "fast"."""
+BEST_SECONDS_PER_CELL = 3e-5
+"""With less time, the many chains of "best" would all stop far too early, so it is "auto"."""
 MANY_ROWS = 10_000
 """From here on, wider dense blocks pay, as do deeper trees on all rows and fewer columns."""
 
@@ -18,12 +21,33 @@ def auto(context: PresetContext) -> dict[str, Any]:
         return fast(context)
     branches = [
         _crossed(_trees(context, "trees", max_bins=127)),
-        _dense(context, "dense", waves=0, noise=0.2),
+        _crossed(_dense(context, "dense", waves=0, noise=0.2)),
         _dense(context, "wavy", waves=6, noise=0.08),
         _crossed(_guided(context, "guided", "dense")),
         _shallow(context),
     ]
     return {**_blend(context, branches), "bagged": True, "refit": "auto", "refits": 2}
+
+
+def best(context: PresetContext) -> dict[str, Any]:
+    """More members than "auto" has, each with as many branches again."""
+    cells = context.n_rows * (20 + context.n_columns)
+    if _is_huge(context) or (context.seconds or inf) < 3 + BEST_SECONDS_PER_CELL * cells:
+        return auto(context)
+    width = 192 if context.n_rows > MANY_ROWS else 128
+    wide = {"hidden": context.widths(width, width), "rate": 0.02, "decay_steps": 600}
+    sparse = {"l2": 10, "learning_rate": 0.04, "column_fraction": context.column_fraction(0.2)}
+    lenient = {"threshold": 2.5, "max_crosses": 48, "max_pairs": 12, "max_columns": 20}
+    more = [
+        _crossed(_dense(context, "wide", waves=3, noise=0.12, **wide)),
+        _crossed(_guided(context, "guided wavy", "wavy", learning_rate=0.04, max_depth=5))
+        | {"start": 0.7},
+        _crossed(_trees(context, "steady", max_depth=5, **sparse), **lenient) | {"patience": 8},
+        _crossed(_dense(context, "lenient", waves=0, noise=0.1), **lenient),
+        _shallow(context, "pairwise", max_depth=2, learning_rate=0.1, rounds=12, row_fraction=0.5),
+    ]
+    usual = auto(context)
+    return usual | {"branches": usual["branches"] + more, "folds": 8, "refits": 5}
 
 
 def fast(context: PresetContext) -> dict[str, Any]:
