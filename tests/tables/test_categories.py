@@ -127,6 +127,7 @@ def test_iso_dates_in_text_are_dates():
         (["₹12.5", "₹3"], "₹12.5"),
         (["R$ 12", "R$ 3"], "R$ 12"),
         (["USD 12.50", "USD 3"], "USD 12.50"),
+        ([f"{n} {unit}" for n in (2, 30) for unit in ("B", "KB", "MB", "GB", "TB", "PB")], "2 B"),
         (["2:59:30", "3:01:00"], "2:59:30"),
         (["<8", "<16", "<8", "<8", "32", "64"], "<8"),
         (["0.54-", "12.5-", "3"], "0.54-"),
@@ -151,6 +152,7 @@ def test_ambiguous_text_is_refused_unless_declared(values, culprit):
         [f"{n}th" for n in range(4, 20)],
         [f"{n} to {n + 4}" for n in range(0, 90, 5)],
         [f"{row}{seat}" for row in range(1, 9) for seat in "ABC"],
+        [f"{n} Main Street" for n in range(20)],
         [f"E{n}.9" for n in range(20)],
     ],
 )

@@ -117,7 +117,8 @@ def _features(
         if (at, "weekday") in cycles:
             features.append(DateFeature(at, "hour of week"))
         hours, times = (DateFeature(at, part) for part in ("hour", "time of day"))
-        if np.array_equal(*feature_values(schema, matrix, [hours, times]), equal_nan=True):
+        whole, exact = feature_values(schema, matrix, [hours, times])
+        if np.array_equal(whole, exact, equal_nan=True):
             features.remove(times)
     return tuple(sorted([*features, *others], key=lambda feature: feature.source))
 

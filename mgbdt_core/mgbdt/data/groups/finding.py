@@ -24,6 +24,9 @@ def find_groups(inputs: HostArray, y: HostArray, is_class: bool, key: Key) -> Ho
     v how much their columns vary. So copies always stay together, and the rows of an ID do as far
     as it gives the target away.
     """
+    varies = np.any(inputs != inputs[:1], axis=0)
+    if varies.any() and not varies.all():  # A blanked column mustn't change the draws.
+        inputs = np.ascontiguousarray(inputs[:, varies])
     places = number_rows(inputs)
     first = np.unique(places, return_index=True)[1]
     groups = np.arange(len(inputs))

@@ -95,7 +95,7 @@ class LevelIndex:
         most of a short list at once.
         """
         values, places = _distinct(cells)
-        n_values, n_rows = len(set(values)), np.count_nonzero(places >= 0)
+        n_values, n_rows = len(set(values)), int(np.count_nonzero(places >= 0))
         if not values or not self.exact:
             return False
         looks = _looks(values)
@@ -104,7 +104,7 @@ class LevelIndex:
             return cells.kind != "text" or (n_values > 1 and (are_numbers or n_rows > _FEW_ROWS))
         longest = _SHORT_LIST_OF_CODES if any(digit for _, digit in looks) else _SHORT_LIST_OF_WORDS
         is_replaced = n_values > 1 and len(self.exact) <= min(2 * n_values, longest)
-        return is_replaced and bool(n_rows > max(_FEW_ROWS, 2 * n_values))
+        return is_replaced and n_rows > max(_FEW_ROWS, 2 * n_values)
 
 
 def _looks(values: Iterable[Level | None]) -> set[tuple[bool, bool]]:

@@ -113,7 +113,7 @@ class OneHot:
             names[position] += feature.suffix(self.schema.columns)
         for model in self.schema.texts:
             positions = np.flatnonzero(self.is_derived & (self.sources == model.source))
-            for number, position in enumerate(positions):
+            for number, position in enumerate(positions.tolist()):
                 names[position] += " score" if model.width == 1 else f" score {number}"
         return tuple(names)
 

@@ -149,10 +149,10 @@ class Schema:
             if len(unmatched):
                 unmatched = unmatched[~(block[:, unmatched] < n_levels[unmatched]).any(axis=0)]
             if first + size >= n_rows and not isinstance(table, SparseTable):
-                for position in unmatched:
+                for position in unmatched.tolist():
                     column = self.columns[position]
                     column.refuse_if_lost(table.cells(position, column.name))
-            for position in np.flatnonzero(n_levels) if marks_unseen else ():
+            for position in np.flatnonzero(n_levels).tolist() if marks_unseen else ():
                 if not (block[:, position] < n_levels[position]).all():
                     column = self.columns[position]
                     codes = column.codes(part.cells(position, column.name))

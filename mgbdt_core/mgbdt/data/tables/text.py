@@ -31,10 +31,14 @@ _LIKE_NUMBER = re.compile(
     rf"[(+\-−]?([a-z]{{0,2}}{_CURRENCY})?\s?[+\-]?{_AMOUNT}\s?([%‰]|{_CURRENCY})?[)-]?",
     re.IGNORECASE,
 )
+_PREFIX = (
+    rf"[<>≤≥~≈±]=?|[a-z]{{0,2}}{_CURRENCY}|(approx|about|ca|rs|rp|kr|s/)\.?"
+    "|usd|eur|gbp|jpy|chf|cad|aud|inr|cny|brl|mxn|sek|nok|dkk|pln|zar"
+)
+_UNIT = r"([^#\s]{0,12}|\S\S \S\S)( old| ago| per \w+)?"
 _QUANTITY = re.compile(
     r"(?!#(st|nd|rd|th|q#| to #)(\W|$))"  # Ordinals, quarters and bands are categories.
-    r"([<>≤≥~≈±]=?|[a-z]{0,2}" + _CURRENCY + r"|rs\.?|kr\.?|usd|eur|gbp|jpy|chf|cad|aud|inr|cny"
-    r"|brl|mxn|sek|nok|dkk|pln|zar)? ?[+\-−]?#( ?[^#\-–]{1,12}#){0,3} ?[^#]{0,16}",
+    rf"({_PREFIX})? ?[+\-−]?#([^#\-–]{{1,12}}#){{0,3}} ?{_UNIT}"
 )
 """Matches a text in which each number has been replaced by #: "# kg", "<#", "#:#:#", "#h #m"."""
 _DIGITS = re.compile(r"\d+([.,]\d+)*")
@@ -45,7 +49,7 @@ _AS_NAN = dict.fromkeys(GAP_WORDS, "nan")
 _TRUTH = {"true": True, "false": False}
 _AS_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
 _FEW_WORDS = 5
-_FEW_UNITS = 4
+_FEW_UNITS = 8
 
 
 def parse_number(text: str) -> int | float | None:
