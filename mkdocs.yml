@@ -11,7 +11,7 @@ theme:
   features: [content.code.copy, navigation.sections]
 
 validation:
-  omitted_files: info
+  omitted_files: warn
   unrecognized_links: warn
   anchors: warn
 
@@ -80,6 +80,7 @@ nav:
       - API reference:
           - api/mgbdt.md
           - api/censored.md
+          - api/convex.md
           - api/plot.md
           - api/interfaces.md
           - api/specs.md

@@ -144,7 +144,8 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
     >>> from mgbdt import SemiSupervisedRegressor
     >>> X, angle = make_swiss_roll(1000, random_state=0)
     >>> y = np.where(np.arange(1000) < 60, angle, np.nan)
-    >>> SemiSupervisedRegressor(random_state=0).fit(X, y).score(X, angle) > 0.95
+    >>> model = SemiSupervisedRegressor(random_state=0).fit(X, y)
+    >>> model.score(X, angle) > 0.95
     True
     """
 
@@ -182,7 +183,8 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
     >>> from mgbdt import SemiSupervisedClassifier
     >>> X, moon = make_moons(400, noise=0.05, random_state=0)
     >>> y = [*moon[:20], *[-1] * 380]
-    >>> SemiSupervisedClassifier(random_state=0).fit(X, y).score(X, moon) > 0.9
+    >>> model = SemiSupervisedClassifier(random_state=0).fit(X, y)
+    >>> model.score(X, moon) > 0.9
     True
     """
 
