@@ -11,6 +11,8 @@ from sklearn.model_selection import KFold
 
 import mgbdt
 from mgbdt.errors import ModelFileError, PluginError
+from mgbdt.forest import Tree
+from mgbdt.storage.state import pack, unpack
 from tests.data import PRESETS, classes, numbers
 
 
@@ -124,3 +126,13 @@ def test_a_failed_save_leaves_the_earlier_file(saved, monkeypatch):
         model.save(saved)
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize("size", [1, 127, 128, 129, 32_768])
+def test_a_forests_indices_survive_their_narrowing(size):
+    children = [[~split, split + 1] for split in range(size - 1)] + [[~(size - 1), ~size]]
+    tree = Tree([size] * size, [0] * size, [False] * size, children, np.ones((size + 1, 1)))
+    forest, arrays = mgbdt.Forest.from_trees([tree], size + 1, [0]), []
+    loaded = unpack(pack(forest, arrays), lambda at: arrays[at].tobytes())
+    assert np.array_equal(loaded.children, children)
+    assert set(loaded.feature) == {size}

@@ -19,7 +19,8 @@ MAX_EMPTY_SIDE = 2**20
 def pack(value: Any, arrays: list[HostArray]) -> Any:
     """JSON for `value`, in which arrays are numbered by their place in `arrays`."""
     if isinstance(value, Forest):
-        return {"$forest": pack({"n_inputs": value.n_inputs, **value.arrays()}, arrays)}
+        narrow = {name: _narrowest(getattr(value, name)) for name in ("feature", "children")}
+        return {"$forest": pack({"n_inputs": value.n_inputs, **value.arrays(), **narrow}, arrays)}
     if isinstance(value, np.ndarray) and value.dtype.name in DTYPES:
         arrays.append(np.asarray(value, value.dtype.newbyteorder("<"), order="C"))
         return {"$array": len(arrays) - 1, "dtype": value.dtype.name, "shape": value.shape}
@@ -53,6 +54,12 @@ def unpack(value: Any, read: Callable[[int], bytes]) -> Any:
     if "$array" in value:
         return _array(read(value["$array"]), value["dtype"], value["shape"])
     return {key: unpack(item, read) for key, item in value.items()}
+
+
+def _narrowest(integers: HostArray) -> HostArray:
+    """In the smallest signed type that holds them. A `Forest` widens them again."""
+    least = min(integers.min(initial=-1), ~integers.max(initial=0))
+    return integers.astype(np.min_scalar_type(least))
 
 
 def _array(data: bytes, dtype: str, shape: list[int]) -> HostArray:
