@@ -31,7 +31,8 @@ def temper(model: Model, data: Dataset, held_out: HostArray | None) -> Model:
         before, after = objective.mean(constant + 0 * scores), objective.mean(scores)
         # A numeric loss becomes a log-likelihood when divided by its size.
         gain = n_rows * (before - after) / (1 if loss.is_likelihood else 2 * abs(after) + 1e-12)
-        odds = (max(gain, 0) / (4 + 120 / n_rows)) ** 3
+        luck = 4 + (270 if is_class else 120) / n_rows
+        odds = (max(gain, 0) / luck) ** 5
     elif is_class and model.spec.holds_out:
         odds = (n_rows / 40) ** 4  # One small fold can't tell luck from a pattern.
     else:
@@ -40,7 +41,8 @@ def temper(model: Model, data: Dataset, held_out: HostArray | None) -> Model:
     if trust > 0.999:
         return model
     if is_class:
-        constant = constant / np.float32(1 + (25 / n_rows) ** 2)  # Few rows blur the shares too.
+        # On few rows the classes' shares are luck too, and mustn't outvote what was learned.
+        constant = constant / np.float32(1 + (50 / n_rows) ** 4)
     return replace(model, scale=trust, intercept=np.float32(1 - trust) * constant)
 
 
