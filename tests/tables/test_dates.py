@@ -119,9 +119,9 @@ def test_hours_weekdays_and_differences_carry_over_to_later_years(model, tmp_pat
 def test_a_date_that_says_nothing_gets_no_features(model):
     names = OneHot(model.schema_).names
     assert {"came hour", "came weekday", "left days since came"} <= set(names)
-    assert [name for name in names if "other" in name] == ["other"]
+    assert [name for name in names if "other" in name] == []
     assert model.feature_importances_.shape == (3,)
-    assert model.feature_importances_[2] < 0.01
+    assert model.feature_importances_[2] == 0
 
 
 def test_a_weekday_that_acts_only_with_another_column_is_found():
