@@ -1,8 +1,9 @@
 """Loss over default CatBoost's, set by set.
 
-    python -m benchmarks.suite DATA_FOLDER [MODEL ...] [--group suite] [--seed 0] [--time]
+    python -m benchmarks.suite DATA_FOLDER [MODEL ...] [--group suite] [--seeds 0] [--time]
 
 Losses are cached. With --time, CatBoost and the models are all fitted afresh, in turn on each set.
+Times are CPU seconds. With several seeds, a set's losses are averaged before they are divided.
 On TabArena's own split, the divisor is its published error for default CatBoost, a bag of eight.
 """
 
@@ -23,16 +24,16 @@ MODELS = PEERS | OURS
 GROUPS = ["suite", "others", "large", "multi", "tabarena", "mixed"]
 
 
-def measure(arguments, name, models):
+def measure(arguments, name, models, seed):
     whole = arguments.group == "large"
-    split = protocol.split(arguments.folder, name, arguments.seed, whole)
+    split = protocol.split(arguments.folder, name, seed, whole)
 
     def run(model):
-        start = time.perf_counter()
+        start = time.process_time()
         predictions = MODELS[model](split, arguments.threads)
-        return {"seconds": time.perf_counter() - start, "loss": split.loss(predictions)}
+        return {"seconds": time.process_time() - start, "loss": split.loss(predictions)}
 
-    label = f"{name} {arguments.seed}{' whole' * whole}"
+    label = f"{name} {seed}{' whole' * whole}"
     return {
         model: cached(f"suite/{model} {label}", lambda model=model: run(model), arguments.time)
         for model in models
@@ -54,8 +55,8 @@ def main():
     parser.add_argument("folder")
     parser.add_argument("models", nargs="*", default=["auto"], help=", ".join(MODELS))
     parser.add_argument("--group", default="suite", choices=GROUPS)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--time", action="store_true")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -64,17 +65,18 @@ def main():
     if arguments.time:
         warm_up(models, arguments.threads)
     names = protocol.names(arguments.folder, arguments.group)
-    results = {name: measure(arguments, name, models) for name in names}
+    results = {
+        name: [measure(arguments, name, models, x) for x in arguments.seeds] for name in names
+    }
 
-    def ratios(figure):
-        table = pd.DataFrame(results).map(lambda result: result[figure]).T
-        return table[arguments.models].div(table["catboost"], axis=0)
+    def ratios(figure, divisors=None):
+        rows = [pd.DataFrame(runs).map(lambda run: run[figure]).mean() for runs in results.values()]
+        table = pd.DataFrame(rows, names)
+        return table[arguments.models].div(divisors or table["catboost"], axis=0)
 
     losses = ratios("loss")
-    if arguments.group == "tabarena" and arguments.seed == 0:
-        bagged = [protocol.published(arguments.folder, name) for name in names]
-        losses = losses.mul([results[name]["catboost"]["loss"] for name in names], axis=0)
-        losses = losses.div(bagged, axis=0)
+    if arguments.group == "tabarena" and arguments.seeds == [0]:
+        losses = ratios("loss", [protocol.published(arguments.folder, name) for name in names])
     summary = {"geometric mean": losses.apply(gmean), "below 1": (losses < 1).sum()}
     summary["worst"] = losses.max()
     if arguments.time:

@@ -25,28 +25,40 @@ def edited(edit, split, threads):
     return preset(split, threads, spec=edit(PresetSpec.parse("auto").build().model(context)))
 
 
+def with_branches(spec, branches):
+    return spec | {"branches": list(branches)}
+
+
 def only(*names):
-    return lambda spec: spec | {"branches": [b for b in spec["branches"] if b["name"] in names]}
+    return lambda spec: with_branches(spec, (b for b in spec["branches"] if b["name"] in names))
 
 
-def one_member(spec):
-    return spec | {"bagged": False, "refit": 0}
+def no_crosses(spec):
+    """Single categories keep their statistics."""
+    return with_branches(spec, (b | {"layers": b["layers"][-1:]} for b in spec["branches"]))
 
 
 def second_tree_layer(spec):
-    """Two cross-fitted tree layers: the upper one reads the lower's out-of-fold scores."""
-    (trees,) = only("trees")(spec)["branches"]
-    upper = trees["layers"][0] | {"skip": True, "max_depth": 4, "width": spec["layers"][0]["width"]}
-    head = {"layers": [upper], "strategy": "gradient", "epochs": 400, "patience": 8}
-    return spec | {"branches": [trees]} | head
+    """Boosted trees in place of the blend. They read the out-of-fold scores and the table."""
+    trees = spec["branches"][0]["layers"][-1]
+    upper = trees | {"skip": True, "max_depth": 4, "width": spec["layers"][0]["width"]}
+    return spec | {"layers": [upper], "strategy": "gradient", "epochs": 400, "patience": 8}
+
+
+def propagated(spec):
+    """One more branch: two tree layers above the crosses, trained by target propagation."""
+    hidden = {"kind": "trees", "width": 6, "max_bins": 63}
+    layers = ["crosses", hidden, hidden, "linear"]
+    branch = {"name": "propagated", "layers": layers, "epochs": 60, "patience": 5}
+    return with_branches(spec, [*spec["branches"], branch])
 
 
 EDITS = {
+    "no_crosses": no_crosses,
     "trees_only": only("trees"),
     "dense_only": only("dense"),
-    "one_stage": only("trees", "dense"),
-    "one_member": one_member,
     "two_tree_layers": second_tree_layer,
+    "propagated": propagated,
 }
 OURS = {
     **{name: partial(preset, preset=name) for name in mgbdt.available()["presets"]},

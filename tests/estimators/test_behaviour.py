@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import make_circles, make_s_curve
-from sklearn.model_selection import GridSearchCV, GroupKFold
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 
 from mgbdt import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
 from tests.data import PRESETS, classes, numbers
@@ -72,7 +72,8 @@ def test_early_stopping_keeps_the_best_epoch():
     model.fit(X[:200], y[:200], eval_set=(X[200:], y[200:]))
     losses = model.history_["valid"]
     assert model.best_epoch_ == np.argmin(losses) + 1 == len(losses) - 5
-    error = np.mean((model.predict(X[200:]) - y[200:]) ** 2)
+    shift = model.model_.intercept * y[:200].std()  # Totals are balanced after training.
+    error = np.mean((model.predict(X[200:]) - shift - y[200:]) ** 2)
     assert_allclose(error / y[:200].var() / 2, min(losses), rtol=1e-4)
 
 
@@ -137,7 +138,8 @@ def test_groups_keep_validation_honest(cv):
     y = random.normal(size=60)[groups]
     model = MGBDTRegressor("residual", cv=cv, epochs=30, random_state=0)
     assert min(model.fit(X, y, groups=groups).history_["valid"]) > 0.2
-    assert min(model.set_params(cv=4).fit(X, y).history_["valid"]) < 0.1
+    by_row = KFold(4, shuffle=True, random_state=0)
+    assert min(model.set_params(cv=by_row).fit(X, y).history_["valid"]) < 0.1
 
 
 def test_grid_search_and_pickle_keep_a_backends_settings():
@@ -156,7 +158,7 @@ def test_a_progress_bar_shows_on_a_terminal_once_a_fit_is_slow(capsys, monkeypat
     assert capsys.readouterr() == ("", "")
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     model.fit(*classes(50))
-    assert "epoch" in capsys.readouterr().err
+    assert "left" in capsys.readouterr().err
 
 
 def test_the_papers_autoencoder_rebuilds_an_s_curve():

@@ -163,7 +163,7 @@ def test_a_later_fit_cannot_change_them_unnoticed():
     with pytest.raises(SpecError, match="signs come from monotone_constraints"):
         fit(spec=model.spec_, monotone_constraints=None)
     model.set_params(warm_start=True, epochs=3, monotone_constraints={"free": 1})
-    with pytest.raises(SpecError, match="another shape"):
+    with pytest.raises(SpecError, match="signs come from monotone_constraints"):
         model.fit(*table())
     assert (
         largest_fall(model.set_params(monotone_constraints=SIGNS).fit(*table()).predict, table()[0])

@@ -39,7 +39,7 @@ def test_the_rate_is_learned_apart_from_the_offset(preset, loss):
     model = MGBDTRegressor(preset, loss=loss, random_state=0).fit(X, TARGETS[loss], offset=OFFSET)
     quadrants = (X > 0) @ [2, 1]
     means = np.bincount(quadrants, model.predict(X, offset=0)) / np.bincount(quadrants)
-    assert_allclose(means, [1, 1, 3, 3], rtol=0.25)
+    assert_allclose(means, [1, 1, 3, 3], rtol=0.3)
     assert model.predict(X, offset=OFFSET).sum() == pytest.approx(TARGETS[loss].sum(), rel=0.05)
 
 

@@ -57,7 +57,7 @@ def test_a_pipeline_is_searched():
     )
     assert search.fit(X[:160], Y[:160]).score(X[160:], Y[160:]) > 0.8
     best = search.best_estimator_[0]
-    assert best.spec_.branches[0].layers[0].max_depth == best.max_depth
+    assert best.spec_.branches[0].body[0].max_depth == best.max_depth
 
 
 @pytest.mark.parametrize("method", ["sigmoid", "isotonic"])

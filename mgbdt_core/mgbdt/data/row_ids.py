@@ -20,7 +20,7 @@ def leaking_ids(inputs: HostArray, y: HostArray, is_class: bool) -> list[int]:
     inputs, y = inputs[::step], y.reshape(len(y), -1)[::step]
     if len(inputs) < FEWEST_ROWS:
         return []
-    with np.errstate(invalid="ignore"):
+    with np.errstate(invalid="ignore", over="ignore"):
         whole = np.flatnonzero(((inputs[:FEWEST_ROWS] - inputs[0]) % 1 == 0).all(axis=0))
     ids = [
         int(at)

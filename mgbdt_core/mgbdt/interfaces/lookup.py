@@ -77,13 +77,9 @@ class Lookup:
 
 def cell_keys(axes: Sequence[Axis], codes: Sequence[HostArray]) -> HostArray:
     """One int64 for each row's combination of codes."""
-    keys: HostArray = sum(
-        (
-            factor * each.astype(np.int64)
-            for factor, each in zip(_factors(axes), codes, strict=True)
-        ),
-        np.int64(0),
-    )
+    keys = np.zeros(len(codes[0]), np.int64)
+    for factor, own in zip(_factors(axes), codes, strict=True):
+        keys += factor * own.astype(np.int64)
     return keys
 
 

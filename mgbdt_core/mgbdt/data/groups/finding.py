@@ -1,6 +1,7 @@
 """Weigh the evidence that clusters of rows are groups, and keep each whole with that chance."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from mgbdt.data.groups.linkage import link_rows, rank_spans
 from mgbdt.data.hashing import number_rows
 from mgbdt.runtime import Key
 from mgbdt.types import HostArray
+
+Candidate = tuple[HostArray, HostArray]
+"""Each row's cell, and the chance that this cell is a group."""
 
 MAX_COLUMNS = 40
 USUAL_SIZE = 15
@@ -33,24 +37,13 @@ def find_groups(inputs: HostArray, y: HostArray, is_class: bool, key: Key) -> Ho
     if len(first) < 3:
         return groups
     table = inputs[first][:, _most_varied(inputs[first[:2000]])]
-    spans, usual_size = rank_spans(table), min(USUAL_SIZE, len(inputs) / 20)
+    spans = rank_spans(table)
     ranks = spans.mean(axis=2)[places] - 0.5
     signal = _signal(y, is_class, key.child("signal"))
     unexplained = _linear_error(ranks, signal)
-    candidates = [_clusters(spans, places, usual_size, key.child("links"))]
-    # A subject's fixed traits repeat, while what is measured at each visit doesn't.
-    repeats = np.mean(spans[:, :, 1] - spans[:, :, 0] > 1.5 / len(spans), axis=0) > 0.6
-    if 1 < repeats.sum() < len(repeats):
-        same = number_rows(table[:, repeats])
-        own = rank_spans(table[np.unique(same, return_index=True)[1]][:, repeats])
-        candidates.append(_clusters(own, same[places], usual_size, key.child("traits")))
-    candidates += _shared_values(spans[places, :, 0], usual_size)
 
-    weighed = []
-    for cells, by_shape in candidates:
+    def weigh(cells: HostArray, by_shape: HostArray) -> Candidate:
         cells = np.unique(cells, return_inverse=True)[1]
-        if by_shape.sum() < 1:
-            continue
         agreement = 1 - _within(cells, signal, by_shape).sum() / unexplained
         variation = np.mean(np.sqrt(_within(cells, ranks, by_shape) / (ranks.var(axis=0) + 1e-12)))
         chance = np.clip(agreement, 0.01, 1) ** (4 * variation**2)
@@ -59,39 +52,49 @@ def find_groups(inputs: HostArray, y: HostArray, is_class: bool, key: Key) -> Ho
             alone = np.mean(np.bincount(cells)[cells] == 1)
             chance = max(chance - alone, 0) / (1 - alone)
         # Keeping only some groups whole serves neither new subjects nor recurring ones well.
-        chance = chance**3 / (chance**3 + (1 - chance) ** 3)
-        weighed.append(
-            (cells, by_shape * chance * (not is_class or ~_is_most_of_class(cells, y, places)))
-        )
+        chances = by_shape * (chance**3 / (chance**3 + (1 - chance) ** 3))
+        return cells, chances * ~_is_most_of_class(cells, y, first) if is_class else chances
+
+    weighed = (weigh(*x) for x in _candidates(table, spans, places, key) if x[1].sum() >= 1)
+    if (nearest := next(weighed, None)) is None:
+        return groups
+    strongest = max(chain([nearest], weighed), key=lambda each: each[1].sum())
     draws = key.child("draws").generator().random(len(inputs))
-    for cells, chances in [*weighed[:1], *sorted(weighed, key=lambda x: x[1].sum())[-1:]]:
+    for cells, chances in (nearest, strongest):
         leaders = np.unique(cells, return_index=True)[1][cells]
         groups = np.where(draws[leaders] < chances[leaders], groups[leaders], groups)
     return np.unique(groups, return_inverse=True)[1]
 
 
-def _most_varied(sample: HostArray) -> HostArray:
-    ordered = np.sort(sample, axis=0)
-    n_distinct = np.count_nonzero(ordered[1:] > ordered[:-1], axis=0)
-    return np.argsort(-n_distinct, kind="stable")[
-        : np.clip(np.count_nonzero(n_distinct), 1, MAX_COLUMNS)
-    ]
-
-
-def _clusters(
-    spans: HostArray, places: HostArray, usual_size: float, key: Key
-) -> tuple[HostArray, HostArray]:
-    """`spans` are the distinct rows', and `places` has each row's place among those."""
-    clusters, chances = link_rows(spans, np.bincount(places), usual_size, key)
-    return clusters[places], chances[places]
-
-
-def _shared_values(table: HostArray, usual_size: float) -> Iterator[tuple[HostArray, HostArray]]:
-    for values in table.T:
-        _, cells, counts = np.unique(values, return_inverse=True, return_counts=True)
+def _candidates(
+    table: HostArray, spans: HostArray, places: HostArray, key: Key
+) -> Iterator[Candidate]:
+    """`table` has the distinct rows, and `places` each row's place among them."""
+    usual_size = min(USUAL_SIZE, len(places) / 20)
+    yield _clusters(spans, places, usual_size, key.child("links"))
+    # A subject's fixed traits repeat, while what is measured at each visit doesn't.
+    repeats = np.mean(spans[:, :, 1] - spans[:, :, 0] > 1.5 / len(spans), axis=0) > 0.6
+    if 1 < repeats.sum() < len(repeats):
+        same = number_rows(table[:, repeats])
+        own = rank_spans(table[np.unique(same, return_index=True)[1]][:, repeats])
+        yield _clusters(own, same[places], usual_size, key.child("traits"))
+    for values in spans[:, :, 0].T:
+        _, cells, counts = np.unique(values[places], return_inverse=True, return_counts=True)
         chances = np.where(counts > 1, 1 / (1 + (counts / usual_size) ** 4), 0)[cells]
         # A measurement's few chance ties are no subjects.
         yield cells, chances * min(1, 2 * chances.mean()) ** 2
+
+
+def _most_varied(sample: HostArray) -> HostArray:
+    ordered = np.sort(sample, axis=0)
+    n_distinct = np.count_nonzero(ordered[1:] > ordered[:-1], axis=0)
+    count = np.clip(np.count_nonzero(n_distinct), 1, MAX_COLUMNS)
+    return np.argsort(-n_distinct, kind="stable")[:count]
+
+
+def _clusters(spans: HostArray, places: HostArray, usual_size: float, key: Key) -> Candidate:
+    clusters, chances = link_rows(spans, np.bincount(places), usual_size, key)
+    return clusters[places], chances[places]
 
 
 def _signal(y: HostArray, is_class: bool, key: Key) -> HostArray:
@@ -118,9 +121,8 @@ def _within(cells: HostArray, values: HostArray, chances: HostArray) -> HostArra
     return np.asarray(chances * sizes / np.maximum(sizes - 1, 1) @ squares / chances.sum())
 
 
-def _is_most_of_class(cells: HostArray, y: HostArray, rows: HostArray) -> HostArray:
+def _is_most_of_class(cells: HostArray, y: HostArray, distinct: HostArray) -> HostArray:
     """Whether a row's cell has most of its class's distinct rows: then it is that class's shape."""
-    distinct = np.unique(rows, return_index=True)[1]
     pairs = np.unique(cells * (y.max() + 1) + y, return_inverse=True)[1]
     own = np.bincount(pairs[distinct], minlength=pairs.max() + 1)[pairs]
     return np.asarray((own > 1) & (2 * own > np.bincount(y[distinct], minlength=y.max() + 1)[y]))
