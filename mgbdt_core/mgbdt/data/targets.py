@@ -102,7 +102,7 @@ class Classes(TargetSchema):
         return one_hot
 
     def decode(self, chances: HostArray) -> HostArray:
-        return self.labels[np.argmax(chances, axis=1)]
+        return np.asarray(self.labels[np.argmax(chances, axis=1)])
 
     def state(self) -> State:
         dtype = self.labels.dtype

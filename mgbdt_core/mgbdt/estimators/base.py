@@ -94,7 +94,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
     verbose: bool | None = None
     """Whether to show a progress bar. By default, long fits do on a terminal or in a notebook."""
 
-    _settings_type = Settings
+    _settings_type: ClassVar[type[Settings]] = Settings
     _target_type: ClassVar[type[TargetSchema]]
 
     def fit(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import MultiOutputMixin, RegressorMixin
@@ -42,8 +43,9 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, Inte
 
     saved_as = "regressor"
     _target_type = Numbers
-    if TYPE_CHECKING:  # Or it would be a parameter.
-        _target_schema: Numbers
+    if TYPE_CHECKING:  # Or they would be parameters.
+        _target_schema: Numbers = field(init=False)
+        has_offset_: bool = field(init=False)
 
     def fit(
         self,

@@ -44,7 +44,8 @@ def check_feature_layer(spec: LayerSpec) -> None:
         check_export(layer.export, inputs, outputs, "forward")
     if layer.supports("monotone"):
         layer = _cross_fit(spec, inputs, targets, None, replace(SITE, signs=(1, 0, 0)))[0]
-        before, after = (layer.forward(inputs + np.float32([by, 0, 0]))[:, 1:] for by in (0, 1))
+        first = np.eye(3, dtype=np.float32)[0]
+        before, after = (layer.forward(inputs + by * first)[:, 1:] for by in (0, 1))
         require_close(after, before, "No added column may depend on a monotone one.", 0)
 
 

@@ -25,7 +25,7 @@ from mgbdt.testing.harness import (
 from mgbdt.testing.models import check_model, on_native
 from mgbdt.testing.monotone import require_monotone
 from mgbdt.testing.shards import check_shards
-from mgbdt.types import HostArray
+from mgbdt.types import Array, HostArray
 
 N_ROWS, WIDTH, EPOCHS = 200, 3, 8
 ROWS = Rows(N_ROWS)
@@ -97,7 +97,7 @@ def _check_layer_at(spec: LayerSpec, site: Site) -> None:
     _check_views(layer, inputs, outputs)
     require_monotone(layer.forward, inputs, site.signs)
 
-    def learn(rows: Rows, own: slice) -> HostArray:
+    def learn(rows: Rows, own: slice) -> Array:
         learner: Layer[Any] = spec.build(site)
         learner.initialise(inputs[own], rows, Key(0))
         for epoch in range(3):
@@ -186,7 +186,7 @@ def check_inverse(inverse: Any) -> None:
         resumed.update(layer, inputs, ROWS, Key(EPOCHS - 1))
         require_close(resumed.invert(outputs), found, "A restored map must go on learning alike.")
 
-        def learn(rows: Rows, own: slice) -> HostArray:
+        def learn(rows: Rows, own: slice) -> Array:
             fresh: InverseMap[Any] = spec.build(site)
             fresh.initialise(outputs[own], rows, Key(0))
             for epoch in range(3):

@@ -108,7 +108,9 @@ def _check_link(loss: Loss[Any], scores: HostArray, targets: HostArray) -> None:
         standard = apply_link(loss.link_name, np, scores, n_targets)
         require_close(predictions, standard, f"The link must be {loss.link_name!r}, as declared.")
     if loss.keeps_in_step("link", "export_link") and type(loss).export_link is not Loss.export_link:
-        check_export(lambda *args: loss.export_link(*args, n_targets), scores, predictions, "link")
+        check_export(
+            lambda graph, x: loss.export_link(graph, x, n_targets), scores, predictions, "link"
+        )
 
 
 def _check_outputs(loss: Loss[Any], scores: HostArray, targets: HostArray) -> None:

@@ -21,7 +21,7 @@ from mgbdt.testing.models import check_model
 from mgbdt.testing.shards import check_shards
 from mgbdt.training.network import Network
 from mgbdt.training.resolve import resolve
-from mgbdt.types import HostArray
+from mgbdt.types import Array, HostArray
 
 LAYERS = ({"kind": "trees", "width": 3}, {"kind": "residual_trees", "width": 3}, {"kind": "linear"})
 EPOCHS = 10
@@ -58,7 +58,7 @@ def check_strategy(strategy: Any, layers: Sequence[Any] = LAYERS) -> None:
         require_close(resumed.forward(table), network.forward(table), promise)
         check_model(settings)
 
-        def learn(rows: Rows, own: slice) -> HostArray:
+        def learn(rows: Rows, own: slice) -> Array:
             fresh = _start(model, table[own], rows)
             part = Objective(objective.loss, objective.targets[own], rows)
             for epoch in range(2):
