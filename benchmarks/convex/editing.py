@@ -1,4 +1,4 @@
-"""Edit other libraries' models. Usage: DATA_FOLDER monotone|balance|parity|adapt [SEED]."""
+"""Edit other libraries' models. Usage: DATA monotone|balance|parity|adapt|solvers [SEED]."""
 
 import sys
 from pathlib import Path
@@ -218,8 +218,27 @@ def adapt(folder, seed):
             }  # fmt: skip
 
 
+def solvers(folder, seed):
+    """The largest difference from the native solver's test predictions, in millionths of y's sd."""
+    for name in ("concrete", "credit_scoring"):
+        X, X_test, y, _ = split(folder, name, seed, 300)
+        model, groups = (
+            fitted("LightGBM", X, y, n_estimators=10),
+            X.iloc[:, 0] > X.iloc[:, 0].median(),
+        )
+        specs = [{"kind": "monotone", "columns": SIGNS[name]}, "balance", "parity", "adapt"]
+        for kind, spec in zip(("monotone", *specs[1:]), specs, strict=True):
+            given = {"groups": groups} if kind in ("balance", "parity") else {}
+            each = {
+                solver: means(regularize(model, X, y, spec, solver, n_jobs=1, **given), X_test)
+                for solver in ("native", "clarabel", "scs", "osqp", "ecos")
+            }
+            native = each.pop("native")
+            yield (name, kind), {k: 1e6 * abs(p - native).max() / y.std() for k, p in each.items()}
+
+
 def main(folder, part, seed="0"):
-    run = {each.__name__: each for each in (monotone, balance, parity, adapt)}[part]
+    run = {each.__name__: each for each in (monotone, balance, parity, adapt, solvers)}[part]
     table = pd.DataFrame(dict(run(folder, int(seed)))).T.sort_index()
     print(table.round(4).to_string())
     if part == "adapt":

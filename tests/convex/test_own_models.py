@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import ExtraTreesRegressor
 
 import mgbdt
 from mgbdt import MGBDTClassifier, MGBDTRegressor, regularize
@@ -96,3 +97,10 @@ def test_a_model_with_an_offset_needs_one():
         regularize(model, X, y, "balance")
     with pytest.raises(SpecError, match="before its offset"):
         regularize(model, X, y, {"kind": "bounds", "upper": 2}, offset=offset)
+
+
+def test_an_ensembles_constraints_are_refused_where_they_would_break():
+    ensemble = ExtraTreesRegressor(3, monotonic_cst=[1, 0, 0])
+    y = np.where(np.arange(400) < 100, TARGETS["numbers"], np.nan)
+    with pytest.raises(SpecError, match="monotone constraints wouldn't hold"):
+        mgbdt.SemiSupervisedRegressor(ensemble).fit(X[:, :3], y)

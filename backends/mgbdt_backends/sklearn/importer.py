@@ -45,7 +45,7 @@ class SklearnImporter(Importer[SklearnImporterSpec]):
                 left = np.where(nodes["is_leaf"], -1, nodes["left"].astype(int))
                 nodes["value"][leaf_nodes(left, nodes["right"])] = next(leaves)[:, 0]
             return copy
-        members = getattr(copy, "estimators_", [copy])
+        members: Any = getattr(copy, "estimators_", [copy])
         is_boosted = _is(copy, "ensemble", "GradientBoosting")
         scale = copy.learning_rate if is_boosted else 1 / len(members)
         for member, values in zip(members.flat if is_boosted else members, leaves, strict=True):

@@ -64,8 +64,9 @@ def regularize(options: Namespace) -> None:
 def _importer(path: Path) -> Importer[Any] | None:
     """The one for files that are named so. Any other file is one of ours."""
     kinds = (kind for found in registry().classes["importers"].values() for kind in found)
-    kind = next((each for each in kinds if path.suffix.lower() in each.suffixes), None)
-    return kind and kind(kind.spec_type())
+    return next(
+        (kind(kind.spec_type()) for kind in kinds if path.suffix.lower() in kind.suffixes), None
+    )
 
 
 def _spec(text: str) -> Any:

@@ -111,7 +111,7 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         )
         return np.asarray(link.classes[places])
 
-    @available_if(lambda self: self._is_classifier())
+    @available_if(lambda self: self._is_classifier())  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any, *, offset: Any = None) -> HostArray:
         """Probabilities, with a column for each of `classes_`."""
         chances = self._predictions(X, offset, None).clip(0, 1)
@@ -190,8 +190,10 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         return "_view" in vars(self)
 
     def __sklearn_clone__(self) -> Self:
-        settings = {**self.get_params(deep=False), "model": None}
-        return type(self)(**deepcopy(settings) | {"model": self.model})
+        settings: dict[str, Any] = {**self.get_params(deep=False), "model": None}
+        twin = type(self)(**deepcopy(settings))
+        twin.model = self.model
+        return twin
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

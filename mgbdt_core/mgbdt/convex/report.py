@@ -54,7 +54,9 @@ class Report:
         return cls(measures, link.loss_name, *losses)
 
     def __repr__(self) -> str:
-        rows = [("constraint", "quantity", "lower", "upper", "before", "after")]
+        rows: list[tuple[str, ...]] = [
+            ("constraint", "quantity", "lower", "upper", "before", "after")
+        ]
         rows += [(*row[:2], *(f"{x:.5g}" for x in row[2:])) for row in self.constraints]
         if not np.isnan(self.loss_after):
             rows.append(

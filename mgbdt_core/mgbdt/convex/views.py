@@ -54,11 +54,16 @@ def leaf_view(model: Any, approximate: bool = False) -> LeafView:
 
 
 def plain_view(model: Any) -> LeafView:
-    """The view of a regressor whose scores are its predictions."""
+    """The view of a regressor whose scores are its predictions, and which promises no order."""
     if not (view := leaf_view(model)).link.is_plain:
         raise SpecError(
             f"This {type(model).__name__} doesn't predict the plain sum of its leaves. Use a "
             "regressor without a link function."
+        )
+    if view.monotone or (view.estimator is not None and any(view.estimator.spec_.signs)):
+        raise SpecError(
+            "An ensemble's monotone constraints wouldn't hold in this estimator's predictions. "
+            "Leave them out, or correct the fitted ensemble with regularize, which keeps them."
         )
     return view
 

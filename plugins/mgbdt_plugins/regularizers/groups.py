@@ -122,7 +122,7 @@ def _averaging(data: Observations, weights: HostArray) -> tuple[Any, list[str]]:
     means' names. With three or more classes, a group has a mean for each."""
     codes, names = data.groups or (np.zeros(len(weights), np.intp), ["all rows"])
     totals = np.bincount(codes, weights, len(names))
-    rows, kept = np.flatnonzero(weights), np.flatnonzero(totals)
+    rows, kept = np.flatnonzero(weights), np.flatnonzero(totals).tolist()
     shares = weights[rows] / totals[codes[rows]]
     means = sparse.csr_array((shares, (codes[rows], rows)), (len(names), len(weights)))[kept]
     if (width := data.scores.shape[1]) == 1 or data.link.classes is None:

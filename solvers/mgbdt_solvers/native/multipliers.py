@@ -81,5 +81,5 @@ def _typical_curvature(smooth: Smooth, here: Local) -> HostArray:
         probe = np.zeros(smooth.size)
         probe[place] = random.choice([-1.0, 1.0], place.stop - place.start)
         squares = [entries**2 for entries in smooth.forward(probe)]
-        diagonal[place] = inner(squares, here.curvatures) / max(probe @ probe, 1)
+        diagonal[place] = inner(squares, here.curvatures) / max(float(probe @ probe), 1)
     return np.maximum(diagonal, 1e-6 * diagonal.max() or 1.0)

@@ -93,13 +93,13 @@ class Expression:
         return self._like(wide).map(Diagonal(wide))
 
     def __truediv__(self, divisors: ArrayLike) -> "Expression":
-        return self * (1 / np.asarray(divisors, float))
+        return self.__mul__(1 / np.asarray(divisors, float))
 
     def __neg__(self) -> "Expression":
         return self * -1.0
 
     def __sub__(self, other: "Expression | ArrayLike") -> "Expression":
-        return self + -(other if isinstance(other, Expression) else np.asarray(other, float))
+        return self.__add__(-other if isinstance(other, Expression) else -np.asarray(other, float))
 
     def __rsub__(self, other: ArrayLike) -> "Expression":
         return -self + other
