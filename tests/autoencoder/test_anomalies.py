@@ -122,7 +122,8 @@ def test_an_autoencoder_of_format_1_asks_for_a_threshold():
 
 
 def test_a_narrow_code_rebuilds_better_than_pca():
-    train, test = np.split(make_s_curve(800, random_state=0)[0], [600])
+    X = make_s_curve(800, random_state=0)[0]
+    train, test = np.split(X / X.std(axis=0), [600])
     ours, peer = (
         np.mean((each.inverse_transform(each.transform(test)) - test) ** 2)
         for each in (fit(train, hidden=(2,), stored_rows=0), PCA(2).fit(train))

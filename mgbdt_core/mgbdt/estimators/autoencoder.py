@@ -166,14 +166,14 @@ class MGBDTAutoencoder(MGBDTEstimator):
         check_is_fitted(self)
         return map_rows(self.schema_, X, self._scores, self.n_jobs)
 
-    @available_if(_has_threshold)
+    @available_if(_has_threshold)  # type: ignore[untyped-decorator]
     @lazy_on_dask()
     def decision_function(self, X: Any) -> HostArray:
         """`score_samples` less `offset_`, so that outliers are negative."""
         margins: HostArray = self.score_samples(X) - self.offset_
         return margins
 
-    @available_if(_has_threshold)
+    @available_if(_has_threshold)  # type: ignore[untyped-decorator]
     @lazy_on_dask()
     def predict(self, X: Any) -> HostArray:
         """-1 for an outlier, and 1 for an ordinary row."""
@@ -181,7 +181,8 @@ class MGBDTAutoencoder(MGBDTEstimator):
 
     def fit_predict(self, X: Any, y: Any = None, **fit_params: Any) -> HostArray:
         """Fit, and give -1 for each outlier among the training rows and 1 for the rest."""
-        return self.fit(X, **fit_params).predict(X)
+        labels: HostArray = self.fit(X, **fit_params).predict(X)
+        return labels
 
     def blame(self, X: Any, threshold: float = 4.0) -> Blame:
         """Find the cells that don't fit their rows, and the values expected there.
@@ -204,7 +205,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         detector = self._masked("blame")
         if not threshold > 0:
             raise SpecError(f"threshold must be above 0, not {threshold}.")
-        return detector.blame(*computed(X), threshold, self.n_jobs)
+        return detector.blame(computed(X)[0], threshold, self.n_jobs)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the mean of `reconstruction_error`, for choosing among codes."""
@@ -214,6 +215,11 @@ class MGBDTAutoencoder(MGBDTEstimator):
         tags = super().__sklearn_tags__()
         tags.estimator_type = "outlier_detector"
         return tags
+
+    def _adopt(self, one_hot: OneHot, target_schema: Any, model: Model) -> Self:
+        self._detector: Detector | None = None
+        self.offset_: float | None = None
+        return super()._adopt(one_hot, target_schema, model)
 
     def _fit_examples(
         self, request: Request, schema: Schema, examples: Examples, held: Examples | None
@@ -236,11 +242,6 @@ class MGBDTAutoencoder(MGBDTEstimator):
             self._detector = detector
             self.offset_ = float(np.quantile(in_chunks(self._scores, sample), self.contamination))
         return None
-
-    def _adopt(self, one_hot: OneHot, target_schema: Any, model: Model) -> Self:
-        self._detector: Detector | None = None
-        self.offset_: float | None = None
-        return super()._adopt(one_hot, target_schema, model)
 
     def _masked(self, method: str) -> Detector:
         check_is_fitted(self)

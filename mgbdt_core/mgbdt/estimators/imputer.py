@@ -101,6 +101,7 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             preset = PresetSpec.parse(DEFAULT_PRESET).build()
             model = ModelSpec.parse(preset.model(PresetContext("gaps", *sizes, settings.backend)))
             one_hot, masking = OneHot(schema, model.max_levels), settings.spec or model.masking
+            assert masking is not None
             model = model.replace(masking=masking.replace(epochs=settings.epochs or masking.epochs))
             spec = resolve(model, settings.backend, "gaps", one_hot.width, one_hot.width).masking
             assert spec is not None

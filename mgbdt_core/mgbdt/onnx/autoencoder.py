@@ -81,10 +81,10 @@ def _scores(detector: Detector, table: Table) -> Value:
     misfits = errors / (raised + lost * lost + detector.noise)
     known = 1 - gaps + _unseen(masked.coding, table).astype(np.float64)
     mean = _sum(misfits, 1) / graph.op("Max", _sum(known, 1), 1)
-    misfit = (graph.op("Log", mean + anomalies.FLOOR) - middle[0]) / step[0]
+    misfit: Value = (graph.op("Log", mean + anomalies.FLOOR) - middle[0]) / step[0]
     if detector.n_neighbours < 1:
         return -1 * misfit
-    distance = (_distances(detector, table) - middle[1]) / step[1]
+    distance: Value = (_distances(detector, table) - middle[1]) / step[1]
     return -1 * graph.op("Max", misfit - anomalies.CELL_HANDICAP, distance)
 
 

@@ -47,7 +47,7 @@ def autoencoder(context: PresetContext) -> dict[str, Any]:
     """A tree layer encodes and dense blocks decode. Another dense block learns hidden cells."""
     hidden = context.widths(min(max(-(-context.n_columns // 2), 2), 16))
     # A code that starts at 0 and takes many small, noisy steps stays smooth, so that the decoder
-    # can follow it on new rows. From a random start it stays folded.
+    # can follow it on new rows.
     encoder = context.growth(
         kind="trees",
         start_rounds=0,
@@ -66,7 +66,10 @@ def autoencoder(context: PresetContext) -> dict[str, Any]:
         {**(decoder if at else encoder), "width": width} for at, width in enumerate([*hidden, None])
     ]
     filler = {"hidden": (128, 128), "waves": 2, "weight_decay": 0.2, "dropout": 0.05}
-    masking = {"layers": [dense | filler | {"batch_size": 512}], "strategy": "gradient"}
+    masking: dict[str, Any] = {
+        "layers": [dense | filler | {"batch_size": 512}],
+        "strategy": "gradient",
+    }
     masking |= {"epochs": 30, "patience": 3, "min_gain": 0.002}
     stopping = {"epochs": 60, "patience": 8, "min_gain": 0.005, "folds": 10}
     return {"layers": layers, "strategy": "gradient", **stopping, "masking": masking}

@@ -96,12 +96,12 @@ class Detector:
         """What a new category in each column adds to a squared distance."""
         coding = self.filler.coding
         squares: HostArray = np.where(coding.is_categorical, coding.unseen_errors, 0)
-        return squares / np.sqrt(self.noise)  # type: ignore[no-any-return]
+        return squares / np.sqrt(self.noise)
 
     @cached_property
     def points(self) -> HostArray:
         """The stored rows, as distances see them."""
-        return self.filler.neighbours.rows * self.stretch  # type: ignore[no-any-return]
+        return self.filler.neighbours.rows * self.stretch
 
     def scores(self, cells: HostArray) -> HostArray:
         """Minus the larger of the two measures, each on its own scale."""

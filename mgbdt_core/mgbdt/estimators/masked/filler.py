@@ -57,7 +57,7 @@ class Filler:
         n_stored: int,
         callbacks: Sequence[Callback],
         key: Key,
-    ) -> Self:
+    ) -> "Filler":
         """Validate on `held`, or else on one fold of `cv`."""
         every = counted_rows(examples)
         fences = _fences(examples.target[every], one_hot.schema)
@@ -75,7 +75,7 @@ class Filler:
         n_columns, limits = rows.matrix.shape[1], _limits(rows.matrix, one_hot.schema)
         n_stored = round(n_stored * min(1, USUAL_COLUMNS / n_columns) ** (1 / 3))
 
-        def storing(source: Examples) -> Self:
+        def storing(source: Examples) -> Filler:
             stored = source.matrix[sample_rows(source, n_stored, key.child("stored"))]
             found = Neighbours.fit(network.complete(stored), ~np.isnan(stored), one_hot.sources)
             return cls(network, limits, stored, found, np.tile([1.0, 0, 0], (n_columns, 1)))

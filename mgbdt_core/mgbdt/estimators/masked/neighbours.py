@@ -111,4 +111,4 @@ def nearest(distances: HostArray, count: int) -> HostArray:
 def _distances_without(total: HostArray, left: HostArray, right: HostArray) -> HostArray:
     """Distances, from squared ones less the part of some columns. It overwrites `total`."""
     total -= squared_distances(left, right)
-    return np.sqrt(np.maximum(total, 0, out=total), out=total)  # type: ignore[no-any-return]
+    return np.sqrt(np.maximum(total, 0, out=total), out=total)
