@@ -46,6 +46,7 @@ nav:
       - getting-started.md
       - insurance.md
       - presets.md
+      - crosses.md
       - tuning.md
       - tables.md
       - dates-and-text.md
