@@ -33,4 +33,4 @@ def partition(
     source, target = spare[start:], order[middle:stop]
     for at in range(len(target)):
         target[at] = source[at]
-    return middle
+    return int(middle)

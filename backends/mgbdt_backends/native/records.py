@@ -79,7 +79,7 @@ def start_root(space: Workspace, key: int, row_fraction: float) -> None:
             order[row] = row
     spans = space.spans
     spans[1, 0, 0], spans[1, 0, 1], spans[1, 1, 0], spans[1, 1, 1] = 0, n_sampled, n_sampled, n_rows
-    gather(space, np.int64(1), n_sampled < n_rows)
+    gather(space, 1, n_sampled < n_rows)
 
 
 @subroutine

@@ -86,7 +86,7 @@ def search_group(
     choice[GAIN] = 0
     if total[0] < 2 * plan.min_weight:
         return
-    l2, weight, squares = plan.l2 * plan.weight_scale, np.float64(total[0]), 0.0
+    l2, weight, squares = plan.l2 * plan.weight_scale, float(total[0]), 0.0
     if signs is None:
         for channel in range(1, len(record)):
             squares += np.float64(total[channel]) * np.float64(total[channel])
