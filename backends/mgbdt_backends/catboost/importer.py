@@ -48,8 +48,8 @@ class CatBoostImporter(Importer[CatBoostImporterSpec]):
         features = document["features_info"]["float_features"]
         names = tuple(column["feature_id"] for column in features)
         places = [column["flat_feature_index"] for column in features]
-        # A loaded model no longer knows how wide its table was.
-        is_whole = places == list(range(model.n_features_in_))
+        # A loaded or summed model doesn't know how wide its table was.
+        is_whole = places == list(range(getattr(model, "n_features_in_", 0)))
         settings = model.get_all_params() if "params" in document["model_info"] else {}
         loss, _, options = settings.get("loss_function", "").partition(":")
         power = dict(option.partition("=")[::2] for option in options.split(";"))
