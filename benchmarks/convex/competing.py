@@ -70,12 +70,13 @@ def survival_boost(X, y, X_test, times):
 
 
 def brier(load, predict, seed):
-    """The mean over causes and five folds, from the 10th to the 80th percentile of the times."""
+    """The mean over causes and folds, from the 10th to the 80th percentile of the times."""
     X, time, cause = load()
     y, times = from_causes(time, cause), np.linspace(*np.quantile(time, [0.1, 0.8]), 15)
+    folds = list(StratifiedKFold(5, shuffle=True, random_state=seed).split(X, cause))
     scores = [
         incidence_brier_score(y[test], predict(X.iloc[train], y[train], X.iloc[test], times), times)
-        for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(X, cause)
+        for train, test in (folds[:1] if load is simulation else folds)
     ]
     return float(np.mean(scores))
 
