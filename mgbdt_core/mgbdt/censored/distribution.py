@@ -32,7 +32,8 @@ class LocationScale:
         return np.asarray(ndtr(-self.noise.encode(errors)))
 
     def quantiles(self, levels: HostArray) -> HostArray:
-        return self.centre[:, None] + self.sigma[:, None] * self.noise.decode(ndtri(levels))
+        errors = self.noise.decode(ndtri(levels))
+        return np.asarray(self.centre[:, None] + self.sigma[:, None] * errors)
 
     def take(self, rows: Any) -> "LocationScale":
         return replace(self, centre=self.centre[rows], sigma=self.sigma[rows])

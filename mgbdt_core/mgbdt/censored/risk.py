@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 
 from mgbdt.censored.scoring import concordance_scorer, last_step
@@ -47,17 +48,17 @@ class RiskModel(MetaEstimatorMixin, BaseEstimator):
     def predict(self, X: Any) -> HostArray:
         """The model's `predict_risk`."""
         model, X = last_step(self._fitted, X)
-        return model.predict_risk(X)
+        return np.asarray(model.predict_risk(X))
 
     def predict_survival_function(self, X: Any, return_array: bool = False) -> HostArray:
         """The model's own."""
         model, X = last_step(self._fitted, X)
-        return model.predict_survival_function(X, return_array)
+        return np.asarray(model.predict_survival_function(X, return_array))
 
     def predict_cumulative_hazard_function(self, X: Any, return_array: bool = False) -> HostArray:
         """The model's own."""
         model, X = last_step(self._fitted, X)
-        return model.predict_cumulative_hazard_function(X, return_array)
+        return np.asarray(model.predict_cumulative_hazard_function(X, return_array))
 
     def score(self, X: Any, y: Any) -> float:
         """The concordance index."""
@@ -65,7 +66,7 @@ class RiskModel(MetaEstimatorMixin, BaseEstimator):
 
     @property
     def unique_times_(self) -> HostArray:
-        return last_step(self._fitted, None)[0].unique_times_
+        return np.asarray(last_step(self._fitted, None)[0].unique_times_)
 
     @property
     def _fitted(self) -> Any:

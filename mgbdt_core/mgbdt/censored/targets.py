@@ -82,7 +82,8 @@ def from_causes(time: Any, cause: Any, entry: Any = None) -> HostArray:
 
 
 def _records(**fields: HostArray) -> HostArray:
-    return np.asarray(np.rec.fromarrays(list(fields.values()), names=",".join(fields)))
+    kind = np.dtype([(name, values.dtype) for name, values in fields.items()])
+    return np.asarray(np.rec.fromarrays(list(fields.values()), dtype=kind))
 
 
 def from_cap(y: Any, lower: Any = None, upper: Any = None) -> HostArray:
