@@ -42,6 +42,16 @@ def as_table(columns):
     return pd.DataFrame(columns).astype({"town": "category"})
 
 
+def repeated_rows(X):
+    """The specimens' rows and many more, twice each. A ratio matters, and so does each row."""
+    random = np.random.default_rng(1)
+    more = X.sample(600, replace=True, random_state=0)
+    more = more.assign(size=random.normal(size=600), stamp=1.7e9 + random.uniform(0, 99, 600))
+    table = pd.concat([X, more], ignore_index=True)
+    y = np.sin(table["size"] * table["age"].fillna(0) / 3) + random.normal(size=len(table)) / 4
+    return pd.concat([table, table]), np.tile(y, 2)
+
+
 def fit_specimens():
     whole, rows = as_table(make_columns()), np.arange(N_ROWS)
     X = whole.drop(columns=["seen", "note"])
@@ -60,6 +70,9 @@ def fit_specimens():
     return {
         "auto": mgbdt.MGBDTClassifier("auto", **small).fit(X, labels),
         "fast": mgbdt.MGBDTRegressor("fast", **small).fit(X, np.column_stack([y, y**2])),
+        "best": mgbdt.MGBDTRegressor("best", **small | {"bagged": False}).fit(X[["size"]], y),
+        "sharded": mgbdt.MGBDTRegressor("sharded", **small).fit(X, y),
+        "crosses_and_effects": mgbdt.MGBDTRegressor("fast", **small).fit(*repeated_rows(X)),
         "paper": mgbdt.MGBDTClassifier("paper", **small).fit(X, y > 1),
         "residual": layers,
         "dates_and_text": mgbdt.MGBDTRegressor("fast", text=["note"], **small).fit(

@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose
 import mgbdt
 from mgbdt.storage.archive import FORMAT_VERSION
 from mgbdt.storage.saveable import model_kinds
-from tests.data import PRESETS
 from tests.storage.specimens import FORMATS, answers, as_table
 
 
@@ -30,4 +29,5 @@ def test_every_format_kind_and_preset_is_kept():
     models = [mgbdt.load(path) for path in FORMATS.glob(f"{FORMAT_VERSION}/*.mgbdt")]
     ours = {name for name, kind in model_kinds().items() if kind.__module__.startswith("mgbdt.")}
     assert {model.saved_as for model in models} == ours
-    assert {model.preset for model in models if hasattr(model, "preset")} == set(PRESETS)
+    presets = set(mgbdt.available()["presets"])
+    assert {model.preset for model in models if hasattr(model, "preset")} == presets
