@@ -17,6 +17,7 @@ Candidate = tuple[HostArray, HostArray]
 MAX_COLUMNS = 40
 USUAL_SIZE = 15
 """Rows of one subject. Values that far more rows share, such as a shop's, are likely to recur."""
+_AS_COPIES = 0.02
 
 
 def find_groups(inputs: HostArray, y: HostArray, is_class: bool, key: Key) -> HostArray:
@@ -25,7 +26,7 @@ def find_groups(inputs: HostArray, y: HostArray, is_class: bool, key: Key) -> Ho
     A row's near-copy among the training rows would flatter its validation. Candidates are tight,
     isolated clusters of rows, and the rows that share a value of one column. Each is kept whole
     with the chance ρ^(4v²): ρ is how far its rows' targets agree beyond a linear model's reach, and
-    v how much their columns vary. So copies always stay together, and the rows of an ID do as far
+    v how much their columns vary. So copies stay together, and the rows of an ID do as far
     as it gives the target away.
     """
     varies = np.any(inputs != inputs[:1], axis=0)
@@ -44,13 +45,18 @@ def find_groups(inputs: HostArray, y: HostArray, is_class: bool, key: Key) -> Ho
 
     def weigh(cells: HostArray, by_shape: HostArray) -> Candidate:
         cells = np.unique(cells, return_inverse=True)[1]
-        agreement = 1 - _within(cells, signal, by_shape).sum() / unexplained
-        variation = np.mean(np.sqrt(_within(cells, ranks, by_shape) / (ranks.var(axis=0) + 1e-12)))
+        rows = np.flatnonzero(by_shape)
+        own, shares = cells[rows], by_shape[rows] / by_shape.sum()
+        agreement = 1 - shares @ _within(own, signal[rows]).sum(axis=1) / unexplained
+        spreads = _within(own, ranks[rows]) / (ranks.var(axis=0) + 1e-12)
+        # A few copies among many looser clusters are judged by their own rows.
+        variation = np.full(len(cells), np.mean(np.sqrt(shares @ spreads)))
+        by_cell = np.bincount(own, np.sqrt(spreads).mean(axis=1))[own] / np.bincount(own)[own]
+        variation[rows] = np.where(by_cell < _AS_COPIES, by_cell, variation[rows])
         chance = np.clip(agreement, 0.01, 1) ** (4 * variation**2)
-        if cells.max() + 1 < len(first) and variation > 0.2:
-            # Rows that are alone already show validation what a new subject is like.
-            alone = np.mean(np.bincount(cells)[cells] == 1)
-            chance = max(chance - alone, 0) / (1 - alone)
+        # Rows that are alone already show validation what a new subject is like.
+        alone = np.mean(np.bincount(cells)[cells] == 1)
+        chance = np.where(variation > 0.2, np.maximum(chance - alone, 0) / (1 - alone), chance)
         # Keeping only some groups whole serves neither new subjects nor recurring ones well.
         chances = by_shape * (chance**3 / (chance**3 + (1 - chance) ** 3))
         return cells, chances * ~_is_most_of_class(cells, y, first) if is_class else chances
@@ -111,14 +117,11 @@ def _linear_error(ranks: HostArray, signal: HostArray) -> float:
     return float(np.sum((signal - fitted) ** 2) / max(len(ranks) - ranks.shape[1], 1)) + 1e-12
 
 
-def _within(cells: HostArray, values: HostArray, chances: HostArray) -> HostArray:
-    """Each column's variance within cells, which count as far as they may be groups."""
-    rows = np.flatnonzero(chances)
-    cells, values, chances = cells[rows], values[rows], chances[rows]
-    sums = cell_sums(cells, cells.max() + 1, values, np.ones(len(rows)))[cells]
-    sizes = sums[:, -1]
-    squares = (values - sums[:, :-1] / sizes[:, None]) ** 2
-    return np.asarray(chances * sizes / np.maximum(sizes - 1, 1) @ squares / chances.sum())
+def _within(cells: HostArray, values: HostArray) -> HostArray:
+    """Each value's estimate of its column's variance within its cell."""
+    sums = cell_sums(cells, cells.max() + 1, values, np.ones(len(cells)))[cells]
+    sizes = sums[:, -1:]
+    return np.asarray((values - sums[:, :-1] / sizes) ** 2 * sizes / np.maximum(sizes - 1, 1))
 
 
 def _is_most_of_class(cells: HostArray, y: HostArray, distinct: HostArray) -> HostArray:

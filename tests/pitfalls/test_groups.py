@@ -1,0 +1,33 @@
+"""Which rows the inner folds keep together."""
+
+import numpy as np
+import pytest
+
+from mgbdt.data.groups import find_groups
+from mgbdt.runtime import Key
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-3])
+@pytest.mark.parametrize("n_copied", [5, 200, 2000])
+@pytest.mark.parametrize("n_columns", [6, 30])
+def test_copies_stay_together_however_few_they_are(n_columns, n_copied, jitter):
+    random = np.random.default_rng(0)
+    rows = np.append(np.arange(2000), np.arange(n_copied))
+    X, y = random.normal(size=(2000, n_columns))[rows], random.integers(2, size=2000)[rows]
+    X += jitter * random.normal(size=X.shape)
+    groups = find_groups(X.astype(np.float32), y, True, Key(0))
+    assert np.mean(groups[:n_copied] == groups[2000:]) > 0.85
+    assert len(np.unique(groups)) > 1700
+
+
+def test_rows_that_recur_by_nature_go_their_own_ways():
+    random = np.random.default_rng(0)
+    X = random.integers(3, size=(3000, 3)).astype(np.float32)
+    assert len(np.unique(find_groups(X, X.sum(axis=1), False, Key(0)))) > 2900
+
+
+def test_a_class_that_forms_one_cluster_is_no_group():
+    random = np.random.default_rng(0)
+    y = np.arange(60).repeat(10)
+    X = 30 * random.normal(size=(60, 8))[y] + random.normal(size=(600, 8))
+    assert len(np.unique(find_groups(X.astype(np.float32), y, True, Key(0)))) > 500
