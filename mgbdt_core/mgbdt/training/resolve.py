@@ -7,7 +7,16 @@ from mgbdt.interfaces import TreeBackend
 from mgbdt.registry import registry
 from mgbdt.runtime import HOST, Device
 from mgbdt.runtime.memory import require_memory
-from mgbdt.specs import BackendSpec, ChainSpec, Growth, LossSpec, MaskingSpec, ModelSpec, Spec
+from mgbdt.specs import (
+    BackendSpec,
+    ChainSpec,
+    ComponentSpec,
+    Growth,
+    LossSpec,
+    MaskingSpec,
+    ModelSpec,
+    Spec,
+)
 from mgbdt.specs.presets import Task
 from mgbdt.training.network import Network
 
@@ -92,10 +101,13 @@ def _monotone_widths(spec: ModelSpec, loss: LossSpec, widths: tuple[int, ...]) -
 
 
 def _check_monotone(spec: ModelSpec) -> None:
-    layers = [layer for chain in (spec, *spec.branches) for layer in chain.layers]
-    growths: list[Growth] = [layer for layer in layers if isinstance(layer, Growth)]
-    backends = [growth.backend for growth in growths if growth.backend]
-    for part in (*layers, *backends):
+    parts: list[ComponentSpec] = []
+    for chain in (spec, *spec.branches):
+        parts += chain.layers
+        for layer in chain.layers:
+            if isinstance(layer, Growth) and layer.backend is not None:
+                parts.append(layer.backend)
+    for part in parts:
         if not part.implementation.supports("monotone"):
             raise SpecError(
                 f"{part.kind!r} can't keep monotone_constraints. Use one of these {part.family}: "
