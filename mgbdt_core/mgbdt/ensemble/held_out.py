@@ -10,9 +10,9 @@ from mgbdt.ensemble.model import Model
 from mgbdt.ensemble.residuals import MOST_ROWS, Residuals, predict
 from mgbdt.types import HostArray
 
-_BAGGING_GAIN = 0.1
-"""The average of the members errs less than one does on its own fold: by about this share of the
-gap between their out-of-fold and their training errors."""
+_GAIN, _MOST_GAIN = 0.8, 0.25
+"""The average of the members errs less than one does on its own fold. If the training error is a
+share g below the out-of-fold one, that gain is about 0.8 g³ on validation splits."""
 _PROBE_ROWS = 512
 
 
@@ -44,10 +44,11 @@ def fit_residuals(
     scores += 0 if model.intercept is None else model.intercept
     shrink: HostArray | float = 1.0
     if len(model.members) > 1:
+        model = replace(model, effects=type(model.effects)())  # They only recall these rows.
         seen, unseen = (
             weights[usable[: len(each)]]
             @ abs(rows.targets[: len(each)] - predict(loss, each, limits))
             for each in (model.forward(rows.inputs[:_PROBE_ROWS]), scores[:_PROBE_ROWS])
         )
-        shrink = 1 - _BAGGING_GAIN * (1 - seen / unseen.clip(1e-30)).clip(0, 1)
+        shrink = 1 - (_GAIN * (1 - seen / unseen.clip(1e-30)) ** 3).clip(0, _MOST_GAIN)
     return Residuals.fit(rows, scores, loss, limits, key, shrink)
