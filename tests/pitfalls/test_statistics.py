@@ -144,6 +144,29 @@ def test_an_id_on_rows_sorted_by_label_does_no_harm(step, as_table):
     assert model.score(as_table(np.column_stack([ids[600:], X_new])), y_new) > 0.74
 
 
+@pytest.mark.parametrize("kind", ["gaps", "lines of one order", "shuffled", "sparse and shuffled"])
+def test_other_ids_do_no_harm(kind):
+    (X, y), (X_new, y_new) = logistic(600, 0, slope=2), logistic(2000, 1, slope=2)
+    random, numbers, order = np.random.default_rng(2), np.arange(2600), np.argsort(y)
+    ids = {
+        "gaps": np.where(numbers % 20 == 5, np.nan, numbers),
+        "lines of one order": numbers // 3,
+        "shuffled": numbers,
+        "sparse and shuffled": np.cumsum(random.integers(1, 500, 2600)),
+    }[kind]
+    rows = random.permutation(600)[:450] if "shuffled" in kind else slice(None)
+    model = classifier("fast").fit(np.column_stack([ids[:600], X[order]])[rows], y[order][rows])
+    assert model.score(np.column_stack([ids[600:], X_new]), y_new) > 0.74
+
+
+def test_a_whole_amount_that_decides_the_target_is_no_id():
+    random = np.random.default_rng(0)
+    amount = random.integers(100_000, size=1600)
+    X = np.column_stack([amount, amount / 100 + 300 * random.normal(size=1600)])
+    for model, y in [(classifier("fast"), amount > 50_000), (regressor("fast"), amount**0.5)]:
+        assert model.fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.98
+
+
 def test_an_id_on_rows_sorted_by_a_numeric_target_does_no_harm():
     X = np.random.default_rng(0).normal(size=(1600, 3))
     y = X[:, 0] + 0.5 * X[:, 2]
