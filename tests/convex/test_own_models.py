@@ -95,8 +95,10 @@ def test_a_model_with_an_offset_needs_one():
         assert each.predict(X, offset=offset).sum() == pytest.approx(2 * y.sum(), rel=1e-4)
     with pytest.raises(DataError, match="fitted with an offset"):
         regularize(model, X, y, "balance")
-    with pytest.raises(SpecError, match="before its offset"):
-        regularize(model, X, y, {"kind": "bounds", "upper": 2}, offset=offset)
+    bounded = regularize(model, X, y, {"kind": "bounds", "upper": 2}, offset=offset)
+    found = bounded.to_library().predict(X, offset=offset)
+    assert found.max() == 2
+    assert found == pytest.approx(bounded.predict(X, offset=offset), rel=1e-4)
 
 
 def test_an_ensembles_constraints_are_refused_where_they_would_break():

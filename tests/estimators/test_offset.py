@@ -82,6 +82,26 @@ def test_onnx_takes_the_offset_as_an_input(model):
     assert_allclose(found, model.predict(X, offset=OFFSET), rtol=1e-4)
 
 
+@pytest.mark.parametrize("level", [0, -5], ids=["differences of both signs", "of one sign"])
+def test_the_floor_at_zero_comes_after_the_offset(level):
+    from tests.onnx_export.running import run
+
+    offset, y = OFFSET + level, (X[:, 0] + OFFSET - 1).clip(0)
+    weights = np.arange(1500) % 3
+    model = MGBDTRegressor("fast", epochs=4, random_state=0).fit(X, y, weights, offset=offset)
+    predictions = model.predict(X, offset=offset)
+    assert predictions.min() == 0
+    assert weights @ predictions == pytest.approx(weights @ y, rel=1e-3)
+    assert_allclose(run(model, {"X": X, "offset": offset})["prediction"], predictions, atol=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["squared", "poisson"])
+def test_a_specs_bounds_hold_with_the_offset(loss):
+    spec = {"layers": ["trees"], "epochs": 5, "regularizer": {"kind": "bounds", "upper": 4}}
+    model = MGBDTRegressor(spec=spec, loss=loss, random_state=0).fit(X, COUNTS, offset=OFFSET)
+    assert model.predict(X, offset=OFFSET).max() == 4
+
+
 @pytest.mark.parametrize(
     ("offset", "cause"),
     [

@@ -1,7 +1,7 @@
 """An offset: a known part of each row's score, such as the logarithm of its exposure.
 
 For the losses that take one, a fit with an offset is exactly a fit without it, to other targets and
-weights. So nothing below the estimator knows of it.
+weights. So nothing below the estimator knows of it. Only the target's limits apply after it.
 """
 
 from typing import Any

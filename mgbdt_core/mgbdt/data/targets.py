@@ -198,7 +198,11 @@ class Numbers(Scaled):
         return self.scaling.encode(columns)
 
     def decode(self, predictions: HostArray) -> HostArray:
-        values = self.scaling.decode(predictions).clip(*self.limits)
+        return self.limit(self.scaling.decode(predictions))
+
+    def limit(self, values: HostArray) -> HostArray:
+        """Values in the target's units, within its limits and shaped as it was."""
+        values = values.clip(*self.limits)
         return values[:, 0] if self.is_flat else values
 
     def state(self) -> State:

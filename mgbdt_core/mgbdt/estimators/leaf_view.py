@@ -74,11 +74,6 @@ class LayeredLeaves(LeafView):
             self.estimator._check_offset(offset)
         elif offset is not None:
             raise SpecError("An MGBDTClassifier takes no offset.")
-        if offset is not None and self.link.clips:
-            raise SpecError(
-                "This model would apply its bounds, or its floor at zero, before its offset. "
-                "Correct a model of the target without the offset instead."
-            )
 
     def state(self) -> State:
         return {"layers": dump_model(self.estimator), "monotone": dict(self.monotone)}

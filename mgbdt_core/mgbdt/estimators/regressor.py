@@ -3,22 +3,28 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import field
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.convex import regularize
-from mgbdt.data.offsets import add_offset, remove_offset
+from mgbdt.data.examples import read_table, read_weights
+from mgbdt.data.offsets import add_offset, read_offset, remove_offset
 from mgbdt.data.targets import Numbers, check_same_targets
 from mgbdt.distributed import computed, is_dask, lazy_on_dask
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.intervals import Intervals
 from mgbdt.estimators.supervised import SupervisedEstimator
+from mgbdt.runtime import HOST
 from mgbdt.specs.presets import PresetContext
 from mgbdt.training import Callback
+from mgbdt.training.balance import find_intercept
+from mgbdt.training.fitting import Dataset
 from mgbdt.types import HostArray, State
 
 
@@ -85,7 +91,9 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, Inte
             return self._predict(X)
         if is_dask(X):
             raise SpecError("A Dask collection takes no offset. Predict with map_partitions.")
-        return add_offset(self._predict(X), offset, self._loss.link_name == "log")
+        target = self._target_schema
+        values = target.scaling.decode(self._apply(X, self._predictions))
+        return target.limit(add_offset(values, offset, self._loss.link_name == "log"))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """R², averaged over the targets."""
@@ -145,6 +153,18 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, Inte
             eval_set = (held[0], *remove_offset(held[1], held[2], held[3], power))
         return *remove_offset(y, sample_weight, offset, power), eval_set
 
+    def _limit_after_offset(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> None:
+        """Take the limits of `y` itself, not of `y - offset`, and balance the totals within."""
+        model, scores = self.model_, self._apply(X, self.model_.forward)
+        y, weights = Numbers.read(read_table(y), scores), read_weights(sample_weight, len(scores))
+        limits = Numbers.learn(y, weights, self._one_hot, None).limits
+        target = self._target_schema = replace(self._target_schema, limits=limits)
+        known = read_offset(offset, len(y), is_log=False)[:, None] / target.scaling.unit
+        rows = Dataset(scores, target.encode(y), weights, offset=known.astype(np.float32))
+        objective = rows.sample(model.spec, HOST).objective
+        shift = find_intercept(objective, scores, target.encoded_limits)
+        model.intercept = shift if model.intercept is None else shift + model.intercept
+
     def _fit(
         self,
         X: Any,
@@ -155,14 +175,16 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, Inte
         offset: Any = None,
         **kwargs: Any,
     ) -> HostArray | None:
-        y, sample_weight, eval_set = self._without_offset(X, y, sample_weight, eval_set, offset)
+        rest = self._without_offset(X, y, sample_weight, eval_set, offset)
         trained = copy(self)  # If the correction fails, an earlier fit stays.
-        held_out = SupervisedEstimator._fit(trained, X, y, sample_weight, eval_set, *args, **kwargs)
-        trained.has_offset_ = False
+        held_out = SupervisedEstimator._fit(trained, X, *rest, *args, **kwargs)
+        trained.has_offset_ = offset is not None
+        if trained.has_offset_ and trained._loss.link_name != "log":
+            trained._limit_after_offset(X, y, sample_weight, offset)
         if regularizer := trained.spec_.regularizer:
             X, y, weights = computed(X, y, sample_weight)
             fixed = regularize(
-                trained, X, y, regularizer, sample_weight=weights, n_jobs=self.n_jobs
+                trained, X, y, regularizer, sample_weight=weights, offset=offset, n_jobs=self.n_jobs
             )
             trained = fixed.model_
         self._adopt(trained._one_hot, trained._target_schema, trained.model_)

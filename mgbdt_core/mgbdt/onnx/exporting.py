@@ -55,13 +55,13 @@ def to_onnx(model: Any, example: Any = None) -> Any:
         numbers = (
             linked.astype(np.float64) * target_schema.scaling.spread + target_schema.scaling.centre
         )
-        lower, upper = target_schema.limits
-        numbers = graph.op("Min", graph.op("Max", numbers, lower), upper)
         if model.has_offset_:
             table.ports.append(Port("offset", graph.value(np.float64, "offset")))
             offset = graph.op("Unsqueeze", table.ports[-1].value, [1])
             is_log = model.spec_.build_loss().link_name == "log"
             numbers = numbers * graph.op("Exp", offset) if is_log else numbers + offset
+        lower, upper = target_schema.limits
+        numbers = graph.op("Min", graph.op("Max", numbers, lower), upper)
         is_flat, all_exact = (
             target_schema.is_flat or is_corrected,
             target_schema.scaling.spread.max() > LARGE_SPREAD,
