@@ -43,6 +43,8 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
     def _fit(self, X: Any, y: Any, *args: Any, **kwargs: Any) -> HostArray | None:
         if is_dask(X) and self.eval_metric is not None:
             raise SpecError("A fit on a Dask collection takes no eval_metric.")
+        if is_dask(X) and self._kind_of(y).task == "labels":
+            raise SpecError("A fit on a Dask collection takes no multi-label target.")
         return super()._fit(X, y, *args, **kwargs)
 
     @property
