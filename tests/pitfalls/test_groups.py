@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import mgbdt
 from mgbdt.data.groups import find_groups
 from mgbdt.runtime import Key
 
@@ -31,3 +32,10 @@ def test_a_class_that_forms_one_cluster_is_no_group():
     y = np.arange(60).repeat(10)
     X = 30 * random.normal(size=(60, 8))[y] + random.normal(size=(600, 8))
     assert len(np.unique(find_groups(X.astype(np.float32), y, True, Key(0)))) > 500
+
+
+def test_a_handful_of_copies_does_not_make_a_model_memorise_its_rows():
+    random = np.random.default_rng(0)
+    rows = np.append(np.arange(6000), np.arange(50))
+    X, y = random.normal(size=(6000, 5))[rows], random.normal(size=6000)[rows]
+    assert mgbdt.MGBDTRegressor("fast", random_state=0).fit(X, y).score(X, y) < 0.2

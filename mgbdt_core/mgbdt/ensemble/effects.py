@@ -11,7 +11,8 @@ from mgbdt.interfaces import Objective
 from mgbdt.interfaces.lookup import Axis, Lookup, Lookups, cell_keys
 from mgbdt.types import HostArray
 
-FEWEST_REPEATS = 20
+FEWEST_REPEATS, LEAST_SHARE = 20, 0.01
+"""Rarer repeats can't repay a cell for every training row."""
 LEAST_EVIDENCE = 3.0
 """The held-out gain that the effects need, in standard errors."""
 _PRIORS = (16, 8, 4, 2, 1, 0.5, 0.2, 0.05)
@@ -24,7 +25,7 @@ def find_axes(inputs: HostArray, groups: HostArray, columns: list[int]) -> list[
     order = np.argsort(groups, kind="stable")
     is_pair = groups[order[1:]] == groups[order[:-1]]
     ones, others = order[1:][is_pair], order[:-1][is_pair]
-    if len(ones) < FEWEST_REPEATS:
+    if len(ones) < max(FEWEST_REPEATS, LEAST_SHARE * len(groups)):
         return []
     exact, near = [], []
     for column in columns:
