@@ -8,6 +8,7 @@ from scipy.special import expit
 from sklearn.metrics import balanced_accuracy_score, log_loss, r2_score, roc_auc_score
 
 import mgbdt
+from mgbdt.errors import DataError
 
 
 def classifier(preset="auto"):
@@ -193,3 +194,9 @@ def test_fit_transform_leaks_no_label(preset, validates):
     seen = model.fit_transform(X[:400], y[:400], **given)[:, 0]
     new = model.transform(X[400:])[:, 0]
     assert roc_auc_score(y[:400], seen) < roc_auc_score(y[400:], new) + 0.06
+
+
+def test_an_eval_set_of_one_class_is_refused():
+    X, y = logistic(100, 0)
+    with pytest.raises(DataError, match="eval_set holds one class"):
+        classifier().fit(X, y, eval_set=(X[y], y[y]))

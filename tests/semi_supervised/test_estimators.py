@@ -46,6 +46,7 @@ def test_threads_and_saving_change_nothing(fitted, tmp_path):
 def test_a_damaged_file_is_refused(fitted, tmp_path):
     contents = dump_model(fitted)
     contents["state"]["coding"] |= {"centre": np.zeros(2), "spread": np.ones(2)}
+    contents["state"]["coding"]["limits"] = [[0, 0], [1, 1]]
     write_archive(tmp_path / "m", contents)
     with pytest.raises(ModelFileError, match="doesn't match"):
         mgbdt.load(tmp_path / "m")

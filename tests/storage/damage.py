@@ -143,8 +143,12 @@ def _wrong_arrays(array, random):
         "zeros": np.zeros_like(array),
         "another type": np.ones(array.shape, np.int8),
     }
-    extremes = {"f": [np.nan, np.inf, -1, 3e38], "i": [-1, 5, 1000, 2**31 - 1, -(2**31)]}
-    for extreme in extremes.get(array.dtype.kind, []) if array.size else []:
+    extremes = [np.nan, np.inf, -1, 3e38] if array.dtype.kind == "f" else []
+    if array.dtype.kind in "iu":
+        limits = np.iinfo(array.dtype)
+        tried = [-1, 5, 1000, 2**31 - 1, -(2**31)]
+        extremes = sorted({min(max(each, limits.min), limits.max) for each in tried})
+    for extreme in extremes if array.size else []:
         wrong[f"one entry {extreme}"] = changed = array.copy()
         changed.flat[random.integers(array.size)] = extreme
     return wrong

@@ -19,7 +19,7 @@ from mgbdt.ensemble.bagging import Job, cross_fit, fit_model
 from mgbdt.ensemble.finishing import finish
 from mgbdt.ensemble.held_out import fit_residuals
 from mgbdt.ensemble.provenance import Provenance
-from mgbdt.errors import SpecError
+from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.screening import blank_columns, find_idle_columns
 from mgbdt.estimators.settings import Settings, root_key
 from mgbdt.estimators.supervised_settings import chosen_metric, constrained_columns
@@ -80,6 +80,8 @@ def fit_examples(
             schema = replace(schema, ignored=idle)
             spec, one_hot, target_schema = plan(request, schema, *sizes, learn)
         examples = blank_columns(examples, schema.ignored)
+    if held and spec.holds_out and kind.task == "classes" and held.n_targets(kind) == 1 < sizes[1]:
+        raise DataError("eval_set holds one class, so it can't show when to stop. Add the others.")
     require_room(spec, len(examples.matrix), one_hot.width)
     checkpoint = open_checkpoint(request)
     key, cv = choose_key(request, checkpoint), spec.folds if request.cv is None else request.cv
