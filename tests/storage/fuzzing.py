@@ -17,7 +17,7 @@ import numpy as np
 import psutil
 
 import mgbdt
-from mgbdt.errors import DataError, ModelFileError, PluginError
+from mgbdt.errors import DataError, ModelFileError, PluginError, SpecError
 from tests.storage import damage
 from tests.storage.specimens import answers, as_table, make_columns
 
@@ -50,6 +50,10 @@ def use(model, path):
         found = answers(model, TABLE)
     except DataError:
         return "a model of other columns"
+    except SpecError as error:
+        if "needs offset=" not in str(error):
+            raise
+        return "a model with an offset"
     assert all(len(values) == len(TABLE) for values in found.values()), "rows are missing"
     return "another model"
 
