@@ -83,7 +83,7 @@ def test_workers_grow_the_local_trees(client, local, n_partitions):
     from mgbdt.distributed.cluster import Cluster
     from mgbdt.distributed.worker_group import WorkerGroup
 
-    cluster = Cluster()
+    cluster = Cluster(client)
     with WorkerGroup(cluster, cluster.workers()) as group:
         group.start(partial(grow_share, n_partitions), [None, None], n_jobs=1)
-        assert_same_trees(cluster.gather(group.tasks), local)
+        assert_same_trees(cluster.gather(group._tasks), local)

@@ -78,10 +78,12 @@ def derived(values, parts):
     [None, "UTC", "America/New_York", "Australia/Lord_Howe", "+05:45", "dateutil/Asia/Tokyo"],
 )
 def test_the_calendar_is_that_of_local_time(zone):
+    if zone and zone.startswith("dateutil"):
+        pytest.importorskip("pandas", minversion="3", reason="Older ones fail on dateutil's zones.")
     hours = np.random.default_rng(0).integers(-15 * 8760, 65 * 8760, 3000)
     times = pd.Series(hours.astype("M8[h]").astype("M8[s]"))
     times = times.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else times
-    times[::100] = pd.NaT
+    times = times.mask(times.index % 100 == 0)
     local = times.dt
     found = derived(times, ["hour", "weekday", "day of month", "month"])
     assert_array_equal(found, [local.hour, local.day_of_week, local.day, local.month])
