@@ -47,9 +47,10 @@ def test_the_kept_epoch_is_the_metrics_best(kind, y, metric, name, scorer, sign)
 
 @pytest.mark.filterwarnings("ignore:Only one class")
 def test_a_fold_where_the_metric_is_undefined_stops_on_its_loss():
-    held = X[LABELS == "yes"], LABELS[LABELS == "yes"]
-    model = MGBDTClassifier("residual", hidden=(4,), epochs=5, eval_metric="roc_auc")
-    model.fit(X, LABELS, eval_set=held)
+    held = np.flatnonzero(LABELS == "yes")[:20]
+    cv = [(np.setdiff1d(np.arange(len(X)), held), held)]
+    model = MGBDTClassifier("residual", hidden=(4,), epochs=5, eval_metric="roc_auc", cv=cv)
+    model.fit(X, LABELS)
     assert model.best_epoch_ == np.argmin(model.history_["valid"]) + 1
 
 
