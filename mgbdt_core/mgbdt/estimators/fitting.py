@@ -72,16 +72,8 @@ def fit_examples(
         by_label = request.weigh_labels(labels, np.bincount(numbers, examples.weights))
         examples, held = _weigh(examples, by_label), held and _weigh(held, by_label)
     with thread_budget(settings.n_jobs):
-        sizes = examples.n_counted, examples.n_targets(kind)
-        learn = partial(kind.learn, examples.target, examples.weights)
-        spec, one_hot, target_schema = plan(request, schema, *sizes, learn)
-        screens = spec.branches and kind.task != "gaps" and request.earlier is None
-        if screens and (idle := find_idle_columns(schema, examples, kind)):
-            schema = replace(schema, ignored=idle)
-            spec, one_hot, target_schema = plan(request, schema, *sizes, learn)
-        examples = blank_columns(examples, schema.ignored)
-    if held and spec.holds_out and kind.task == "classes" and held.n_targets(kind) == 1 < sizes[1]:
-        raise DataError("eval_set holds one class, so it can't show when to stop. Add the others.")
+        spec, one_hot, target_schema = _plan_for(request, schema, examples, held)
+    examples = blank_columns(examples, one_hot.schema.ignored)
     require_room(spec, len(examples.matrix), one_hot.width)
     checkpoint = open_checkpoint(request)
     key, cv = choose_key(request, checkpoint), spec.folds if request.cv is None else request.cv
@@ -125,13 +117,30 @@ def fit_examples(
             model.residuals = fit_residuals(model, job, held_out, limits)
         if kind.task != "gaps":
             model.background = make_background(
-                examples.matrix, examples.weights, schema.sources, key.child("background")
+                examples.matrix, examples.weights, one_hot.schema.sources, key.child("background")
             )
         if request.cross_fits and spec.is_composite and (held or not spec.bagged):
             held_out = cross_fit(job)
     if held_out is not None and places is not None:
         held_out = held_out[places]
     return Fitted(one_hot, target_schema, model), held_out
+
+
+def _plan_for(
+    request: Request, schema: Schema, examples: Examples, held: Examples | None
+) -> tuple[ModelSpec, OneHot, TargetSchema]:
+    """`plan` for these rows. A model with branches leaves out their idle columns."""
+    kind = request.kind
+    n_rows, n_targets = examples.n_counted, examples.n_targets(kind)
+    learn = partial(kind.learn, examples.target, examples.weights)
+    planned = plan(request, schema, n_rows, n_targets, learn)
+    spec = planned[0]
+    if held and spec.holds_out and kind.task == "classes" and held.n_targets(kind) == 1 < n_targets:
+        raise DataError("eval_set holds one class, so it can't show when to stop. Add the others.")
+    screens = spec.branches and kind.task != "gaps" and request.earlier is None
+    if screens and (idle := find_idle_columns(schema, examples, kind)):
+        return plan(request, replace(schema, ignored=idle), n_rows, n_targets, learn)
+    return planned
 
 
 def _weigh(rows: Examples, by_label: LabelWeights) -> Examples:
