@@ -30,7 +30,7 @@ from benchmarks.representations import standardiser
 
 GAP_ROWS, ROWS = 1500, 2500
 HIDDEN = 0.2
-PEER_ROUNDS = 5
+PEER_ROUNDS = 10
 GAP_TABLES = [
     *("abalone", "adult", "bank_marketing", "bike_sharing", "california_housing"),
     *("dry_bean", "letter", "phoneme", "protein", "wine_quality"),
