@@ -1,5 +1,6 @@
 """Read and check what a user passes to `fit`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -56,10 +57,14 @@ class Examples:
         """A constant stands in for each, so that no layer learns from it."""
         counted = self._counted
         ids = leaking_ids(self.matrix[counted], self._y(kind)[counted], kind.task == "classes")
-        if not ids:
+        return self.blanked(ids)
+
+    def blanked(self, columns: Sequence[int]) -> "Examples":
+        """With zeros in these columns, which then teach nothing and hide no copies."""
+        if not columns:
             return self
         matrix = self.matrix.copy()
-        matrix[:, ids] = 0
+        matrix[:, columns] = 0
         return replace(self, matrix=matrix)
 
     def for_folds(self, kind: type[TargetSchema], key: Key) -> tuple["Examples", HostArray]:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from mgbdt.data.features import Features
 from mgbdt.ensemble.effects import find_axes, fit_effects
 from mgbdt.ensemble.model import Model
 from mgbdt.runtime import HOST, parallel_map
@@ -46,19 +45,17 @@ def temper(model: Model, data: Dataset, held_out: HostArray | None) -> Model:
     return replace(model, scale=trust, intercept=np.float32(1 - trust) * constant)
 
 
-def finish(
-    model: Model, data: Dataset, features: Features, limits: HostArray | None, recurs: bool
-) -> Model:
+def finish(model: Model, data: Dataset, limits: HostArray | None, recurs: bool) -> Model:
     """Balance the totals. If new rows may repeat `data.groups`, also fit their effects."""
-    axes = []
+    axes, n_inputs = [], data.inputs.shape[1]
     if recurs and data.groups is not None:
         signs = model.spec.signs  # An effect that looked a constrained column up would break it.
-        free = [at for at in range(len(features)) if not (signs and signs[at])]
+        free = [at for at in range(n_inputs) if not (signs and signs[at])]
         axes = find_axes(data.inputs, data.groups, free)
     objective = data.sample(model.spec, HOST).objective
     if not axes and (limits is None or objective.loss.outputs != "mean"):
         return model
-    size = max(64, _CHUNK_CELLS // max(len(features), *model.widths))
+    size = max(64, _CHUNK_CELLS // max(n_inputs, *model.widths))
     chunks = np.split(data.inputs, range(size, len(data.inputs), size))
     scores = np.concatenate(parallel_map(model.forward, chunks))
     shift = find_intercept(objective, scores, limits)
@@ -66,4 +63,5 @@ def finish(
         model = replace(model, effects=fit_effects(axes, data.inputs, scores + shift, objective))
     if model.effects.trees:
         shift = find_intercept(objective, scores + model.effects.apply(data.inputs), limits)
-    return replace(model, intercept=shift if model.intercept is None else shift + model.intercept)
+    model.add_intercept(shift)
+    return model

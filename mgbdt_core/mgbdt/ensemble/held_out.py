@@ -8,6 +8,7 @@ from mgbdt.data.folds import fullest
 from mgbdt.ensemble.bagging import Job
 from mgbdt.ensemble.model import Model
 from mgbdt.ensemble.residuals import MOST_ROWS, Residuals, predict
+from mgbdt.interfaces.lookup import Lookups
 from mgbdt.types import HostArray
 
 _GAIN, _MOST_GAIN = 0.8, 0.25
@@ -25,7 +26,7 @@ def fit_residuals(
         if not model.spec.holds_out:
             return Residuals()
         rows = job.data.take(fullest(job.find_folds())[0][1])
-        model = replace(model, effects=type(model.effects)())  # They have seen that fold.
+        model = replace(model, effects=Lookups())  # They have seen that fold.
     if rows is not None:
         rows = rows.take(key.generator().permutation(len(rows.inputs))[:MOST_ROWS])
         if not len(rows.inputs):
@@ -44,7 +45,7 @@ def fit_residuals(
     scores += 0 if model.intercept is None else model.intercept
     shrink: HostArray | float = 1.0
     if len(model.members) > 1:
-        model = replace(model, effects=type(model.effects)())  # They only recall these rows.
+        model = replace(model, effects=Lookups())  # They only recall these rows.
         seen, unseen = (
             weights[usable[: len(each)]]
             @ abs(rows.targets[: len(each)] - predict(loss, each, limits))

@@ -61,6 +61,10 @@ class Model:
         outputs = outputs if self.intercept is None else outputs + self.intercept
         return outputs + self.effects.apply(inputs) if self.effects.trees else outputs
 
+    def add_intercept(self, shift: HostArray) -> None:
+        """Move every row's scores by `shift`."""
+        self.intercept = shift if self.intercept is None else shift + self.intercept
+
     def _through_layers(self, inputs: HostArray, stop: int | None) -> HostArray:
         if chain := self.chain:
             (stem,) = self.members[0].stems.values()

@@ -20,7 +20,7 @@ from mgbdt.ensemble.finishing import finish
 from mgbdt.ensemble.held_out import fit_residuals
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.errors import DataError, SpecError
-from mgbdt.estimators.screening import blank_columns, find_idle_columns
+from mgbdt.estimators.screening import find_idle_columns
 from mgbdt.estimators.settings import Settings, root_key
 from mgbdt.estimators.supervised_settings import chosen_metric, constrained_columns
 from mgbdt.runtime import Key, thread_budget
@@ -73,7 +73,7 @@ def fit_examples(
         examples, held = _weigh(examples, by_label), held and _weigh(held, by_label)
     with thread_budget(settings.n_jobs):
         spec, one_hot, target_schema = _plan_for(request, schema, examples, held)
-    examples = blank_columns(examples, one_hot.schema.ignored)
+    examples = examples.blanked(one_hot.schema.ignored)
     require_room(spec, len(examples.matrix), one_hot.width)
     checkpoint = open_checkpoint(request)
     key, cv = choose_key(request, checkpoint), spec.folds if request.cv is None else request.cv
@@ -112,7 +112,7 @@ def fit_examples(
         )
         model, held_out = fit_model(job)
         recurs = job.found_groups and kind.task != "gaps"
-        model = finish(model, job.data.counted(), job.features, limits, recurs)
+        model = finish(model, job.data.counted(), limits, recurs)
         if limits is not None:
             model.residuals = fit_residuals(model, job, held_out, limits)
         if kind.task != "gaps":

@@ -161,8 +161,7 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, Inte
         known = read_offset(offset, len(y), is_log=False)[:, None] / target.scaling.unit
         rows = Dataset(scores, target.encode(y), weights, offset=known.astype(np.float32))
         objective = rows.sample(model.spec, HOST).objective
-        shift = find_intercept(objective, scores, target.encoded_limits)
-        model.intercept = shift if model.intercept is None else shift + model.intercept
+        model.add_intercept(find_intercept(objective, scores, target.encoded_limits))
 
     def _fit(
         self,

@@ -3,8 +3,6 @@
 Such a column is not free: its indicators and random splits cost more than a weak one can gain.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from mgbdt.data.derived import target_signal
@@ -60,15 +58,6 @@ def find_idle_columns(
             columns = schema.columns
             idle = [at for at in idle if not 0 < len(columns[at].levels) <= _FEW_LEVELS]
     return tuple(idle) if len(idle) < matrix.shape[1] else ()
-
-
-def blank_columns(examples: Examples, columns: tuple[int, ...]) -> Examples:
-    """With zeros in these columns, so that they don't hide which rows are copies."""
-    if not columns:
-        return examples
-    matrix = examples.matrix.copy()
-    matrix[:, columns] = 0
-    return replace(examples, matrix=matrix)
 
 
 def _is_idle(values: HostArray, signal: Signal) -> bool:
