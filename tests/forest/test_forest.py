@@ -8,8 +8,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from mgbdt.errors import DataError
 from mgbdt.forest import Forest, Tree
 from tests import naive
+from tests.engines import ENGINES, engine
 
 STUMP = Tree([0], [0.5], [True], [[~0, ~1]], [[1.0], [2.0]])
+
+
+@pytest.fixture(autouse=True, params=ENGINES)
+def each_engine(request):
+    with engine(request.param):
+        yield
 
 
 def random_case(seed):

@@ -57,7 +57,7 @@ def start(tmp_path, monkeypatch):
         result = caller.outer(caller.Pair(3, 5))
         for name in SOURCES:
             del sys.modules[name]
-        return result, bool(caller.outer.stats.cache_hits)
+        return result, bool(caller.outer.dispatcher.stats.cache_hits)
 
     return run
 

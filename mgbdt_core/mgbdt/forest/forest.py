@@ -9,12 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mgbdt.errors import DataError
-from mgbdt.forest import predictor
+from mgbdt.forest import walking
 from mgbdt.forest.unrolling import Leaves, Splits, Unrolled, unroll
 from mgbdt.forest.validation import check_structure
 from mgbdt.runtime.jit import read_only
+from mgbdt.runtime.stand_ins import with_stand_in
 from mgbdt.runtime.threads import parallel_map, row_ranges, thread_budget
 from mgbdt.types import HostArray
+
+_FEWEST_IN_BLOCKS = 6
+"""Fewer rows than this are cheaper to walk than to pad to a block."""
 
 
 @dataclass(frozen=True)
@@ -157,15 +161,7 @@ class Forest:
         expected = ((len(inputs), self.n_outputs), np.dtype(np.float32), True)
         if (outputs.shape, outputs.dtype, outputs.flags.c_contiguous) != expected:
             raise ValueError(f"outputs must be a C-ordered float32 array of shape {expected[0]}.")
-        if len(inputs) < predictor.MIN_BLOCK_ROWS:
-            predictor.add_by_walking(*self._flat, inputs, outputs)
-            return
-        arrays = (*self._flat, self._unrolled)
-
-        def add(span: tuple[int, int]) -> None:
-            predictor.add_by_blocks(*arrays, inputs[slice(*span)], outputs[slice(*span)])
-
-        parallel_map(add, row_ranges(len(inputs), 2 * self.n_trees + self.n_inputs))
+        _add_trees(inputs, self, outputs)
 
     def apply(self, X: ArrayLike, n_jobs: int | None = -1) -> HostArray:
         """Each row's leaf in each tree, shape (rows, trees). Add `leaf_offsets[:-1]` to number
@@ -174,7 +170,7 @@ class Forest:
         leaves = np.empty((len(inputs), self.n_trees), np.int32)
 
         def find(span: tuple[int, int]) -> None:
-            predictor.find_leaves(self._flat[0], inputs[slice(*span)], leaves[slice(*span)])
+            walking.find_leaves(self._flat[0], inputs[slice(*span)], leaves[slice(*span)])
 
         with thread_budget(n_jobs):
             parallel_map(find, row_ranges(len(inputs), 10 * self.n_trees))
@@ -204,6 +200,26 @@ class Forest:
 
     def __repr__(self) -> str:
         return f"Forest({self.n_trees} trees, {self.n_inputs} inputs, {self.n_outputs} outputs)"
+
+
+def _add_plainly(inputs: HostArray, forest: Forest, outputs: HostArray) -> None:
+    splits, leaves = forest._flat
+    walking.add_plainly(splits, leaves, inputs, outputs)
+
+
+@with_stand_in(_add_plainly)
+def _add_trees(inputs: HostArray, forest: Forest, outputs: HostArray) -> None:
+    if len(inputs) < _FEWEST_IN_BLOCKS:
+        walking.add_by_walking(*forest._flat, inputs, outputs)
+        return
+    from mgbdt.forest.blocks import add_by_blocks  # It imports Numba.
+
+    arrays = (*forest._flat, forest._unrolled)
+
+    def add(span: tuple[int, int]) -> None:
+        add_by_blocks(*arrays, inputs[slice(*span)], outputs[slice(*span)])
+
+    parallel_map(add, row_ranges(len(inputs), 2 * forest.n_trees + forest.n_inputs))
 
 
 def offsets(sizes: ArrayLike) -> HostArray:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mgbdt.runtime.jit import kernel
+from mgbdt.runtime.stand_ins import with_stand_in
 from mgbdt.types import HostArray
 
 if TYPE_CHECKING:
@@ -41,15 +42,44 @@ def check_structure(forest: "Forest") -> None:
     for name, shape in shapes.items():
         if (found := getattr(forest, name).shape) != shape:
             raise ValueError(f"Invalid forest: {name} has shape {found}, not {shape}.")
-    fault = _check_trees(
+    if fault := _find_fault(forest):
+        raise ValueError(f"Invalid forest: {_FAULTS[fault]}.")
+
+
+def _find_plainly(forest: "Forest") -> int:
+    splits, leaves, width = forest.split_offsets, forest.leaf_offsets, forest.width
+    if splits[0] != 0 or leaves[0] != 0 or splits[-1] != len(forest.feature):
+        return 1
+    # Offsets that fall could wrap around to a difference that looks right.
+    if np.any((splits[1:] < splits[:-1]) | (leaves[1:] <= leaves[:-1]) | (np.diff(leaves) > 2**31)):
+        return 1
+    first, n_splits, n_leaves = forest.first_output, np.diff(splits), np.diff(leaves)
+    if np.any((width < 1) | (first < 0) | (first + width.astype(np.int64) > len(forest.base))):
+        return 2
+    if np.sum(n_leaves * width, dtype=np.float64) != len(forest.values):
+        return 6
+    if not (np.isfinite(forest.values).all() and np.isfinite(forest.base).all()):
+        return 7
+    if np.any((forest.feature < 0) | (forest.feature >= forest.n_inputs)):
+        return 3
+    if np.isnan(forest.threshold).any():
+        return 4
+    children, tree = forest.children.T, np.repeat(np.arange(len(width)), n_splits)
+    is_leaf = (-n_leaves[tree] <= children) & (children < 0)
+    is_later = (np.arange(len(tree)) - splits[tree] < children) & (children < n_splits[tree])
+    return 0 if np.all(is_leaf | is_later) else 5
+
+
+@with_stand_in(_find_plainly, most_rows=None)
+def _find_fault(forest: "Forest") -> int:
+    """A place in `_FAULTS`. A fit makes thousands of small forests, so kernels pay."""
+    return _check_trees(
         forest.split_offsets, forest.leaf_offsets, forest.first_output, forest.width,
-        forest.base, forest.values, n_splits,
+        forest.base, forest.values, len(forest.feature),
     ) or _check_splits(
         forest.split_offsets, forest.leaf_offsets, forest.feature, forest.threshold,
         forest.children, forest.n_inputs,
     )  # fmt: skip
-    if fault:
-        raise ValueError(f"Invalid forest: {_FAULTS[fault]}.")
 
 
 @kernel

@@ -10,6 +10,7 @@ from mgbdt.forest.forest import offsets
 from mgbdt.interfaces.export import Graph, Value
 from mgbdt.runtime import kernel
 from mgbdt.runtime.jit import read_only
+from mgbdt.runtime.stand_ins import with_stand_in
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 
@@ -104,7 +105,7 @@ class Lookups:
     def apply(self, table: HostArray) -> HostArray:
         if not self.trees:
             return np.empty((len(table), 0), np.float32)
-        return _look_up(read_only(table), *self._packed)
+        return _apply(read_only(table), self)
 
     def export(self, graph: Graph, table: Value) -> list[Value]:
         """`apply`, a tree at a time."""
@@ -164,6 +165,30 @@ def _factors(axes: Sequence[Axis]) -> list[int]:
     for axis in axes[:-1]:
         factors.append(factors[-1] * axis.size % modulus)
     return factors
+
+
+def _apply_plainly(table: HostArray, lookups: Lookups) -> HostArray:
+    codes, found = [], []
+    for axis in lookups.axes:
+        places = np.arange(1, len(axis.columns) + 1, dtype=np.float32)
+        values = np.cumsum(places * table[:, axis.columns], axis=1)[:, -1]
+        code = _place_among(axis.points, values, axis.is_exact)
+        codes.append(np.where(np.isnan(values), axis.size - 1, code))
+    for tree in lookups.trees:
+        keys = cell_keys([lookups.axes[at] for at in tree.axes], [codes[at] for at in tree.axes])
+        found.append(tree.values[_place_among(tree.keys, keys, is_exact=True) - 1])
+    return np.hstack(found)
+
+
+def _place_among(rising: HostArray, values: HostArray, is_exact: bool) -> HostArray:
+    """How many are at most each value. If `is_exact`, it is 0 for a value that isn't there."""
+    count = np.searchsorted(rising, values, "right")
+    return count * (np.searchsorted(rising, values) < count) if is_exact else count
+
+
+@with_stand_in(_apply_plainly)
+def _apply(table: HostArray, lookups: Lookups) -> HostArray:
+    return _look_up(table, *lookups._packed)
 
 
 @kernel

@@ -1,18 +1,22 @@
-"""The one way that kernels are compiled."""
+"""The one way that kernels are compiled. Numba is imported when the first of them is called."""
 
 from collections.abc import Callable
+from functools import update_wrapper
 from pathlib import Path
+from threading import Event
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import ArrayLike
 
-from mgbdt.runtime.kernel_cache import KernelCache, record_sources
+from mgbdt.runtime.fingerprints import fingerprint, record_source
 from mgbdt.types import HostArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+compiler_started = Event()
+_new_subroutines: list[Callable[..., Any]] = []
+"""Those that Numba has not been told of."""
 
 
 def kernel(function: Function) -> Function:
@@ -21,13 +25,8 @@ def kernel(function: Function) -> Function:
     Numba's own parallel layers kill forked children or abort under concurrent callers, so
     threads come from `parallel_map`.
     """
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=True)(
-        function
-    )
-    fingerprint = record_sources(function)
-    if Path(function.__code__.co_filename).is_file() and function.__closure__ is None:
-        compiled._cache = KernelCache(function, fingerprint)
-    return cast(Function, compiled)
+    record_source(function)
+    return cast(Function, update_wrapper(_Kernel(function), function))
 
 
 def subroutine(function: Function) -> Function:
@@ -35,8 +34,54 @@ def subroutine(function: Function) -> Function:
 
     It compiles faster than a kernel, as Python needs no way in, and counts no references.
     """
-    record_sources(function)
-    return cast(Function, register_jitable(error_model="numpy", _nrt=False)(function))
+    record_source(function)
+    _new_subroutines.append(function)
+    return function
+
+
+class _Kernel:
+    """A function that Python and other kernels can call as they would Numba's dispatcher."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self._dispatcher: Any = None
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        return self.dispatcher(*args, **keywords)
+
+    def __reduce__(self) -> str:
+        return self.function.__qualname__
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self.dispatcher._numba_type_
+
+    @property
+    def dispatcher(self) -> Any:
+        if self._dispatcher is None:
+            import numba
+
+            with numba.core.compiler_lock.global_compiler_lock:
+                if self._dispatcher is None:
+                    self._dispatcher = _dispatch(self.function)
+        return self._dispatcher
+
+
+def _dispatch(function: Callable[..., Any]) -> Any:
+    """Hand a kernel to Numba, with the subroutines that it may call."""
+    import numba
+    from numba.extending import register_jitable
+
+    from mgbdt.runtime.kernel_cache import KernelCache
+
+    compiler_started.set()
+    while _new_subroutines:
+        register_jitable(error_model="numpy", _nrt=False)(_new_subroutines.pop())
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
+    compiled = numba.njit(**options)(function)
+    if Path(function.__code__.co_filename).is_file() and function.__closure__ is None:
+        compiled._cache = KernelCache(function, fingerprint(function))
+    return compiled
 
 
 @kernel

@@ -4,16 +4,13 @@ Numba's own cache doesn't notice a change to a function that is called from anot
 when one of its files is damaged, and won't read a folder that it can't write.
 """
 
-import os
 import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from importlib import import_module
-from numbers import Number
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numba
@@ -24,38 +21,6 @@ from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 
 _DIGEST_SIZE = sha256().digest_size
-
-_fingerprints: dict[str, bytes] = {}
-"""For each module that defines compiled code."""
-
-
-def record_sources(function: Callable[..., Any]) -> bytes:
-    """A digest of a function's file, and of all that the file imports for compiled code to use.
-
-    Call this when the function is defined, as the file may be replaced while the process runs.
-    """
-    try:
-        digest = sha256(Path(function.__code__.co_filename).read_bytes())
-    except OSError:  # It was typed at a prompt, so nothing tells one version from the next.
-        digest = sha256(os.urandom(_DIGEST_SIZE))
-    _fingerprints.pop(function.__module__, None)
-    for value in list(function.__globals__.values()):
-        digest.update(_fingerprint(value))
-    _fingerprints[function.__module__] = digest.digest()
-    return digest.digest()
-
-
-def _fingerprint(value: object) -> bytes:
-    """What Numba would freeze into a kernel that uses a global."""
-    if isinstance(value, Number):
-        return repr(value).encode()
-    if isinstance(value, tuple):
-        return b",".join(map(_fingerprint, value))
-    if isinstance(value, type) and issubclass(value, tuple):
-        return repr(getattr(value, "_fields", ())).encode()
-    if isinstance(value, ModuleType):
-        return _fingerprints.get(value.__name__, b"")
-    return _fingerprints.get(getattr(value, "__module__", ""), b"") if callable(value) else b""
 
 
 class KernelCache(NullCache):

@@ -7,16 +7,16 @@ row one way when it is predicted alone, and another way in a batch.
 from typing import Any
 
 import numpy as np
-from numba.core import codegen, config
 
 from mgbdt.runtime import simd
 from mgbdt.runtime.jit import kernel, read_only, subroutine
+from mgbdt.runtime.processor import FUSES, HAS_WIDE_VECTORS
+from mgbdt.runtime.stand_ins import with_stand_in
 from mgbdt.types import HostArray
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 _LANES = 16
 _NARROW = (0,) * _LANES
-_WIDE = _NARROW * (1 + ("+avx512f" in _FEATURES))
+_WIDE = _NARROW * (1 + HAS_WIDE_VECTORS)
 """As long as the widest tile whose sums fit in the registers. Its width changes no result."""
 _DEPTH = 256
 """Terms summed in one pass, so that the tiles being read stay in the cache."""
@@ -26,7 +26,33 @@ def multiply(left: HostArray, right: HostArray) -> HostArray:
     """`left @ right` in float32."""
     if left.shape[1] != right.shape[0]:
         raise ValueError(f"Can't multiply matrices of shapes {left.shape} and {right.shape}.")
-    return product(read_only(left), read_only(right))
+    return _multiply(read_only(left), read_only(right))
+
+
+def plain_product(left: HostArray, right: HostArray) -> HostArray:
+    """`product` in NumPy, with the same roundings."""
+    zeros = out = np.zeros((len(left), right.shape[1]), np.float32)
+    for first in range(0, len(right), _DEPTH):
+        sums = zeros
+        for term in range(first, min(first + _DEPTH, len(right))):
+            sums = _multiply_add(left[:, term, None], right[term], sums)
+        out = sums + out if first else sums
+    return out
+
+
+def _multiply_add(one: HostArray, other: HostArray, addend: HostArray) -> HostArray:
+    """`simd.multiply_add` in NumPy."""
+    if not FUSES:
+        return np.asarray(one * other + addend)
+    exact, addend = np.multiply(one, other, dtype=np.float64), addend.astype(np.float64)
+    total: HostArray = exact + addend
+    share = total - exact
+    lost = ((exact - (total - share)) + (addend - share)) * total
+    # An inexact sum takes its odd neighbour, as rounding it again could otherwise meet a false tie.
+    bits = total.view(np.int64)
+    bits -= lost < 0
+    bits |= np.abs(lost) > 0
+    return total.astype(np.float32)
 
 
 @kernel
@@ -53,6 +79,9 @@ def product(left: HostArray, right: HostArray) -> HostArray:
         for at in range(width - whole):
             out[row, whole + at] = edge[row, at]
     return out
+
+
+_multiply = with_stand_in(plain_product)(product)
 
 
 @subroutine

@@ -14,12 +14,13 @@ from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, overload, register_model
 
-from mgbdt.runtime.kernel_cache import record_sources
+from mgbdt.runtime.fingerprints import record_source
+from mgbdt.runtime.processor import FUSES
 
 
 def intrinsic(definition: Callable[..., Any]) -> Any:
     """Let kernels call an operation that writes its own LLVM code."""
-    record_sources(definition)
+    record_source(definition)
     return _intrinsic(prefer_literal=True)(definition)
 
 
@@ -105,13 +106,16 @@ def splat(_: Any, scalar: Any, lanes: Any) -> Any:
 
 @intrinsic
 def multiply_add(_: Any, scalar: Any, vector: Any, addend: Any) -> Any:
-    """`scalar * vector + addend`, fused where the processor can."""
+    """`scalar * vector + addend`, with one rounding if `FUSES`."""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        scaled = builder.fmul(
-            emit_splat(builder, args[0], vector.lanes), args[1], flags=["contract"]
-        )
-        return builder.fadd(scaled, args[2], flags=["contract"])
+        factors = emit_splat(builder, args[0], vector.lanes), args[1]
+        if not FUSES:
+            return builder.fadd(builder.fmul(*factors), args[2])
+        signature = ir.FunctionType(args[2].type, [args[2].type] * 3)
+        name = f"llvm.fma.v{vector.lanes}f{vector.dtype.bitwidth}"
+        function = cgutils.get_or_insert_function(builder.module, signature, name)
+        return builder.call(function, [*factors, args[2]])
 
     return vector(vector.dtype, vector, addend), emit
 

@@ -8,6 +8,7 @@ import numpy as np
 from mgbdt.interfaces import Graph, Value
 from mgbdt.runtime import kernel
 from mgbdt.runtime.jit import read_only
+from mgbdt.runtime.stand_ins import with_stand_in
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 
@@ -138,6 +139,20 @@ def _summarise(
     return knots, ranks, scores, n_known
 
 
+def _interpolate_plainly(
+    table: HostArray, knots: HostArray, sources: HostArray, heights: HostArray
+) -> HostArray:
+    columns, features = np.arange(len(knots)), np.arange(len(sources))
+    low = np.count_nonzero(knots[:, 1:] <= table[:, :, None], axis=2)
+    high = np.minimum(low + 1, len(LEVELS) - 1)
+    start, span = knots[columns, low], knots[columns, high] - knots[columns, low]
+    share = np.where((span > 0) & (table > start), (table - start) / span, 0)
+    low[np.isnan(table)] = high[np.isnan(table)] = len(LEVELS)
+    below, above = heights[features, low[:, sources]], heights[features, high[:, sources]]
+    return np.ascontiguousarray(below + share[:, sources] * (above - below))
+
+
+@with_stand_in(_interpolate_plainly)
 @kernel
 def _interpolate(
     table: HostArray, knots: HostArray, sources: HostArray, heights: HostArray

@@ -12,6 +12,7 @@ from mgbdt.types import Array, HostArray, State
 from mgbdt_plugins.layers.dense import kernels
 from mgbdt_plugins.layers.dense.curves import Curves
 from mgbdt_plugins.layers.dense.monotone import Bounds, reflect, weight_bounds
+from mgbdt_plugins.layers.dense.prediction import predict
 from mgbdt_plugins.layers.dense.spec import DenseLayerSpec
 from mgbdt_plugins.layers.dense.trainer import KEEP_ALL, Trainer, activations
 
@@ -57,10 +58,9 @@ class DenseLayer(Layer[DenseLayerSpec]):
         features = self._features(inputs)
         outputs = np.empty((len(features), self.site.n_outputs), np.float32)
         for first in range(0, len(features), _CHUNK_ROWS):
-            values = features[first : first + _CHUNK_ROWS]
-            for matrix, activation in zip(self.weights, activations(self.spec), strict=True):
-                values = kernels.forward(values, matrix, activation, KEEP_ALL)[0]
-            outputs[first : first + _CHUNK_ROWS] = values[:, :-1]
+            chunk = slice(first, first + _CHUNK_ROWS)
+            steps = zip(self.weights, activations(self.spec), strict=True)
+            outputs[chunk] = predict(features[chunk], steps)
         return self.site.device.put(outputs)
 
     def backward(self, inputs: Array, gradient: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Prediction kernels.
+"""Predict many rows with vector instructions.
 
 Rows go in blocks, turned so that a column is one vector. The top of a tree tests every split on the
 whole block and selects among its ends, with no branch. The rest of a deep tree is walked. Leaves
@@ -12,13 +12,12 @@ from llvmlite import ir
 from numba import types
 
 from mgbdt.forest.unrolling import MAX_UNROLLED_DEPTH, Leaves, Splits, Unrolled
+from mgbdt.forest.walking import walk
 from mgbdt.runtime import simd
 from mgbdt.runtime.jit import aligned_zeros, kernel, subroutine
 from mgbdt.types import HostArray
 
 BLOCK = 64
-MIN_BLOCK_ROWS = 6
-"""Fewer rows than this are cheaper to walk than to pad to a block."""
 _CACHED_SPLITS = 2**14
 """Deep trees go in runs of about this many splits, which stay in the cache for all rows."""
 
@@ -65,28 +64,6 @@ def _select_payload(
 
 
 @subroutine
-def _walk(splits: Splits, tree: int, inputs: HostArray, first: int, reached: HostArray) -> None:
-    """Move the rows from `first` on from the children in `reached`, until each is at a ~leaf.
-
-    They descend in step, so their loads overlap.
-    """
-    split_offsets, feature, threshold, missing_left, children = splits
-    root, all_ended = split_offsets[tree], 0
-    while all_ended >= 0:
-        all_ended = -1
-        for row in range(len(reached)):
-            at = np.int64(reached[row])
-            ended = at >> 63  # A mask, as a branch on it couldn't be predicted.
-            split = np.uint64(root + (at & ~ended))
-            value = inputs[np.uint64(first + row), np.uint32(feature[split])]
-            side = np.uint64(value > threshold[split])
-            if np.isnan(value):
-                side = np.uint64(not missing_left[split])
-            reached[row] = at = at & ended | children[split, side] & ~ended
-            all_ended &= at
-
-
-@subroutine
 def _add_leaves(
     leaves: Leaves, tree: int, reached: HostArray, outputs: HostArray, first: int
 ) -> None:
@@ -101,40 +78,6 @@ def _add_leaves(
             simd.store(outputs, target + at, total)
         for at in range(whole, width):
             flat[target + at] += values[np.uint64(source + at)]
-
-
-@kernel
-def add_by_walking(splits: Splits, leaves: Leaves, inputs: HostArray, outputs: HostArray) -> None:
-    split_offsets, feature, threshold, missing_left, children = splits
-    value_offsets, first_output, width, values = leaves
-    for row in range(len(inputs)):
-        for tree in range(len(width)):
-            root = split_offsets[tree]
-            at = 0 if split_offsets[tree + 1] > root else -1
-            while at >= 0:
-                split = np.uint64(root + at)
-                value = inputs[row, np.uint32(feature[split])]
-                left = (value <= threshold[split]) | (np.isnan(value) & missing_left[split])
-                at = children[split, np.uint8(not left)]
-            source = value_offsets[tree] + ~at * width[tree]
-            for output in range(width[tree]):
-                outputs[row, first_output[tree] + output] += values[source + output]
-
-
-@kernel
-def find_leaves(splits: Splits, inputs: HostArray, found: HostArray) -> None:
-    """Write each row's leaf in each tree."""
-    buffer, split_offsets = np.empty(BLOCK, np.int32), splits[0]
-    for first in range(0, len(inputs), len(buffer)):
-        reached = buffer[: len(inputs) - first]
-        for tree in range(found.shape[1]):
-            has_splits = split_offsets[tree + 1] > split_offsets[tree]
-            for row in range(len(reached)):
-                reached[row] = has_splits - 1
-            if has_splits:
-                _walk(splits, tree, inputs, first, reached)
-            for row in range(len(reached)):
-                found[first + row, tree] = ~reached[row]
 
 
 @subroutine
@@ -203,7 +146,7 @@ def add_by_blocks(
                     continue
                 simd.store(buffer, 0, found)
                 if is_deep[tree]:
-                    _walk(splits, tree, inputs, first, reached)
+                    walk(splits, tree, inputs, first, reached)
                 if in_sums:
                     offset = value_offsets[tree]
                     for row in range(count):
