@@ -62,6 +62,7 @@ nav:
       - regularizing.md
       - inspecting.md
       - long-fits.md
+      - serving.md
   - Run and deploy:
       - backends.md
       - gpu.md

@@ -1,4 +1,4 @@
-"""`import mgbdt` against `import sklearn.ensemble`, taking turns in fresh processes.
+"""Importing our classifier against `import sklearn.ensemble`, taking turns in fresh processes.
 
 python -m benchmarks.importing
 """
@@ -15,6 +15,9 @@ def seconds(module):
 
 
 if __name__ == "__main__":
-    runs = [(seconds("sklearn.ensemble"), seconds("mgbdt")) for _ in range(REPEATS)]
+    runs = [
+        (seconds("sklearn.ensemble"), seconds("mgbdt; mgbdt.MGBDTClassifier"))
+        for _ in range(REPEATS)
+    ]
     theirs, ours = map(min, zip(*runs, strict=True))
     print(f"sklearn.ensemble {theirs:.2f} s, mgbdt {ours:.2f} s: {ours / theirs:.2f} times as long")

@@ -1,23 +1,46 @@
 """Multi-layered gradient boosted trees, and convex regularisation of tree ensembles."""
 
-from importlib import import_module
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from mgbdt.censored import CensoredRegressor, CompetingRisks
-from mgbdt.convex import regularize
-from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTImputer, MGBDTRegressor
-from mgbdt.estimators.config import from_config
-from mgbdt.forest import Forest
-from mgbdt.importing import as_forest
-from mgbdt.registry import available, hookimpl
-from mgbdt.semi_supervised import SemiSupervisedClassifier, SemiSupervisedRegressor
-from mgbdt.specs import ModelSpec
-from mgbdt.storage import load
+from mgbdt.runtime.lazy import lazy_names
 
 if TYPE_CHECKING:
     from mgbdt import plot
+    from mgbdt.censored import CensoredRegressor, CompetingRisks
+    from mgbdt.convex import regularize
+    from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTImputer, MGBDTRegressor
+    from mgbdt.estimators.config import from_config
+    from mgbdt.estimators.loading import load
+    from mgbdt.forest import Forest
+    from mgbdt.importing import as_forest
     from mgbdt.onnx import to_onnx
+    from mgbdt.registry import available, hookimpl
+    from mgbdt.semi_supervised import SemiSupervisedClassifier, SemiSupervisedRegressor
+    from mgbdt.specs import ModelSpec
+else:
+    __getattr__, __dir__ = lazy_names(
+        __name__,
+        {
+            "CensoredRegressor": "censored",
+            "CompetingRisks": "censored",
+            "Forest": "forest",
+            "MGBDTAutoencoder": "estimators",
+            "MGBDTClassifier": "estimators",
+            "MGBDTImputer": "estimators",
+            "MGBDTRegressor": "estimators",
+            "ModelSpec": "specs",
+            "SemiSupervisedClassifier": "semi_supervised",
+            "SemiSupervisedRegressor": "semi_supervised",
+            "as_forest": "importing",
+            "available": "registry",
+            "from_config": "estimators.config",
+            "hookimpl": "registry",
+            "load": "estimators.loading",
+            "regularize": "convex",
+            "to_onnx": "onnx",
+        },
+    )
 
 __version__ = version("mgbdt")
 
@@ -41,12 +64,3 @@ __all__ = [
     "regularize",
     "to_onnx",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    """Plots and export are imported on first use."""
-    if name == "plot":
-        return import_module("mgbdt.plot")
-    if name == "to_onnx":
-        return import_module("mgbdt.onnx").to_onnx
-    raise AttributeError(f"module 'mgbdt' has no attribute {name!r}")

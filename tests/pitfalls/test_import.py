@@ -6,9 +6,8 @@ import sys
 import sklearn.base  # This imports pandas, and so Arrow, where they are installed.
 
 before = set(sys.modules)
-import mgbdt, mgbdt.plot
+from mgbdt import *
 
-mgbdt.to_onnx
 print(*{name.partition(".")[0] for name in set(sys.modules) - before})
 """
 HEAVY = """

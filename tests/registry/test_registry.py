@@ -74,6 +74,26 @@ def test_a_plugin_that_raises_on_import_stops_no_other(install):
     assert "cracked" not in sys.modules
 
 
+HOOKED = """
+import mgbdt
+calls = []
+@mgbdt.hookimpl
+def register_solvers(register):
+    calls.append(1)
+    raise [KeyboardInterrupt, RuntimeError("no licence key")][len(calls) - 1]
+"""
+
+
+def test_a_hook_waits_until_its_family_is_asked_for_and_outlives_an_interrupt(install):
+    install("hooked", HOOKED)
+    assert find("losses", "squared") is Squared
+    assert sys.modules["hooked"].calls == []
+    with pytest.raises(KeyboardInterrupt):
+        find("solvers", "native")
+    assert find("solvers", "native").__name__ == "Native"
+    assert registry().broken == {"hooked": "RuntimeError: no licence key"}
+
+
 @pytest.mark.parametrize(
     ("offers", "cause"),
     [

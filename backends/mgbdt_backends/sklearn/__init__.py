@@ -2,9 +2,10 @@
 
 from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
-from mgbdt_backends.sklearn.importer import SklearnImporter
 
 
 @hookimpl
 def register_importers(register: Register) -> None:
+    from mgbdt_backends.sklearn.importer import SklearnImporter
+
     register(SklearnImporter)

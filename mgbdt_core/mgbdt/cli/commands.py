@@ -17,7 +17,7 @@ from mgbdt.cli.writing import check_output, write_rows
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer
 from mgbdt.estimators.config import from_config, read_config
 from mgbdt.estimators.inspection.explanations import explain_rows
-from mgbdt.storage import load
+from mgbdt.estimators.loading import load
 from mgbdt.types import HostArray
 
 Columns = list[tuple[str, Any]]

@@ -14,7 +14,7 @@ from mgbdt.cli.table import TableFile
 from mgbdt.cli.writing import check_output, write_rows
 from mgbdt.data.tables import Column
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer
-from mgbdt.storage import load
+from mgbdt.estimators.loading import load
 
 
 def impute(options: Namespace) -> None:

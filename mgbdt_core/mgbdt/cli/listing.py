@@ -42,7 +42,7 @@ def config_schema() -> dict[str, Any]:
     families = {
         family: {
             kind: found[0].spec_type
-            for kind, found in sorted(registry().classes[family.family].items())
+            for kind, found in sorted(registry().family(family.family).items())
             if len(found) == 1
         }
         for family in ComponentSpec.__subclasses__()

@@ -14,10 +14,10 @@ from mgbdt.cli.reading import read_table
 from mgbdt.cli.writing import check_output
 from mgbdt.convex import RegularizedModel
 from mgbdt.convex.views import leaf_view
+from mgbdt.estimators.loading import load
 from mgbdt.importing import as_forest
 from mgbdt.interfaces import Importer
 from mgbdt.registry import registry
-from mgbdt.storage import load
 from mgbdt.storage.atomic import replacing
 
 
@@ -63,7 +63,7 @@ def regularize(options: Namespace) -> None:
 
 def _importer(path: Path) -> Importer[Any] | None:
     """The one for files that are named so. Any other file is one of ours."""
-    kinds = (kind for found in registry().classes["importers"].values() for kind in found)
+    kinds = (kind for found in registry().family("importers").values() for kind in found)
     return next(
         (kind(kind.spec_type()) for kind in kinds if path.suffix.lower() in kind.suffixes), None
     )

@@ -40,7 +40,7 @@ def choose_solver(problem: Problem, wanted: SolverSpec | None) -> SolverSpec:
     # Only solvers are asked whether they can run, as asking a GPU backend would start CUDA.
     known: dict[str, type[Solver[Any]]] = {
         name: found[0]
-        for name, found in sorted(registry().classes["solvers"].items())
+        for name, found in sorted(registry().family("solvers").items())
         if len(found) == 1 and found[0].is_available()
     }
     ranked = sorted(known, key=lambda name: -known[name].priority)

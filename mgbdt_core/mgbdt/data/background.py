@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
 
 from mgbdt.data.tables import Schema
 from mgbdt.runtime import Key
@@ -23,6 +22,8 @@ def make_background(
     lie near each other, and is then moved to an evenly spaced quantile of its column.
     `sources` has the user's column for each of the matrix's. Those that share one move together.
     """
+    from scipy.stats import rankdata  # Slow to import.
+
     random = key.generator()
     weights = np.ones(len(matrix)) if weights is None else weights
     size = max(N_ROWS, min(_POOL_ROWS, _POOL_CELLS // matrix.shape[1]))

@@ -9,12 +9,13 @@ import numpy as np
 
 from mgbdt.data.dates import choose_features, feature_values
 from mgbdt.data.evidence import Signal
-from mgbdt.data.examples import Examples, read_examples, read_table
+from mgbdt.data.examples import Examples, read_examples
 from mgbdt.data.groups import find_groups
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import Cells
 from mgbdt.data.tables.inference import find_positions
 from mgbdt.data.tables.quantiles import find_quantiles, sampled_rows
+from mgbdt.data.tables.sources import read_table
 from mgbdt.data.tables.words import MAX_SCORES, is_free_text
 from mgbdt.data.targets import TargetSchema
 from mgbdt.data.texts import fit_text

@@ -11,7 +11,7 @@ from mgbdt.data.folds import Fold, make_folds
 from mgbdt.data.groups import find_groups
 from mgbdt.data.row_ids import leaking_ids
 from mgbdt.data.tables import Schema
-from mgbdt.data.tables.sources import require_cells
+from mgbdt.data.tables.sources import read_table, require_cells
 from mgbdt.data.targets import TargetSchema, refuse_masked
 from mgbdt.errors import DataError
 from mgbdt.runtime import Key
@@ -97,11 +97,6 @@ class Examples:
         if kind.task == "classes":
             return np.unique(self.target, return_inverse=True)[1]
         return np.zeros(len(self.matrix)) if kind.task == "gaps" else self.target
-
-
-def read_table(X: Any) -> Any:
-    """Tables are read on the host, so a GPU array is copied there."""
-    return to_host(X) if hasattr(X, "__cuda_array_interface__") else X
 
 
 def read_examples(

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import issparse
 
 from mgbdt.data.tables import OneHot
+from mgbdt.data.tables.sources import is_sparse
 from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray, State
@@ -29,7 +29,7 @@ class LabelSets(TargetSchema):
     def read(y: Any, matrix: HostArray) -> HostArray:
         advice = "A y with several columns holds 0 or 1 for each label"
         try:
-            flags = Numbers.read(y.toarray() if issparse(y) else y, matrix)
+            flags = Numbers.read(y.toarray() if is_sparse(y) else y, matrix)
         except DataError:
             raise
         except (ValueError, TypeError) as error:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.data.examples import check_weights, read_table
+from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import Numbers, refuse_masked
 from mgbdt.errors import DataError
 from mgbdt.runtime.device import to_host
@@ -44,6 +44,8 @@ def remove_offset(
 
     `power` is the loss's variance power under a log link, or None under the identity.
     """
+    from mgbdt.data.examples import check_weights  # Only a fit needs what it imports.
+
     target = Numbers.read(read_table(y), np.empty(0))
     offset = read_offset(offset, len(target), power is not None)
     if power is None:

@@ -6,9 +6,9 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-from scipy import sparse
 
 from mgbdt.data.tables.frames import as_frame
+from mgbdt.data.tables.sources import is_sparse
 from mgbdt.errors import DataError
 from mgbdt.forest.thresholds import narrow_values
 from mgbdt.types import HostArray, State
@@ -94,7 +94,7 @@ class Reader:
         return reader
 
     def _array_columns(self, X: Any) -> list[HostArray]:
-        if sparse.issparse(X):
+        if is_sparse(X):
             entries = X.tocoo(copy=True)
             entries.sum_duplicates()
             X = np.full(X.shape, np.nan if self.sparse_gaps else 0.0)

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from mgbdt.data.examples import read_table
 from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.tables.sources import read_table
 from mgbdt.runtime.memory import require_memory
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State

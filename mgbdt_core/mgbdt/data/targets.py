@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils import check_array, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
 from mgbdt.data.labels import missing_labels
 from mgbdt.data.scaling import Measure, Profile, Scaling, profile_columns
@@ -58,6 +56,9 @@ class Classes(TargetSchema):
 
     @staticmethod
     def read(y: Any, matrix: HostArray) -> HostArray:
+        from sklearn.utils import column_or_1d  # Slow to import.
+        from sklearn.utils.multiclass import check_classification_targets
+
         refuse_masked(y)
         labels: HostArray = column_or_1d(np.asarray(y), warn=True)
         if labels.dtype.kind in "OU":
@@ -150,6 +151,8 @@ class Numbers(Scaled):
 
     @staticmethod
     def read(y: Any, matrix: HostArray) -> HostArray:
+        from sklearn.utils import check_array  # Slow to import.
+
         is_single = isinstance(y, np.ndarray) and y.dtype == np.float32  # Widened block by block.
         dtype = np.float32 if is_single else np.float64
         refuse_masked(y)

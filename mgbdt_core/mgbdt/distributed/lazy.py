@@ -6,7 +6,6 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.errors import import_extra
 
@@ -53,7 +52,10 @@ def lazy_on_dask(example: Callable[[Any], Any] = _table_row) -> Callable[[Method
         def dispatch(model: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
             if not is_dask(X):
                 return method(model, X, *args, **kwargs)
-            check_is_fitted(model)
+            if not hasattr(model, "schema_"):
+                from sklearn.utils.validation import check_is_fitted  # Slow to import.
+
+                check_is_fitted(model)
             frozen = copy(model)  # A later fit mustn't change what is computed later still.
             frozen.n_jobs = 1  # Dask runs a task on each thread.
             blank = method(frozen, example(frozen), *args, **kwargs)[:0]

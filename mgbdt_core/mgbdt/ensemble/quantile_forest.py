@@ -4,11 +4,11 @@ It is a quantile regression forest (Meinshausen 2006) of the residuals, whose le
 functions are averaged, and then calibrated on the rows that each tree left out.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtr
 
 from mgbdt.forest import Forest
 from mgbdt.interfaces import Booster
@@ -20,7 +20,7 @@ from mgbdt.types import HostArray, State
 N_TREES = 24
 _N_SLICES = 10
 _N_KNOTS = _N_SLICES + 2
-_LEVELS = ndtr(np.linspace(-3.8, 3.8, 153))
+_LEVELS = np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in np.linspace(-3.8, 3.8, 153)])
 _SPLIT_LEVELS = np.array([0.1, 0.3, 0.7, 0.9])
 _LEAF_ROWS = 45
 _GROWTH = {

@@ -1,15 +1,17 @@
 """`Residuals`: how a model of numbers errs on rows that it didn't train on."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from mgbdt.ensemble.quantile_forest import QuantileForest
 from mgbdt.interfaces import Loss
 from mgbdt.runtime import Key, parallel_map
-from mgbdt.training.fitting import Dataset
 from mgbdt.types import HostArray, State
+
+if TYPE_CHECKING:
+    from mgbdt.training.fitting import Dataset
 
 FEWEST_ROWS, MOST_ROWS, MOST_TARGETS = 10, 20_000, 32
 
@@ -23,7 +25,7 @@ class Residuals:
     @classmethod
     def fit(
         cls,
-        rows: Dataset,
+        rows: "Dataset",
         scores: HostArray,
         loss: Loss[Any],
         limits: HostArray,

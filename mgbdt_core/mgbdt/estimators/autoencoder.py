@@ -11,9 +11,10 @@ from sklearn.utils import check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.data.examples import Examples, read_table
+from mgbdt.data.examples import Examples
 from mgbdt.data.reconstruction import Reconstruction
 from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.tables.sources import read_table
 from mgbdt.distributed import computed, lazy_on_dask
 from mgbdt.ensemble import Model
 from mgbdt.errors import DataError, SpecError

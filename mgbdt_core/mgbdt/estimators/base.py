@@ -1,7 +1,7 @@
 """What the classifier, the regressor and the autoencoder share."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -10,33 +10,29 @@ import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.data.background import check_background
 from mgbdt.data.derived import TrainingReader
-from mgbdt.data.examples import Examples, eval_parts, read_examples, read_table
-from mgbdt.data.features import describe
+from mgbdt.data.examples import Examples, eval_parts, read_examples
 from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import TargetSchema, check_same_targets
 from mgbdt.distributed import is_dask, lazy_on_dask, require_dask
 from mgbdt.ensemble import Model
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import Fitted, LabelWeigher, Request, fit_examples
+from mgbdt.estimators.predictors import Predictor
 from mgbdt.estimators.settings import DEFAULT_PRESET, Settings, saved_params
 from mgbdt.estimators.supervised_settings import constrained_columns
 from mgbdt.estimators.tabular import TableEstimator
-from mgbdt.runtime import parallel_map, thread_budget
+from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import LossSpec, ModelSpec, PresetSpec
 from mgbdt.training import Callback
 from mgbdt.types import HostArray, State
 
-CHUNK_ROWS = 4096
-CHUNK_CELLS = 2**20
-"""Prediction works on chunks of rows whose widest matrix has about this many numbers."""
-
 
 @estimator
-class MGBDTEstimator(TransformerMixin, TableEstimator):
+class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
     """A multi-layered GBDT.
 
     Attributes
@@ -95,7 +91,6 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
     """Whether to show a progress bar. By default, long fits do on a terminal or in a notebook."""
 
     _settings_type: ClassVar[type[Settings]] = Settings
-    _target_type: ClassVar[type[TargetSchema]]
 
     def fit(
         self,
@@ -233,20 +228,14 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
     def _kind_of(self, y: Any) -> type[TargetSchema]:
         return self._target_type
 
-    @classmethod
-    def _saved_kind(cls, state: State) -> type[TargetSchema]:
-        return cls._target_type
-
     def _label_weigher(self) -> LabelWeigher | None:
         return None
 
     def _adopt(self, one_hot: OneHot, target_schema: Any, model: Model) -> Self:
-        self._one_hot, self._target_schema, self.model_ = one_hot, target_schema, model
+        super()._adopt(one_hot, target_schema, model)
         self.spec_, self._preset = model.spec, self._asked_preset()
         self.history_ = model.histories()
         self.best_epoch_ = model.members[0].networks[model.spec.chains[0].name].best_epoch
-        self._loss = model.spec.build_loss()
-        self._adopt_schema(one_hot.schema)
         return self
 
     def _layer_number(self, layer: int | None) -> int:
@@ -257,37 +246,11 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
             raise SpecError(f"There is no layer {layer}: this model has layers 0 to {count - 1}.")
         return layer % count
 
-    def _predictions(self, inputs: HostArray) -> HostArray:
-        """For encoded rows, in the encoded target's terms."""
-        predictions: HostArray = self._loss.link(
-            self.model_.forward(inputs), self._target_schema.width
-        )
-        return predictions
-
     def _respond(self, matrix: HostArray) -> HostArray:
         predictions = self._predictions(self._one_hot.encode(matrix))
         # A constant target comes back as it was, whatever its scores are.
         scaling = getattr(self._target_schema, "scaling", None)
         return predictions if scaling is None else predictions * (scaling.spread > 0)
-
-    def _apply(self, X: Any, function: Callable[[HostArray], HostArray]) -> HostArray:
-        """Read a table, and apply `function` to its encoded rows a chunk at a time."""
-        check_is_fitted(self)
-        size = min(
-            max(64, CHUNK_CELLS // max(self._one_hot.width, *self.model_.widths)), CHUNK_ROWS
-        )
-
-        def run(rows: HostArray) -> HostArray:
-            return function(self._one_hot.encode(rows))
-
-        parts = []
-        for block in self.schema_.read_blocks(read_table(X)):
-            if len(block) == 1:
-                parts.append(run(block))
-                continue
-            with thread_budget(self.n_jobs), serial_blas:
-                parts += parallel_map(run, np.split(block, range(size, len(block), size)))
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _state(self) -> State:
         check_is_fitted(self)
@@ -304,13 +267,4 @@ class MGBDTEstimator(TransformerMixin, TableEstimator):
         params: dict[str, Any] = {**state["params"], "checkpoint": None}
         if isinstance(params.get("hidden"), list):
             params["hidden"] = tuple(params["hidden"])
-        spec = ModelSpec.parse(state["model"]["spec"], saved=True)
-        one_hot = OneHot(Schema.from_state(state["schema"]), spec.max_levels)
-        target_schema = cls._saved_kind(state["coding"]).from_state(state["coding"], one_hot)
-        model = Model.load(spec, state["model"], describe(one_hot))
-        if model.widths[-1] not in spec.build_loss().score_widths(target_schema.width):
-            raise ValueError("the top layer doesn't match the target")
-        check_background(model.background, one_hot.schema)
-        if len(model.residuals.forests) not in (0, target_schema.width):
-            raise ValueError("the residuals don't match the target")
-        return cls(**params)._adopt(one_hot, target_schema, model)
+        return cls(**params)._adopt(*cls._saved_parts(state, trains=True))

@@ -10,16 +10,17 @@ from sklearn.metrics import accuracy_score
 from mgbdt.data.examples import LabelWeights
 from mgbdt.data.multilabel import LabelSets, is_multilabel
 from mgbdt.data.targets import Classes, TargetSchema
-from mgbdt.distributed import computed, is_dask, lazy_on_dask
+from mgbdt.distributed import computed, is_dask
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import LabelWeigher
+from mgbdt.estimators.predictors import ClassPredictor
 from mgbdt.estimators.supervised import SupervisedEstimator
-from mgbdt.types import HostArray, State
+from mgbdt.types import HostArray
 
 
 @estimator
-class MGBDTClassifier(ClassifierMixin, SupervisedEstimator):
+class MGBDTClassifier(ClassifierMixin, SupervisedEstimator, ClassPredictor):
     """A multi-layered GBDT for two or more classes, or for several labels of each row.
 
     A `y` with several columns of 0 and 1 is multi-label.
@@ -45,23 +46,6 @@ class MGBDTClassifier(ClassifierMixin, SupervisedEstimator):
     """A weight for each label, or "balanced" for an equal total. It multiplies sample weights."""
 
     saved_as = "classifier"
-    _target_type = Classes
-
-    @property
-    def classes_(self) -> HostArray:
-        """The labels, in the order of the columns of `predict_proba`."""
-        labels: HostArray = self._target_schema.labels
-        return labels
-
-    @lazy_on_dask()
-    def predict_proba(self, X: Any) -> HostArray:
-        """Probabilities, with a column for each of `classes_`."""
-        return self._apply(X, self._predictions)
-
-    @lazy_on_dask()
-    def predict(self, X: Any) -> HostArray:
-        """The likeliest class; or for a multi-label target, 0 or 1 for each label."""
-        return self._apply(X, lambda inputs: self._target_schema.decode(self._predictions(inputs)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. A multi-label row counts only if all its labels are right."""
@@ -83,10 +67,6 @@ class MGBDTClassifier(ClassifierMixin, SupervisedEstimator):
         if self.warm_start and hasattr(self, "model_") and type(self._target_schema) is not kind:
             raise DataError("A warm start can't change between classes and a multi-label target.")
         return kind
-
-    @classmethod
-    def _saved_kind(cls, state: State) -> type[TargetSchema]:
-        return LabelSets if "n_labels" in state else Classes
 
     def _label_weigher(self) -> LabelWeigher | None:
         return None if self.class_weight is None else self._weigh_labels

@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import field, replace
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.convex import regularize
-from mgbdt.data.examples import read_table, read_weights
-from mgbdt.data.offsets import add_offset, read_offset, remove_offset
+from mgbdt.data.examples import read_weights
+from mgbdt.data.offsets import read_offset, remove_offset
+from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import Numbers, check_same_targets
-from mgbdt.distributed import computed, is_dask, lazy_on_dask
+from mgbdt.distributed import computed, is_dask
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.intervals import Intervals
+from mgbdt.estimators.predictors import NumberPredictor
 from mgbdt.estimators.supervised import SupervisedEstimator
 from mgbdt.runtime import HOST
 from mgbdt.specs.presets import PresetContext
@@ -28,7 +29,9 @@ from mgbdt.types import HostArray, State
 
 
 @estimator
-class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, Intervals):
+class MGBDTRegressor(
+    MultiOutputMixin, RegressorMixin, SupervisedEstimator, NumberPredictor, Intervals
+):
     """A multi-layered GBDT for one or many numeric targets.
 
     Attributes
@@ -47,10 +50,6 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, Inte
     """
 
     saved_as = "regressor"
-    _target_type = Numbers
-    if TYPE_CHECKING:  # Or they would be parameters.
-        _target_schema: Numbers = field(init=False)
-        has_offset_: bool = field(init=False)
 
     def fit(
         self,
@@ -75,41 +74,10 @@ class MGBDTRegressor(MultiOutputMixin, RegressorMixin, SupervisedEstimator, Inte
         self._fit(X, y, sample_weight, eval_set, groups, callbacks, offset=offset)
         return self
 
-    def predict(self, X: Any, offset: Any = None) -> HostArray:
-        """Predictions in the target's units, shaped as it was.
-
-        Parameters
-        ----------
-        X : table
-            Rows with the columns of training.
-        offset : float or array of shape (rows,), optional
-            Needed if `fit` had one. Under a log link, 0 gives the rate for an exposure of 1.
-        """
-        self._check_offset(offset)
-        if offset is None:
-            return self._predict(X)
-        if is_dask(X):
-            raise SpecError("A Dask collection takes no offset. Predict with map_partitions.")
-        target = self._target_schema
-        values = target.scaling.decode(self._apply(X, self._predictions))
-        return target.limit(add_offset(values, offset, self._loss.link_name == "log"))
-
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """R², averaged over the targets."""
         y, predicted, weights = computed(y, self.predict(X, offset), sample_weight)
         return float(r2_score(y, predicted, sample_weight=weights))
-
-    @lazy_on_dask()
-    def _predict(self, X: Any) -> HostArray:
-        predictions = self._apply(X, self._predictions)
-        return self._target_schema.decode(predictions)
-
-    def _check_offset(self, offset: Any) -> None:
-        check_is_fitted(self)
-        if self.has_offset_ and offset is None:
-            raise DataError("This model was fitted with an offset, so pass offset= here too.")
-        if offset is not None and not self.has_offset_:
-            raise DataError("This model was fitted without an offset, so it takes none.")
 
     def _offset_power(self) -> float | None:
         """The loss's variance power, or None if an offset just shifts the target."""

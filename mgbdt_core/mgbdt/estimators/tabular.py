@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Any
 
-import numpy as np
-
-from mgbdt.data.tables import Schema
 from mgbdt.estimators.estimator import Estimator, estimator
 from mgbdt.estimators.inspection import FeatureImportances
+from mgbdt.estimators.predictors import ReadsTables
 
 
 @estimator
-class TableEstimator(Estimator, FeatureImportances):
+class TableEstimator(Estimator, FeatureImportances, ReadsTables):
     """An estimator that learns from an array or a data frame.
 
     Attributes
@@ -37,10 +35,3 @@ class TableEstimator(Estimator, FeatureImportances):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-    def _adopt_schema(self, schema: Schema) -> None:
-        self.schema_, self.n_features_in_ = schema, len(schema.columns)
-        if schema.names is not None:
-            self.feature_names_in_ = np.array(schema.names, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_

@@ -21,7 +21,7 @@ def import_ensemble(model: object) -> Ensemble:
 
 def importer_for(model: object) -> Importer[Any]:
     """The one importer that accepts `model`."""
-    known, name = registry().classes["importers"], type(model).__name__
+    known, name = registry().family("importers"), type(model).__name__
     willing = [kind for kind, found in known.items() if any(one.accepts(model) for one in found)]
     if len(willing) > 1:
         raise PluginError(f"The importers {' and '.join(map(repr, willing))} both claim a {name}.")

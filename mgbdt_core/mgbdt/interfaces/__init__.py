@@ -1,5 +1,7 @@
 """What a plugin implements."""
 
+from typing import TYPE_CHECKING
+
 from mgbdt.data.features import Feature
 from mgbdt.interfaces.backend import TreeBackend
 from mgbdt.interfaces.booster import Booster
@@ -10,10 +12,15 @@ from mgbdt.interfaces.inverse import InverseMap
 from mgbdt.interfaces.layer import FeatureLayer, Layer, Site, Target
 from mgbdt.interfaces.loss import Loss, Objective
 from mgbdt.interfaces.preset import Preset
-from mgbdt.interfaces.regularizer import Regularizer
-from mgbdt.interfaces.solver import Solver
 from mgbdt.interfaces.strategy import Activations, PseudoLabelStrategy
+from mgbdt.runtime.lazy import lazy_names
 from mgbdt.specs.presets import PresetContext
+
+if TYPE_CHECKING:
+    from mgbdt.interfaces.regularizer import Regularizer
+    from mgbdt.interfaces.solver import Solver
+else:
+    __getattr__, __dir__ = lazy_names(__name__, {"Regularizer": "regularizer", "Solver": "solver"})
 
 __all__ = [
     "Activations",

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cache, partial
 from importlib.metadata import entry_points
-from typing import Any
+from threading import RLock
+from typing import Any, TypeAlias
 
 import pluggy
 
@@ -16,12 +17,37 @@ FAMILIES = tuple(
     name.removeprefix("register_") for name in vars(hooks) if name.startswith("register_")
 )
 
+Family: TypeAlias = dict[str, list[type[Any]]]
+"""The classes that claim each name."""
+
 
 class Registry:
+    """A plugin's hooks are called when a family that it adds to is first asked for."""
+
     def __init__(self) -> None:
-        self.classes: dict[str, dict[str, list[type[Any]]]] = {family: {} for family in FAMILIES}
-        self.broken: dict[str, str] = {}
+        self._classes: dict[str, Family] = {family: {} for family in FAMILIES}
+        self._broken: dict[str, str] = {}
+        self._waiting: list[tuple[str, pluggy.PluginManager]] = []
+        self._lock = RLock()
+
+    def family(self, family: str) -> Family:
+        """The classes of one family."""
+        with self._lock:
+            while due := [each for each in self._waiting if _adds_to(each[1], family)]:
+                self._collect(*due[0])
+        return self._classes[family]
+
+    @property
+    def classes(self) -> dict[str, Family]:
+        """Those of every family."""
+        return {family: self.family(family) for family in FAMILIES}
+
+    @property
+    def broken(self) -> dict[str, str]:
         """Why each plugin that failed to load did so, by its entry point's name."""
+        for family in FAMILIES:
+            self.family(family)
+        return self._broken
 
     def failures(self) -> str:
         """The end of a message about a missing name, which a broken plugin may have owned."""
@@ -30,9 +56,32 @@ class Registry:
         )
 
     def add(self, name: str, load: Callable[[], object]) -> None:
-        """Register everything that one plugin offers, or nothing if any of it fails."""
+        """Take note of a plugin, and of which hooks it has."""
         manager = pluggy.PluginManager("mgbdt")
         manager.add_hookspecs(hooks)
+        try:
+            manager.register(plugin := load(), name)
+            _check_hooks(manager, plugin)
+        except Exception as error:
+            self._broken[name] = f"{type(error).__name__}: {error}"
+        else:
+            self._waiting.append((name, manager))
+
+    @contextmanager
+    def restoring(self) -> Iterator[None]:
+        """Forget what is added inside the block."""
+        before = {
+            family: {kind: list(found) for kind, found in known.items()}
+            for family, known in self.classes.items()
+        }
+        broken_before = dict(self._broken)
+        try:
+            yield
+        finally:
+            self._classes, self._broken, self._waiting = before, broken_before, []
+
+    def _collect(self, name: str, manager: pluggy.PluginManager) -> None:
+        """Register everything that one plugin offers, or nothing if any of it fails."""
         offered: list[tuple[str, type[Any]]] = []
 
         def register(family: str, component: type[Any]) -> None:
@@ -40,18 +89,24 @@ class Registry:
                 raise TypeError(f"{component.__name__} is not one of the {family}")
             offered.append((component.spec_type.registered_name(), component))
 
+        self._waiting.remove((name, manager))  # What a hook imports may look up a name itself.
         try:
-            manager.register(plugin := load(), name)
-            _check_hooks(manager, plugin)
             for family in FAMILIES:
                 getattr(manager.hook, f"register_{family}")(register=partial(register, family))
+        except KeyboardInterrupt:
+            self._waiting.append((name, manager))
+            raise
         except Exception as error:
-            self.broken[name] = f"{type(error).__name__}: {error}"
+            self._broken[name] = f"{type(error).__name__}: {error}"
             return
         for kind, component in offered:
-            claimants = self.classes[component.spec_type.family].setdefault(kind, [])
+            claimants = self._classes[component.spec_type.family].setdefault(kind, [])
             if component not in claimants:
                 claimants.append(component)
+
+
+def _adds_to(manager: pluggy.PluginManager, family: str) -> bool:
+    return bool(getattr(manager.hook, f"register_{family}").get_hookimpls())
 
 
 def _check_hooks(manager: pluggy.PluginManager, plugin: object) -> None:
@@ -66,7 +121,7 @@ def _check_hooks(manager: pluggy.PluginManager, plugin: object) -> None:
 
 @cache
 def registry() -> Registry:
-    """Every installed plugin, loaded on first use."""
+    """Every installed plugin."""
     loaded = Registry()
     for point in entry_points(group="mgbdt"):
         loaded.add(point.name, point.load)
@@ -75,7 +130,7 @@ def registry() -> Registry:
 
 def find(family: str, kind: str) -> type[Any]:
     """The class registered under a name."""
-    known = registry().classes[family]
+    known = registry().family(family)
     claimants = known.get(kind, [])
     if len(claimants) == 1:
         return claimants[0]
@@ -111,17 +166,9 @@ def available() -> dict[str, list[str]]:
 @contextmanager
 def plugged_in(plugin: object, name: str = "temporary") -> Iterator[None]:
     """Register a module or object with hooks while inside the block, without installing it."""
-    loaded = registry()
-    before = {
-        family: {kind: list(found) for kind, found in known.items()}
-        for family, known in loaded.classes.items()
-    }
-    broken_before = dict(loaded.broken)
-    loaded.add(name, lambda: plugin)
-    try:
+    with registry().restoring():
+        registry().add(name, lambda: plugin)
         yield
-    finally:
-        loaded.classes, loaded.broken = before, broken_before
 
 
 def suggest(word: str, choices: list[str]) -> str:

@@ -9,7 +9,6 @@ from hashlib import blake2b
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from mgbdt.runtime.jit import kernel
 from mgbdt.types import HostArray
@@ -64,6 +63,8 @@ def uniforms(key: int, first: int, count: int) -> HostArray:
 @cache
 def normal_table() -> HostArray:
     """Evenly spaced Gaussian quantiles. A look-up gives the same bits on every device."""
+    from scipy.special import ndtri  # Slow to import.
+
     size = 2**NORMAL_BITS
     table: HostArray = ndtri((np.arange(size) + 0.5) / size).astype(np.float32)
     return table

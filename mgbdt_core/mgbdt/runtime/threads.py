@@ -10,7 +10,6 @@ from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
-import joblib
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -139,6 +138,8 @@ serial_blas = _SerialBlas()
 
 @cache
 def _cores() -> int:
+    import joblib  # Slow to import.
+
     return int(joblib.cpu_count())
 
 

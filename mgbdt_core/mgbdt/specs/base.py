@@ -26,10 +26,13 @@ class Spec(BaseModel):
     )
 
     @classmethod
-    def parse(cls, value: object, saved: bool = False) -> Self:
-        """Make a spec from a dict, a registered name or a spec. `saved` marks a model file's."""
+    def parse(cls, value: object, saved: bool = False, trains: bool = True) -> Self:
+        """Make a spec from a dict, a registered name or a spec.
+
+        `saved` marks a model file's. Unless it `trains`, its backends are not looked up.
+        """
         try:
-            return cls.model_validate(value, context={"saved": saved})
+            return cls.model_validate(value, context={"saved": saved, "trains": trains})
         except ValidationError as error:
             raise SpecError(_describe(error)) from None
 
@@ -113,8 +116,8 @@ class ComponentSpec(Spec):
         return self.implementation(self, *args)
 
     @classmethod
-    def _spec_type(cls, kind: str, saved: bool) -> type["ComponentSpec"]:
-        if saved and kind not in registry().classes[cls.family]:
+    def _spec_type(cls, kind: str, context: Mapping[str, bool]) -> type["ComponentSpec"]:
+        if context.get("saved") and kind not in registry().family(cls.family):
             raise PluginError(
                 f"This model needs {kind!r}, which is not among the installed {cls.family}. "
                 f"Install the plugin that provides it.{registry().failures()}"
@@ -132,7 +135,7 @@ class ComponentSpec(Spec):
             value = {"kind": value}
         if not isinstance(value, Mapping) or not isinstance(value.get("kind"), str):
             raise ValueError(f"Give the name of one of the {cls.family}, or a table with a 'kind'.")
-        spec_type = cls._spec_type(value["kind"], bool(info.context and info.context["saved"]))
+        spec_type = cls._spec_type(value["kind"], info.context or {})
         return spec_type.model_validate(value, context=info.context)
 
 

@@ -1,5 +1,6 @@
 """One base spec for each family of plugins, and the settings that all tree growers share."""
 
+from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import ConfigDict, Field, PositiveInt
@@ -19,14 +20,16 @@ class BackendSpec(ComponentSpec):
     family: ClassVar[str] = "backends"
 
     @classmethod
-    def _spec_type(cls, kind: str, saved: bool) -> type[ComponentSpec]:
-        if saved and kind not in registry().classes[cls.family]:
+    def _spec_type(cls, kind: str, context: Mapping[str, bool]) -> type[ComponentSpec]:
+        if context.get("saved") and not (
+            context["trains"] and kind in registry().family(cls.family)
+        ):
             return AbsentBackendSpec
-        return super()._spec_type(kind, saved)
+        return super()._spec_type(kind, context)
 
 
 class AbsentBackendSpec(BackendSpec):
-    """Keeps a saved model's settings for a backend that isn't installed: prediction needs none."""
+    """Keeps a saved model's settings for a backend that isn't at hand: prediction needs none."""
 
     model_config = ConfigDict(extra="allow")
 

@@ -1,7 +1,7 @@
 """The model file."""
 
 from mgbdt.storage.atomic import replacing
-from mgbdt.storage.saveable import Saveable, load
+from mgbdt.storage.saveable import Saveable
 from mgbdt.storage.state import checked_array
 
-__all__ = ["Saveable", "checked_array", "load", "replacing"]
+__all__ = ["Saveable", "checked_array", "replacing"]

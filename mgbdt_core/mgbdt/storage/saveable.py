@@ -1,6 +1,9 @@
-"""`save` and `load`, for every kind of model."""
+"""Every kind of model, to and from the contents of its file."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from typing import Any, ClassVar, Self
 
 from mgbdt.errors import ModelFileError
@@ -8,6 +11,18 @@ from mgbdt.storage.archive import read_archive, write_archive
 from mgbdt.types import State
 
 _KINDS: dict[str, type["Saveable"]] = {}
+_HOMES = {
+    "classifier": "mgbdt.estimators.classifier",
+    "regressor": "mgbdt.estimators.regressor",
+    "autoencoder": "mgbdt.estimators.autoencoder",
+    "imputer": "mgbdt.estimators.imputer",
+    "censored": "mgbdt.censored",
+    "competing_risks": "mgbdt.censored",
+    "semi_supervised_classifier": "mgbdt.semi_supervised",
+    "semi_supervised_regressor": "mgbdt.semi_supervised",
+    "regularized": "mgbdt.convex",
+}
+"""The module that defines each built-in kind, and is imported when a file has it."""
 
 
 class Saveable:
@@ -34,6 +49,8 @@ class Saveable:
 
 
 def model_kinds() -> dict[str, type[Saveable]]:
+    for home in _HOMES.values():
+        import_module(home)
     return dict(_KINDS)
 
 
@@ -42,35 +59,35 @@ def dump_model(model: Saveable) -> State:
     return {"model": model.saved_as, "state": model._state()}
 
 
-def restore_model(contents: State) -> Any:
+def model_kind(contents: State) -> type[Saveable]:
+    if contents["model"] in _HOMES:
+        import_module(_HOMES[contents["model"]])
     if contents["model"] not in _KINDS:
         raise ModelFileError(
             f"it holds a {contents['model']!r}, which this release doesn't know. Upgrade mgbdt, "
             "or import the package that defines it."
         )
-    model = _KINDS[contents["model"]]._from_state(contents["state"])
-    # `fit` checks parameters, but prediction reads this one.
-    if not isinstance(getattr(model, "n_jobs", None), int | None):
-        raise ValueError("n_jobs is not a whole number")
+    return _KINDS[contents["model"]]
+
+
+def restore_model(contents: State) -> Any:
+    model = model_kind(contents)._from_state(contents["state"])
+    check_threads(model)
     return model
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Open a model that `save` wrote. This runs no code from the file.
+def check_threads(model: object) -> None:
+    """`fit` checks a loaded model's parameters, but prediction reads this one."""
+    if not isinstance(getattr(model, "n_jobs", None), int | None):
+        raise ValueError("n_jobs is not a whole number")
 
-    Parameters
-    ----------
-    path : str or path
-        The model file, of this release or an earlier one.
 
-    Returns
-    -------
-    estimator
-        Fitted, and of the class that was saved.
-    """
+@contextmanager
+def read_model(path: str | os.PathLike[str]) -> Iterator[State]:
+    """Give what `dump_model` gave. Whatever goes wrong in the block is a `ModelFileError`."""
     with read_archive(path) as contents:
         if "checkpoint" in contents:
             raise ModelFileError(
                 "it is a checkpoint. Run the fit that wrote it again, and save the model."
             )
-        return restore_model(contents)
+        yield contents

@@ -71,7 +71,7 @@ def subject(family: type[SpecType], given: Any) -> Iterator[SpecType]:
             stack.enter_context(plugged_in(SimpleNamespace(**{f"register_{family.family}": hook})))
             # It stands in for whatever else has its name, such as the class that it extends.
             require(given.family == family.family, f"This is not one of the {family.family}.")
-            registry().classes[family.family][given.kind] = [component]
+            registry().family(family.family)[given.kind] = [component]
         spec = family.parse(given)
         restored = family.parse(through_file(spec.to_dict()), saved=True)
         require(restored == spec, "A spec must come back the same from a model file.")

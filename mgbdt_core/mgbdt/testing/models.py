@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
+from mgbdt.estimators.loading import load
 from mgbdt.specs import Growth, Spec
 from mgbdt.specs.presets import Task
-from mgbdt.storage import load
 from mgbdt.testing.harness import gaussian, require, require_close
 
 SpecType = TypeVar("SpecType", bound=Spec)

@@ -195,7 +195,7 @@ def check_growth(growth: Growth) -> None:
 
 
 def supporters(family: str, trait: str) -> list[str]:
-    known = registry().classes[family]
+    known = registry().family(family)
     return sorted(kind for kind, (found, *_) in known.items() if found.supports(trait))
 
 

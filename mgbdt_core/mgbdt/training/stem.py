@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from mgbdt.data.features import Features
 from mgbdt.interfaces import FeatureLayer, Site
 from mgbdt.runtime import HOST, Key
 from mgbdt.specs import ChainSpec
-from mgbdt.training.fitting import Dataset
-from mgbdt.training.loop import train_features
 from mgbdt.types import HostArray, State
+
+if TYPE_CHECKING:
+    from mgbdt.training.fitting import Dataset
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,11 @@ class Stem:
 
     @classmethod
     def fit(
-        cls, spec: ChainSpec, features: Features, data: Dataset, key: Key
+        cls, spec: ChainSpec, features: Features, data: "Dataset", key: Key
     ) -> tuple["Stem", HostArray]:
         """Train the stem. Also give the training rows as the layers above must see them."""
+        from mgbdt.training.loop import train_features  # Only a fit needs it.
+
         layers = []
         for index, layer in enumerate(spec.stem):
             layers.append(layer.build(_site(spec, features)))

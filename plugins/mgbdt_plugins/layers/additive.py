@@ -4,7 +4,6 @@ from typing import Literal
 
 import numpy as np
 from pydantic import PositiveFloat
-from scipy.optimize import Bounds, minimize
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Graph, Layer, Site, Target, Value
@@ -64,6 +63,8 @@ class AdditiveLayer(Layer[AdditiveLayerSpec]):
         return graph.product(terms, self.weights) + self.bias
 
     def step(self, target: Target, key: Key) -> None:
+        from scipy.optimize import Bounds, minimize  # Slow to import.
+
         objective, terms = target.as_objective(self), self._terms(target.inputs)
         rows, precision = objective.rows, self._precision(terms[:, : self.site.n_inputs])
         used, centre = np.flatnonzero(np.isfinite(precision)), terms.mean(axis=0)

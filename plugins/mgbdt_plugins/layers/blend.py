@@ -4,7 +4,6 @@ from typing import Literal
 
 import numpy as np
 from pydantic import PositiveFloat
-from scipy.optimize import minimize
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Graph, Layer, Site, Target, Value
@@ -60,6 +59,8 @@ class BlendLayer(Layer[BlendLayerSpec]):
         return np.kron(self.shares[:, None], np.eye(self.site.n_outputs))
 
     def step(self, target: Target, key: Key) -> None:
+        from scipy.optimize import minimize  # Slow to import.
+
         objective, count = target.as_objective(self).on_host(), self.n_branches
         by_branch = to_host(target.inputs).reshape(target.rows.count, count, -1)
         by_branch = np.ascontiguousarray(by_branch.swapaxes(0, 1), np.float64)

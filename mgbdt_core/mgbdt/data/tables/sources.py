@@ -1,20 +1,22 @@
 """One view of every accepted table: arrays, lists, records, sparse matrices and frames."""
 
+import sys
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from itertools import chain
 from typing import Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from mgbdt.data.tables.cells import Cells, cells_of
 from mgbdt.data.tables.frames import as_frame, series_cells
 from mgbdt.data.tables.magnitudes import exceeds_float64
 from mgbdt.errors import DataError, TooLargeError
+from mgbdt.runtime.device import to_host
 from mgbdt.types import HostArray
 
 MAX_SPARSE_CELLS = 500_000_000
@@ -158,7 +160,7 @@ def open_table(X: Any) -> Table | SparseTable:
         table = RecordTable(records, list(dict.fromkeys(chain.from_iterable(records))))
     elif (frame := as_frame(X)) is not None:
         table = FrameTable(frame, list(frame.columns))
-    elif sparse.issparse(X):
+    elif is_sparse(X):
         return _sparse_table(X)
     else:
         array = _as_array(X)
@@ -168,6 +170,16 @@ def open_table(X: Any) -> Table | SparseTable:
         repeated = [name for name, n in Counter(names).items() if n > 1]
         raise DataError(f"Columns match by name, so rename the duplicates: {repeated}.")
     return table
+
+
+def read_table(X: Any) -> Any:
+    """Tables are read on the host, so a GPU array is copied there."""
+    return to_host(X) if hasattr(X, "__cuda_array_interface__") else X
+
+
+def is_sparse(X: Any) -> bool:
+    """Whether X is one of SciPy's sparse matrices, which can't exist until SciPy is imported."""
+    return "scipy.sparse" in sys.modules and bool(import_module("scipy.sparse").issparse(X))
 
 
 def require_cells(shape: tuple[int, ...]) -> None:
@@ -184,7 +196,7 @@ def count_rows(X: Any) -> int:
     X = _as_records(X) or X
     if (frame := as_frame(X)) is not None:
         return len(frame)
-    shape = X.shape if sparse.issparse(X) else _as_array(X).shape
+    shape = X.shape if is_sparse(X) else _as_array(X).shape
     if not shape:
         _check_shape(shape, X)
     return int(shape[0])
@@ -201,14 +213,14 @@ def take_rows(X: Any, indices: ArrayLike | slice) -> Any:
         return frame[rows if isinstance(rows, slice) else np.arange(len(frame))[rows]].to_native()
     if isinstance(X, list | tuple):
         return [X[row] for row in np.arange(len(X))[rows]]
-    return (X.tocsr() if sparse.issparse(X) else _as_array(X))[rows]
+    return (X.tocsr() if is_sparse(X) else _as_array(X))[rows]
 
 
 def _as_records(X: Any) -> list[Mapping[Any, Any]] | None:
     """X as records, if it is a list of dicts, one dict, or a dict of whole columns."""
     if isinstance(X, list | tuple):
         return list(X) if X and all(isinstance(row, Mapping) for row in X) else None
-    if not isinstance(X, Mapping) or sparse.issparse(X):
+    if not isinstance(X, Mapping) or is_sparse(X):
         return None
     if not X or any(
         isinstance(value, str | int | float) or np.ndim(value) == 0 for value in X.values()

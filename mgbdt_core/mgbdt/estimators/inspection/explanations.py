@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.data.examples import read_table
+from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.inspection.explaining import (
     Explainer,

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mgbdt.data.examples import read_table
 from mgbdt.data.filling import write_cells
+from mgbdt.data.tables.sources import read_table
 from mgbdt.estimators.masked.filler import Filler, in_chunks, map_rows
 from mgbdt.estimators.masked.neighbours import nearest, squared_distances
 from mgbdt.storage import checked_array

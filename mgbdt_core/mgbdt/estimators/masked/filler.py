@@ -8,11 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from mgbdt.data.examples import Examples, read_table
+from mgbdt.data.examples import Examples
 from mgbdt.data.filling import write_cells
 from mgbdt.data.folds import fullest
 from mgbdt.data.reconstruction import Reconstruction
 from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.tables.sources import read_table
 from mgbdt.ensemble.schedule import Schedule
 from mgbdt.estimators.masked.neighbours import Neighbours
 from mgbdt.estimators.masked.network import MaskedNetwork
