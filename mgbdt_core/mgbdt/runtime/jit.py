@@ -32,7 +32,7 @@ def kernel(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Let kernels call `function`, which neither makes nor returns an array.
 
-    It compiles faster than a kernel, as Python needs no way in, and counts no references.
+    It compiles faster than a kernel, as it counts no references.
     """
     record_source(function)
     _new_subroutines.append(function)
@@ -54,7 +54,9 @@ class _Kernel:
 
     @property
     def _numba_type_(self) -> Any:
-        return self.dispatcher._numba_type_
+        from mgbdt.runtime.compiler import register_subroutine
+
+        return register_subroutine(self.dispatcher.py_func, makes_arrays=True)
 
     @property
     def dispatcher(self) -> Any:
@@ -70,15 +72,15 @@ class _Kernel:
 def _dispatch(function: Callable[..., Any]) -> Any:
     """Hand a kernel to Numba, with the subroutines that it may call."""
     import numba
-    from numba.extending import register_jitable
 
+    from mgbdt.runtime.compiler import KernelCompiler, register_subroutine
     from mgbdt.runtime.kernel_cache import KernelCache
 
     compiler_started.set()
     while _new_subroutines:
-        register_jitable(error_model="numpy", _nrt=False)(_new_subroutines.pop())
+        register_subroutine(_new_subroutines.pop())
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
-    compiled = numba.njit(**options)(function)
+    compiled = numba.njit(pipeline_class=KernelCompiler, **options)(function)
     if Path(function.__code__.co_filename).is_file() and function.__closure__ is None:
         compiled._cache = KernelCache(function, fingerprint(function))
     return compiled

@@ -12,8 +12,9 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
-from numba.extending import models, overload, register_model
+from numba.extending import lower_builtin, models, register_model
 
+from mgbdt.runtime.compiler import register_call
 from mgbdt.runtime.fingerprints import record_source
 from mgbdt.runtime.processor import FUSES
 
@@ -204,20 +205,16 @@ def head_and_squares(_: Any, records: Any, length: Any) -> Any:
 
 
 def _define(symbol: Any, emit_operation: Callable[..., Any], compares: bool = False) -> None:
-    def typed(_: Any, left: Any, right: Any) -> Any:
-        def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-            return emit_operation(builder, isinstance(left.dtype, types.Float), *args)
+    def signature(args: tuple[Any, ...]) -> Any:
+        if len(args) != 2 or not isinstance(args[0], Vector) or args[0] != args[1]:
+            return None
+        return (Vector(types.boolean, args[0].lanes) if compares else args[0])(*args)
 
-        return (Vector(types.boolean, left.lanes) if compares else left)(left, right), emit
+    def emit(_: Any, builder: Any, called: Any, args: Any) -> Any:
+        return emit_operation(builder, isinstance(called.args[0].dtype, types.Float), *args)
 
-    operation = intrinsic(typed)
-
-    def choose(left, right):  # type: ignore[no-untyped-def]  # Numba compares the signatures.
-        if isinstance(left, Vector) and left == right:
-            return lambda left, right: operation(left, right)
-        return None
-
-    overload(symbol, inline="always")(choose)
+    register_call(symbol, signature)
+    lower_builtin(symbol, Vector, Vector)(emit)
 
 
 _define(operator.add, lambda ir, real, a, b: ir.fadd(a, b) if real else ir.add(a, b))
