@@ -70,7 +70,8 @@ def test_each_round_fits_its_own_sample_of_up_to_date_residuals(width):
     X, residuals = table(random, 300, 5), random.normal(size=(300, width))
     growth = Growth(rounds=3, row_fraction=0.5, learning_rate=1, l2=0, outputs_per_tree="all")
     forest = grow(X, residuals, None, growth)
-    for step, key in enumerate(make_plan(growth, (300, 5, width), 1, 7, KEY).row_keys):
+    plan = make_plan(growth, 5, residuals, None, Rows(300), 7, KEY)
+    for step, key in enumerate(plan.row_keys):
         sampled, leaves = uniforms(key, 0, 300) < 0.5, forest.apply(X)[:, step]
         values = forest.tree(step).values
         means = [residuals[sampled & (leaves == leaf)].mean(axis=0) for leaf in range(len(values))]

@@ -65,10 +65,10 @@ class CudaBackend(TreeBackend[CudaSpec]):
             raise ValueError("Inputs, residuals and weights must have the same rows.")
         with gpu.explaining_failures():
             weights = None if weights is None else gpu.floats(weights)
-            heaviest = 1.0 if weights is None else float(weights.max())
-            shape = (n_rows, len(prepared.edges), n_outputs)
-            plan = make_plan(growth, shape, heaviest, self.spec.sketch, key, signs)
-            heap = Grower(gpu, prepared, plan, gpu.floats(residuals), weights).grow()
+            residuals = gpu.floats(residuals)
+            rows = residuals, weights, Rows(n_rows, device=self.device)
+            plan = make_plan(growth, len(prepared.edges), *rows, self.spec.sketch, key, signs)
+            heap = Grower(gpu, prepared, plan, residuals, weights).grow()
         return to_forest(heap, prepared.edges, n_outputs)
 
     boost_monotone = boost

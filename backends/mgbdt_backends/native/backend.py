@@ -49,12 +49,12 @@ class NativeBackend(TreeBackend[NativeSpec]):
         weights = read_only(np.ones(n_rows, np.float32) if weights is None else weights)
         if not n_rows == len(weights) == binned.codes.shape[1]:
             raise ValueError("Inputs, residuals and weights must have the same rows.")
-        shape = (rows.total_count, len(binned.edges), n_outputs)
-        plan = make_plan(growth, shape, float(rows.maximum(weights)), self.spec.sketch, key, signs)
+        residuals, sketch = read_only(residuals), self.spec.sketch
+        plan = make_plan(growth, len(binned.edges), residuals, weights, rows, sketch, key, signs)
         if isinstance(prepared, Shard):
-            heap = grow_on_shard(prepared, plan, read_only(residuals), weights)
+            heap = grow_on_shard(prepared, plan, residuals, weights)
         else:
-            heap = grow(binned, plan, read_only(residuals), weights)
+            heap = grow(binned, plan, residuals, weights)
         return to_forest(heap, binned.edges, n_outputs)
 
     boost_monotone = boost

@@ -24,7 +24,7 @@ def grow(binned: Binned, plan: Plan, residuals: HostArray, weights: HostArray) -
     heap, n_stages = empty_heap(plan), count_stages(plan)
     n_sampled, n_workers = int(plan.allowed[0, 0].sum()), available_threads()
     rooms = [room_for_columns(binned, n_sampled) for _ in range(min(n_workers, plan.n_trees))]
-    cells = LANES * (rooms[0].codes.size + 16 * rooms[0].bin_offsets[-1]) * plan.n_channels // 2
+    cells = LANES * (rooms[0].codes.size + 16 * rooms[0].bin_offsets[-1]) * plan.record_size // 2
     parts = int(max(1, min(n_workers // plan.n_trees, cells // _CELLS_PER_THREAD)))
     # Threads that share a tree wait for each other after every stage.
     stages_per_call = 1 if parts > 1 else n_stages * max(1, _CELLS_PER_CALL // cells)

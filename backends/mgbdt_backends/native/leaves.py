@@ -4,6 +4,7 @@ import numpy as np
 
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
+from mgbdt_backends.native.channels import channel
 from mgbdt_backends.native.heap import Heap, leaf_place
 from mgbdt_backends.native.levels import exists
 from mgbdt_backends.native.plan import Plan
@@ -25,15 +26,21 @@ def leaf_value(plan: Plan, total: int, weight: int, scale: float, bounds: HostAr
 @subroutine
 def sum_leaf(
     space: Workspace,
+    plan: Plan,
     node: int,
     residuals: HostArray,
     weights: HostArray,
     scale: float,
     sums: HostArray,
 ) -> None:
-    """Sum every output over a leaf's sampled rows, where its record holds only a sketch."""
-    for output in range(len(sums)):
-        sums[output] = 0
+    """Write the weight of a leaf's sampled rows, and then the sum of each output."""
+    is_sketched = plan.tree_width >= plan.n_channels
+    for number in range(1 + residuals.shape[1]):
+        is_known = number == 0 or not is_sketched
+        sums[number] = channel(space.totals[node], number, plan.count_bits) if is_known else 0
+    if not is_sketched:
+        return
+    sums = sums[1 : 1 + residuals.shape[1]]
     for row in space.order[space.spans[node, 0, 0] : space.spans[node, 0, 1]]:
         factor = np.float64(weights[row]) * scale
         for output in range(len(sums)):
@@ -69,18 +76,13 @@ def finish_leaves(
     parts: int,
 ) -> None:
     column, size = heap.column[step, tree], 1 << plan.max_depth
-    sums = space.outputs[part, : residuals.shape[1]]
+    sums = space.outputs[part]
     for node in range(1 + part, 2 * size, parts):
         if not exists(column, node) or (node < size and column[node] >= 0):
             continue
-        if plan.tree_width < len(space.record):
-            for output in range(len(sums)):
-                sums[output] = space.totals[node, 1 + output]
-        else:
-            sum_leaf(space, node, residuals, weights, scale, sums)
+        sum_leaf(space, plan, node, residuals, weights, scale, sums)
         values = heap.values[step, tree, leaf_place(node, size)]
-        weight, bounds = space.totals[node, 0], space.bounds[node]
-        for output in range(len(sums)):
-            values[output] = leaf_value(plan, sums[output], weight, scale, bounds)
+        for output in range(residuals.shape[1]):
+            values[output] = leaf_value(plan, sums[1 + output], sums[0], scale, space.bounds[node])
         if step + 1 < len(plan.row_keys):
             take_off(space, node, values, residuals)

@@ -1,4 +1,4 @@
-"""Everything about one call to `boost` that doesn't depend on the residuals.
+"""Everything about one call to `boost` that is settled before its first tree.
 
 Every grower, on any device or shard, works from the same plan, and so grows the same trees.
 """
@@ -8,14 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgbdt.runtime import Key
+from mgbdt.runtime import Key, Rows
 from mgbdt.runtime.jit import subroutine
 from mgbdt.runtime.random import uniforms
 from mgbdt.specs import Growth
-from mgbdt.types import HostArray
+from mgbdt.types import Array, HostArray
 
 SUM_BITS = 62
 """No sum of fixed-point numbers exceeds this many bits."""
+MIN_COUNT_BITS = 12
+"""It leaves the sum above a count few enough bits to be exact as a float64."""
+SHARP_BITS = 10
+"""Records are packed only if nine in ten of the residuals that aren't 0 keep this many bits."""
 
 
 class Plan(NamedTuple):
@@ -24,6 +28,8 @@ class Plan(NamedTuple):
     tree_width: int
     n_channels: int
     """Sums in each histogram bin: the weight, then a sketch of the residuals."""
+    count_bits: int
+    """If not 0, weights are all 1, and a record packs a sum above a count of this many bits."""
     max_depth: int
     learning_rate: float
     l2: float
@@ -48,28 +54,40 @@ class Plan(NamedTuple):
     monotone: HostArray | None
     """For each column, whether trees must rise with it (1), fall (-1) or are free (0)."""
 
+    @property
+    def record_size(self) -> int:
+        """The int64s in a record on the CPU."""
+        return 1 if self.count_bits else self.n_channels
+
 
 def make_plan(
     growth: Growth,
-    shape: tuple[int, int, int],
-    largest_weight: float,
+    n_columns: int,
+    residuals: Array,
+    weights: Array | None,
+    rows: Rows,
     sketch: int,
     key: Key,
     monotone: HostArray | None = None,
 ) -> Plan:
-    """`shape` counts all rows, the columns and the outputs."""
-    n_rows, n_columns, n_outputs = shape
+    n_outputs, row_bits = residuals.shape[1], rows.total_count.bit_length()
     width = growth.tree_width(n_outputs)
     if monotone is not None and (width > 1 or len(monotone) != n_columns):
         raise ValueError("Monotone trees have one output each, and need a sign for each column.")
     n_trees = -(-n_outputs // width)
     sketch = min(sketch, 2 ** width.bit_length() - 1)
-    weight_bits = SUM_BITS - n_rows.bit_length() - math.frexp(largest_weight)[1]
+    heaviest = 1.0 if weights is None else float(rows.maximum(weights))
+    count_bits = max(row_bits, MIN_COUNT_BITS)
+    weight_bits, residual_bits = 0, SUM_BITS - row_bits - count_bits
+    if width > 1 or heaviest != 1 or not _can_pack(residuals, weights, rows, residual_bits):
+        count_bits, weight_bits = 0, SUM_BITS - row_bits - math.frexp(heaviest)[1]
+        residual_bits = weight_bits - (width - 1).bit_length()
     channels, signs = _sketch(growth.rounds, n_outputs, width, sketch, key.child("sketch"))
     return Plan(
         n_trees=n_trees,
         tree_width=width,
         n_channels=1 + sketch,
+        count_bits=count_bits,
         max_depth=growth.max_depth,
         learning_rate=growth.learning_rate,
         l2=growth.l2,
@@ -77,7 +95,7 @@ def make_plan(
         split_noise=growth.split_noise,
         row_fraction=growth.row_fraction,
         weight_scale=math.ldexp(1.0, weight_bits),
-        residual_bits=weight_bits - (width - 1).bit_length(),
+        residual_bits=residual_bits,
         row_keys=_keys(key.child("rows"), growth.rounds),
         noise_keys=_keys(key.child("noise"), growth.rounds, n_trees),
         allowed=_allowed(growth, n_trees, n_columns, key.child("columns")),
@@ -91,10 +109,20 @@ def make_plan(
 def residual_scale(residual_bits: int, largest: float) -> float:
     """A weighted residual counts as rint(w * r * scale), in float64.
 
-    `largest` is the greatest |r| among the tree's outputs. A million rows leave 42 bits for each
-    number, so a huge outlier doesn't round the others away.
+    `largest` is the greatest |r| among the tree's outputs. Unless they are packed, a million
+    rows leave 41 bits for each number, so a huge outlier doesn't round the others away.
     """
     return math.ldexp(1.0, residual_bits - math.frexp(largest)[1])
+
+
+def _can_pack(residuals: Array, weights: Array | None, rows: Rows, bits: int) -> bool:
+    """Whether the weights are all 1, and `bits` are enough for each output's residuals."""
+    if weights is not None and float(rows.maximum(-weights)) != -1:
+        return False
+    sizes = abs(residuals)
+    is_sharp = sizes > rows.maximum(sizes, axis=0) * 2.0 ** (SHARP_BITS - bits)
+    spare = 10 * is_sharp.sum(axis=0) - 9 * (sizes > 0).sum(axis=0)
+    return float(rows.combine(spare).min()) >= 0
 
 
 def _draws(key: Key, *shape: int) -> HostArray:

@@ -9,6 +9,10 @@ from mgbdt.types import HostArray
 from mgbdt_backends.native.plan import Plan
 from mgbdt_backends.native.workspace import Workspace
 
+_ROUNDER = 1.5 * 2**52
+"""Adding it rounds a smaller number into the last bits, which vectorises where a cast doesn't."""
+_ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
+
 
 @subroutine
 def largest_magnitude(residuals: HostArray, start: int, stop: int) -> float:
@@ -42,6 +46,12 @@ def write_records(
     size = len(space.record)
     records = space.records[start * size : stop * size]
     residuals, weights = residuals[start:stop], weights[start:stop]
+    if size == 1:
+        column, count_bits = residuals.flat, plan.count_bits & 63
+        for row in range(len(weights)):
+            rounded = np.float64(scale * column[row] + _ROUNDER).view(np.int64)
+            records[row] = (rounded - _ROUNDER_BITS << count_bits) + 1
+        return
     if size == 2 and plan.tree_width == 1:
         column = residuals.flat
         for row in range(len(weights)):

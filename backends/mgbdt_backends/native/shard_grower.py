@@ -41,13 +41,13 @@ def grow_on_shard(shard: Shard, plan: Plan, residuals: HostArray, weights: HostA
     heap = empty_heap(plan)
     # About four copies of the widest level's: this shard's, everyone's, and those in transit.
     columns = _record_columns(shard.binned)
-    summary_bytes = 8 * len(columns) * plan.n_channels * 2 ** (plan.max_depth + 1)
+    summary_bytes = 8 * len(columns) * plan.record_size * 2 ** (plan.max_depth + 1)
     require_memory(
         summary_bytes,
         "Exchanging the histograms of one tree",
         "Lower max_depth or max_bins, or use fewer columns.",
     )
-    row_bytes = shard.most_rows * (16 * plan.n_channels + 8 + 4 * plan.tree_width)
+    row_bytes = shard.most_rows * (16 * plan.record_size + 8 + 4 * plan.tree_width)
     size = min(max(1, BATCH_BYTES // (summary_bytes + row_bytes)), plan.n_trees)
     spaces = [make_workspace(shard.binned, plan) for _ in range(size)]
     for first in range(0, plan.n_trees, size):
@@ -126,7 +126,7 @@ class _Tree:
         self.residuals = residuals[:, number * width : (number + 1) * width].copy()
         # Kept, as Dask's workers hand freed memory back to the system, and new pages are slow.
         # A node's total takes the room of one more bin.
-        shape = (2, 2 ** (plan.max_depth - 1), len(record_columns) + LANES, plan.n_channels)
+        shape = (2, 2 ** (plan.max_depth - 1), len(record_columns) + LANES, plan.record_size)
         self.built, self.searched = np.zeros(shape, np.int64)
 
     def start(self, step: int, largest: float, sampled: HostArray) -> None:

@@ -105,14 +105,8 @@ def sum_leaves(
     parts: int,
 ) -> None:
     """For each leaf: the weight of this shard's rows, and then the sum of each output."""
-    width = residuals.shape[1]
     for at in range(part, len(leaves), parts):
-        sums[at, 0] = space.totals[leaves[at], 0]
-        if plan.tree_width < len(space.record):
-            for output in range(1, 1 + width):
-                sums[at, output] = space.totals[leaves[at], output]
-        else:
-            sum_leaf(space, leaves[at], residuals, weights, scale, sums[at, 1 : 1 + width])
+        sum_leaf(space, plan, leaves[at], residuals, weights, scale, sums[at])
 
 
 @kernel

@@ -8,13 +8,12 @@ then to the lowest code.
 
 from typing import Any
 
-import numpy as np
-
 from mgbdt.runtime import simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.runtime.random import uniform
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES
+from mgbdt_backends.native.channels import channels, sums_of_squares
 from mgbdt_backends.native.monotone import bounded_gain, node_limits
 from mgbdt_backends.native.plan import Plan
 from mgbdt_backends.native.workspace import CODE, COLUMN, GAIN, MIDDLE, MISSING_LEFT
@@ -25,35 +24,28 @@ ROUNDING = 2.0**-40
 
 @subroutine
 def _scan(
-    histogram: HostArray,
-    total: HostArray,
-    l2: float,
-    min_weight: float,
-    record: tuple[int, ...],
-    limits: Any,
+    histogram: HostArray, gaps: Any, whole: Any, l2: float, plan: Plan, limits: Any
 ) -> tuple[Any, Any, Any, Any, Any]:
     """Each lane's best score, code, direction for NaN, weight on the left, and middle value."""
-    size, whole = LANES * len(record), simd.tile(simd.load(total, 0, record), LANES)
-    totals = simd.to_float64(whole)
-    penalty, least = simd.splat(l2, LANES), simd.splat(min_weight, LANES)
+    size, count_bits = simd.count_lanes(gaps), plan.count_bits
+    penalty, least = simd.splat(l2, LANES), simd.splat(plan.min_weight, LANES)
     zero, one = simd.splat(0.0, LANES), simd.splat(1.0, LANES)
     best = best_code = best_direction = best_weight = best_middle = zero
-    gaps = simd.load(histogram, 0, whole)
-    has_gaps = simd.count_true(simd.head_and_squares(simd.to_float64(gaps), record)[0] > zero) > 0
+    has_gaps = simd.count_true(channels(gaps, count_bits)[0] > zero) > 0
     for missing_left in range(1 + has_gaps):
-        sums, before, code = gaps if missing_left else whole - whole, best, zero
+        sums, before, code = gaps if missing_left else gaps - gaps, best, zero
         for at in range(size, len(histogram), size):
-            sums, code = sums + simd.load(histogram, at, whole), code + one
-            left = simd.to_float64(sums)
-            left_weight, left_squares = simd.head_and_squares(left, record)
-            right_weight, right_squares = simd.head_and_squares(totals - left, record)
+            sums, code = sums + simd.load(histogram, at, gaps), code + one
+            left = channels(sums, count_bits)
+            left_weight, right_weight = left[0], whole[0] - left[0]
             if limits is None:
+                left_squares, right_squares = sums_of_squares(left, whole)
                 left_mass, right_mass, middle = left_weight + penalty, right_weight + penalty, zero
                 score = (left_squares * right_mass + right_squares * left_mass) / (
                     left_mass * right_mass
                 )
             else:
-                score, middle = bounded_gain(left, totals - left, l2, limits)
+                score, middle = bounded_gain(left, whole, l2, limits)
             score = simd.where((left_weight >= least) & (right_weight >= least), score, zero)
             better = score > best
             best = simd.where(better, score, best)
@@ -84,18 +76,18 @@ def search_group(
     `signs` is the plan's. As an argument of its own, it decides which code is compiled.
     """
     choice[GAIN] = 0
-    if total[0] < 2 * plan.min_weight:
+    records = simd.tile(simd.load(total, 0, record), LANES)
+    whole, gaps = channels(records, plan.count_bits), simd.load(histogram, 0, records)
+    l2, weight = plan.l2 * plan.weight_scale, simd.lane(whole[0], 0)
+    if weight < 2 * plan.min_weight:
         return
-    l2, weight, squares = plan.l2 * plan.weight_scale, float(total[0]), 0.0
     if signs is None:
-        for channel in range(1, len(record)):
-            squares += np.float64(total[channel]) * np.float64(total[channel])
-        parent = baseline = squares / (weight + l2)
-        found = _scan(histogram, total, l2, plan.min_weight, record, None)
+        parent = baseline = simd.lane(sums_of_squares(whole, whole)[0], 0) / (weight + l2)
+        found = _scan(histogram, gaps, whole, l2, plan, None)
     else:
-        limits = node_limits(signs, columns, bounds, total, l2)
+        limits = node_limits(signs, columns, bounds, whole, l2)
         parent, baseline = abs(limits[3]), 0.0
-        found = _scan(histogram, total, l2, plan.min_weight, record, limits)
+        found = _scan(histogram, gaps, whole, l2, plan, limits)
     scores, codes, directions, left_weights, middles = found
 
     samples = plan.allowed.shape[0] * plan.allowed.shape[1] > 1

@@ -15,7 +15,7 @@ GAIN, COLUMN, CODE, MISSING_LEFT, MIDDLE = range(5)
 
 
 class Workspace(NamedTuple):
-    """A record is one int64 for each channel. Nodes are numbered as in `Heap`."""
+    """Records are as `channels.py` reads them. Nodes are numbered as in `Heap`."""
 
     record: tuple[int, ...]
     """As long as a record, which makes that length known when the kernels compile."""
@@ -35,7 +35,7 @@ class Workspace(NamedTuple):
     slots: HostArray
     """Which of `histograms` belongs to each node."""
     histograms: HostArray
-    """Shape (slots, bins × LANES × channels)."""
+    """Shape (slots, bins × LANES × record)."""
     scratch: HostArray
     """Room for one group's histogram, for each thread."""
     outputs: HostArray
@@ -50,23 +50,23 @@ class Workspace(NamedTuple):
 
 def make_workspace(binned: Binned, plan: Plan, n_threads: int = 1) -> Workspace:
     n_groups, n_rows = binned.codes.shape
-    n_nodes, channels = 2 ** (plan.max_depth + 1), plan.n_channels
-    histogram_size = int(binned.bin_offsets[-1]) * LANES * channels
+    n_nodes, size = 2 ** (plan.max_depth + 1), plan.record_size
+    histogram_size = int(binned.bin_offsets[-1]) * LANES * size
     # The last level's smaller children pass through `scratch`, as nothing is subtracted from them.
     n_slots = n_nodes // 8
     if n_slots * histogram_size * 8 > HISTOGRAM_BUDGET:
         n_slots = 0
-    group_size = int(binned.bin_offsets[-1] - binned.bin_offsets[-2]) * LANES * channels
+    group_size = int(binned.bin_offsets[-1] - binned.bin_offsets[-2]) * LANES * size
     bounds = np.empty((n_nodes, 2))
     bounds[1] = -np.inf, np.inf
     return Workspace(
-        record=(0,) * channels,
-        records=_sums(1, n_rows * channels)[0],
-        gathered=_sums(1, n_rows * channels)[0],
+        record=(0,) * size,
+        records=_sums(1, n_rows * size)[0],
+        gathered=_sums(1, n_rows * size)[0],
         order=np.empty(n_rows, np.uint32),
         spare=np.empty(n_rows, np.uint32),
         spans=np.zeros((n_nodes, 2, 2), np.int64),
-        totals=_sums(n_nodes, channels),
+        totals=_sums(n_nodes, size),
         smaller=np.zeros(n_nodes // 2, np.int64),
         slots=np.zeros(n_nodes, np.int64),
         histograms=_sums(n_slots, histogram_size),

@@ -49,7 +49,7 @@ def _known_count(count: Any) -> int | None:
     return len(count) if isinstance(count, types.BaseTuple) else None
 
 
-def _lane_numbers(numbers: Any) -> Any:
+def lane_numbers(numbers: Any) -> Any:
     return ir.Constant(ir.VectorType(ir.IntType(32), len(numbers)), list(numbers))
 
 
@@ -68,7 +68,7 @@ def emit_store(builder: Any, address: Any, value: Any) -> None:
 def emit_splat(builder: Any, scalar: Any, lanes: int) -> Any:
     empty = ir.Constant(ir.VectorType(scalar.type, lanes), ir.Undefined)
     first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, _lane_numbers([0] * lanes))
+    return builder.shuffle_vector(first, empty, lane_numbers([0] * lanes))
 
 
 @intrinsic
@@ -138,6 +138,14 @@ def lane(_: Any, vector: Any, index: Any) -> Any:
 
 
 @intrinsic
+def count_lanes(_: Any, vector: Any) -> Any:
+    def emit(*_: Any) -> Any:
+        return ir.IntType(64)(vector.lanes)
+
+    return types.int64(vector), emit
+
+
+@intrinsic
 def count_true(_: Any, mask: Any) -> Any:
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         bits = builder.bitcast(args[0], ir.IntType(mask.lanes))
@@ -161,47 +169,16 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def to_float64(_: Any, integers: Any) -> Any:
-    result = Vector(types.float64, integers.lanes)
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.sitofp(args[0], context.get_value_type(result))
-
-    return result(integers), emit
-
-
-@intrinsic
 def tile(_: Any, vector: Any, times: Any) -> Any:
     """`vector` repeated end to end."""
     if (count := _known_count(times)) is None:
         return None
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        order = _lane_numbers(list(range(vector.lanes)) * count)
+        order = lane_numbers(list(range(vector.lanes)) * count)
         return builder.shuffle_vector(args[0], args[0], order)
 
     return Vector(vector.dtype, vector.lanes * count)(vector, times), emit
-
-
-@intrinsic
-def head_and_squares(_: Any, records: Any, length: Any) -> Any:
-    """Read a vector as records of `length` floats, and give two vectors with a lane for each:
-    its first field, and the sum of the squares of the others, added in order."""
-    if (step := _known_count(length)) is None:
-        return None
-    result = types.UniTuple(Vector(records.dtype, records.lanes // step), 2)
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        head, *others = (
-            builder.shuffle_vector(args[0], args[0], _lane_numbers(range(at, records.lanes, step)))
-            for at in range(step)
-        )
-        squares = builder.fmul(others[0], others[0])
-        for field in others[1:]:
-            squares = builder.fadd(squares, builder.fmul(field, field))
-        return context.make_tuple(builder, result, [head, squares])
-
-    return result(records, length), emit
 
 
 def _define(symbol: Any, emit_operation: Callable[..., Any], compares: bool = False) -> None:
