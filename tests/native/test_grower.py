@@ -140,3 +140,37 @@ def test_a_gap_never_seen_follows_most_rows():
 def test_constant_residuals_make_no_split():
     X = np.random.default_rng(6).normal(size=(99, 3))
     assert grow(X, np.full((99, 1), 0.3), None, Growth(l2=0)).n_leaves == 5
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_screen_misses_no_best_split(seed):
+    """Monotone trees score every cut, and with no signs they are ordinary trees."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(3000, 20)).astype(np.float32)
+    X[random.random(X.shape) < 0.1 * random.integers(2, size=20)] = np.nan
+    residuals = random.standard_t(1 + seed % 3, (3000, 1)) + random.choice([0, 100])
+    weights = (10 ** random.uniform(-4, 0, 3000)).astype(np.float32) if seed % 2 else None
+    growth = Growth(
+        rounds=1, l2=random.choice([0, 1]), min_leaf_weight=8, split_noise=random.choice([0, 0.7])
+    )
+    backend = NativeBackend(NativeSpec())
+    job = backend.prepare(X, Rows(3000), growth), residuals.astype(np.float32), weights, growth, KEY
+    screened, scored = backend.boost(*job), backend.boost_monotone(*job, np.zeros(20))
+    assert_allclose(screened.predict(X), scored.predict(X), rtol=1e-5, atol=1e-6)
+
+
+def test_records_are_packed_only_where_that_loses_nothing():
+    random = np.random.default_rng(7)
+    plain, ones = random.normal(size=(2000, 3)), np.ones(2000)
+    wild, sparse = plain.copy(), plain * (random.random((2000, 3)) < 0.02)
+    wild[0, 2] = 1e11
+
+    def packs(residuals, weights=None, **settings):
+        plan = make_plan(Growth(**settings), 4, residuals, weights, Rows(2000), 7, KEY)
+        return plan.record_size == 1
+
+    assert [packs(plain), packs(plain, ones), packs(sparse)] == [True] * 3
+    assert not packs(wild)
+    assert not packs(sparse + wild - plain)
+    assert not packs(plain, np.append(ones[1:], 0.5))
+    assert not packs(plain, outputs_per_tree="all")

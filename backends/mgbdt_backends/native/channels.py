@@ -39,8 +39,7 @@ def channels(_: Any, records: Any, count_bits: Any) -> Any:
         if size == 1:
             parts = _unpack(builder, args[0], simd.emit_splat(builder, args[1], LANES))
         else:
-            orders = (simd.lane_numbers(range(at, records.lanes, size)) for at in range(size))
-            fields = (builder.shuffle_vector(args[0], args[0], order) for order in orders)
+            fields = (simd.emit_field(builder, args[0], at, LANES) for at in range(size))
             parts = [_to_floats(builder, field) for field in fields]
         return context.make_tuple(builder, result, parts)
 

@@ -9,8 +9,7 @@ from mgbdt.runtime import simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES
-
-_LOOK_AHEAD = 24
+from mgbdt_backends.native.workspace import LOOK_AHEAD
 
 
 @subroutine
@@ -26,13 +25,13 @@ def accumulate(
     """Sum the rows `order[start:stop]`, whose records are `records[start:stop]`."""
     for at in range(len(histogram)):
         histogram[at] = 0
-    size, last = len(record), np.uint64(len(order) - 1)
+    size = len(record)
     for place in range(np.uint64(start), np.uint64(stop)):
-        simd.prefetch(codes, order[min(place + np.uint64(_LOOK_AHEAD), last)])
-        row_codes = codes[order[place]]
+        simd.prefetch(codes, order[place + np.uint64(LOOK_AHEAD)])
+        row = np.int64(order[place])
         addend = simd.load(records, np.int64(place) * size, record)
         for lane in range(LANES):
-            at = ((row_codes >> 8 * lane & 255) * LANES + lane) * size
+            at = (simd.load_byte(codes, row, lane) * LANES + lane) * size
             simd.store(histogram, at, simd.load(histogram, at, record) + addend)
 
 

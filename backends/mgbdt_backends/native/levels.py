@@ -10,7 +10,7 @@ from mgbdt_backends.native.partition import partition
 from mgbdt_backends.native.plan import Plan
 from mgbdt_backends.native.records import gather
 from mgbdt_backends.native.splitting import best_group, search_group
-from mgbdt_backends.native.workspace import CODE, COLUMN, MIDDLE, MISSING_LEFT, Workspace
+from mgbdt_backends.native.workspace import CODE, COLUMN, MIDDLE, MISSING_LEFT, RIVAL, Workspace
 
 
 @subroutine
@@ -38,7 +38,8 @@ def search_level(
     records = space.records if all_in_order else space.gathered
     size, n_tasks = LANES * len(space.record), len(binned.columns) * n_parents
 
-    for task in range(n_tasks * part // parts, n_tasks * (part + 1) // parts):
+    first_task = n_tasks * part // parts
+    for task in range(first_task, n_tasks * (part + 1) // parts):
         group, parent = task // n_parents, first // 2 + task % n_parents
         if level > 0 and column[parent] < 0:
             continue
@@ -56,9 +57,11 @@ def search_level(
                 start, stop = spans[node, 0, 0], spans[node, 0, 1]
                 codes = binned.codes[group]
                 accumulate(histogram, codes, space.order, records, start, stop, space.record)
+            choices = space.choices[node - first]
+            rival = choices[group - 1, RIVAL] if task - n_parents >= first_task else 0.0
             search_group(
                 plan, plan.monotone, step, tree, node, binned.columns[group], histogram,
-                totals[node], space.bounds[node], space.record, space.choices[node - first, group],
+                totals[node], space.bounds[node], space.record, rival, choices[group],
             )  # fmt: skip
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mgbdt.runtime import simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 
@@ -28,7 +29,7 @@ def partition(
     for place in range(np.uint64(start), np.uint64(stop)):
         row = order[place]
         order[left] = spare[np.uint64(start) + place - left] = row
-        left += np.uint64(np.uint64(codes[row] >> 8 * (lane % 8) & 255) - shift <= limit)
+        left += np.uint64(np.uint64(simd.load_byte(codes, row, lane)) - shift <= limit)
     middle = np.int64(left)
     source, target = spare[start:], order[middle:stop]
     for at in range(len(target)):

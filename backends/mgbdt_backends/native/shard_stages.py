@@ -72,7 +72,7 @@ def search_histograms(
         node, histogram, total = nodes[at], summaries[at, low:high], summaries[at, end:]
         search_group(
             plan, plan.monotone, step, tree, node, binned.columns[group], histogram, total,
-            space.bounds[node], space.record, space.choices[node - (1 << level), group],
+            space.bounds[node], space.record, 0.0, space.choices[node - (1 << level), group],
         )  # fmt: skip
 
 

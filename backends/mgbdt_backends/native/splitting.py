@@ -8,6 +8,8 @@ then to the lowest code.
 
 from typing import Any
 
+import numpy as np
+
 from mgbdt.runtime import simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.runtime.random import uniform
@@ -16,45 +18,11 @@ from mgbdt_backends.native.binning import LANES
 from mgbdt_backends.native.channels import channels, sums_of_squares
 from mgbdt_backends.native.monotone import bounded_gain, node_limits
 from mgbdt_backends.native.plan import Plan
-from mgbdt_backends.native.workspace import CODE, COLUMN, GAIN, MIDDLE, MISSING_LEFT
+from mgbdt_backends.native.screening import bar_for, make_screen, skip_cuts
+from mgbdt_backends.native.workspace import CODE, COLUMN, GAIN, MIDDLE, MISSING_LEFT, RIVAL
 
 ROUNDING = 2.0**-40
 """A gain below this share of the parent's score is rounding error."""
-
-
-@subroutine
-def _scan(
-    histogram: HostArray, gaps: Any, whole: Any, l2: float, plan: Plan, limits: Any
-) -> tuple[Any, Any, Any, Any, Any]:
-    """Each lane's best score, code, direction for NaN, weight on the left, and middle value."""
-    size, count_bits = simd.count_lanes(gaps), plan.count_bits
-    penalty, least = simd.splat(l2, LANES), simd.splat(plan.min_weight, LANES)
-    zero, one = simd.splat(0.0, LANES), simd.splat(1.0, LANES)
-    best = best_code = best_direction = best_weight = best_middle = zero
-    has_gaps = simd.count_true(channels(gaps, count_bits)[0] > zero) > 0
-    for missing_left in range(1 + has_gaps):
-        sums, before, code = gaps if missing_left else gaps - gaps, best, zero
-        for at in range(size, len(histogram), size):
-            sums, code = sums + simd.load(histogram, at, gaps), code + one
-            left = channels(sums, count_bits)
-            left_weight, right_weight = left[0], whole[0] - left[0]
-            if limits is None:
-                left_squares, right_squares = sums_of_squares(left, whole)
-                left_mass, right_mass, middle = left_weight + penalty, right_weight + penalty, zero
-                score = (left_squares * right_mass + right_squares * left_mass) / (
-                    left_mass * right_mass
-                )
-            else:
-                score, middle = bounded_gain(left, whole, l2, limits)
-            score = simd.where((left_weight >= least) & (right_weight >= least), score, zero)
-            better = score > best
-            best = simd.where(better, score, best)
-            best_code = simd.where(better, code, best_code)
-            best_weight = simd.where(better, left_weight, best_weight)
-            best_middle = simd.where(better, middle, best_middle)
-        if missing_left:
-            best_direction = simd.where(best > before, one, best_direction)
-    return best, best_code, best_direction, best_weight, best_middle
 
 
 @subroutine
@@ -69,44 +37,95 @@ def search_group(
     total: HostArray,
     bounds: HostArray,
     record: tuple[int, ...],
+    rival: float,
     choice: HostArray,
 ) -> None:
     """Write a group's best split into `choice`. Its gain is 0 if there is none.
 
-    `signs` is the plan's. As an argument of its own, it decides which code is compiled.
+    A best split that gains less than `rival` may be missed. `signs` is the plan's: as an argument
+    of its own, it decides which code is compiled.
     """
-    choice[GAIN] = 0
+    choice[GAIN], choice[RIVAL] = 0, rival
     records = simd.tile(simd.load(total, 0, record), LANES)
     whole, gaps = channels(records, plan.count_bits), simd.load(histogram, 0, records)
     l2, weight = plan.l2 * plan.weight_scale, simd.lane(whole[0], 0)
     if weight < 2 * plan.min_weight:
         return
+    zero, one = simd.splat(0.0, LANES), simd.splat(1.0, LANES)
+    penalty, least = simd.splat(l2, LANES), simd.splat(plan.min_weight, LANES)
+    factors = _gain_factors(plan, step, tree, node, columns)
     if signs is None:
-        parent = baseline = simd.lane(sums_of_squares(whole, whole)[0], 0) / (weight + l2)
-        found = _scan(histogram, gaps, whole, l2, plan, None)
+        squares = simd.lane(sums_of_squares(whole, whole)[0], 0)
+        parent = baseline = simd.splat(squares / (weight + l2), LANES)
+        screen, scales = make_screen(records, weight, squares, l2, plan.count_bits)
+        # A lane's gain must be this many times another's to match it, once both have their noise.
+        handicaps, leader = one / factors, simd.splat(max(rival, 1e-300), LANES)
+        bar = bar_for(parent + leader * handicaps, scales, record)
     else:
         limits = node_limits(signs, columns, bounds, whole, l2)
-        parent, baseline = abs(limits[3]), 0.0
-        found = _scan(histogram, gaps, whole, l2, plan, limits)
-    scores, codes, directions, left_weights, middles = found
+        parent, baseline = simd.splat(abs(limits[3]), LANES), zero
+    negligible = parent * simd.splat(ROUNDING, LANES)
 
-    samples = plan.allowed.shape[0] * plan.allowed.shape[1] > 1
-    for lane in range(LANES):
-        column, gain = columns[lane], simd.lane(scores, lane) - baseline
-        if column < 0 or not gain > ROUNDING * parent:
-            continue
-        if not plan.allowed[step * samples, tree * samples, column]:
-            continue
-        if plan.split_noise > 0:
-            draw = uniform(plan.noise_keys[step, tree], node * plan.allowed.shape[2] + column)
-            gain *= 1 + plan.split_noise * (2 * draw - 1)
-        if gain > choice[GAIN] or (gain == choice[GAIN] and column < choice[COLUMN]):
-            choice[GAIN], choice[COLUMN] = gain, column
-            choice[CODE], choice[MIDDLE] = simd.lane(codes, lane), simd.lane(middles, lane)
-            if histogram[lane * len(record)] == 0:  # No NaN came here: follow the crowd.
-                choice[MISSING_LEFT] = 2 * simd.lane(left_weights, lane) > weight
+    best = gains = best_code = best_direction = best_weight = best_middle = zero
+    size, gap_weights = LANES * len(record), channels(gaps, plan.count_bits)[0]
+    for missing_left in range(1 + (simd.count_true(gap_weights > zero) > 0)):
+        sums, before, at = gaps if missing_left else gaps - gaps, best, size
+        while at < len(histogram):
+            if signs is None and (at > size or not missing_left):
+                at, sums = skip_cuts(histogram, at, sums, screen, bar)
+                if at == len(histogram):
+                    break
+            sums, code = sums + simd.load(histogram, at, gaps), np.float64(at // size)
+            at += size
+            left = channels(sums, plan.count_bits)
+            left_weight, right_weight = left[0], whole[0] - left[0]
+            if signs is None:
+                left_squares, right_squares = sums_of_squares(left, whole)
+                left_mass, right_mass, middle = left_weight + penalty, right_weight + penalty, zero
+                score = (left_squares * right_mass + right_squares * left_mass) / (
+                    left_mass * right_mass
+                )
             else:
-                choice[MISSING_LEFT] = simd.lane(directions, lane)
+                score, middle = bounded_gain(left, whole, l2, limits)
+            better = (left_weight >= least) & (right_weight >= least) & (score > best)
+            best = simd.where(better, score, best)
+            best_code = simd.where(better, simd.splat(code, LANES), best_code)
+            best_weight = simd.where(better, left_weight, best_weight)
+            best_middle = simd.where(better, middle, best_middle)
+            gains = simd.where(best - baseline > negligible, (best - baseline) * factors, zero)
+            if signs is None:
+                leader = simd.highest(simd.where(gains > leader, gains, leader))
+                bar = bar_for(parent + leader * handicaps, scales, record)
+        if missing_left:
+            best_direction = simd.where(best > before, one, best_direction)
+
+    most, chosen = simd.lane(simd.highest(gains), 0), -1
+    if not most > 0 or most < rival:
+        return
+    for lane in range(LANES):
+        if simd.lane(gains, lane) == most and (chosen < 0 or columns[lane] < columns[chosen]):
+            chosen = lane
+    choice[GAIN], choice[RIVAL], choice[COLUMN] = most, most, columns[chosen]
+    choice[CODE], choice[MIDDLE] = simd.lane(best_code, chosen), simd.lane(best_middle, chosen)
+    if simd.lane(gap_weights, chosen) == 0:  # No NaN came here: follow the crowd.
+        choice[MISSING_LEFT] = 2 * simd.lane(best_weight, chosen) > weight
+    else:
+        choice[MISSING_LEFT] = simd.lane(best_direction, chosen)
+
+
+@subroutine
+def _gain_factors(plan: Plan, step: int, tree: int, node: int, columns: HostArray) -> Any:
+    """What each lane's gain is multiplied by: its noise, or 0 if the tree may not use it."""
+    factors, samples = simd.splat(0.0, LANES), plan.allowed.shape[0] * plan.allowed.shape[1] > 1
+    for lane in range(LANES):
+        column, factor = columns[lane], 1.0
+        if column < 0 or not plan.allowed[step * samples, tree * samples, column]:
+            factor = 0.0
+        elif plan.split_noise > 0:
+            draw = uniform(plan.noise_keys[step, tree], node * plan.allowed.shape[2] + column)
+            factor += plan.split_noise * (2 * draw - 1)
+        factors = simd.with_lane(factors, lane, factor)
+    return factors
 
 
 @subroutine

@@ -10,8 +10,10 @@ from mgbdt_backends.native.plan import Plan
 
 HISTOGRAM_BUDGET = 2**28
 """Bytes for parents' histograms. Past it, both children are summed from their rows."""
-GAIN, COLUMN, CODE, MISSING_LEFT, MIDDLE = range(5)
-"""The fields of a choice."""
+LOOK_AHEAD = 24
+"""Rows are fetched this many places early, so `order` may be read that far past its end."""
+GAIN, COLUMN, CODE, MISSING_LEFT, MIDDLE, RIVAL = range(6)
+"""The fields of a choice. The last is the best gain so far, with the groups searched before."""
 
 
 class Workspace(NamedTuple):
@@ -63,7 +65,7 @@ def make_workspace(binned: Binned, plan: Plan, n_threads: int = 1) -> Workspace:
         record=(0,) * size,
         records=_sums(1, n_rows * size)[0],
         gathered=_sums(1, n_rows * size)[0],
-        order=np.empty(n_rows, np.uint32),
+        order=np.zeros(n_rows + LOOK_AHEAD, np.uint32)[:n_rows],
         spare=np.empty(n_rows, np.uint32),
         spans=np.zeros((n_nodes, 2, 2), np.int64),
         totals=_sums(n_nodes, size),
@@ -73,7 +75,7 @@ def make_workspace(binned: Binned, plan: Plan, n_threads: int = 1) -> Workspace:
         scratch=_sums(n_threads, group_size),
         outputs=np.empty((n_threads, plan.tree_width + 8), np.int64),
         largest=np.empty(n_threads),
-        choices=np.zeros((n_nodes // 4, n_groups, MIDDLE + 1)),
+        choices=np.zeros((n_nodes // 4, n_groups, RIVAL + 1)),
         bounds=bounds,
     )
 

@@ -49,7 +49,7 @@ def _known_count(count: Any) -> int | None:
     return len(count) if isinstance(count, types.BaseTuple) else None
 
 
-def lane_numbers(numbers: Any) -> Any:
+def _lane_numbers(numbers: Any) -> Any:
     return ir.Constant(ir.VectorType(ir.IntType(32), len(numbers)), list(numbers))
 
 
@@ -68,7 +68,15 @@ def emit_store(builder: Any, address: Any, value: Any) -> None:
 def emit_splat(builder: Any, scalar: Any, lanes: int) -> Any:
     empty = ir.Constant(ir.VectorType(scalar.type, lanes), ir.Undefined)
     first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, lane_numbers([0] * lanes))
+    return builder.shuffle_vector(first, empty, _lane_numbers([0] * lanes))
+
+
+def emit_field(builder: Any, records: Any, field: int, lanes: int) -> Any:
+    """One field of a vector that holds `lanes` records."""
+    count = records.type.count
+    return builder.shuffle_vector(
+        records, records, _lane_numbers(range(field, count, count // lanes))
+    )
 
 
 @intrinsic
@@ -82,6 +90,18 @@ def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
         return emit_load(builder, address, context.get_value_type(vector))
 
     return vector(array, types.intp, lanes), emit
+
+
+@intrinsic
+def load_byte(_: Any, array: Any, offset: Any, byte: Any) -> Any:
+    """One unsigned byte of an element."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        element, unit = emit_address(context, builder, array, args[0], args[1]), ir.IntType(8)
+        address = builder.gep(builder.bitcast(element, unit.as_pointer()), [args[2]])
+        return builder.zext(builder.load(address), ir.IntType(64))
+
+    return types.int64(array, types.intp, types.intp), emit
 
 
 @intrinsic
@@ -138,6 +158,29 @@ def lane(_: Any, vector: Any, index: Any) -> Any:
 
 
 @intrinsic
+def with_lane(_: Any, vector: Any, index: Any, scalar: Any) -> Any:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.insert_element(args[0], args[2], args[1])
+
+    return vector(vector, types.intp, vector.dtype), emit
+
+
+@intrinsic
+def highest(_: Any, vector: Any) -> Any:
+    """A vector of floats' greatest lane, in every lane."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        found = args[0]
+        for step in range(vector.lanes.bit_length() - 1):
+            order = _lane_numbers([at ^ 1 << step for at in range(vector.lanes)])
+            other = builder.shuffle_vector(found, found, order)
+            found = builder.select(builder.fcmp_ordered(">", found, other), found, other)
+        return found
+
+    return vector(vector), emit
+
+
+@intrinsic
 def count_lanes(_: Any, vector: Any) -> Any:
     def emit(*_: Any) -> Any:
         return ir.IntType(64)(vector.lanes)
@@ -175,7 +218,7 @@ def tile(_: Any, vector: Any, times: Any) -> Any:
         return None
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        order = lane_numbers(list(range(vector.lanes)) * count)
+        order = _lane_numbers(list(range(vector.lanes)) * count)
         return builder.shuffle_vector(args[0], args[0], order)
 
     return Vector(vector.dtype, vector.lanes * count)(vector, times), emit
