@@ -5,6 +5,7 @@ With M = W + 2·l2, a cut whose left side has the share a = (W_left + l2) / M sc
 every rounding. So it passes each cut that reaches a floor, and changes no tree.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,7 @@ def make_screen(records: Any, weight: float, squares: float, l2: float, count_bi
     if count_bits:
         bits, weight_unit, unit = (1 << count_bits) - 1, 1.0, np.float64(1 << 32 - count_bits)
     else:  # No sum is over three times the weight, so 29 bits of that leave room for them all.
-        bits = max((np.float64(weight).view(np.int64) >> 52) - 1022 - 29, 0)
+        bits = max(math.frexp(weight)[1] - 29, 0)
         weight_unit = unit = np.float64(1 << bits)
         share_error += unit / mass
     squares /= unit * unit
@@ -131,16 +132,16 @@ def _halves(builder: Any, records: Any, half: int) -> list[Any]:
     Each step is one instruction. LLVM does much worse when asked for the whole transposition.
     """
 
-    def shuffle(one: Any, other: Any, order: Any) -> Any:
-        return builder.shuffle_vector(one, other, _INTEGERS(list(order)))
+    def shuffle(pair: list[Any], order: Any) -> Any:
+        return builder.shuffle_vector(*pair, _INTEGERS(list(order)))
 
     def alternate(parts: list[Any], odd: int) -> list[Any]:
         order = [odd + at for at in (0, 2, 8, 10, 4, 6, 12, 14)]
-        return [shuffle(*parts[at : at + 2], order) for at in range(0, len(parts), 2)]
+        return [shuffle(parts[at : at + 2], order) for at in range(0, len(parts), 2)]
 
     size = records.type.count // LANES
     words = builder.bitcast(records, ir.VectorType(ir.FloatType(), 2 * records.type.count))
-    parts = [shuffle(words, words, range(8 * at, 8 * at + 8)) for at in range(2 * size)]
+    parts = [shuffle([words, words], range(8 * at, 8 * at + 8)) for at in range(2 * size)]
     if size == 1:
         fields = alternate(parts, half)
     elif size == 2:
@@ -151,7 +152,7 @@ def _halves(builder: Any, records: Any, half: int) -> list[Any]:
             pairs = alternate(parts[first :: size // 4], half)
             for start in (0, 4):
                 order = [start + at for at in (0, 1, 2, 3, 8, 9, 10, 11)]
-                fields += [shuffle(*alternate(pairs, odd), order) for odd in range(2)]
+                fields += [shuffle(alternate(pairs, odd), order) for odd in range(2)]
     return [builder.bitcast(field, _INTEGERS) for field in fields]
 
 
