@@ -1,76 +1,133 @@
 """Predict many rows with vector instructions.
 
 Rows go in blocks, turned so that a column is one vector. The top of a tree tests every split on the
-whole block and selects among its ends, with no branch. The rest of a deep tree is walked. Leaves
-add in float32 and in tree order, so a row's result doesn't depend on the rows around it.
+whole block and selects among its ends, with no branch. Below it, a few rows step down together.
+Leaves add in float32 and in tree order, so a row's result doesn't depend on the rows around it.
 """
 
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
-from mgbdt.forest.unrolling import MAX_UNROLLED_DEPTH, Leaves, Splits, Unrolled
-from mgbdt.forest.walking import walk
+from mgbdt.forest.unrolling import (
+    BLOCK,
+    LEFT,
+    PAYLOAD,
+    SLOT,
+    THRESHOLD,
+    TOP_DEPTH,
+    Leaves,
+    Splits,
+    Unrolled,
+)
 from mgbdt.runtime import simd
 from mgbdt.runtime.jit import aligned_zeros, kernel, subroutine
 from mgbdt.types import HostArray
 
-BLOCK = 64
-_CACHED_SPLITS = 2**14
+_IN_STEP = 8
+"""The rows whose links fit in the registers."""
+_CACHED_SPLITS = 2**13
 """Deep trees go in runs of about this many splits, which stay in the cache for all rows."""
+_INDEX, _INTEGER, _FLOAT = ir.IntType(64), ir.IntType(32), ir.FloatType()
+
+
+def _emit_fields(
+    context: Any, builder: Any, kind: Any, table: Any, start: Any, has_gaps: Any
+) -> list[Any]:
+    """The addresses of the left link, slot, threshold and payload of one entry of a table."""
+    length = builder.extract_value(context.make_array(kind)(context, builder, table).shape, 1)
+    rows = _INDEX(LEFT), builder.add(_INDEX(SLOT), has_gaps), _INDEX(THRESHOLD), _INDEX(PAYLOAD)
+    offsets = (builder.add(builder.mul(row, length), start) for row in rows)
+    return [simd.emit_address(context, builder, kind, table, offset) for offset in offsets]
+
+
+def _emit_read(builder: Any, address: Any, place: Any, kind: Any = _INTEGER) -> Any:
+    return simd.emit_load(builder, builder.gep(address, [builder.zext(place, _INDEX)]), kind)
 
 
 @simd.intrinsic
-def _select_payload(
-    _: Any, depth: Any, block: Any, slots: Any, thresholds: Any, payload: Any, start: Any
-) -> Any:
-    """Each row's payload in one unrolled tree: a switch over straight-line code for each depth."""
-    arrays = (block, slots, thresholds, payload)
+def _select_end(_: Any, block: Any, tops: Any, start: Any, has_gaps: Any, depth: Any) -> Any:
+    """Each row's end in the top of one tree: a switch over straight-line code for each depth."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        vector, index = ir.VectorType(ir.FloatType(), BLOCK), ir.IntType(64)
+        vector = ir.VectorType(_FLOAT, BLOCK)
+        cells = simd.emit_address(context, builder, block, args[0], _INDEX(0))
+        _, slots, thresholds, ends = _emit_fields(context, builder, tops, *args[1:4])
 
-        def address(which: int, offset: Any) -> Any:
-            return simd.emit_address(context, builder, arrays[which], args[1 + which], offset)
-
-        def entry(which: int, place: int) -> Any:
-            return builder.load(address(which, builder.add(args[5], index(place))))
+        def splat(address: Any, place: int) -> Any:
+            number = _emit_read(builder, address, _INTEGER(place), _FLOAT)
+            return simd.emit_splat(builder, number, BLOCK)
 
         def select(place: int, size: int) -> Any:
             if place >= size:
-                return simd.emit_splat(builder, entry(3, place - size), BLOCK)
+                return splat(ends, place - size)
             left, right = select(2 * place, size), select(2 * place + 1, size)
-            offset = builder.mul(builder.zext(entry(1, place), index), index(BLOCK))
-            column = simd.emit_load(builder, address(0, offset), vector)
-            threshold = simd.emit_splat(builder, entry(2, place), BLOCK)
-            return builder.select(builder.fcmp_ordered("<=", column, threshold), left, right)
+            column = _emit_read(builder, cells, _emit_read(builder, slots, _INTEGER(place)), vector)
+            goes_left = builder.fcmp_ordered("<=", column, splat(thresholds, place))
+            return builder.select(goes_left, left, right)
 
-        cases = [builder.append_basic_block() for _ in range(MAX_UNROLLED_DEPTH)]
+        cases = [builder.append_basic_block() for _ in range(TOP_DEPTH)]
         done = builder.append_basic_block()
-        switch = builder.switch(args[0], cases[0])
+        switch = builder.switch(args[4], cases[0])
         with builder.goto_block(done):
             result = builder.phi(vector)
         for levels, case in enumerate(cases, 1):
-            switch.add_case(index(levels), case)
+            switch.add_case(_INDEX(levels), case)
             builder.position_at_end(case)
             result.add_incoming(select(1, 1 << levels), case)
             builder.branch(done)
         builder.position_at_end(done)
         return result
 
-    return simd.Vector(types.float32, BLOCK)(types.int64, *arrays, types.int64), emit
+    return simd.Vector(types.float32, BLOCK)(block, tops, *[types.int64] * 3), emit
+
+
+@simd.intrinsic
+def _descend(
+    _: Any, block: Any, steps: Any, start: Any, has_gaps: Any, levels: Any, links: Any, first: Any
+) -> Any:
+    """Replace the `links` of `_IN_STEP` rows from `first` on by their leaves' payloads."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        cells = simd.emit_address(context, builder, block, args[0], args[6])
+        given = simd.emit_address(context, builder, links, args[5], args[6])
+        lefts, slots, thresholds, payloads = _emit_fields(context, builder, steps, *args[1:4])
+        places = [builder.gep(given, [_INDEX(row)]) for row in range(_IN_STEP)]
+        held = [cgutils.alloca_once_value(builder, builder.load(place)) for place in places]
+
+        def total() -> Any:
+            return reduce(builder.add, map(builder.load, held))
+
+        before = cgutils.alloca_once_value(builder, total())
+        with cgutils.for_range(builder, args[4]) as loop:
+            for row, own in enumerate(held):
+                link, row_cells = builder.load(own), builder.gep(cells, [_INDEX(row)])
+                value = _emit_read(builder, row_cells, _emit_read(builder, slots, link), _FLOAT)
+                threshold = _emit_read(builder, thresholds, link, _FLOAT)
+                side = builder.zext(builder.fcmp_unordered(">", value, threshold), _INTEGER)
+                builder.store(builder.add(_emit_read(builder, lefts, link), side), own)
+            after = total()  # Links only grow, so an equal total means that all are at leaves.
+            with builder.if_then(builder.icmp_unsigned("==", after, builder.load(before))):
+                loop.do_break()
+            builder.store(after, before)
+        for place, own in zip(places, held, strict=True):
+            builder.store(_emit_read(builder, payloads, builder.load(own)), place)
+
+    return types.void(block, steps, *[types.int64] * 3, links, types.int64), emit
 
 
 @subroutine
 def _add_leaves(
-    leaves: Leaves, tree: int, reached: HostArray, outputs: HostArray, first: int
+    leaves: Leaves, tree: int, reached: HostArray, count: int, outputs: HostArray, first: int
 ) -> None:
     value_offsets, first_output, widths, values = leaves
     width, offset = widths[tree], value_offsets[tree]
     whole, flat = width - width % 8, outputs.flat
-    for row in range(len(reached)):
+    for row in range(count):
         source = offset + np.int64(~reached[row]) * width
         target = (first + row) * outputs.shape[1] + first_output[tree]
         for at in range(0, whole, 8):
@@ -118,40 +175,33 @@ def add_by_blocks(
     splits: Splits, leaves: Leaves, unrolled: Unrolled, inputs: HostArray, outputs: HostArray
 ) -> None:
     """Add every tree's leaves to `outputs`."""
-    used, depth, is_deep, offsets, slots, thresholds, payload = unrolled
-    (value_offsets, first_output, width, values), split_offsets = leaves, splits[0]
+    used, depth, below, offsets, tops, steps = unrolled
+    (_, first_output, width, _), split_offsets = leaves, splits[0]
     block = aligned_zeros(2 * len(used) * BLOCK, np.float32)
     sums = aligned_zeros(outputs.shape[1] * BLOCK, np.float32)
-    buffer, stop = np.empty(BLOCK, np.int32), 0
+    found, stop = aligned_zeros(BLOCK, np.float32), 0
+    as_integers = found.view(np.int32)
     while stop < len(depth):
         start, room = stop, max(_CACHED_SPLITS, 256 * (len(used) + outputs.shape[1]))
         while stop < len(depth) and room > 0:
-            room -= is_deep[stop] * (split_offsets[stop + 1] - split_offsets[stop])
+            room -= (below[stop] > 0) * (split_offsets[stop + 1] - split_offsets[stop])
             stop += 1
         for first in range(0, len(inputs), BLOCK):
             count = min(BLOCK, len(inputs) - first)
-            reached = buffer[:count]
-            block_slots = slots[int(_turn(inputs, first, count, used, block))]
+            has_gaps = _turn(inputs, first, count, used, block)
             in_sums = False  # Trees of one output add by column, and the others by row.
             for tree in range(start, stop):
                 if in_sums != (width[tree] == 1):
                     _exchange(sums, outputs, first, count, in_sums)
                     in_sums = not in_sums
-                found = _select_payload(
-                    depth[tree], block, block_slots, thresholds, payload, offsets[tree]
-                )
-                at = first_output[tree] * BLOCK
-                if in_sums and not is_deep[tree]:
-                    simd.store(sums, at, simd.load(sums, at, BLOCK) + found)
-                    continue
-                simd.store(buffer, 0, found)
-                if is_deep[tree]:
-                    walk(splits, tree, inputs, first, reached)
+                simd.store(found, 0, _select_end(block, tops, offsets[tree], has_gaps, depth[tree]))
+                root, levels = 2 * split_offsets[tree], below[tree]
+                for row in range(0, count if levels else 0, _IN_STEP):
+                    _descend(block, steps, root, has_gaps, levels, as_integers, row)
                 if in_sums:
-                    offset = value_offsets[tree]
-                    for row in range(count):
-                        sums[np.uint64(at + row)] += values[np.uint64(offset + ~reached[row])]
+                    at = first_output[tree] * BLOCK
+                    simd.store(sums, at, simd.load(sums, at, BLOCK) + simd.load(found, 0, BLOCK))
                 else:
-                    _add_leaves(leaves, tree, reached, outputs, first)
+                    _add_leaves(leaves, tree, as_integers, count, outputs, first)
             if in_sums:
                 _exchange(sums, outputs, first, count, in_sums)

@@ -1,55 +1,71 @@
-"""Rewrite the top of each tree as a complete one, so that its splits can be tested at once."""
+"""Lay trees out for blocks of rows: each top as a complete tree, and the rest as steps."""
 
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from mgbdt.runtime.jit import kernel
 from mgbdt.types import HostArray
 
-MAX_UNROLLED_DEPTH = 6
-"""Past this, walking one path is cheaper than testing every split."""
+BLOCK = 64
+"""The rows that go down a tree together."""
 TOP_DEPTH = 5
-"""The levels that are unrolled in a deeper tree."""
+"""The most levels that are unrolled. Past them, following one path is cheaper than testing all."""
+LEFT, SLOT, GAP_SLOT, THRESHOLD, PAYLOAD = range(5)
+_NAN_BITS = 0x7FC00000
 
 Splits: TypeAlias = tuple[HostArray, HostArray, HostArray, HostArray, HostArray]
 """split_offsets, feature, threshold, missing_left, children."""
 Leaves: TypeAlias = tuple[HostArray, HostArray, HostArray, HostArray]
 """value_offsets, first_output, width, values."""
-Unrolled: TypeAlias = tuple[
-    HostArray, HostArray, HostArray, HostArray, HostArray, HostArray, HostArray
-]
-"""used, depth, is_deep, offsets, slots, thresholds, payload.
 
-`used` lists the columns that are read. A tree with d unrolled levels owns 2**d entries of the last
-three from its offset: its splits in heap order from entry 1, and its ends from left to right.
-`slots[0]` is a split's place in `used`; `slots[1]` adds `len(used)` where NaN goes left. A payload
-is a leaf's value if the tree has one output and isn't deep, and else the bits of a child.
-"""
+
+class Unrolled(NamedTuple):
+    """A forest as `add_by_blocks` reads it. Thresholds and values are kept as their bits.
+
+    A *slot* is where a split's column starts in a block. Its *gap slot* is in the block's second
+    copy if NaN goes left. A *link* is `2 * split + side`, counted within its tree. A leaf's
+    *payload* is its value if the tree has one output, and else `~leaf`.
+    """
+
+    used: HostArray
+    """The columns that are read."""
+    depth: HostArray
+    """Each tree's unrolled levels."""
+    below: HostArray
+    """The levels that it has under those."""
+    offsets: HostArray
+    """Where its 2**depth entries start in `tops`."""
+    tops: HostArray
+    """From each tree's entry 1, its splits in heap order. `PAYLOAD` has its ends from left to
+    right, which are links if there are levels below."""
+    steps: HostArray
+    """For each link of such a tree, the split that it leads to, with its `LEFT` link. Every row
+    fails the test of a leaf, and so comes back to the same link."""
 
 
 def unroll(splits: Splits, leaves: Leaves) -> Unrolled:
-    """The tops of a forest's trees, as the predictor reads them."""
-    depth = np.ones(len(splits[0]) - 1, np.int64)
-    _measure(splits, np.empty(len(splits[1]), np.int8), depth)
-    is_deep = depth > MAX_UNROLLED_DEPTH
-    depth[is_deep] = TOP_DEPTH
-    ends = (1 << depth).cumsum()
-    offsets, total = ends - (1 << depth), int(ends[-1]) if len(ends) else 0
-    feature, missing_left, payload = np.zeros((3, total), np.int32)
-    thresholds = np.zeros(total, np.float32)
-    _fill(splits, leaves, depth, is_deep, offsets, feature, missing_left, thresholds, payload)
-    is_used = np.bincount(feature) > 0
-    used = is_used.nonzero()[0]
-    slots = np.empty((2, total), np.int32)
-    slots[0] = (is_used.cumsum() - 1)[feature]
-    slots[1] = slots[0] + len(used) * missing_left
-    return used, depth, is_deep, offsets, slots, thresholds, payload.view(np.float32)
+    """Lay out a forest's trees."""
+    feature, full = splits[1], np.ones(len(splits[0]) - 1, np.int64)
+    _measure(splits, np.empty(len(feature), np.int32), full)
+    depth = np.minimum(full, TOP_DEPTH)
+    below, sizes = full - depth, 1 << depth
+    is_used = np.bincount(feature, minlength=1) > 0
+    is_used[0] = True  # Dummy splits read the first slot, so there must be one.
+    tops = np.zeros((5, sizes.sum()), np.int32)
+    steps = np.empty((5, 2 * len(feature) * below.any()), np.int32)
+    found = Unrolled(is_used.nonzero()[0], depth, below, sizes.cumsum() - sizes, tops, steps)
+    _fill(_as_bits(splits), _as_bits(leaves), BLOCK * (is_used.cumsum() - 1), found)
+    return found
+
+
+def _as_bits(arrays: tuple[HostArray, ...]) -> Any:
+    return tuple(each.view(np.int32) if each.dtype == np.float32 else each for each in arrays)
 
 
 @kernel
 def _measure(splits: Splits, height: HostArray, depth: HostArray) -> None:
-    """Find each tree's depth, up to one more than is unrolled."""
+    """Find each tree's depth."""
     split_offsets, _, _, _, children = splits
     for tree in range(len(depth)):
         root = split_offsets[tree]
@@ -58,38 +74,39 @@ def _measure(splits: Splits, height: HostArray, depth: HostArray) -> None:
             below = max(
                 height[root + left] if left >= 0 else 0, height[root + right] if right >= 0 else 0
             )
-            height[split] = depth[tree] = min(below, MAX_UNROLLED_DEPTH) + 1
+            height[split] = depth[tree] = below + 1
 
 
 @kernel
-def _fill(
-    splits: Splits,
-    leaves: Leaves,
-    depth: HostArray,
-    is_deep: HostArray,
-    offsets: HostArray,
-    heap_feature: HostArray,
-    heap_missing_left: HostArray,
-    heap_threshold: HostArray,
-    payload: HostArray,
-) -> None:
+def _fill(splits: Splits, leaves: Leaves, slots: HostArray, unrolled: Unrolled) -> None:
+    """`slots` has each column's."""
     split_offsets, feature, threshold, missing_left, children = splits
     value_offsets, _, width, values = leaves
-    reached = np.empty(2 << MAX_UNROLLED_DEPTH, np.int32)
+    used, depth, below, offsets, tops, steps = unrolled
+    reached, through = np.empty(2 << TOP_DEPTH, np.int32), np.empty(2 << TOP_DEPTH, np.int32)
+    second_copy = len(used) * BLOCK
     for tree in range(len(depth)):
         root, start, size = split_offsets[tree], offsets[tree], 1 << depth[tree]
-        reached[1] = 0 if split_offsets[tree + 1] > root else -1
+        n_splits, has_values = split_offsets[tree + 1] - root, width[tree] == 1
+        reached[1] = 0 if n_splits else -1
         for place in range(1, size):
-            if reached[place] < 0:  # An early leaf fills both sides of a dummy split.
-                reached[2 * place] = reached[2 * place + 1] = reached[place]
-                continue
-            split = root + reached[place]
-            heap_feature[start + place] = feature[split]
-            heap_missing_left[start + place] = missing_left[split]
-            heap_threshold[start + place] = threshold[split]
-            reached[2 * place], reached[2 * place + 1] = children[split, 0], children[split, 1]
+            at = reached[place]
+            for side in range(2):  # An early leaf fills both sides of a dummy split.
+                reached[2 * place + side] = children[root + at, side] if at >= 0 else at
+                through[2 * place + side] = 2 * at + side if at >= 0 else through[place]
+            if at >= 0:
+                tops[SLOT, start + place] = slot = slots[feature[root + at]]
+                tops[GAP_SLOT, start + place] = slot + second_copy * missing_left[root + at]
+                tops[THRESHOLD, start + place] = threshold[root + at]
         for place in range(size):
-            child = reached[size + place]
-            if width[tree] == 1 and not is_deep[tree]:
-                child = np.float32(values[value_offsets[tree] + ~child]).view(np.int32)
-            payload[start + place] = child
+            end = through[size + place] if below[tree] else reached[size + place]
+            is_value = has_values and end < 0
+            tops[PAYLOAD, start + place] = values[value_offsets[tree] + ~end] if is_value else end
+        for link in range(2 * n_splits if below[tree] else 0):
+            at, place = children[root + (link >> 1), link & 1], 2 * root + link
+            split, is_value = root + max(at, 0), has_values and at < 0
+            steps[LEFT, place] = 2 * at if at >= 0 else link - 1
+            steps[SLOT, place] = slot = slots[feature[split]]
+            steps[GAP_SLOT, place] = slot + second_copy * missing_left[split]
+            steps[THRESHOLD, place] = threshold[split] if at >= 0 else _NAN_BITS
+            steps[PAYLOAD, place] = values[value_offsets[tree] + ~at] if is_value else at

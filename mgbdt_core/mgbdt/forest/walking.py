@@ -10,7 +10,7 @@ _ROWS_IN_STEP = 64
 
 
 @subroutine
-def walk(splits: Splits, tree: int, inputs: HostArray, first: int, reached: HostArray) -> None:
+def _walk(splits: Splits, tree: int, inputs: HostArray, first: int, reached: HostArray) -> None:
     """Move the rows from `first` on from the children in `reached`, until each is at a ~leaf.
 
     They descend in step, so their loads overlap.
@@ -60,7 +60,7 @@ def find_leaves(splits: Splits, inputs: HostArray, found: HostArray) -> None:
             for row in range(len(reached)):
                 reached[row] = has_splits - 1
             if has_splits:
-                walk(splits, tree, inputs, first, reached)
+                _walk(splits, tree, inputs, first, reached)
             for row in range(len(reached)):
                 found[first + row, tree] = ~reached[row]
 
