@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 import mgbdt
@@ -88,3 +89,20 @@ def test_a_new_label_is_refused():
     model = MGBDTClassifier("paper", **SMALL).fit(X, labels)
     with pytest.raises(DataError, match="label 3"):
         model.set_params(epochs=5).fit(X, labels + 1)
+
+
+def test_a_chain_that_stopped_early_is_saved_without_its_optimiser_and_trains_on(tmp_path, learned):
+    X, y = numbers(300)
+    dense = {"layers": [{"kind": "dense", "hidden": [32], "rate": 0.02}], "strategy": "gradient"}
+    settings = {"spec": dense, "cv": 3, "random_state": 0, "warm_start": True}
+    stopped = MGBDTRegressor(**settings, epochs=60, early_stopping=60)
+    stopped.fit(X, y, callbacks=[lambda epoch: epoch.number == 3]).save(tmp_path / "lean")
+    MGBDTRegressor(**settings, epochs=3, early_stopping=60).fit(X, y).save(tmp_path / "whole")
+    assert (tmp_path / "lean").stat().st_size < 0.8 * (tmp_path / "whole").stat().st_size
+
+    loaded = mgbdt.load(tmp_path / "lean")
+    assert_array_equal(loaded.predict(X), stopped.predict(X))
+    assert learned(loaded) == learned(stopped)
+    before = min(loaded.history_["valid"])
+    exact, restarted = (min(each.fit(X, y).history_["valid"]) for each in (stopped, loaded))
+    assert restarted < 1.2 * exact < 0.7 * before

@@ -1,5 +1,6 @@
 """`Member`: every branch of a model, as trained on one set of rows."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -74,12 +75,14 @@ class Member:
             return self.baseline
         return branch.start * scores[branch.after] + (1 - branch.start) * self.baseline
 
-    def dump(self) -> State:
+    def dump(self, lean: Container[str] = ()) -> State:
+        """All that a model file keeps. The branches named in `lean` keep no optimiser."""
         return {
             "stems": {name: stem.state() for name, stem in self.stems.items() if stem.layers},
             "baseline": self.baseline,
             "networks": {
-                branch.name: self.networks[branch.name].dump() for branch in self.branches
+                branch.name: self.networks[branch.name].dump(branch.name in lean)
+                for branch in self.branches
             },
             "directions": dict(sorted(self.directions.items())),
         }

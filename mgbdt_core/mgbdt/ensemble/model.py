@@ -106,9 +106,18 @@ class Model:
         return found
 
     def dump(self) -> State:
+        # An optimiser is most of a dense block's state. It is worth keeping only where training
+        # was cut off by its limit, and so may go on exactly as a longer fit would have.
+        stopped = {
+            branch.name
+            for branch in self.spec.chains
+            if all(
+                len(m.networks[branch.name].history["train"]) < branch.epochs for m in self.members
+            )
+        }
         return {
             "spec": self.spec.to_dict(),
-            "members": [member.dump() for member in self.members],
+            "members": [member.dump(stopped) for member in self.members],
             "shares": self.shares,
             "head": self.head and self.head.dump(),
             "origin": self.origin and self.origin.state(),

@@ -11,7 +11,7 @@ from mgbdt.interfaces.export import Graph, Value
 from mgbdt.interfaces.loss import Objective
 from mgbdt.runtime import HOST, Device, Key, Rows
 from mgbdt.specs import LayerSpec, LossSpec
-from mgbdt.types import Array, HostArray
+from mgbdt.types import Array, HostArray, State
 
 SpecType = TypeVar("SpecType", bound=LayerSpec)
 LayerTrait = Literal["differentiable", "skip", "shards", "features", "monotone"]
@@ -119,6 +119,13 @@ class Layer(Learner[SpecType]):
     def refresh(self, inputs: Array, outputs: Array) -> Array:
         """`forward(inputs)`, given what that was just before the latest step."""
         return self.forward(inputs)
+
+    def lean_state(self) -> State:
+        """A `state` that predicts the same, without what only steers further training.
+
+        A model's file holds this for a chain that stopped before its last epoch.
+        """
+        return self.state()
 
     def backward(self, inputs: Array, gradient: Array) -> Array:
         """Carry a gradient from the outputs to what `read` gives."""

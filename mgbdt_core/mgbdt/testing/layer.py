@@ -87,6 +87,10 @@ def _check_layer_at(spec: LayerSpec, site: Site) -> None:
     require(_error(outputs, wanted) < _error(first, wanted), "Steps must approach their target.")
     require_close(layer.forward(inputs[3:5]), outputs[3:5], "Rows must not affect each other.")
 
+    lean = spec.build(site)
+    lean.restore(through_file(layer.lean_state()))
+    require_close(lean.forward(inputs), outputs, "A lean state must predict the same.", 0)
+    advance(lean, EPOCHS)
     resumed = spec.build(site)
     resumed.restore(through_file(state))
     require_close(resumed.forward(inputs), before, "A state must restore the layer as it was.", 0)

@@ -72,9 +72,9 @@ class Network:
             gradient = self.layers[index].backward_below(activations.inputs(index), gradient)
         return self.layers[0].backward(inputs, gradient)
 
-    def state(self) -> State:
+    def state(self, is_lean: bool = False) -> State:
         return {
-            "layers": [layer.state() for layer in self.layers],
+            "layers": [layer.lean_state() if is_lean else layer.state() for layer in self.layers],
             "strategy": self.strategy.state(),
         }
 
@@ -83,9 +83,9 @@ class Network:
             layer.restore(learned)
         self.strategy.restore(state["strategy"])
 
-    def dump(self) -> State:
+    def dump(self, is_lean: bool = False) -> State:
         """All that a model file keeps."""
-        return {"history": self.history, "best_epoch": self.best_epoch, **self.state()}
+        return {"history": self.history, "best_epoch": self.best_epoch, **self.state(is_lean)}
 
     def load(self, dumped: State) -> Self:
         self.restore(dumped)

@@ -106,6 +106,9 @@ class DenseLayer(Layer[DenseLayerSpec]):
             "trainer": self._trainer and self._trainer.state(),
         }
 
+    def lean_state(self) -> State:
+        return self.state() | {"trainer": self._trainer and self._trainer.lean_state()}
+
     def restore(self, state: State) -> None:
         if self.site.n_raw:
             self.curves = Curves.from_state(state["curves"], self.site.n_raw)

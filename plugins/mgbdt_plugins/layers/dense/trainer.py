@@ -37,6 +37,8 @@ class Trainer:
         ]
         self.gate = Optimiser(np.ones((len(weights[0]), 1), np.float32), rotates=False)
         self.n_steps = 0
+        self.n_earlier = 0
+        """The steps of earlier optimisers. The rate and the average go on from them."""
 
     def run_epoch(
         self,
@@ -65,7 +67,9 @@ class Trainer:
             masks = [keep[shift:] if spec.dropout else KEEP_ALL for shift in shifts[batch]]
             inputs = kernels.take_batch(features, rows, noise[starts[batch] :])
             weights = self._step(inputs, rows, [*masks, KEEP_ALL], objective)
-            share = max(1 - spec.averaging ** (1 / n_batches), 4 / (self.n_steps + 4))
+            share = max(
+                1 - spec.averaging ** (1 / n_batches), 4 / (self.n_earlier + self.n_steps + 4)
+            )
             for mean, live in zip(average, weights, strict=True):
                 kernels.follow(mean, live, share)
         for mean, bounds in zip(average, self.bounds, strict=False):
@@ -76,10 +80,16 @@ class Trainer:
 
     def state(self) -> State:
         optimisers = [each.state() for each in (*self.optimisers, self.gate)]
-        return {"n_steps": self.n_steps, "optimisers": optimisers}
+        return {"n_earlier": self.n_earlier, "n_steps": self.n_steps, "optimisers": optimisers}
+
+    def lean_state(self) -> State:
+        """From this, new optimisers start at the averaged weights."""
+        return {"n_earlier": self.n_earlier + self.n_steps, "n_steps": 0, "optimisers": None}
 
     def restore(self, state: State) -> None:
-        self.n_steps = int(state["n_steps"])
+        self.n_earlier, self.n_steps = int(state.get("n_earlier", 0)), int(state["n_steps"])
+        if state["optimisers"] is None:
+            return
         for each, learned in zip((*self.optimisers, self.gate), state["optimisers"], strict=True):
             each.restore(learned)
 
@@ -92,7 +102,7 @@ class Trainer:
     ) -> list[HostArray]:
         spec, gate = self.spec, self.gate.weights
         self.n_steps += 1
-        rate = spec.rate / (1 + self.n_steps / (spec.decay_steps or np.inf))
+        rate = spec.rate / (1 + (self.n_earlier + self.n_steps) / (spec.decay_steps or np.inf))
         weights = [optimiser.weights for optimiser in self.optimisers]
         ungated, weights[0] = weights[0], weights[0] * gate
         passes = []
