@@ -51,7 +51,9 @@ def test_every_type_reads_alike_in_every_library(frame):
 def test_single_rows_read_as_in_the_whole(frame):
     schema = Schema.infer(frame(MESSY))
     for row in range(4):
-        assert_array_equal(schema.read(frame({k: [v[row]] for k, v in MESSY.items()})), [READ[row]])
+        for names in (MESSY, reversed(MESSY)):
+            alone = frame({name: [MESSY[name][row]] for name in names})
+            assert_array_equal(schema.read(alone), [READ[row]])
 
 
 def test_restore_gives_the_original_values_after_saving(frame, tmp_path):

@@ -13,7 +13,8 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def is_dask(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__") and hasattr(X, "to_delayed")
+    # A frame would search its columns for a missing attribute, so its class is asked.
+    return hasattr(type(X), "__dask_graph__") and hasattr(X, "to_delayed")
 
 
 def require_dask() -> None:

@@ -97,5 +97,5 @@ def aligned_zeros(size: int, dtype: Any) -> HostArray:
 def read_only(array: ArrayLike) -> HostArray:
     """A C-ordered float32 view that can't be written: one array type, so one compilation."""
     view = np.ascontiguousarray(array, np.float32).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view

@@ -23,6 +23,7 @@ from mgbdt.data.tables.sources import (
     RecordTable,
     SparseTable,
     Table,
+    lone_row,
     open_table,
     require_cells,
 )
@@ -114,7 +115,7 @@ class Schema:
 
     def read(self, X: Any) -> HostArray:
         """X as a new C-contiguous float32 matrix: numbers, category codes, and NaN for gaps."""
-        table = self.aligned(X)
+        table = self._to_read(X)
         blocks = self._blocks(table)
         block = next(blocks)
         if len(block) == table.shape[0]:
@@ -131,7 +132,11 @@ class Schema:
 
         With `marks_unseen`, a category that training didn't have is `UNSEEN`, and not a gap.
         """
-        return self._blocks(self.aligned(X), marks_unseen)
+        return self._blocks(self._to_read(X), marks_unseen)
+
+    def _to_read(self, X: Any) -> Table | SparseTable:
+        row = None if self.names is None else lone_row(X, list(self.names))
+        return row or self.aligned(X)
 
     def _blocks(
         self, table: Table | SparseTable, marks_unseen: bool = False

@@ -95,19 +95,9 @@ class FrameTable:
     def as_record(self) -> "RecordTable":
         """Its first row, which is far quicker to read than its columns."""
         frame = self.frame
-        if frame.implementation.is_pandas():  # Its own rows() takes each column in turn.
-            row = frame.to_native().iloc[0]
-            # A row of numbers gets one type, which would round large integers.
-            values = (
-                row if row.dtype == object else frame.to_native().to_numpy(object)[0]
-            ).tolist()
-        else:
-            values = frame.rows()[0]
-        values = [
-            each.item() if isinstance(each, np.number) and each.dtype.kind != "m" else each
-            for each in values
-        ]
-        return RecordTable([dict(zip(frame.columns, values, strict=True))], self.labels)
+        is_pandas = frame.implementation.is_pandas()  # Its own rows() takes each column in turn.
+        values = _first_row(frame.to_native()) if is_pandas else frame.rows()[0]
+        return RecordTable([_record(frame.columns, values)], self.labels)
 
 
 @dataclass(frozen=True)
@@ -180,6 +170,30 @@ def read_table(X: Any) -> Any:
 def is_sparse(X: Any) -> bool:
     """Whether X is one of SciPy's sparse matrices, which can't exist until SciPy is imported."""
     return "scipy.sparse" in sys.modules and bool(import_module("scipy.sparse").issparse(X))
+
+
+def lone_row(X: Any, labels: list[Any]) -> RecordTable | None:
+    """X as a record, if it is a pandas frame of one row with just these columns.
+
+    Opening such a frame would take longer than reading it.
+    """
+    is_pandas = type(X) is getattr(sys.modules.get("pandas"), "DataFrame", None)
+    if is_pandas and len(X) == 1 and X.columns.tolist() == labels:
+        return RecordTable([_record(labels, _first_row(X))], labels)
+    return None
+
+
+def _first_row(frame: Any) -> Any:
+    row = frame.iloc[0]
+    # A row of numbers gets one type, which would round large integers.
+    return (row if row.dtype == object else frame.to_numpy(object)[0]).tolist()
+
+
+def _record(labels: list[Any], values: Any) -> dict[Any, Any]:
+    return {
+        label: each.item() if isinstance(each, np.number) and each.dtype.kind != "m" else each
+        for label, each in zip(labels, values, strict=True)
+    }
 
 
 def require_cells(shape: tuple[int, ...]) -> None:

@@ -131,8 +131,11 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
     def _join(self, inputs: HostArray, looked_up: list[HostArray]) -> HostArray:
         if not (self.means.trees or self.pairs):
             return inputs
-        with np.errstate(all="ignore"):
-            return np.hstack([inputs, *looked_up, *(pair.of(inputs) for pair in self.pairs)])
+        columns = [inputs, *looked_up]
+        if self.pairs:
+            with np.errstate(all="ignore"):
+                columns += [pair.of(inputs) for pair in self.pairs]
+        return np.concatenate(columns, axis=1)
 
 
 def _made_of(name: str, parts: Sequence[Feature]) -> Feature:

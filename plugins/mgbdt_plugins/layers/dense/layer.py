@@ -134,8 +134,10 @@ class DenseLayer(Layer[DenseLayerSpec]):
         if self._latest is not None and self._latest[0] is inputs:
             return self._latest[1]
         inputs, n_hidden = to_host(inputs), self.site.n_inputs - self.site.n_raw
-        features = np.ones((len(inputs), len(self.weights[0])), np.float32)
-        features[:, :n_hidden] = inputs[:, :n_hidden]
+        features = np.empty((len(inputs), len(self.weights[0])), np.float32)
+        features[:, -1] = 1
+        if n_hidden:
+            features[:, :n_hidden] = inputs[:, :n_hidden]
         if self.curves:
             features[:, n_hidden:-1] = self.curves.apply(inputs[:, n_hidden:])
         return features
