@@ -7,13 +7,18 @@ from mgbdt.runtime.random import mix
 from mgbdt.types import HostArray
 
 
-@kernel
 def hash_rows(bits: HostArray) -> HostArray:
+    """64 bits for each row of unsigned integers."""
     hashes = np.zeros(len(bits), np.uint64)
-    for row in range(len(bits)):
-        for value in bits[row]:
-            hashes[row] = mix(hashes[row], value)
+    _mix_in(bits, hashes)
     return hashes
+
+
+@kernel
+def _mix_in(bits: HostArray, hashes: HostArray) -> None:
+    for row in range(len(bits)):
+        for column in range(bits.shape[1]):
+            hashes[row] = mix(hashes[row], bits[row, column])
 
 
 def number_rows(table: HostArray) -> HostArray:

@@ -47,7 +47,7 @@ class _Kernel:
         self._dispatcher: Any = None
 
     def __call__(self, *args: Any, **keywords: Any) -> Any:
-        return self.dispatcher(*args, **keywords)
+        return (self._dispatcher or self.dispatcher)(*args, **keywords)
 
     def __reduce__(self) -> str:
         return self.function.__qualname__

@@ -4,7 +4,7 @@ BLAS rounds differently at the edges of its tiles. Trees above such a product wo
 row one way when it is predicted alone, and another way in a batch.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,11 +15,15 @@ from mgbdt.runtime.stand_ins import with_stand_in
 from mgbdt.types import HostArray
 
 _LANES = 16
-_NARROW = (0,) * _LANES
-_WIDE = _NARROW * (1 + HAS_WIDE_VECTORS)
-"""As long as the widest tile whose sums fit in the registers. Its width changes no result."""
+_WIDE = _LANES * (1 + HAS_WIDE_VECTORS)
+"""The widest tile whose sums fit in the registers. Its width changes no result."""
+_NARROW_TILE, _WIDE_TILE = (0,) * _LANES, (0,) * _WIDE
 _DEPTH = 256
 """Terms summed in one pass, so that the tiles being read stay in the cache."""
+_PANEL, _SUMS = _DEPTH * _WIDE, 6 * _WIDE
+
+Matrix: TypeAlias = tuple[Any, int, int, int, int]
+"""A pointer, the numbers of rows and columns, and the steps to the next row and column."""
 
 
 def multiply(left: HostArray, right: HostArray) -> HostArray:
@@ -55,60 +59,94 @@ def _multiply_add(one: HostArray, other: HostArray, addend: HostArray) -> HostAr
     return total.astype(np.float32)
 
 
-@kernel
-def product(left: HostArray, right: HostArray) -> HostArray:
-    """For kernels. `right` is C-ordered, and `left` may be in any order."""
-    (n_rows, n_terms), width = left.shape, right.shape[1]
-    out = np.empty((n_rows, width), np.float32)
-    wide, whole = width - width % len(_WIDE), width - width % _LANES
-    panel = np.empty((min(n_terms, _DEPTH), _LANES), np.float32)
-    edge = np.empty((n_rows * (whole < width), _LANES), np.float32)
-    for first in range(0, n_terms, _DEPTH):
-        terms = right[first : first + _DEPTH]
-        for column in range(0, wide, len(_WIDE)):
-            _add_tile(left, first, terms, column, out, _WIDE)
-        for column in range(wide, whole, _LANES):
-            _add_tile(left, first, terms, column, out, _NARROW)
-        if whole < width:
-            for term in range(len(terms)):
-                simd.store(panel, term * _LANES, simd.splat(np.float32(0), _LANES))
-                for at in range(width - whole):
-                    panel[term, at] = terms[term, whole + at]
-            _add_tile(left, first, panel[: len(terms)], 0, edge, _NARROW)
-    for row in range(len(edge)):
-        for at in range(width - whole):
-            out[row, whole + at] = edge[row, at]
+@with_stand_in(plain_product)
+def _multiply(left: HostArray, right: HostArray) -> HostArray:
+    out = np.empty((len(left), right.shape[1]), np.float32)
+    _fill(out, left, right)
     return out
 
 
-_multiply = with_stand_in(plain_product)(product)
+@kernel
+def _fill(out: HostArray, left: HostArray, right: HostArray) -> None:
+    product(simd.pointer(out, 0), as_matrix(left), as_matrix(right))
+
+
+@subroutine
+def as_matrix(array: HostArray) -> Matrix:
+    """A C-ordered array of two dimensions."""
+    return simd.pointer(array, 0), array.shape[0], array.shape[1], array.shape[1], np.int64(1)
+
+
+@subroutine
+def transposed(matrix: Matrix) -> Matrix:
+    return matrix[0], matrix[2], matrix[1], matrix[4], matrix[3]
+
+
+@subroutine
+def product(out: Any, left: Matrix, right: Matrix) -> None:
+    """For kernels: write `left @ right` at a pointer, in C order."""
+    factors, n_terms, width, term_step, column_step = right
+    panel = simd.on_stack(out, _PANEL)
+    for first in range(0, n_terms, _DEPTH):
+        span, column = (first, min(first + _DEPTH, n_terms)), 0
+        while column < width:
+            terms, step = simd.pointer(factors, first * term_step + column * column_step), term_step
+            count = _WIDE if width - column >= _WIDE else width - column
+            count = _LANES if _LANES < count < _WIDE else count
+            if column_step != 1 or count < _LANES:
+                step = _WIDE
+                for term in range(span[1] - first):
+                    simd.store(panel, term * _WIDE, simd.splat(np.float32(0), _LANES))
+                    for at in range(count):
+                        panel[term * _WIDE + at] = terms[term * term_step + at * column_step]
+                terms = panel
+            target = simd.pointer(out, column), width, count
+            if count > _LANES:
+                _add_tile(left, span, terms, step, target, _WIDE_TILE)
+            else:
+                _add_tile(left, span, terms, step, target, _NARROW_TILE)
+            column += count
 
 
 @subroutine
 def _add_tile(
-    left: HostArray,
-    first: int,
-    terms: HostArray,
-    column: int,
-    out: HostArray,
-    lanes: tuple[int, ...],
+    left: Matrix, span: tuple[int, int], terms: Any, step: int, target: Any, lanes: tuple[int, ...]
 ) -> None:
-    """Add `terms` times `left`'s columns from `first` to some columns, six rows at a time."""
-    last, width = len(left) - 1, out.shape[1]
-    for r0 in range(0, len(left), 6):
-        r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
-        r4, r5 = min(r0 + 4, last), min(r0 + 5, last)
+    """Add `terms` times a span of `left`'s columns to some columns, six rows at a time."""
+    (values, n_rows, _, row_step, term_step), (out, width, count) = left, target
+    last, sums = n_rows - 1, simd.on_stack(out, _SUMS)
+    for row in range(0, n_rows, 6):
+        # Rows past the last are read as the last, and not written.
+        r1 = row_step * (row + 1 <= last)
+        r2 = r1 + row_step * (row + 2 <= last)
+        r3 = r2 + row_step * (row + 3 <= last)
+        r4 = r3 + row_step * (row + 4 <= last)
+        r5 = r4 + row_step * (row + 5 <= last)
         s0: Any = simd.splat(np.float32(0), lanes)
         s1 = s2 = s3 = s4 = s5 = s0
-        for term in range(len(terms)):
-            factors, at = simd.load(terms, term * width + column, lanes), np.uint64(first + term)
-            s0 = simd.multiply_add(left[r0, at], factors, s0)
-            s1 = simd.multiply_add(left[r1, at], factors, s1)
-            s2 = simd.multiply_add(left[r2, at], factors, s2)
-            s3 = simd.multiply_add(left[r3, at], factors, s3)
-            s4 = simd.multiply_add(left[r4, at], factors, s4)
-            s5 = simd.multiply_add(left[r5, at], factors, s5)
-        for step, sums in enumerate((s0, s1, s2, s3, s4, s5)):
-            if r0 + step <= last:
-                place = (r0 + step) * width + column
-                simd.store(out, place, sums + simd.load(out, place, lanes) if first else sums)
+        own, at = simd.pointer(values, row * row_step + span[0] * term_step), 0
+        for _ in range(span[0], span[1]):
+            factors = simd.load(terms, at, lanes)
+            s0 = simd.multiply_add(own[0], factors, s0)
+            s1 = simd.multiply_add(own[r1], factors, s1)
+            s2 = simd.multiply_add(own[r2], factors, s2)
+            s3 = simd.multiply_add(own[r3], factors, s3)
+            s4 = simd.multiply_add(own[r4], factors, s4)
+            s5 = simd.multiply_add(own[r5], factors, s5)
+            own, at = simd.pointer(own, term_step), at + step
+        is_direct = (count == len(lanes)) & (span[0] == 0) & (row + 5 <= last)
+        into, gap = (simd.pointer(out, row * width), width) if is_direct else (sums, len(lanes))
+        simd.store(into, 0, s0)
+        simd.store(into, gap, s1)
+        simd.store(into, 2 * gap, s2)
+        simd.store(into, 3 * gap, s3)
+        simd.store(into, 4 * gap, s4)
+        simd.store(into, 5 * gap, s5)
+        for place in range(row, row if is_direct else row + 6):
+            if place <= last:
+                into, found = (
+                    simd.pointer(out, place * width),
+                    simd.pointer(sums, (place - row) * gap),
+                )
+                for at in range(count):
+                    into[at] = found[at] + into[at] if span[0] else found[at]

@@ -1,7 +1,7 @@
 """Explicit SIMD for kernels: a vector type that LLVM maps onto whatever processor it finds.
 
 Vectors support `+ - * / > >= <= &`. Offsets count elements from the start of a contiguous
-array, and nothing here checks bounds.
+array or from a pointer, and nothing here checks bounds.
 """
 
 import operator
@@ -54,7 +54,9 @@ def _lane_numbers(numbers: Any) -> Any:
 
 
 def emit_address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
+    if not isinstance(array_type, types.CPointer):
+        array = context.make_array(array_type)(context, builder, array).data
+    return builder.gep(array, [offset])
 
 
 def emit_load(builder: Any, address: Any, vector: Any) -> Any:
@@ -77,6 +79,30 @@ def emit_field(builder: Any, records: Any, field: int, lanes: int) -> Any:
     return builder.shuffle_vector(
         records, records, _lane_numbers(range(field, count, count // lanes))
     )
+
+
+@intrinsic
+def pointer(_: Any, array: Any, offset: Any) -> Any:
+    """An element's address, which can be indexed. It compiles much faster than a slice."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return emit_address(context, builder, array, *args)
+
+    return types.CPointer(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def on_stack(_: Any, like: Any, count: Any) -> Any:
+    """A pointer to room for `count` elements of `like`'s type, until the function returns."""
+    if (size := _known_count(count)) is None:
+        return None
+
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        room = cgutils.alloca_once(builder, context.get_data_type(like.dtype), size, zfill=False)
+        room.align = 64
+        return room
+
+    return types.CPointer(like.dtype)(like, count), emit
 
 
 @intrinsic

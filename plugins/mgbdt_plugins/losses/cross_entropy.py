@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from mgbdt.interfaces import Loss
-from mgbdt.interfaces.links import logits, softmax
+from mgbdt.interfaces.links import apply_link, logits, softmax
 from mgbdt.specs import LossSpec
 from mgbdt.types import Array, HostArray
 
@@ -39,8 +39,10 @@ class CrossEntropy(Loss[CrossEntropySpec]):
         return xp.log(xp.sum(xp.exp(shifted), axis=0)) - xp.sum(shifted * targets.T, axis=0)
 
     def gradient(self, scores: Array, targets: Array) -> Array:
+        if scores.shape[1] == 1:  # Minibatches are small, so each call saved counts.
+            return apply_link("logit", self.xp, scores, 1) - targets[:, 1:]
         errors = softmax(self.xp, scores, targets.shape[1]).T - targets
-        return self.xp.ascontiguousarray(errors[:, -scores.shape[1] :])
+        return self.xp.ascontiguousarray(errors)
 
     def curvature(self, scores: Array, targets: Array) -> Array:
         xp, chances = self.xp, softmax(self.xp, scores, targets.shape[1])

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mgbdt.runtime import Key, kernel
+from mgbdt.runtime import Key, kernel, simd
+from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 
 N_ORDERS = 8
@@ -66,35 +67,49 @@ def _neighbours(ranks: HostArray, key: Key) -> HostArray:
     return np.concatenate(pairs)
 
 
-@kernel
 def _distances(spans: HostArray, edges: HostArray) -> HostArray:
     """The log of the chance that independent columns put a row in the box that spans both."""
-    distances = np.empty(len(edges), np.float32)
-    for edge in range(len(edges)):
-        one, other, volume = spans[edges[edge, 0]], spans[edges[edge, 1]], 1.0
-        for at in range(len(one)):
-            volume *= max(one[at, 1], other[at, 1]) - min(one[at, 0], other[at, 0])
-        distances[edge] = np.log(volume + 1e-300)
-    return distances
+    volumes = np.ones(len(edges))
+    _multiply_sides(spans, edges, volumes)
+    return np.log(volumes + 1e-300).astype(np.float32)
 
 
 @kernel
+def _multiply_sides(spans: HostArray, edges: HostArray, volumes: HostArray) -> None:
+    size = 2 * spans.shape[1]
+    for edge in range(len(edges)):
+        one = simd.pointer(spans, edges[edge, 0] * size)
+        other, volume = simd.pointer(spans, edges[edge, 1] * size), 1.0
+        for at in range(0, size, 2):
+            low = one[at] if one[at] < other[at] else other[at]
+            volume *= (one[at + 1] if one[at + 1] > other[at + 1] else other[at + 1]) - low
+        volumes[edge] = volume
+
+
 def _merge(
-    edges: HostArray,
-    distances: HostArray,
-    levels: HostArray,
-    counts: HostArray,
-    n_columns: int,
-    usual_size: float,
-    least_gap: float,
+    edges: HostArray, distances: HostArray, levels: HostArray, counts: HostArray, *settings: float
 ) -> tuple[HostArray, HostArray]:
     """Kruskal's algorithm. A row then joins its likeliest cluster, or a wider one that is close."""
-    n_rows, n_nodes = len(counts), len(counts)
-    parents, roots = np.full(2 * n_rows, -1), np.arange(2 * n_rows)
-    level, chances = np.zeros(2 * n_rows), np.zeros(2 * n_rows)
-    size, distinct = np.zeros(2 * n_rows), np.ones(2 * n_rows)
-    for row in range(n_rows):
-        level[row], size[row] = levels[row], counts[row]
+    n_rows = len(counts)
+    parents, roots, best = np.full(2 * n_rows, -1), np.arange(2 * n_rows), np.arange(2 * n_rows)
+    level, chances, size, distinct = np.zeros((4, 2 * n_rows))
+    level[:n_rows], size[:n_rows], distinct[:] = levels, counts, 1
+    _link(edges, distances, (parents, roots, best), (level, chances, size, distinct), *settings)
+    return best[:n_rows], chances[best[:n_rows]]
+
+
+@kernel
+def _link(
+    edges: HostArray,
+    distances: HostArray,
+    links: tuple[HostArray, ...],
+    measures: tuple[HostArray, ...],
+    n_columns: float,
+    usual_size: float,
+    least_gap: float,
+) -> None:
+    (parents, roots, best), (level, chances, size, distinct) = links, measures
+    n_nodes = len(parents) // 2
     for edge in range(len(edges)):
         one, other = _root(roots, edges[edge, 0]), _root(roots, edges[edge, 1])
         if one == other:
@@ -111,14 +126,12 @@ def _merge(
         level[n_nodes] = distances[edge]
         size[n_nodes], distinct[n_nodes] = size[one] + size[other], distinct[one] + distinct[other]
         n_nodes += 1
-    best = np.arange(n_nodes)
     for node in range(n_nodes - 1, -1, -1):
         if parents[node] >= 0 and chances[best[parents[node]]] > max(0.5 * chances[node], 0.05):
             best[node] = best[parents[node]]
-    return best[:n_rows], chances[best[:n_rows]]
 
 
-@kernel
+@subroutine
 def _root(roots: HostArray, node: int) -> int:
     while roots[node] != node:
         roots[node] = roots[roots[node]]

@@ -3,45 +3,20 @@
 Activations end in a column of ones, so a weight matrix's last row is its bias.
 """
 
+from typing import Any
+
 import numpy as np
 
 from mgbdt.runtime import kernel, simd
-from mgbdt.runtime.linalg import product
+from mgbdt.runtime.jit import subroutine
+from mgbdt.runtime.linalg import Matrix, as_matrix, product, transposed
 from mgbdt.types import HostArray
 
 NONE, SMOOTH, RELU = 0, 1, 2
-_LANES = 16
 MOMENTUM, MEMORY = 0.9, 0.99
 _ONE, _HALF, _ZERO = np.float32(1), np.float32(0.5), np.float32(0)
 
 
-@kernel
-def transposed(matrix: HostArray) -> HostArray:
-    out = np.empty((matrix.shape[1], matrix.shape[0]), np.float32)
-    for row in range(len(out)):
-        for at in range(out.shape[1]):
-            out[row, at] = matrix[at, row]
-    return out
-
-
-@kernel
-def take_batch(features: HostArray, rows: HostArray, noise: HostArray) -> HostArray:
-    """Some rows. `noise` is empty, or is added to all but their column of ones."""
-    batch = np.empty((len(rows), features.shape[1]), np.float32)
-    for place in range(len(rows)):
-        source, target = features[rows[place]], batch[place]
-        if len(noise):
-            added = noise[place * len(target) :]
-            for at in range(len(target)):
-                target[at] = source[at] + added[at]
-            target[-1] = 1
-        else:
-            for at in range(len(target)):
-                target[at] = source[at]
-    return batch
-
-
-@kernel
 def forward(
     inputs: HostArray, weights: HostArray, activation: int, keep: HostArray
 ) -> tuple[HostArray, HostArray]:
@@ -49,99 +24,126 @@ def forward(
 
     `keep` is empty, or holds a dropout factor for each output.
     """
-    slopes = product(inputs, weights)
-    n_rows, width = slopes.shape
-    outputs = np.empty((n_rows, width + 1), np.float32)
-    values = np.empty(slopes.size, np.float32)
-    flat = slopes.reshape(-1)
-    if activation == SMOOTH:
-        for at in range(len(flat)):
-            value = flat[at]
-            inverse = _ONE / np.sqrt(_ONE + value * value)
-            gate = _HALF + _HALF * value * inverse
-            values[at], flat[at] = value * gate, gate + _HALF * value * inverse * inverse * inverse
-    else:
-        for at in range(len(flat)):
-            slope = _ZERO if activation == RELU and flat[at] <= 0 else _ONE
-            values[at], flat[at] = flat[at] * slope, slope
-    for at in range(len(flat) if len(keep) else 0):
-        values[at] *= keep[at]
-        flat[at] *= keep[at]
-    whole = width - width % _LANES
-    for row in range(n_rows):
-        for at in range(0, whole, _LANES):
-            simd.store(outputs, row * (width + 1) + at, simd.load(values, row * width + at, _LANES))
-        for at in range(whole, width):
-            outputs[row, at] = values[row * width + at]
-        outputs[row, width] = 1
+    outputs = np.empty((len(inputs), weights.shape[1] + 1), np.float32)
+    slopes = np.empty((len(inputs), weights.shape[1]), np.float32)
+    _forward(inputs, weights, activation, keep, outputs, slopes)
     return outputs, slopes
 
 
 @kernel
+def _forward(
+    inputs: HostArray,
+    weights: HostArray,
+    activation: int,
+    keep: HostArray,
+    outputs: HostArray,
+    slopes: HostArray,
+) -> None:
+    flat, values, factors = simd.pointer(slopes, 0), simd.pointer(outputs, 0), simd.pointer(keep, 0)
+    product(flat, as_matrix(inputs), as_matrix(weights))
+    n_rows, width = slopes.shape
+    for row in range(n_rows):
+        own, into = simd.pointer(flat, row * width), simd.pointer(values, row * (width + 1))
+        if activation == SMOOTH:
+            for at in range(width):
+                value = own[at]
+                inverse = _ONE / np.sqrt(_ONE + value * value)
+                gate = _HALF + _HALF * value * inverse
+                into[at], own[at] = value * gate, gate + _HALF * value * inverse * inverse * inverse
+        else:
+            for at in range(width):
+                slope = _ZERO if activation == RELU and own[at] <= 0 else _ONE
+                into[at], own[at] = own[at] * slope, slope
+        for at in range(width if len(keep) else 0):
+            factor = factors[row * width + at]
+            into[at], own[at] = into[at] * factor, own[at] * factor
+        into[width] = _ONE
+
+
+@kernel
 def backward(
-    inputs: HostArray, weights: HostArray, slopes: HostArray, gradient: HostArray, passes: bool
-) -> tuple[HostArray, HostArray]:
-    """The gradient of the weights, and if `passes`, of the inputs. It overwrites `slopes`."""
-    flat, factors = slopes.reshape(-1), gradient.reshape(-1)
-    for at in range(len(flat)):
+    inputs: HostArray,
+    weights: HostArray,
+    slopes: HostArray,
+    gradient: HostArray,
+    change: HostArray,
+    passed: HostArray,
+) -> None:
+    """Write the weights' gradient in `change`, and the inputs' in `passed`, unless it is empty.
+
+    It overwrites `slopes`.
+    """
+    flat, factors = simd.pointer(slopes, 0), simd.pointer(gradient, 0)
+    for at in range(slopes.size):
         flat[at] *= factors[at]
-    return product(inputs.T, slopes), product(
-        slopes, transposed(weights[:-1])
-    ) if passes else slopes
-
-
-@kernel
-def through_gate(change: HostArray, ungated: HostArray, gate: HostArray) -> HostArray:
-    """Turn the gradient of gated weights into that of the ungated ones, and give the gate's."""
-    gate_change = np.zeros((len(change), 1), np.float32)
-    for at in range(change.shape[1]):
-        for row in range(len(change)):
-            gate_change[row, 0] += change[row, at] * ungated[row, at]
-    for row in range(len(change)):
-        for at in range(change.shape[1]):
-            change[row, at] *= gate[row, 0]
-    return gate_change
-
-
-@kernel
-def track(gradient: HostArray, left: HostArray, right: HostArray) -> None:
-    """Move the covariances of a gradient's rows and columns toward this one's, unless empty."""
-    turned = transposed(gradient)
-    if len(left):
-        follow(left, product(gradient, turned), 0.1)
-    if len(right):
-        follow(right, product(turned, gradient), 0.1)
+    product(simd.pointer(change, 0), transposed(as_matrix(inputs)), as_matrix(slopes))
+    if len(passed):
+        start, n_rows, width, row_step, step = as_matrix(weights)
+        unbiased = start, n_rows - 1, width, row_step, step
+        product(simd.pointer(passed, 0), as_matrix(slopes), transposed(unbiased))
 
 
 @kernel
 def descend(
     gradient: HostArray,
     moments: HostArray,
-    left: HostArray,
-    right: HostArray,
+    bases: tuple[HostArray, HostArray],
+    covariances: tuple[HostArray, HostArray],
+    scratch: HostArray,
     weights: HostArray,
     rate: float,
     shrink: float,
+    tracks: bool,
 ) -> None:
-    """One Adam step in the bases `left` and `right`. An empty basis is the identity."""
-    step = product(left.T, gradient) if len(left) else gradient.copy()
-    step = product(step, right) if len(right) else step
-    flat, means, squares = step.reshape(-1), moments[0].reshape(-1), moments[1].reshape(-1)
-    for at in range(len(flat)):
+    """One Adam step in the left and right bases, where an empty one is the identity.
+
+    If `tracks`, the covariances of the gradient's rows and columns move toward this one's.
+    `gradient` is overwritten.
+    """
+    step, spare = as_matrix(gradient), simd.pointer(scratch, 0)
+    for side in range(2 * tracks):
+        covariance = as_matrix(covariances[side])
+        if covariance[1]:
+            own = transposed(step) if side else step
+            product(spare, own, transposed(own))
+            _follow(covariance[0], spare, own[1] * own[1], np.float32(0.1))
+    left, right = as_matrix(bases[0]), as_matrix(bases[1])
+    step, spare = _rotate(transposed(left), step, right, spare)
+    flat, size = step[0], gradient.size
+    means, squares = simd.pointer(moments, 0), simd.pointer(moments, size)
+    for at in range(size):
         # The tiny terms keep an idle weight's moments from decaying into slow denormal numbers.
-        means[at] += np.float32(1 - MOMENTUM) * (flat[at] - means[at]) + np.float32(1e-30)
-        squares[at] += np.float32(1 - MEMORY) * (flat[at] ** 2 - squares[at]) + np.float32(1e-30)
-        flat[at] = np.float32(rate) * means[at] / (np.sqrt(squares[at]) + np.float32(1e-8))
-    step = product(left, step) if len(left) else step
-    step = product(step, transposed(right)) if len(right) else step
-    flat, steps, n_shrunk = weights.reshape(-1), step.reshape(-1), weights.size - weights.shape[1]
-    for at in range(len(flat)):
+        value = flat[at]
+        mean = means[at] + (np.float32(1 - MOMENTUM) * (value - means[at]) + np.float32(1e-30))
+        square = squares[at]
+        square += np.float32(1 - MEMORY) * (value * value - square) + np.float32(1e-30)
+        means[at], squares[at] = mean, square
+        flat[at] = np.float32(rate) * mean / (np.sqrt(square) + np.float32(1e-8))
+    steps, flat = _rotate(left, step, transposed(right), spare)[0][0], simd.pointer(weights, 0)
+    n_shrunk = size - weights.shape[1]
+    for at in range(size):
         flat[at] = (np.float32(shrink) if at < n_shrunk else _ONE) * flat[at] - steps[at]
+
+
+@subroutine
+def _rotate(left: Matrix, matrix: Matrix, right: Matrix, spare: Any) -> tuple[Matrix, Any]:
+    """`left @ matrix @ right`, in its own place or the spare one, and the place that is free."""
+    if left[1]:
+        product(spare, left, matrix)
+        matrix, spare = (spare, matrix[1], matrix[2], matrix[3], matrix[4]), matrix[0]
+    if right[1]:
+        product(spare, matrix, right)
+        matrix, spare = (spare, matrix[1], matrix[2], matrix[3], matrix[4]), matrix[0]
+    return matrix, spare
 
 
 @kernel
 def follow(average: HostArray, latest: HostArray, share: float) -> None:
     """Move a running average."""
-    flat, values = average.reshape(-1), latest.reshape(-1)
-    for at in range(len(flat)):
-        flat[at] += np.float32(share) * (values[at] - flat[at])
+    _follow(simd.pointer(average, 0), simd.pointer(latest, 0), average.size, np.float32(share))
+
+
+@subroutine
+def _follow(average: Any, latest: Any, size: int, share: np.float32) -> None:
+    for at in range(size):
+        average[at] += share * (latest[at] - average[at])

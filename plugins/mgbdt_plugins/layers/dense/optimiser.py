@@ -21,19 +21,20 @@ class Optimiser:
         sizes = [size if rotates and 1 < size <= MAX_ROTATED else 0 for size in weights.shape]
         self.bases = [np.eye(size, dtype=np.float32) for size in sizes]
         self.covariances = [np.zeros((size, size), np.float32) for size in sizes]
+        self._scratch = np.empty(max(weights.size, max(sizes) ** 2), np.float32)
 
     def step(self, gradient: HostArray, number: int, rate: float, weight_decay: float) -> None:
-        """Take step `number`, counted from 1."""
+        """Take step `number`, counted from 1. It overwrites `gradient`."""
         if self.bounds:
             gradient = feasible(gradient, self.weights, self.bounds)
-        if number < WARM_UP or number % 4 == 0:
-            kernels.track(gradient, *self.covariances)
-        if number in (1, 8, 20) or number % 48 == 0:
-            self._turn_bases()
         unbias = (1 - kernels.MEMORY**number) ** 0.5 / (1 - kernels.MOMENTUM**number)
         size, shrink = rate * min(1, number / WARM_UP) * unbias, 1 - rate * weight_decay
-        left, right = self.bases
-        kernels.descend(gradient, self.moments, left, right, self.weights, size, shrink)
+        kernels.descend(
+            gradient, self.moments, tuple(self.bases), tuple(self.covariances), self._scratch,
+            self.weights, size, shrink, number < WARM_UP or number % 4 == 0,
+        )  # fmt: skip
+        if number in (1, 8, 20) or number % 48 == 0:
+            self._turn_bases()
         if self.bounds:
             self.weights.clip(*self.bounds, out=self.weights)
 

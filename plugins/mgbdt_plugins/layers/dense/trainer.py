@@ -65,7 +65,10 @@ class Trainer:
             check_cancelled()
             rows = order[batch::n_batches].copy()
             masks = [keep[shift:] if spec.dropout else KEEP_ALL for shift in shifts[batch]]
-            inputs = kernels.take_batch(features, rows, noise[starts[batch] :])
+            inputs = features.take(rows, axis=0)
+            if spec.noise:
+                inputs += noise[starts[batch] :][: inputs.size].reshape(inputs.shape)
+                inputs[:, -1] = 1
             weights = self._step(inputs, rows, [*masks, KEEP_ALL], objective)
             share = max(
                 1 - spec.averaging ** (1 / n_batches), 4 / (self.n_earlier + self.n_steps + 4)
@@ -113,9 +116,13 @@ class Trainer:
         gradient = objective.gradient_of_rows(inputs[:, :-1], rows)
         gradient = np.divide(gradient, len(rows), dtype=np.float32, order="C")
         for index in reversed(range(len(passes))):
-            change, gradient = kernels.backward(*passes[index], gradient, index > 0)
+            change = np.empty_like(weights[index])
+            passed = np.empty((len(rows) if index else 0, len(change) - 1), np.float32)
+            kernels.backward(*passes[index], gradient, change, passed)
+            gradient = passed
             if index == 0 and spec.gate_rate:
-                gate_change = kernels.through_gate(change, ungated, gate)
+                gate_change = np.vecdot(change, ungated)[:, None]
+                change *= gate
                 self.gate.step(gate_change, self.n_steps, rate * spec.gate_rate, 0)
             self.optimisers[index].step(change, self.n_steps, rate, spec.weight_decay)
         if self.bounds:
