@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from mgbdt.runtime import Key, Rows, thread_budget
 from mgbdt.runtime.random import uniforms
 from mgbdt.specs import Growth
-from mgbdt_backends.native import NativeBackend, NativeSpec, grower, workspace
+from mgbdt_backends.native import NativeBackend, NativeSpec, grower, roots, workspace
 from mgbdt_backends.native.plan import make_plan
 from tests import naive
 
@@ -108,6 +108,44 @@ def test_threads_and_the_memory_budget_change_no_bit(outputs_per_tree, monkeypat
     assert_same_forest(alone, grow(X, residuals, weights, growth, n_jobs=7))
     monkeypatch.setattr(workspace, "HISTOGRAM_BUDGET", 0)
     assert_same_forest(alone, grow(X, residuals, weights, growth, n_jobs=2))
+
+
+@pytest.mark.parametrize("outputs_per_tree", [1, "all"])
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_blocks_of_rows_change_no_bit(outputs_per_tree, n_jobs, monkeypatch):
+    random = np.random.default_rng(8)
+    X, residuals = table(random, 3000, 20), random.normal(size=(3000, 1 + 9 * (n_jobs == 1)))
+    growth = Growth(outputs_per_tree=outputs_per_tree, max_depth=7, row_fraction=0.7)
+    whole = grow(X, residuals, None, growth)
+    monkeypatch.setattr(grower, "count_blocks", lambda *_: 6)
+    monkeypatch.setattr(grower, "_CELLS_PER_THREAD", 1)
+    monkeypatch.setattr(grower, "_CELLS_PER_CALL", 10_000)
+    assert_same_forest(whole, grow(X, residuals, None, growth, n_jobs))
+    monkeypatch.setattr(workspace, "HISTOGRAM_BUDGET", 0)
+    assert_same_forest(whole, grow(X, residuals, None, growth, n_jobs))
+
+
+def test_trees_that_share_their_roots_are_the_same_trees(monkeypatch):
+    random = np.random.default_rng(9)
+    X = np.hstack([table(random, 3000, 12), random.integers(2, size=(3000, 9))])
+    residuals, built, build = random.normal(size=(3000, 10)), [], roots.Roots.build
+    apart = grow(X, residuals, None, Growth())
+    monkeypatch.setattr(roots, "CELLS", (0, 10**9))
+    monkeypatch.setattr(roots.Roots, "build", lambda self: built.append(build(self)))
+    assert_same_forest(apart, grow(X, residuals, None, Growth(), n_jobs=2))
+    assert len(built) == 2 * Growth().rounds
+
+
+@pytest.mark.parametrize("width", [1, 3, 7])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_columns_of_few_values_are_summed_right_on_many_rows(width, is_weighted):
+    random = np.random.default_rng(10)
+    X = random.choice([0, 1, 2, np.nan], (5000, 11), p=[0.7, 0.1, 0.1, 0.1]).astype(np.float32)
+    residuals = random.normal(size=(5000, width)).astype(np.float32)
+    weights = (1 + is_weighted * random.random(5000)).astype(np.float32)
+    growth = Growth(rounds=1, max_depth=3, outputs_per_tree="all")
+    fitted = grow(X, residuals, weights, growth).predict(X)
+    assert_allclose(fitted, naive.boost(X, residuals, weights, growth), atol=1e-6)
 
 
 def test_one_huge_target_leaves_the_other_rows_their_splits():

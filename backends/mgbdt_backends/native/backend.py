@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from mgbdt.errors import DataError
 from mgbdt.forest import Forest
 from mgbdt.interfaces import TreeBackend
 from mgbdt.runtime import Key, Rows
@@ -16,6 +17,8 @@ from mgbdt_backends.native.grower import grow
 from mgbdt_backends.native.heap import to_forest
 from mgbdt_backends.native.plan import make_plan
 from mgbdt_backends.native.shard_grower import Shard, grow_on_shard
+
+MAX_ROWS = 2**31 - 1
 
 
 class NativeSpec(BackendSpec):
@@ -31,6 +34,8 @@ class NativeBackend(TreeBackend[NativeSpec]):
     traits = frozenset({"vector_leaves", "split_noise", "any_scale", "shards", "monotone"})
 
     def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> Binned | Shard:
+        if len(inputs) > MAX_ROWS:
+            raise DataError(f"One process can train on {MAX_ROWS:,} rows. Use Dask for more.")
         inputs = read_only(inputs)
         binned = bin_inputs(inputs, find_edges(inputs, rows, growth.max_bins))
         return Shard(binned, rows, int(rows.largest(rows.count))) if rows.is_shard else binned

@@ -12,21 +12,11 @@ from numba import types
 from numba.core import cgutils
 
 from mgbdt.runtime import simd
-from mgbdt.runtime.jit import subroutine
 from mgbdt.runtime.processor import HAS_NARROW_VECTORS
-from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES
 
 _INTEGERS, _FLOATS = ir.VectorType(ir.IntType(64), LANES), ir.VectorType(ir.DoubleType(), LANES)
 _SIGN = -(2**63)
-
-
-@subroutine
-def channel(record: HostArray, number: int, count_bits: int) -> int:
-    """One channel of one record."""
-    if count_bits == 0:
-        return int(record[number])
-    return int(record[0] >> count_bits if number else record[0] & (1 << count_bits) - 1)
 
 
 @simd.intrinsic

@@ -12,6 +12,7 @@ EDGE_SLOTS = 256
 SAMPLE_PER_BIN = 256
 _COLUMNS_PER_TASK = 16
 _COLUMNS_PER_EXCHANGE = 128
+_ROWS_PER_TURN = 2048
 _CAP_ATTEMPTS = 8
 
 
@@ -56,20 +57,25 @@ def _sample(runs: Runs, fraction: float) -> HostArray:
     return np.flatnonzero(run_uniforms(0, runs) < fraction)
 
 
-@kernel
 def _gather(inputs: HostArray, sample: HostArray, first: int, count: int) -> HostArray:
+    """Some columns of the sampled rows, as rows."""
     columns = np.empty((count, len(sample)), np.float32)
-    for at in range(len(sample)):
-        for column in range(count):
-            columns[column, at] = inputs[sample[at], first + column]
+    for start in range(0, len(sample), _ROWS_PER_TURN):
+        rows = slice(start, start + _ROWS_PER_TURN)
+        columns[:, rows] = inputs[sample[rows], first : first + count].T
     return columns
 
 
-@kernel
 def cut_sorted(columns: HostArray, max_bins: int, edges: HostArray) -> None:
     """Write the edges for rows of sorted values, in which NaN comes last."""
-    values = np.empty(columns.shape[1] + 1, np.float32)
-    counts = np.empty(columns.shape[1] + 1, np.int64)
+    size = columns.shape[1] + 1
+    _cut_sorted(columns, max_bins, edges, np.empty(size, np.float32), np.empty(size, np.int64))
+
+
+@kernel
+def _cut_sorted(
+    columns: HostArray, max_bins: int, edges: HostArray, values: HostArray, counts: HostArray
+) -> None:
     for column in range(len(columns)):
         distinct, run = 0, 0
         ordered = columns[column]

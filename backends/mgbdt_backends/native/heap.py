@@ -1,11 +1,11 @@
 """Trees as growers write them, and their conversion to a `Forest`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from mgbdt.forest import Forest
-from mgbdt.runtime import kernel
+from mgbdt.runtime import kernel, simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 from mgbdt_backends.native.plan import Plan
@@ -21,6 +21,25 @@ class Heap(NamedTuple):
     missing_left: HostArray
     values: HostArray
     """float32. A leaf's outputs stand at the place of its leftmost descendant at full depth."""
+
+
+Splits: TypeAlias = tuple[Any, Any, Any]
+"""Pointers to one tree's `column`, `code` and `missing_left`."""
+
+
+@subroutine
+def splits_of(heap: Heap, step: int, tree: int) -> Splits:
+    at = (step * heap.column.shape[1] + tree) * heap.column.shape[2]
+    return (
+        simd.pointer(heap.column, at),
+        simd.pointer(heap.code, at),
+        simd.pointer(heap.missing_left, at),
+    )
+
+
+@subroutine
+def exists(columns: Any, node: int) -> bool:
+    return node == 1 or columns[node >> 1] >= 0
 
 
 def empty_heap(plan: Plan) -> Heap:

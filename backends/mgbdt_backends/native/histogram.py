@@ -1,42 +1,76 @@
 """Sum rows' records by bin. The sums are integers, so their order doesn't matter.
 
-A group's histogram has a record for each bin and lane, in that order.
+A group's histogram has a record for each bin and lane, in that order. Arguments are pointers.
 """
 
-import numpy as np
+from typing import Any
 
 from mgbdt.runtime import simd
 from mgbdt.runtime.jit import subroutine
-from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES
 from mgbdt_backends.native.workspace import LOOK_AHEAD
+
+JOINT_ROWS = 1024
+"""From this many rows on, it pays to sum columns of at most four codes jointly."""
+_JOINT_ROOM = 8192
+
+
+@subroutine
+def clear(histogram: Any, length: int) -> None:
+    for at in range(length):
+        histogram[at] = 0
 
 
 @subroutine
 def accumulate(
-    histogram: HostArray,
-    codes: HostArray,
-    order: HostArray,
-    records: HostArray,
-    start: int,
-    stop: int,
-    record: tuple[int, ...],
+    histogram: Any, n_bins: int, codes: Any, order: Any, records: Any, span: Any, record: Any
 ) -> None:
-    """Sum the rows `order[start:stop]`, whose records are `records[start:stop]`."""
-    for at in range(len(histogram)):
-        histogram[at] = 0
-    size = len(record)
-    for place in range(np.uint64(start), np.uint64(stop)):
-        simd.prefetch(codes, order[place + np.uint64(LOOK_AHEAD)])
-        row = np.int64(order[place])
-        addend = simd.load(records, np.int64(place) * size, record)
+    """Add a span's sampled rows. `records` stand at the same places as the rows do in `order`."""
+    size, start, stop = len(record), span[0], span[1]
+    if n_bins <= 4 and stop - start >= JOINT_ROWS:
+        _accumulate_jointly(histogram, codes, order, records, start, stop, record)
+        return
+    for place in range(start, stop):
+        simd.prefetch(codes, order[place + LOOK_AHEAD])
+        row, addend = order[place], simd.load(records, place * size, record)
         for lane in range(LANES):
-            at = (simd.load_byte(codes, row, lane) * LANES + lane) * size
-            simd.store(histogram, at, simd.load(histogram, at, record) + addend)
+            simd.add_into(
+                histogram, (simd.load_byte(codes, row, lane) * LANES + lane) * size, addend
+            )
 
 
 @subroutine
-def subtract(parent: HostArray, child: HostArray) -> None:
+def _accumulate_jointly(
+    histogram: Any, codes: Any, order: Any, records: Any, start: int, stop: int, record: Any
+) -> None:
+    """Four codes make one byte, so a row takes two additions and not eight.
+
+    Most rows are alike in such columns. They take turns among copies of the table, so that no
+    addition waits for the one before.
+    """
+    size, table = len(record), simd.on_stack(histogram, _JOINT_ROOM)
+    copies = 4 if size < 4 else 1
+    clear(table, 512 * copies * size)
+    for place in range(start, stop):
+        simd.prefetch(codes, order[place + LOOK_AHEAD])
+        joint, addend = codes[order[place]], simd.load(records, place * size, record)
+        joint |= joint >> 6
+        joint |= joint >> 12
+        own = simd.pointer(table, (place & copies - 1) * 512 * size)
+        simd.add_into(own, (joint & 255) * size, addend)
+        simd.add_into(own, (256 + (joint >> 32 & 255)) * size, addend)
+    for cell in range(512):
+        total = simd.load(table, cell * size, record)
+        for copy in range(1, copies):
+            total = total + simd.load(table, (copy * 512 + cell) * size, record)
+        if simd.any_set(total):  # Which also keeps to the bins that exist.
+            for at in range(4):
+                lane = (cell >> 8) * 4 + at
+                simd.add_into(histogram, ((cell >> 2 * at & 3) * LANES + lane) * size, total)
+
+
+@subroutine
+def subtract(parent: Any, child: Any, length: int) -> None:
     """Turn a parent's histogram into that of the child's sibling."""
-    for at in range(0, len(parent), LANES):
+    for at in range(0, length, LANES):
         simd.store(parent, at, simd.load(parent, at, LANES) - simd.load(child, at, LANES))

@@ -1,26 +1,29 @@
 """Give a grown tree's leaves their values."""
 
+from typing import Any
+
 import numpy as np
 
+from mgbdt.runtime import simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
-from mgbdt_backends.native.channels import channel
-from mgbdt_backends.native.heap import Heap, leaf_place
-from mgbdt_backends.native.levels import exists
+from mgbdt_backends.native.heap import exists, leaf_place
+from mgbdt_backends.native.partition import entry, node_total
 from mgbdt_backends.native.plan import Plan
 from mgbdt_backends.native.records import fixed_point
-from mgbdt_backends.native.workspace import Workspace
+from mgbdt_backends.native.workspace import START, STOP, Workspace
 
 
 @subroutine
-def leaf_value(plan: Plan, total: int, weight: int, scale: float, bounds: HostArray) -> float:
-    """What a leaf with these fixed-point sums adds to one output."""
-    if weight <= 0:
-        return 0.0
-    if plan.monotone is None:
-        return plan.learning_rate * (total / scale) / (weight / plan.weight_scale + plan.l2)
-    value = min(max(total / (weight + plan.l2 * plan.weight_scale), bounds[0]), bounds[1])
-    return plan.learning_rate * (value * plan.weight_scale / scale)
+def is_leaf(columns: Any, node: int, depth: int) -> bool:
+    return exists(columns, node) and (node >> depth > 0 or columns[node] < 0)
+
+
+@subroutine
+def leaf_values(values: HostArray, index: int, node: int) -> Any:
+    """A pointer into `Heap.values`. `index` numbers the tree through all rounds."""
+    size, width = values.shape[2], values.shape[3]
+    return simd.pointer(values, (index * size + leaf_place(node, size)) * width)
 
 
 @subroutine
@@ -29,60 +32,56 @@ def sum_leaf(
     plan: Plan,
     node: int,
     residuals: HostArray,
-    weights: HostArray,
+    weights: Any,
     scale: float,
-    sums: HostArray,
+    sums: Any,
 ) -> None:
     """Write the weight of a leaf's sampled rows, and then the sum of each output."""
-    is_sketched = plan.tree_width >= plan.n_channels
-    for number in range(1 + residuals.shape[1]):
-        is_known = number == 0 or not is_sketched
-        sums[number] = channel(space.totals[node], number, plan.count_bits) if is_known else 0
-    if not is_sketched:
+    total, width = node_total(space.totals, node, space.record), residuals.shape[1]
+    if len(space.record) == 1:
+        packed = simd.lane(total, 0)
+        sums[0], sums[1] = packed & (1 << plan.count_bits) - 1, packed >> plan.count_bits
         return
-    sums = sums[1 : 1 + residuals.shape[1]]
-    for row in space.order[space.spans[node, 0, 0] : space.spans[node, 0, 1]]:
-        factor = np.float64(weights[row]) * scale
-        for output in range(len(sums)):
-            sums[output] += fixed_point(factor * residuals[row, output])
+    is_sketched, order = plan.tree_width >= plan.n_channels, simd.pointer(space.order, 0)
+    for channel in range(1 + width):
+        sums[channel] = 0 if is_sketched and channel else simd.lane(total, channel)
+    for block in range(len(space.spans) * is_sketched):
+        span = entry(space.spans, block, node)
+        for place in range(span[START], span[STOP]):
+            own = simd.pointer(residuals, order[place] * width)
+            factor = np.float64(weights[order[place]]) * scale
+            for output in range(width):
+                sums[1 + output] += fixed_point(factor * own[output])
 
 
 @subroutine
-def take_off(space: Workspace, node: int, values: HostArray, residuals: HostArray) -> None:
-    """Subtract a leaf's values from the residuals of all its rows."""
-    for span in range(2):
-        rows = space.order[space.spans[node, span, 0] : space.spans[node, span, 1]]
-        if residuals.shape[1] == 1:
-            value = values[0]
-            for row in rows:
-                residuals[row, 0] -= value
+def set_leaf(plan: Plan, sums: Any, width: int, scale: float, bounds: Any, values: Any) -> None:
+    """Write what a leaf with these fixed-point sums adds to each output."""
+    weight = sums[0]
+    for output in range(width):
+        total = sums[1 + output]
+        if weight <= 0:
+            values[output] = 0
+        elif plan.monotone is None:
+            mass = weight / plan.weight_scale + plan.l2
+            values[output] = plan.learning_rate * (total / scale) / mass
         else:
-            for row in rows:
-                for output in range(residuals.shape[1]):
-                    residuals[row, output] -= values[output]
+            value = total / (weight + plan.l2 * plan.weight_scale)
+            value = bounds[0] if value < bounds[0] else bounds[1] if value > bounds[1] else value
+            values[output] = plan.learning_rate * (value * plan.weight_scale / scale)
 
 
 @subroutine
-def finish_leaves(
-    space: Workspace,
-    plan: Plan,
-    heap: Heap,
-    step: int,
-    tree: int,
-    residuals: HostArray,
-    weights: HostArray,
-    scale: float,
-    part: int,
-    parts: int,
-) -> None:
-    column, size = heap.column[step, tree], 1 << plan.max_depth
-    sums = space.outputs[part]
-    for node in range(1 + part, 2 * size, parts):
-        if not exists(column, node) or (node < size and column[node] >= 0):
-            continue
-        sum_leaf(space, plan, node, residuals, weights, scale, sums)
-        values = heap.values[step, tree, leaf_place(node, size)]
-        for output in range(residuals.shape[1]):
-            values[output] = leaf_value(plan, sums[1 + output], sums[0], scale, space.bounds[node])
-        if step + 1 < len(plan.row_keys):
-            take_off(space, node, values, residuals)
+def take_off(order: HostArray, span: Any, values: Any, residuals: HostArray) -> None:
+    """Subtract a leaf's values from the residuals of all its rows in a block."""
+    rows, flat, width = simd.pointer(order, 0), simd.pointer(residuals, 0), residuals.shape[1]
+    for first in range(0, 4, 2):
+        if width == 1:
+            value = values[0]
+            for place in range(span[first], span[first + 1]):
+                flat[rows[place]] -= value
+        else:
+            for place in range(span[first], span[first + 1]):
+                own = simd.pointer(flat, rows[place] * width)
+                for output in range(width):
+                    own[output] -= values[output]

@@ -1,21 +1,17 @@
-"""The two stages of growing one level of a tree: search its nodes, then split them."""
+"""Search the nodes of one level of a tree, and record their best splits."""
 
+from typing import Any
+
+from mgbdt.runtime import simd
 from mgbdt.runtime.jit import subroutine
-from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES, Binned
-from mgbdt_backends.native.heap import Heap
-from mgbdt_backends.native.histogram import accumulate, subtract
+from mgbdt_backends.native.heap import Splits, exists
+from mgbdt_backends.native.histogram import accumulate, clear, subtract
 from mgbdt_backends.native.monotone import bound_children
-from mgbdt_backends.native.partition import partition
+from mgbdt_backends.native.partition import entry, node_total
 from mgbdt_backends.native.plan import Plan
-from mgbdt_backends.native.records import gather
 from mgbdt_backends.native.splitting import best_group, search_group
 from mgbdt_backends.native.workspace import CODE, COLUMN, MIDDLE, MISSING_LEFT, RIVAL, Workspace
-
-
-@subroutine
-def exists(column: HostArray, node: int) -> bool:
-    return node == 1 or column[node // 2] >= 0
 
 
 @subroutine
@@ -23,90 +19,80 @@ def search_level(
     space: Workspace,
     binned: Binned,
     plan: Plan,
-    heap: Heap,
-    step: int,
-    tree: int,
+    columns: Any,
+    index: int,
     level: int,
+    has_root: bool,
     part: int,
     parts: int,
 ) -> None:
-    """Build each histogram and search it while it is still in the cache."""
-    column, spans, totals = heap.column[step, tree], space.spans, space.totals
-    first, n_parents = 1 << level, max(1, (1 << level) // 2)
-    subtracts, is_last = len(space.histograms) > 0, level + 1 == plan.max_depth
-    all_in_order = level == 0 and spans[1, 0, 1] == len(space.order)
-    records = space.records if all_in_order else space.gathered
-    size, n_tasks = LANES * len(space.record), len(binned.columns) * n_parents
+    """Build a few nodes' histograms of a group, and search them while they are in the cache.
 
-    first_task = n_tasks * part // parts
-    for task in range(first_task, n_tasks * (part + 1) // parts):
-        group, parent = task // n_parents, first // 2 + task % n_parents
-        if level > 0 and column[parent] < 0:
-            continue
-        low, high = binned.bin_offsets[group] * size, binned.bin_offsets[group + 1] * size
-        smaller = space.smaller[parent] if level > 0 else 1
-        built = space.scratch[part, : high - low]
-        if subtracts and not is_last:
-            built = space.histograms[space.slots[smaller], low:high]
-        for sibling in range(min(2, first)):
-            node, histogram = smaller ^ sibling, built
-            if sibling and subtracts:
-                histogram = space.histograms[space.slots[node], low:high]
-                subtract(histogram, built)
-            else:
-                start, stop = spans[node, 0, 0], spans[node, 0, 1]
-                codes = binned.codes[group]
-                accumulate(histogram, codes, space.order, records, start, stop, space.record)
-            choices = space.choices[node - first]
-            rival = choices[group - 1, RIVAL] if task - n_parents >= first_task else 0.0
-            search_group(
-                plan, plan.monotone, step, tree, node, binned.columns[group], histogram,
-                totals[node], space.bounds[node], space.record, rival, choices[group],
-            )  # fmt: skip
+    `index` numbers the tree through all rounds. If `has_root`, its first histogram is there.
+    """
+    first, record, scratch = 1 << level, space.record, space.scratch
+    subtracts, is_last = len(space.histograms) > 0, level + 1 == plan.max_depth
+    records = space.records if level == 0 and plan.row_fraction == 1 else space.gathered
+    # A task is a group and a node, and a share has both of two siblings.
+    pair, n_tasks = 1 + (level > 0), len(binned.columns) << level
+    begin, end = (
+        n_tasks // pair * part // parts * pair,
+        n_tasks // pair * (part + 1) // parts * pair,
+    )
+    task, size, n_blocks = begin, LANES * len(record), len(space.spans)
+    while task < end:
+        group, low = task >> level, first + (task & first - 1)
+        count = 2 * first - low if 2 * first - low < end - task else end - task
+        count = count if count < scratch.shape[1] else scratch.shape[1]
+        offset = binned.bin_offsets[group]
+        n_bins = binned.bin_offsets[group + 1] - offset
+        codes = simd.pointer(binned.codes, group * len(space.order))
+        # The last pass searches.
+        for block in range(n_blocks if has_root and level == 0 else 0, n_blocks + 1):
+            for node in range(low, low + count):
+                if not exists(columns, node):
+                    continue
+                smaller = space.smaller[node >> 1] if subtracts else node
+                built = entry(scratch, part, (smaller - low) >> subtracts)
+                if subtracts and not is_last:
+                    built = _slot(space.histograms, space.slots[smaller], offset * size)
+                if block < n_blocks:
+                    if node == smaller:
+                        clear(built, n_bins * size * (block == 0))
+                        span, order = entry(space.spans, block, node), simd.pointer(space.order, 0)
+                        accumulate(
+                            built, n_bins, codes, order, simd.pointer(records, 0), span, record
+                        )
+                    continue
+                histogram = built
+                if node != smaller:
+                    histogram = _slot(space.histograms, space.slots[node], offset * size)
+                    subtract(histogram, built, n_bins * size)
+                choice = entry(space.choices, node - first, group)
+                has_rival = ((group - 1) << level) + node - first >= begin
+                rival = entry(space.choices, node - first, group - 1)[RIVAL] if has_rival else 0.0
+                search_group(
+                    plan, plan.monotone, index, node, simd.pointer(binned.columns, group * LANES),
+                    histogram, n_bins, node_total(space.totals, node, record),
+                    simd.pointer(space.bounds, 2 * node), record, rival, choice,
+                )  # fmt: skip
+        task += count
 
 
 @subroutine
-def split_level(
-    space: Workspace,
-    binned: Binned,
-    plan: Plan,
-    heap: Heap,
-    step: int,
-    tree: int,
-    level: int,
-    part: int,
-    parts: int,
-) -> None:
-    """Record each node's best split, and get its children ready for the next search."""
-    column, spans, totals = heap.column[step, tree], space.spans, space.totals
-    first, is_last = 1 << level, level + 1 == plan.max_depth
-    # Rows outside the sample matter only if another round needs their residuals.
-    n_spans = 1 + (step + 1 < len(plan.row_keys))
-    for node in range(first + part, 2 * first, parts):
-        group = best_group(space.choices[node - first]) if exists(column, node) else -1
-        if group < 0:
-            continue
-        choice, left = space.choices[node - first, group], 2 * node
-        chosen, code, missing_left = (
-            int(choice[COLUMN]),
-            int(choice[CODE]),
-            choice[MISSING_LEFT] > 0,
-        )
-        column[node], heap.code[step, tree, node] = chosen, code
-        heap.missing_left[step, tree, node] = missing_left
-        bound_children(space.bounds, node, plan.monotone, chosen, choice[MIDDLE])
-        codes, lane = binned.codes[group], binned.places[chosen] % LANES
-        for span in range(n_spans):
-            start, stop = spans[node, span, 0], spans[node, span, 1]
-            cut = partition(space.order, space.spare, start, stop, codes, lane, code, missing_left)
-            spans[left, span, 0], spans[left, span, 1] = start, cut
-            spans[left + 1, span, 0], spans[left + 1, span, 1] = cut, stop
+def _slot(histograms: Any, slot: int, offset: int) -> Any:
+    return simd.pointer(histograms, slot * histograms.shape[1] + offset)
 
-        smaller = left + (2 * spans[left, 0, 1] > spans[node, 0, 0] + spans[node, 0, 1])
-        space.smaller[node] = smaller
-        space.slots[smaller], space.slots[smaller ^ 1] = node, space.slots[node]
-        gather(space, smaller, not is_last)
-        if len(space.histograms) == 0:
-            gather(space, smaller ^ 1, not is_last)
-        for channel in range(len(space.record)):
-            totals[smaller ^ 1, channel] = totals[node, channel] - totals[smaller, channel]
+
+@subroutine
+def choose_splits(space: Workspace, plan: Plan, splits: Splits, level: int) -> None:
+    """Record each node's best split."""
+    columns, codes, missing_left = splits
+    for node in range(1 << level, 2 << level):
+        at = node - (1 << level)
+        group = best_group(space.choices, at) if exists(columns, node) else -1
+        if group >= 0:
+            choice = entry(space.choices, at, group)
+            columns[node], codes[node] = choice[COLUMN], choice[CODE]
+            missing_left[node] = choice[MISSING_LEFT] > 0
+            bound_children(space.bounds, node, plan.monotone, columns[node], choice[MIDDLE])

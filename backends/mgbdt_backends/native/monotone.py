@@ -43,9 +43,7 @@ def bounded_gain(left: Any, whole: Any, l2: float, limits: Any) -> tuple[Any, An
 
 
 @subroutine
-def node_limits(
-    signs: HostArray, columns: HostArray, bounds: HostArray, whole: Any, l2: float
-) -> Any:
+def node_limits(signs: HostArray, columns: Any, bounds: Any, whole: Any, l2: float) -> Any:
     """Each lane's sign, the node's two bounds, and its own score."""
     lanes, wanted = simd.load(_LANE_NUMBERS, 0, LANES), simd.splat(0.0, LANES)
     for lane in range(LANES):

@@ -117,7 +117,7 @@ def residual_scale(residual_bits: int, largest: float) -> float:
 
 def _can_pack(residuals: Array, weights: Array | None, rows: Rows, bits: int) -> bool:
     """Whether the weights are all 1, and `bits` are enough for each output's residuals."""
-    if weights is not None and float(rows.maximum(-weights)) != -1:
+    if bits <= SHARP_BITS or (weights is not None and float(rows.maximum(-weights)) != -1):
         return False
     sizes = abs(residuals)
     is_sharp = sizes > rows.maximum(sizes, axis=0) * 2.0 ** (SHARP_BITS - bits)

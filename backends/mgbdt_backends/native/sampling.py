@@ -3,10 +3,12 @@
 That takes a pass over their codes, and spares every histogram the other columns.
 """
 
+from typing import Any
+
 import numpy as np
 
+from mgbdt.runtime import simd
 from mgbdt.runtime.jit import subroutine
-from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES, Binned, group_columns
 
 _BLOCK_ROWS = 1024
@@ -27,30 +29,34 @@ def room_for_columns(binned: Binned, count: int) -> Binned:
 
 
 @subroutine
-def choose_columns(binned: Binned, allowed: HostArray, sampled: Binned) -> None:
+def choose_columns(binned: Binned, allowed: Any, sampled: Binned) -> None:
     """Lay the allowed columns out in `sampled`, still in order of their bins."""
-    place = 0
-    for column in binned.columns.flat:
-        if column >= 0 and allowed[column]:
-            group, lane = divmod(place, LANES)
-            sampled.columns[group, lane], sampled.places[column] = column, place
-            sampled.bin_offsets[group + 1] = sampled.bin_offsets[group] + binned.n_codes[column]
+    place, columns, offsets = (
+        0,
+        simd.pointer(binned.columns, 0),
+        simd.pointer(sampled.bin_offsets, 0),
+    )
+    for at in range(len(binned.places)):
+        column = columns[at]
+        if allowed[column]:
+            simd.pointer(sampled.columns, place)[0], sampled.places[column] = column, place
+            offsets[place // LANES + 1] = offsets[place // LANES] + binned.n_codes[column]
             place += 1
 
 
 @subroutine
 def copy_codes(binned: Binned, sampled: Binned, start: int, stop: int) -> None:
     """Fill in the codes of the chosen columns, for some rows."""
+    n_rows, columns = binned.codes.shape[1], simd.pointer(sampled.columns, 0)
     for first in range(start, stop, _BLOCK_ROWS):
-        rows = slice(first, min(first + _BLOCK_ROWS, stop))
-        for group in range(len(sampled.columns)):
-            target = sampled.codes[group, rows]
-            for lane in range(LANES):
-                column = sampled.columns[group, lane]
-                if column < 0:
-                    break
-                source_group, source_lane = divmod(binned.places[column], LANES)
-                source, kept = binned.codes[source_group, rows], -1 if lane else 0
-                for row in range(len(target)):
-                    code = source[row] >> 8 * source_lane & 255
-                    target[row] = target[row] & kept | code << 8 * lane
+        count = stop - first if stop - first < _BLOCK_ROWS else _BLOCK_ROWS
+        for place in range(sampled.columns.size):
+            if columns[place] < 0:
+                break
+            origin = binned.places[columns[place]]
+            source = simd.pointer(binned.codes, origin // LANES * n_rows + first)
+            target = simd.pointer(sampled.codes, place // LANES * n_rows + first)
+            down, up = 8 * (origin % LANES), 8 * (place % LANES)
+            kept = -1 if up else 0
+            for row in range(count):
+                target[row] = target[row] & kept | (source[row] >> down & 255) << up

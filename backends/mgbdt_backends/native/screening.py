@@ -15,7 +15,6 @@ from numba.core import cgutils
 
 from mgbdt.runtime import simd
 from mgbdt.runtime.jit import subroutine
-from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES
 
 _MARGIN = 2.0**-8
@@ -33,7 +32,7 @@ def make_screen(records: Any, weight: float, squares: float, l2: float, count_bi
     if count_bits:
         bits, weight_unit, unit = (1 << count_bits) - 1, 1.0, np.float64(1 << 32 - count_bits)
     else:  # No sum is over three times the weight, so 29 bits of that leave room for them all.
-        bits = max(math.frexp(weight)[1] - 29, 0)
+        bits = math.frexp(weight + 2.0**28)[1] - 29
         weight_unit = unit = np.float64(1 << bits)
         share_error += unit / mass
     squares /= unit * unit
@@ -55,9 +54,11 @@ def bar_for(floors: Any, scales: Any, record: Any) -> tuple[Any, Any]:
 
 
 @subroutine
-def skip_cuts(histogram: HostArray, at: int, sums: Any, screen: Any, bar: Any) -> tuple[int, Any]:
+def skip_cuts(
+    histogram: Any, at: int, stop: int, sums: Any, screen: Any, bar: Any
+) -> tuple[int, Any]:
     """The first bin from `at` that may end a cut which reaches the bar, and the sums before it."""
-    while at < len(histogram):
+    while at < stop:
         added = simd.load(histogram, at, sums)
         if _may_reach(sums + added, added, screen, bar):
             break

@@ -17,6 +17,7 @@ from mgbdt_backends.native.binning import LANES, Binned
 from mgbdt_backends.native.heap import Heap, empty_heap
 from mgbdt_backends.native.plan import Plan, residual_scale
 from mgbdt_backends.native.shard_stages import (
+    SPLITTING,
     build_histograms,
     search_histograms,
     set_leaves,
@@ -140,7 +141,7 @@ class _Tree:
         allowed = plan.allowed[step % len(plan.allowed), self.number % plan.allowed.shape[1]]
         self.sent = np.flatnonzero(np.append(np.append(allowed, False)[self.record_columns], True))
         space.order[:] = np.concatenate([np.flatnonzero(sampled), np.flatnonzero(~sampled)])
-        space.spans[1] = (0, sampled.sum()), (sampled.sum(), count)
+        space.spans[0, 1] = 0, sampled.sum(), sampled.sum(), count
         start_tree(space, plan, step, self.number, self.residuals, self.weights, self.scale)
 
     def build(self) -> HostArray:
@@ -152,7 +153,7 @@ class _Tree:
         nodes = space.smaller[self.nodes[::2] // 2] if self.level else self.nodes
         built = self.built[2**self.level // 2 :][: len(nodes)]
         _by_share(build_histograms, space, self.binned, nodes, _flat(built))
-        built[:, -LANES] = space.totals[nodes]
+        built[:, -LANES] = space.totals[0, nodes]
         summaries = built.take(self.sent, axis=1)
         self.own = _with_siblings(nodes, summaries, self.own)
         lefts = [self.own[node] for node in self.nodes[::2].tolist()]
@@ -167,7 +168,8 @@ class _Tree:
             for histogram, node in zip(whole, nodes.tolist(), strict=True):
                 histogram[self.sent] = self.whole[node]
             _by_share(search_histograms, *place, *where, nodes, _flat(whole))
-            _by_share(split_nodes, *place, self.heap, *where)
+            for stage in SPLITTING:
+                _by_share(split_nodes, *place, self.heap, *where, stage)
         splits = self.heap.column[self.step, self.number, nodes] >= 0
         self.level, self.nodes = self.level + 1, (2 * nodes[splits, None] + (0, 1)).ravel()
         self.leaves = np.append(self.leaves, nodes[~splits])

@@ -3,17 +3,26 @@
 A node's *summary* is its histogram, and then its total record.
 """
 
-from mgbdt.runtime import kernel
+from mgbdt.runtime import kernel, simd
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES, Binned
-from mgbdt_backends.native.heap import Heap, leaf_place
-from mgbdt_backends.native.histogram import accumulate
-from mgbdt_backends.native.leaves import leaf_value, sum_leaf, take_off
-from mgbdt_backends.native.levels import split_level
+from mgbdt_backends.native.heap import Heap, splits_of
+from mgbdt_backends.native.histogram import accumulate, clear
+from mgbdt_backends.native.leaves import leaf_values, set_leaf, sum_leaf, take_off
+from mgbdt_backends.native.levels import choose_splits
+from mgbdt_backends.native.partition import (
+    choose_smaller,
+    entry,
+    gather,
+    gather_level,
+    partition_level,
+)
 from mgbdt_backends.native.plan import Plan
-from mgbdt_backends.native.records import gather, write_records
+from mgbdt_backends.native.records import write_records
 from mgbdt_backends.native.splitting import search_group
 from mgbdt_backends.native.workspace import Workspace
+
+CHOOSE, PARTITION, SMALLER, GATHER = SPLITTING = range(4)
 
 
 @kernel
@@ -27,8 +36,11 @@ def start_tree(
     scale: float,
 ) -> None:
     """Write this shard's records, and line up those of the root."""
-    write_records(space, plan, step, tree, residuals, weights, scale, 0, len(weights), 0)
-    gather(space, 1, True)
+    first_output = step * plan.channels.shape[1] + tree * plan.tree_width
+    write_records(
+        space, plan, first_output, residuals, simd.pointer(weights, 0), scale, 0, len(weights)
+    )
+    simd.store(entry(space.totals, 0, 1), 0, gather(space, entry(space.spans, 0, 1), True))
 
 
 @kernel
@@ -42,12 +54,17 @@ def build_histograms(
 ) -> None:
     """Sum this shard's rows of each node."""
     size, n_tasks = LANES * len(space.record), len(binned.columns) * len(nodes)
+    order, records = simd.pointer(space.order, 0), simd.pointer(space.gathered, 0)
     for task in range(n_tasks * part // parts, n_tasks * (part + 1) // parts):
         group, at = task // len(nodes), task % len(nodes)
-        low, high = binned.bin_offsets[group] * size, binned.bin_offsets[group + 1] * size
-        start, stop = space.spans[nodes[at], 0, 0], space.spans[nodes[at], 0, 1]
-        histogram, codes = summaries[at, low:high], binned.codes[group]
-        accumulate(histogram, codes, space.order, space.gathered, start, stop, space.record)
+        offset, codes = (
+            binned.bin_offsets[group],
+            simd.pointer(binned.codes, group * len(space.order)),
+        )
+        n_bins, span = binned.bin_offsets[group + 1] - offset, entry(space.spans, 0, nodes[at])
+        histogram = simd.pointer(summaries[at], offset * size)
+        clear(histogram, n_bins * size)
+        accumulate(histogram, n_bins, codes, order, records, span, space.record)
 
 
 @kernel
@@ -63,16 +80,18 @@ def search_histograms(
     part: int,
     parts: int,
 ) -> None:
-    """Search each node's sums over all shards, and leave the results where `split_level` looks."""
+    """Search each node's sums over all shards, and leave the results for `choose_splits`."""
     size, n_groups = LANES * len(space.record), len(binned.columns)
     end, n_tasks = binned.bin_offsets[-1] * size, n_groups * len(nodes)
     for task in range(n_tasks * part // parts, n_tasks * (part + 1) // parts):
         group, at = task % n_groups, task // n_groups
-        low, high = binned.bin_offsets[group] * size, binned.bin_offsets[group + 1] * size
-        node, histogram, total = nodes[at], summaries[at, low:high], summaries[at, end:]
+        node, summary, offset = nodes[at], summaries[at], binned.bin_offsets[group]
         search_group(
-            plan, plan.monotone, step, tree, node, binned.columns[group], histogram, total,
-            space.bounds[node], space.record, 0.0, space.choices[node - (1 << level), group],
+            plan, plan.monotone, step * plan.n_trees + tree, node,
+            simd.pointer(binned.columns, group * LANES), simd.pointer(summary, offset * size),
+            binned.bin_offsets[group + 1] - offset, simd.load(summary, end, space.record),
+            simd.pointer(space.bounds, 2 * node), space.record, 0.0,
+            entry(space.choices, node - (1 << level), group),
         )  # fmt: skip
 
 
@@ -85,11 +104,22 @@ def split_nodes(
     step: int,
     tree: int,
     level: int,
+    stage: int,
     part: int,
     parts: int,
 ) -> None:
-    """Send this shard's rows down the level's best splits."""
-    split_level(space, binned, plan, heap, step, tree, level, part, parts)
+    """One of the stages of `SPLITTING`, which send this shard's rows down a level's best splits."""
+    splits = splits_of(heap, step, tree)
+    if stage == CHOOSE and part == 0:
+        choose_splits(space, plan, splits, level)
+    elif stage == PARTITION:
+        partition_level(
+            space, binned, splits, level, 1 + (step + 1 < len(plan.row_keys)), part, parts
+        )
+    elif stage == SMALLER and part == 0:
+        choose_smaller(space, splits[0], level)
+    elif stage == GATHER:
+        gather_level(space, splits[0], level, level + 1 < plan.max_depth, part, parts)
 
 
 @kernel
@@ -106,7 +136,8 @@ def sum_leaves(
 ) -> None:
     """For each leaf: the weight of this shard's rows, and then the sum of each output."""
     for at in range(part, len(leaves), parts):
-        sum_leaf(space, plan, leaves[at], residuals, weights, scale, sums[at])
+        own = simd.pointer(sums[at], 0)
+        sum_leaf(space, plan, leaves[at], residuals, simd.pointer(weights, 0), scale, own)
 
 
 @kernel
@@ -125,9 +156,9 @@ def set_leaves(
 ) -> None:
     """Give the leaves their values, from their sums over all shards."""
     for at in range(part, len(leaves), parts):
-        values = heap.values[step, tree, leaf_place(leaves[at], heap.column.shape[2])]
-        bounds = space.bounds[leaves[at]]
-        for output in range(residuals.shape[1]):
-            values[output] = leaf_value(plan, sums[at, 1 + output], sums[at, 0], scale, bounds)
+        node = leaves[at]
+        values = leaf_values(heap.values, step * plan.n_trees + tree, node)
+        bounds = simd.pointer(space.bounds, 2 * node)
+        set_leaf(plan, simd.pointer(sums[at], 0), residuals.shape[1], scale, bounds, values)
         if step + 1 < len(plan.row_keys):
-            take_off(space, leaves[at], values, residuals)
+            take_off(space.order, entry(space.spans, 0, node), values, residuals)

@@ -29,16 +29,16 @@ ROUNDING = 2.0**-40
 def search_group(
     plan: Plan,
     signs: HostArray | None,
-    step: int,
-    tree: int,
+    index: int,
     node: int,
-    columns: HostArray,
-    histogram: HostArray,
-    total: HostArray,
-    bounds: HostArray,
+    columns: Any,
+    histogram: Any,
+    n_bins: int,
+    total: Any,
+    bounds: Any,
     record: tuple[int, ...],
     rival: float,
-    choice: HostArray,
+    choice: Any,
 ) -> None:
     """Write a group's best split into `choice`. Its gain is 0 if there is none.
 
@@ -46,34 +46,34 @@ def search_group(
     of its own, it decides which code is compiled.
     """
     choice[GAIN], choice[RIVAL] = 0, rival
-    records = simd.tile(simd.load(total, 0, record), LANES)
+    records = simd.tile(total, LANES)
     whole, gaps = channels(records, plan.count_bits), simd.load(histogram, 0, records)
     l2, weight = plan.l2 * plan.weight_scale, simd.lane(whole[0], 0)
     if weight < 2 * plan.min_weight:
         return
     zero, one = simd.splat(0.0, LANES), simd.splat(1.0, LANES)
     penalty, least = simd.splat(l2, LANES), simd.splat(plan.min_weight, LANES)
-    factors = _gain_factors(plan, step, tree, node, columns)
+    factors = _gain_factors(plan, index, node, columns)
     if signs is None:
         squares = simd.lane(sums_of_squares(whole, whole)[0], 0)
         parent = baseline = simd.splat(squares / (weight + l2), LANES)
         screen, scales = make_screen(records, weight, squares, l2, plan.count_bits)
         # A lane's gain must be this many times another's to match it, once both have their noise.
-        handicaps, leader = one / factors, simd.splat(max(rival, 1e-300), LANES)
+        handicaps, leader = one / factors, simd.splat(rival + 1e-300, LANES)
         bar = bar_for(parent + leader * handicaps, scales, record)
     else:
         limits = node_limits(signs, columns, bounds, whole, l2)
-        parent, baseline = simd.splat(abs(limits[3]), LANES), zero
+        parent, baseline = simd.splat(np.abs(limits[3]), LANES), zero
     negligible = parent * simd.splat(ROUNDING, LANES)
 
     best = gains = best_code = best_direction = best_weight = best_middle = zero
     size, gap_weights = LANES * len(record), channels(gaps, plan.count_bits)[0]
     for missing_left in range(1 + (simd.count_true(gap_weights > zero) > 0)):
         sums, before, at = gaps if missing_left else gaps - gaps, best, size
-        while at < len(histogram):
+        while at < n_bins * size:
             if signs is None and (at > size or not missing_left):
-                at, sums = skip_cuts(histogram, at, sums, screen, bar)
-                if at == len(histogram):
+                at, sums = skip_cuts(histogram, at, n_bins * size, sums, screen, bar)
+                if at == n_bins * size:
                     break
             sums, code = sums + simd.load(histogram, at, gaps), np.float64(at // size)
             at += size
@@ -114,26 +114,27 @@ def search_group(
 
 
 @subroutine
-def _gain_factors(plan: Plan, step: int, tree: int, node: int, columns: HostArray) -> Any:
+def _gain_factors(plan: Plan, index: int, node: int, columns: Any) -> Any:
     """What each lane's gain is multiplied by: its noise, or 0 if the tree may not use it."""
-    factors, samples = simd.splat(0.0, LANES), plan.allowed.shape[0] * plan.allowed.shape[1] > 1
+    factors, n_columns = simd.splat(0.0, LANES), plan.allowed.shape[2]
+    allowed = simd.pointer(plan.allowed, index * n_columns * (plan.allowed.size > n_columns))
     for lane in range(LANES):
         column, factor = columns[lane], 1.0
-        if column < 0 or not plan.allowed[step * samples, tree * samples, column]:
+        if column < 0 or not allowed[column]:
             factor = 0.0
         elif plan.split_noise > 0:
-            draw = uniform(plan.noise_keys[step, tree], node * plan.allowed.shape[2] + column)
+            draw = uniform(simd.pointer(plan.noise_keys, index)[0], node * n_columns + column)
             factor += plan.split_noise * (2 * draw - 1)
         factors = simd.with_lane(factors, lane, factor)
     return factors
 
 
 @subroutine
-def best_group(choices: HostArray) -> int:
+def best_group(choices: HostArray, at: int) -> int:
     """The group with a node's best split, or -1 if it stays a leaf."""
-    best, most = -1, 0.0
-    for group in range(len(choices)):
-        gain, column = choices[group, GAIN], choices[group, COLUMN]
-        if gain > most or (gain == most and best >= 0 and column < choices[best, COLUMN]):
-            best, most = group, gain
+    best, most, lowest = -1, 0.0, -1.0
+    for group in range(choices.shape[1]):
+        gain, column = choices[at, group, GAIN], choices[at, group, COLUMN]
+        if gain > most or (gain == most and best >= 0 and column < lowest):
+            best, most, lowest = group, gain, column
     return best

@@ -1,25 +1,33 @@
 """One round of one tree, as a series of stages that threads can share.
 
-Each stage does share `part` of `parts`, and shares touch nothing of each other's.
+Each stage is done in `parts` shares, which touch nothing of each other's.
 """
 
-from mgbdt.runtime import kernel
+from mgbdt.runtime import kernel, simd
+from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import Binned
-from mgbdt_backends.native.heap import Heap
-from mgbdt_backends.native.leaves import finish_leaves
-from mgbdt_backends.native.levels import search_level, split_level
+from mgbdt_backends.native.heap import Heap, splits_of
+from mgbdt_backends.native.leaves import is_leaf, leaf_values, set_leaf, sum_leaf, take_off
+from mgbdt_backends.native.levels import choose_splits, search_level
+from mgbdt_backends.native.partition import choose_smaller, entry, gather_level, partition_level
 from mgbdt_backends.native.plan import Plan, residual_scale
 from mgbdt_backends.native.records import largest_magnitude, start_root, write_records
 from mgbdt_backends.native.sampling import choose_columns, copy_codes
 from mgbdt_backends.native.workspace import Workspace
 
-_OPENING_STAGES = 3
+OPENING = ("largest", "records")
+EACH_LEVEL = ("search", "choose", "partition", "smaller", "gather")
+CLOSING = ("leaves", "residuals")
+_N_OPENING, _N_EACH = len(OPENING), len(EACH_LEVEL)
+CLAIMED, DONE = 0, 8
+"""The places of two counts of shares, each on a cache line of its own."""
+_SPINS = 2**13
 
 
-def count_stages(plan: Plan) -> int:
-    """In each round: the opening ones, two for each level, and one for the leaves."""
-    return _OPENING_STAGES + 2 * plan.max_depth + 1
+def stage_names(plan: Plan) -> tuple[str, ...]:
+    """Those of a round, in order."""
+    return OPENING + EACH_LEVEL * plan.max_depth + CLOSING
 
 
 @kernel
@@ -32,36 +40,96 @@ def run_stages(
     tree: int,
     residuals: HostArray,
     weights: HostArray,
-    n_stages: int,
-    stages: tuple[int, int],
-    part: int,
-    parts: int,
-) -> None:
-    """Run a range of stages, numbered through all rounds. `sampled` holds the round's columns."""
-    start, stop = len(weights) * part // parts, len(weights) * (part + 1) // parts
-    regroups = len(sampled.columns) < len(binned.columns)
-    for number in range(*stages):
+    has_root: bool,
+    counts: HostArray,
+    stop: int,
+    held: int,
+) -> int:
+    """Claim and do shares, which are numbered through all stages and rounds, up to `stop`.
+
+    A share waits for the stages before it. If that takes long, its number is given back, to be
+    passed in again as `held`. Otherwise the result is -1. `sampled` holds the round's columns.
+    """
+    parts, depth, n_rows, n_blocks = (
+        len(space.largest),
+        plan.max_depth,
+        len(weights),
+        len(space.spans),
+    )
+    n_stages, regroups = (
+        _N_OPENING + _N_EACH * depth + 2,
+        len(sampled.columns) < len(binned.columns),
+    )
+    row_weights = simd.pointer(weights, 0)
+    while True:
+        share = held if held >= 0 else simd.add_atomically(counts, CLAIMED, 1)
+        if share >= stop:
+            return -1
+        held, (number, part) = -1, divmod(share, parts)
+        if not _wait(counts, number * parts):
+            return share
         step, stage = divmod(number, n_stages)
-        level, is_split = divmod(stage - _OPENING_STAGES, 2)
+        level, job = divmod(stage - _N_OPENING, _N_EACH)
+        index, splits = step * plan.n_trees + tree, splits_of(heap, step, tree)
+        # Rows outside the sample matter only if another round needs their residuals.
+        columns, has_next = splits[0], step + 1 < len(plan.row_keys)
         if stage == 0:
-            space.largest[part] = largest_magnitude(residuals, start, stop)
+            start, end = n_rows * part // parts, n_rows * (part + 1) // parts
+            space.largest[part] = largest_magnitude(residuals, start, end)
             if regroups and part == 0:
-                choose_columns(binned, plan.allowed[step, tree], sampled)
-            continue
-        largest = 0.0
-        for share in range(parts):
-            largest = max(largest, space.largest[share])
-        scale = residual_scale(plan.residual_bits, largest)
-        if stage == 1:
-            write_records(space, plan, step, tree, residuals, weights, scale, start, stop, part)
-            if regroups:
-                copy_codes(binned, sampled, start, stop)
-        elif stage == 2:
-            if part == 0:
-                start_root(space, plan.row_keys[step], plan.row_fraction)
-        elif level == plan.max_depth:
-            finish_leaves(space, plan, heap, step, tree, residuals, weights, scale, part, parts)
-        elif is_split:
-            split_level(space, sampled, plan, heap, step, tree, level, part, parts)
-        else:
-            search_level(space, sampled, plan, heap, step, tree, level, part, parts)
+                choose_columns(
+                    binned, simd.pointer(plan.allowed, index * len(binned.places)), sampled
+                )
+        elif stage == 1:
+            scale = _scale(space.largest, plan.residual_bits)
+            first_output = step * plan.channels.shape[1] + tree * plan.tree_width
+            for block in range(n_blocks * part // parts, n_blocks * (part + 1) // parts):
+                start, end = n_rows * block // n_blocks, n_rows * (block + 1) // n_blocks
+                write_records(space, plan, first_output, residuals, row_weights, scale, start, end)
+                start_root(space, block, start, end, plan.row_keys[step], plan.row_fraction)
+                copy_codes(binned, sampled, start, end if regroups else start)
+        elif level == depth and job == 0:
+            scale = _scale(space.largest, plan.residual_bits)
+            sums = simd.pointer(space.outputs, part * space.outputs.shape[1])
+            for node in range(1 + part, 2 << depth, parts):
+                if is_leaf(columns, node, depth):
+                    sum_leaf(space, plan, node, residuals, row_weights, scale, sums)
+                    bounds, values = (
+                        simd.pointer(space.bounds, 2 * node),
+                        leaf_values(heap.values, index, node),
+                    )
+                    set_leaf(plan, sums, residuals.shape[1], scale, bounds, values)
+        elif level == depth:
+            for block in range(n_blocks * part // parts, n_blocks * (part + 1) // parts * has_next):
+                for node in range(1, 2 << depth):
+                    if is_leaf(columns, node, depth):
+                        values = leaf_values(heap.values, index, node)
+                        take_off(space.order, entry(space.spans, block, node), values, residuals)
+        elif job == 0:
+            search_level(space, sampled, plan, columns, index, level, has_root, part, parts)
+        elif job == 1 and part == 0:
+            choose_splits(space, plan, splits, level)
+        elif job == 2:
+            partition_level(space, sampled, splits, level, 1 + has_next, part, parts)
+        elif job == 3 and part == 0:
+            choose_smaller(space, columns, level)
+        elif job == 4:
+            gather_level(space, columns, level, level + 1 < depth, part, parts)
+        simd.add_atomically(counts, DONE, 1)
+
+
+@subroutine
+def _wait(counts: HostArray, n_shares: int) -> bool:
+    """Whether that many shares are done, or are within a few microseconds."""
+    spins = 0
+    while spins < _SPINS and simd.add_atomically(counts, DONE, 0) < n_shares:
+        spins += 1
+    return spins < _SPINS
+
+
+@subroutine
+def _scale(largest: HostArray, residual_bits: int) -> float:
+    most = 0.0
+    for each in largest:
+        most = each if each > most else most
+    return residual_scale(residual_bits, most)

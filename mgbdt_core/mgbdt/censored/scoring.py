@@ -27,7 +27,8 @@ def concordance_index(y: Any, predictions: Any, sample_weight: Any = None) -> fl
     def count(meeting: HostArray, meets_ties: HostArray) -> HostArray:
         # Each row joins at its upper bound, and at `meeting` it meets the rows that have joined.
         turn = np.concatenate([np.ones(len(upper)), 2 * meets_ties])
-        return np.array(_count_pairs(np.lexsort((turn, np.append(upper, meeting))), ranks, weights))
+        order, room = np.lexsort((turn, np.append(upper, meeting))), np.zeros((2, len(ranks) + 1))
+        return np.array(_count_pairs(order, ranks, weights, *room))
 
     # At a tie, only a censored row is known to be above the others.
     unseen = count(outcomes.entry, (outcomes.entry < lower) | (lower < upper))
@@ -147,10 +148,11 @@ def _weights(sample_weight: Any, n_rows: int) -> HostArray:
 
 
 @kernel
-def _count_pairs(order: HostArray, ranks: HostArray, weights: HostArray) -> tuple[float, float]:
+def _count_pairs(
+    order: HostArray, ranks: HostArray, weights: HostArray, sums: HostArray, at_rank: HostArray
+) -> tuple[float, float]:
     """Sweep the bounds in `order`, keeping the weight at each rank in a Fenwick tree."""
     n_rows = len(ranks)
-    sums, at_rank = np.zeros(n_rows + 1), np.zeros(n_rows)
     joined = agreed = pairs = 0.0
     for bound in order:
         rank, weight = ranks[bound % n_rows], weights[bound % n_rows]

@@ -25,7 +25,7 @@ from mgbdt.forest.unrolling import (
     Unrolled,
 )
 from mgbdt.runtime import simd
-from mgbdt.runtime.jit import aligned_zeros, kernel, subroutine
+from mgbdt.runtime.jit import aligned_empty, kernel, subroutine
 from mgbdt.types import HostArray
 
 _IN_STEP = 8
@@ -170,17 +170,30 @@ def _exchange(sums: HostArray, outputs: HostArray, first: int, count: int, back:
                 sums[at] = outputs[source, np.uint64(output)]
 
 
-@kernel
 def add_by_blocks(
     splits: Splits, leaves: Leaves, unrolled: Unrolled, inputs: HostArray, outputs: HostArray
 ) -> None:
     """Add every tree's leaves to `outputs`."""
+    n_copies = 2 * len(unrolled.used)
+    room = aligned_empty((1 + n_copies + outputs.shape[1]) * BLOCK, np.float32)
+    room.fill(0)
+    found, block, sums = room[:BLOCK], room[BLOCK:], room[(1 + n_copies) * BLOCK :]
+    _add(splits[0], leaves, unrolled, inputs, outputs, block, sums, found.view(np.int32))
+
+
+@kernel
+def _add(
+    split_offsets: HostArray,
+    leaves: Leaves,
+    unrolled: Unrolled,
+    inputs: HostArray,
+    outputs: HostArray,
+    block: HostArray,
+    sums: HostArray,
+    found: HostArray,
+) -> None:
     used, depth, below, offsets, tops, steps = unrolled
-    (_, first_output, width, _), split_offsets = leaves, splits[0]
-    block = aligned_zeros(2 * len(used) * BLOCK, np.float32)
-    sums = aligned_zeros(outputs.shape[1] * BLOCK, np.float32)
-    found, stop = aligned_zeros(BLOCK, np.float32), 0
-    as_integers = found.view(np.int32)
+    (_, first_output, width, _), stop = leaves, 0
     while stop < len(depth):
         start, room = stop, max(_CACHED_SPLITS, 256 * (len(used) + outputs.shape[1]))
         while stop < len(depth) and room > 0:
@@ -197,11 +210,16 @@ def add_by_blocks(
                 simd.store(found, 0, _select_end(block, tops, offsets[tree], has_gaps, depth[tree]))
                 root, levels = 2 * split_offsets[tree], below[tree]
                 for row in range(0, count if levels else 0, _IN_STEP):
-                    _descend(block, steps, root, has_gaps, levels, as_integers, row)
+                    _descend(block, steps, root, has_gaps, levels, found, row)
                 if in_sums:
                     at = first_output[tree] * BLOCK
-                    simd.store(sums, at, simd.load(sums, at, BLOCK) + simd.load(found, 0, BLOCK))
+                    simd.store(
+                        sums,
+                        at,
+                        simd.load(sums, at, BLOCK)
+                        + simd.reinterpret(simd.load(found, 0, BLOCK), np.float32),
+                    )
                 else:
-                    _add_leaves(leaves, tree, as_integers, count, outputs, first)
+                    _add_leaves(leaves, tree, found, count, outputs, first)
             if in_sums:
                 _exchange(sums, outputs, first, count, in_sums)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mgbdt.runtime.jit import kernel
+from mgbdt.runtime import kernel, simd
 from mgbdt.types import HostArray
 
 BLOCK = 64
@@ -12,7 +12,7 @@ BLOCK = 64
 TOP_DEPTH = 5
 """The most levels that are unrolled. Past them, following one path is cheaper than testing all."""
 LEFT, SLOT, GAP_SLOT, THRESHOLD, PAYLOAD = range(5)
-_NAN_BITS = 0x7FC00000
+_NAN_BITS, _PLACES = 0x7FC00000, 2 << TOP_DEPTH
 
 Splits: TypeAlias = tuple[HostArray, HostArray, HostArray, HostArray, HostArray]
 """split_offsets, feature, threshold, missing_left, children."""
@@ -83,7 +83,7 @@ def _fill(splits: Splits, leaves: Leaves, slots: HostArray, unrolled: Unrolled) 
     split_offsets, feature, threshold, missing_left, children = splits
     value_offsets, _, width, values = leaves
     used, depth, below, offsets, tops, steps = unrolled
-    reached, through = np.empty(2 << TOP_DEPTH, np.int32), np.empty(2 << TOP_DEPTH, np.int32)
+    reached, through = simd.on_stack(tops, _PLACES), simd.on_stack(tops, _PLACES)
     second_copy = len(used) * BLOCK
     for tree in range(len(depth)):
         root, start, size = split_offsets[tree], offsets[tree], 1 << depth[tree]

@@ -49,10 +49,14 @@ def add_by_walking(splits: Splits, leaves: Leaves, inputs: HostArray, outputs: H
                 outputs[row, first_output[tree] + output] += values[source + output]
 
 
-@kernel
 def find_leaves(splits: Splits, inputs: HostArray, found: HostArray) -> None:
     """Write each row's leaf in each tree."""
-    buffer, split_offsets = np.empty(_ROWS_IN_STEP, np.int32), splits[0]
+    _find_leaves(splits, inputs, found, np.empty(_ROWS_IN_STEP, np.int32))
+
+
+@kernel
+def _find_leaves(splits: Splits, inputs: HostArray, found: HostArray, buffer: HostArray) -> None:
+    split_offsets = splits[0]
     for first in range(0, len(inputs), len(buffer)):
         reached = buffer[: len(inputs) - first]
         for tree in range(found.shape[1]):

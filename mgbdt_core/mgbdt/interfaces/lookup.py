@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from mgbdt.forest.forest import offsets
 from mgbdt.interfaces.export import Graph, Value
-from mgbdt.runtime import kernel
-from mgbdt.runtime.jit import read_only
+from mgbdt.runtime import kernel, simd
+from mgbdt.runtime.jit import read_only, subroutine
 from mgbdt.runtime.stand_ins import with_stand_in
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
@@ -32,7 +33,7 @@ class Axis:
     @classmethod
     def of_values(cls, table: HostArray, columns: tuple[int, ...]) -> "Axis":
         """An exact axis for the values that these rows have."""
-        values = np.unique(_values(read_only(table), np.array(columns)))
+        values = np.unique(_values(table, columns))
         return cls(columns, values[np.isfinite(values)])
 
     @property
@@ -40,8 +41,9 @@ class Axis:
         return len(self.points) + 2
 
     def codes(self, table: HostArray) -> HostArray:
-        values = _values(read_only(table), np.array(self.columns))
-        return _codes(values, self.points, self.is_exact)
+        values = _values(table, self.columns)
+        code = _place_among(self.points, values, self.is_exact)
+        return np.where(np.isnan(values), self.size - 1, code).astype(np.int32)
 
     def export(self, graph: Graph, table: Value) -> Value:
         value = table.take(list(self.columns))
@@ -167,13 +169,16 @@ def _factors(axes: Sequence[Axis]) -> list[int]:
     return factors
 
 
+def _values(table: HostArray, columns: Sequence[int]) -> HostArray:
+    values = np.zeros(len(table), np.float32)
+    with np.errstate(all="ignore"):
+        for place, column in enumerate(columns, 1):
+            values += place * table[:, column].astype(np.float32)
+    return values
+
+
 def _apply_plainly(table: HostArray, lookups: Lookups) -> HostArray:
-    codes, found = [], []
-    for axis in lookups.axes:
-        places = np.arange(1, len(axis.columns) + 1, dtype=np.float32)
-        values = np.cumsum(places * table[:, axis.columns], axis=1)[:, -1]
-        code = _place_among(axis.points, values, axis.is_exact)
-        codes.append(np.where(np.isnan(values), axis.size - 1, code))
+    codes, found = [axis.codes(table) for axis in lookups.axes], []
     for tree in lookups.trees:
         keys = cell_keys([lookups.axes[at] for at in tree.axes], [codes[at] for at in tree.axes])
         found.append(tree.values[_place_among(tree.keys, keys, is_exact=True) - 1])
@@ -188,43 +193,27 @@ def _place_among(rising: HostArray, values: HostArray, is_exact: bool) -> HostAr
 
 @with_stand_in(_apply_plainly)
 def _apply(table: HostArray, lookups: Lookups) -> HostArray:
-    return _look_up(table, *lookups._packed)
+    out = np.empty((len(table), lookups.width), np.float32)
+    _look_up(table, np.empty((len(lookups.axes), len(table)), np.int64), out, *lookups._packed)
+    return out
 
 
-@kernel
-def _values(table: HostArray, columns: HostArray) -> HostArray:
-    values = np.zeros(len(table), np.float32)
-    for row in range(len(table)):
-        for place in range(len(columns)):
-            values[row] += np.float32(place + 1) * table[row, columns[place]]
-    return values
-
-
-@kernel
-def count_up_to(rising: HostArray, value: float) -> int:
-    """How many are at most `value`."""
-    low, count = 0, len(rising)
+@subroutine
+def _count_up_to(rising: Any, count: int, value: Any) -> int:
+    """How many of `count` numbers at a pointer are at most `value`."""
+    low = np.int64(0)
     while count > 1:
-        half = count // 2
-        low += half * (rising[np.uint64(low + half - 1)] <= value)
+        half = count >> 1
+        low += half * (rising[low + half - 1] <= value)
         count -= half
-    return int(low + (count > 0 and rising[low] <= value))
-
-
-@kernel
-def _codes(values: HostArray, points: HostArray, is_exact: bool) -> HostArray:
-    codes = np.empty(len(values), np.int32)
-    for row in range(len(values)):
-        code = count_up_to(points, values[row])
-        if is_exact and code > 0 and points[code - 1] != values[row]:
-            code = 0
-        codes[row] = len(points) + 1 if np.isnan(values[row]) else code
-    return codes
+    return low + (count > 0 and rising[low] <= value)  # type: ignore[return-value]
 
 
 @kernel
 def _look_up(
     table: HostArray,
+    codes: HostArray,
+    out: HostArray,
     columns: HostArray,
     column_at: HostArray,
     points: HostArray,
@@ -238,26 +227,26 @@ def _look_up(
     is_exact: HostArray,
     factors: HostArray,
     output_at: HostArray,
-) -> HostArray:
-    codes = [
-        _codes(
-            _values(table, columns[column_at[axis] : column_at[axis + 1]]),
-            points[point_at[axis] : point_at[axis + 1]],
-            is_exact[axis],
-        )
-        for axis in range(len(is_exact))
-    ]
-    out = np.empty((len(table), output_at[-1]), np.float32)
-    for tree in range(len(output_at) - 1):
-        wanted = np.zeros(len(table), np.int64)
-        for term in range(axis_at[tree], axis_at[tree + 1]):
-            own = codes[axes[term]]
-            for row in range(len(table)):
-                wanted[row] += factors[term] * own[row]
-        known, width = keys[key_at[tree] : key_at[tree + 1]], output_at[tree + 1] - output_at[tree]
+) -> None:
+    for axis in range(len(codes)):
+        own, count = simd.pointer(points, point_at[axis]), point_at[axis + 1] - point_at[axis]
+        first, n_columns = column_at[axis], column_at[axis + 1] - column_at[axis]
         for row in range(len(table)):
-            leaf = count_up_to(known, wanted[row]) - 1
-            leaf = leaf if leaf >= 0 and known[leaf] == wanted[row] else len(known)
+            value = np.float32(0)
+            for place in range(n_columns):
+                value += np.float32(place + 1) * table[row, columns[first + place]]
+            code = _count_up_to(own, count, value)
+            if is_exact[axis] and code > 0 and own[code - 1] != value:
+                code = 0
+            codes[axis, row] = code if value == value else count + 1
+    for tree in range(len(output_at) - 1):
+        known, count = simd.pointer(keys, key_at[tree]), key_at[tree + 1] - key_at[tree]
+        width, start, stop = output_at[tree + 1] - output_at[tree], axis_at[tree], axis_at[tree + 1]
+        for row in range(len(table)):
+            wanted = 0
+            for term in range(start, stop):
+                wanted += factors[term] * codes[axes[term], row]
+            leaf = _count_up_to(known, count, wanted) - 1
+            leaf = leaf if leaf >= 0 and known[leaf] == wanted else count
             for at in range(width):
                 out[row, output_at[tree] + at] = values[value_at[tree] + leaf * width + at]
-    return out

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+from llvmlite import binding
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags, compile_extra
@@ -21,6 +22,15 @@ from numba.extending import lower_builtin
 class _KernelCode(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == binding.Linkage.linkonce_odr:  # A subroutine needs no own copy.
+                function.linkage = "internal"
+        options = binding.create_pipeline_tuning_options(speed_level=2)
+        options.loop_vectorization, options.loop_interleaving = True, False
+        builder = binding.create_pass_builder(self._codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _SubroutineCode(_KernelCode):
@@ -47,14 +57,14 @@ class KernelCompiler(Compiler):
 
 
 @cache
-def register_subroutine(function: Callable[..., Any], makes_arrays: bool = False) -> Any:
+def register_subroutine(function: Callable[..., Any]) -> Any:
     """Let compiled code call `function`, with positional arguments. Gives its type."""
 
     @cache
     def compiled(args: tuple[Any, ...]) -> Any:
         flags, target = Flags(), cpu_target.target_context
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.error_model, flags.nrt = "numpy", makes_arrays
+        flags.error_model, flags.nrt = "numpy", False
         code = _SubroutineCode(target.codegen(), function.__qualname__)
         with ConfigStack().enter(flags.copy()):
             return compile_extra(

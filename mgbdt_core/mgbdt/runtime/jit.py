@@ -7,7 +7,7 @@ from threading import Event
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from mgbdt.runtime.fingerprints import fingerprint, record_source
 from mgbdt.types import HostArray
@@ -22,6 +22,7 @@ _new_subroutines: list[Callable[..., Any]] = []
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, as serial code that releases the GIL.
 
+    It may neither make nor return an array: counting references would slow it and its compilation.
     Numba's own parallel layers kill forked children or abort under concurrent callers, so
     threads come from `parallel_map`.
     """
@@ -30,10 +31,7 @@ def kernel(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """Let kernels call `function`, which neither makes nor returns an array.
-
-    It compiles faster than a kernel, as it counts no references.
-    """
+    """Let kernels call `function`. From Python it runs as it is written."""
     record_source(function)
     _new_subroutines.append(function)
     return function
@@ -56,7 +54,7 @@ class _Kernel:
     def _numba_type_(self) -> Any:
         from mgbdt.runtime.compiler import register_subroutine
 
-        return register_subroutine(self.dispatcher.py_func, makes_arrays=True)
+        return register_subroutine(self.dispatcher.py_func)
 
     @property
     def dispatcher(self) -> Any:
@@ -79,18 +77,17 @@ def _dispatch(function: Callable[..., Any]) -> Any:
     compiler_started.set()
     while _new_subroutines:
         register_subroutine(_new_subroutines.pop())
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": True}
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
     compiled = numba.njit(pipeline_class=KernelCompiler, **options)(function)
     if Path(function.__code__.co_filename).is_file() and function.__closure__ is None:
         compiled._cache = KernelCache(function, fingerprint(function))
     return compiled
 
 
-@kernel
-def aligned_zeros(size: int, dtype: Any) -> HostArray:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    padded = np.zeros(size + 64, dtype)
-    skip = (-np.int64(padded.ctypes.data) % 64) // padded.itemsize
+def aligned_empty(size: int, dtype: DTypeLike) -> HostArray:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    padded = np.empty(size + 64, dtype)
+    skip = -padded.__array_interface__["data"][0] % 64 // padded.itemsize
     return padded[skip : skip + size]
 
 

@@ -22,7 +22,7 @@ _DEPTH = 256
 """Terms summed in one pass, so that the tiles being read stay in the cache."""
 _PANEL, _SUMS = _DEPTH * _WIDE, 6 * _WIDE
 
-Matrix: TypeAlias = tuple[Any, int, int, int, int]
+Matrix: TypeAlias = tuple[Any, int, int, Any, Any]
 """A pointer, the numbers of rows and columns, and the steps to the next row and column."""
 
 

@@ -52,12 +52,16 @@ def uniform(key: Any, counter: Any) -> float:
     return float(np.int64(mix(key, counter) >> np.uint64(11))) * 2.0**-53
 
 
-@kernel
 def uniforms(key: int, first: int, count: int) -> HostArray:
     out = np.empty(count)
-    for index in range(count):
-        out[index] = uniform(key, first + index)
+    _fill_uniform(key, first, out)
     return out
+
+
+@kernel
+def _fill_uniform(key: int, first: int, out: HostArray) -> None:
+    for index in range(len(out)):
+        out[index] = uniform(key, first + index)
 
 
 @cache

@@ -88,7 +88,8 @@ def pointer(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return emit_address(context, builder, array, *args)
 
-    return types.CPointer(array.dtype)(array, types.intp), emit
+    element = types.uint8 if array.dtype == types.boolean else array.dtype
+    return types.CPointer(element)(array, types.intp), emit
 
 
 @intrinsic
@@ -139,6 +140,39 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def copy(_: Any, target: Any, source: Any, count: Any) -> Any:
+    """Copy elements between two pointers, whose ranges don't overlap."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        size = context.get_abi_sizeof(context.get_data_type(target.dtype))
+        cgutils.raw_memcpy(builder, *args, size)
+
+    return types.void(target, target, types.intp), emit
+
+
+@intrinsic
+def add_into(_: Any, array: Any, offset: Any, integers: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        address = emit_address(context, builder, array, args[0], args[1])
+        emit_store(
+            builder, address, builder.add(emit_load(builder, address, args[2].type), args[2])
+        )
+
+    return types.void(array, types.intp, integers), emit
+
+
+@intrinsic
+def any_set(_: Any, integers: Any) -> Any:
+    """Whether any lane isn't 0."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        bits = builder.bitcast(args[0], ir.IntType(integers.lanes * integers.dtype.bitwidth))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(integers), emit
+
+
+@intrinsic
 def splat(_: Any, scalar: Any, lanes: Any) -> Any:
     """A vector with `scalar` in every lane."""
     if (count := _known_count(lanes)) is None:
@@ -165,6 +199,28 @@ def multiply_add(_: Any, scalar: Any, vector: Any, addend: Any) -> Any:
         return builder.call(function, [*factors, args[2]])
 
     return vector(vector.dtype, vector, addend), emit
+
+
+@intrinsic
+def reinterpret(_: Any, value: Any, kind: Any) -> Any:
+    """The number, or the vector, of another NumPy type that has the same bits."""
+    result = Vector(kind.dtype, value.lanes) if isinstance(value, Vector) else kind.dtype
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(result))
+
+    return result(types.unliteral(value), kind), emit
+
+
+@intrinsic
+def add_atomically(_: Any, array: Any, offset: Any, amount: Any) -> Any:
+    """Add to a counter that threads share, and give what it was. It orders their other work."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        address = emit_address(context, builder, array, args[0], args[1])
+        return builder.atomic_rmw("add", address, args[2], "acq_rel")
+
+    return array.dtype(array, types.intp, array.dtype), emit
 
 
 @intrinsic

@@ -18,9 +18,11 @@ def forest_values(
     found = np.zeros((len(rows), n_columns, forest.n_outputs))
 
     def add(span: tuple[int, int]) -> None:
+        size = n_columns + 1
+        path = np.empty(size, np.int64), np.empty(size, np.bool_), np.empty((size, 2), np.int64)
         for at in range(*span):
             _add_values(
-                (*splits, forest.children), leaves, sources, rows[at], background, found[at]
+                (*splits, forest.children), leaves, sources, rows[at], background, found[at], path
             )
 
     parallel_map(add, row_ranges(len(rows), 10 * forest.n_trees * len(background)))
@@ -35,6 +37,7 @@ def _add_values(
     row: HostArray,
     background: HostArray,
     found: HostArray,
+    path: tuple[HostArray, HostArray, HostArray],
 ) -> None:
     """Visit each leaf that some mix of the row and a background row reaches.
 
@@ -43,8 +46,7 @@ def _add_values(
     """
     split_offsets, feature, threshold, missing_left, children = splits
     value_offsets, first_output, widths, values = leaves
-    columns, is_own = np.empty(len(found) + 1, np.int64), np.empty(len(found) + 1, np.bool_)
-    forks = np.empty((len(found) + 1, 2), np.int64)
+    columns, is_own, forks = path
     for tree in range(len(widths)):
         root = split_offsets[tree]
         for other in background[: len(background) * (split_offsets[tree + 1] > root)]:
@@ -67,7 +69,9 @@ def _add_values(
                         depth, n_forks = depth + 1, n_forks + 1
                     elif not is_own[place]:
                         at = far
-                n_own, ways = is_own[:depth].sum(), 1.0
+                n_own, ways = 0, 1.0
+                for place in range(depth):
+                    n_own += is_own[place]
                 for count in range(n_own):
                     ways *= (depth - count) / (count + 1)
                 start = value_offsets[tree] + ~at * widths[tree]

@@ -177,12 +177,12 @@ class LeafSums(Operator):
     def product(self, vector: HostArray) -> HostArray:
         sums = np.zeros((len(self.leaves), self.width))
         if vector.any():
-            _gather(self._numbers, self._rows(vector), sums)
+            _gather(self._numbers, self._rows(vector).T.copy(), sums)
         return sums.ravel()
 
     def adjoint(self, vector: HostArray) -> HostArray:
         sums = np.zeros((self.n_leaves, self.width))
-        _scatter(self._numbers, self._rows(vector), sums)
+        _scatter(self._numbers, self._rows(vector), sums, np.empty(len(sums)))
         return sums.ravel()
 
     def pull(self, rows: Any) -> Any:
@@ -221,9 +221,10 @@ class LeafSums(Operator):
 
 @kernel
 def _gather(leaves: HostArray, values: HostArray, sums: HostArray) -> None:
+    """`values` has a row for each score."""
     last = len(leaves) - 1
-    for score in range(values.shape[1]):
-        column = values[:, score].copy()
+    for score in range(len(values)):
+        column = values[score]
         # Four rows at a time, so that no addition waits for the one before.
         for row in range(0, len(leaves), 4):
             rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
@@ -238,9 +239,10 @@ def _gather(leaves: HostArray, values: HostArray, sums: HostArray) -> None:
 
 
 @kernel
-def _scatter(leaves: HostArray, values: HostArray, sums: HostArray) -> None:
+def _scatter(leaves: HostArray, values: HostArray, sums: HostArray, column: HostArray) -> None:
     for score in range(values.shape[1]):
-        column = np.zeros(len(sums))
+        for leaf in range(len(sums)):
+            column[leaf] = 0
         for row in range(len(leaves)):
             value = values[row, score]
             if value != 0:

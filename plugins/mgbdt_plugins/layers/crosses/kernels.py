@@ -73,6 +73,6 @@ def quantile_cells(values: HostArray, n_cells: int) -> HostArray:
     """Number about equally full ranges of values. NaN has a cell of its own."""
     sample = np.sort(values[:: max(1, len(values) // _EDGE_ROWS)])
     edges = sample[np.arange(1, n_cells) * len(sample) // n_cells]
-    cells = (edges[:, None] <= values).sum(axis=0, dtype=np.uint8).astype(np.int32)
+    cells: HostArray = (edges[:, None] <= values).sum(axis=0, dtype=np.int16).astype(np.int32)
     cells[np.isnan(values)] = n_cells
     return cells

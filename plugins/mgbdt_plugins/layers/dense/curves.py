@@ -40,7 +40,7 @@ class Curves:
         A column with a sign has ramps in place of cosines, so all its features rise with it.
         """
         sample = np.sort(table[:: -(-len(table) // MAX_SAMPLE)].T.clip(-_HUGE, _HUGE), axis=1)
-        knots, ranks, scores, n_known = _summarise(np.ascontiguousarray(sample), LEVELS)
+        knots, ranks, scores, n_known = _summarise(sample)
         n_distinct = 1 + np.count_nonzero(np.diff(knots, axis=1), axis=1)
 
         main = scores / np.sqrt(1 + (scores / 3) ** 2) + 3.5 * ranks
@@ -107,36 +107,22 @@ class Curves:
         return cls(knots, sources, checked_array(state["heights"], (width, len(LEVELS) + 1)))
 
 
-@kernel
-def _summarise(
-    columns: HostArray, levels: HostArray
-) -> tuple[HostArray, HostArray, HostArray, HostArray]:
+def _summarise(columns: HostArray) -> tuple[HostArray, HostArray, HostArray, HostArray]:
     """For sorted columns: their knots, each knot's rank and z-score, and their known counts."""
-    shape = (len(columns), len(levels))
-    knots, ranks, scores = np.zeros(shape, np.float32), np.zeros(shape), np.zeros(shape)
-    n_known = np.zeros(len(columns), np.int64)
-    for column in range(len(columns)):
-        values, count, first, last = columns[column], columns.shape[1], 0, 0
-        while count > 0 and np.isnan(values[count - 1]):
-            count -= 1
-        n_known[column] = count
-        finite, total, squares = 0, 0.0, 0.0
-        middle = np.float64(values[count // 2]) if count else 0.0
-        for value in values[:count]:
-            if abs(value) < _HUGE / 2:
-                finite += 1
-                total, squares = total + (value - middle), squares + (value - middle) ** 2
-        mean = total / max(finite, 1)
-        spread = np.sqrt(max(squares / max(finite, 1) - mean**2, 1e-60))
-        for knot in range(len(levels) if count else 0):
-            value = values[int(levels[knot] * (count - 1) + 0.5)]
-            while values[first] < value:
-                first += 1
-            while last < count and values[last] <= value:
-                last += 1
-            knots[column, knot], ranks[column, knot] = value, (first + last) / (2 * count)
-            scores[column, knot] = (value - middle - mean) / spread
-    return knots, ranks, scores, n_known
+    n_known = np.count_nonzero(~np.isnan(columns), axis=1, keepdims=True)
+    places = (LEVELS * np.maximum(n_known - 1, 0) + 0.5).astype(np.int64)
+    knots = np.nan_to_num(np.take_along_axis(columns, places, axis=1))
+    ends = [
+        values.searchsorted(own, "left") + values.searchsorted(own, "right")
+        for values, own in zip(columns, knots, strict=True)
+    ]
+    middle = np.nan_to_num(np.take_along_axis(columns, n_known // 2, axis=1)).astype(np.float64)
+    is_finite = np.abs(columns) < _HUGE / 2
+    centred, count = np.where(is_finite, columns - middle, 0), is_finite.sum(axis=1).clip(1)
+    mean = centred.sum(axis=1) / count
+    spread = np.sqrt(np.maximum(np.vecdot(centred, centred) / count - mean**2, 1e-60))
+    scores = (knots - middle - mean[:, None]) / spread[:, None]
+    return knots, np.array(ends) / (2 * n_known).clip(1), scores, n_known[:, 0]
 
 
 def _interpolate_plainly(
@@ -153,11 +139,18 @@ def _interpolate_plainly(
 
 
 @with_stand_in(_interpolate_plainly)
-@kernel
 def _interpolate(
     table: HostArray, knots: HostArray, sources: HostArray, heights: HostArray
 ) -> HostArray:
     features = np.empty((len(table), len(sources)), np.float32)
+    _fill(table, knots, sources, heights, features)
+    return features
+
+
+@kernel
+def _fill(
+    table: HostArray, knots: HostArray, sources: HostArray, heights: HostArray, features: HostArray
+) -> None:
     for row in range(len(table)):
         column, low, high, share = -1, 0, 0, np.float32(0)
         for feature in range(len(sources)):
@@ -173,4 +166,3 @@ def _interpolate(
                     low = high = 32
             below = heights[feature, np.uint64(low)]
             features[row, feature] = below + share * (heights[feature, np.uint64(high)] - below)
-    return features

@@ -87,8 +87,8 @@ def backward(
 def descend(
     gradient: HostArray,
     moments: HostArray,
-    bases: tuple[HostArray, HostArray],
-    covariances: tuple[HostArray, HostArray],
+    bases: tuple[HostArray, ...],
+    covariances: tuple[HostArray, ...],
     scratch: HostArray,
     weights: HostArray,
     rate: float,
