@@ -79,10 +79,10 @@ def grow(binned: Binned, plan: Plan, residuals: HostArray, weights: HostArray) -
     return heap
 
 
-def run_together(job: tuple[Any, ...], start: int, stop: int, parts: int) -> None:
+def run_together(job: Any, start: int, stop: int, parts: int) -> None:
     """Run a range of a tree's stages on `parts` threads. None waits for one that hasn't started."""
     counts = np.full(DONE + 1, start * parts)
-    run = partial(run_stages, *job, counts, stop * parts)
+    run: Any = partial(run_stages, *(*job, counts, stop * parts))
 
     def work(_: int) -> None:
         check_cancelled()

@@ -30,13 +30,14 @@ def accumulate(
     if n_bins <= 4 and stop - start >= JOINT_ROWS:
         _accumulate_jointly(histogram, codes, order, records, start, stop, record)
         return
+    following = codes[order[start]] if start < stop else 0
     for place in range(start, stop):
         simd.prefetch(codes, order[place + LOOK_AHEAD])
-        row, addend = order[place], simd.load(records, place * size, record)
+        # Read a row early, so that the processor knows where the additions go well before them.
+        own, following = following, codes[order[place + 1]]
+        addend = simd.load(records, place * size, record)
         for lane in range(LANES):
-            simd.add_into(
-                histogram, (simd.load_byte(codes, row, lane) * LANES + lane) * size, addend
-            )
+            simd.add_into(histogram, ((own >> 8 * lane & 255) * LANES + lane) * size, addend)
 
 
 @subroutine
