@@ -1,6 +1,6 @@
 """Run the stages in order: with a tree to each thread, or with all threads on each tree."""
 
-from functools import partial
+from collections.abc import Callable
 from queue import SimpleQueue
 from time import sleep
 from typing import Any
@@ -82,12 +82,12 @@ def grow(binned: Binned, plan: Plan, residuals: HostArray, weights: HostArray) -
 def run_together(job: Any, start: int, stop: int, parts: int) -> None:
     """Run a range of a tree's stages on `parts` threads. None waits for one that hasn't started."""
     counts = np.full(DONE + 1, start * parts)
-    run: Any = partial(run_stages, *(*job, counts, stop * parts))
+    run: Callable[..., int] = run_stages
 
     def work(_: int) -> None:
         check_cancelled()
         held = -1
-        while (held := run(held)) >= 0:
+        while (held := run(*job, counts, stop * parts, held)) >= 0:
             check_cancelled()
             sleep(0)
 
