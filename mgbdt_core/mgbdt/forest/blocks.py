@@ -15,7 +15,9 @@ from numba.core import cgutils
 
 from mgbdt.forest.unrolling import (
     BLOCK,
+    HIGHEST_KEY,
     LEFT,
+    LOWEST_KEY,
     PAYLOAD,
     SLOT,
     THRESHOLD,
@@ -23,6 +25,7 @@ from mgbdt.forest.unrolling import (
     Leaves,
     Splits,
     Unrolled,
+    key_of,
 )
 from mgbdt.runtime import simd
 from mgbdt.runtime.jit import aligned_empty, kernel, subroutine
@@ -32,6 +35,7 @@ _IN_STEP = 8
 """The rows whose links fit in the registers."""
 _CACHED_SPLITS = 2**13
 """Deep trees go in runs of about this many splits, which stay in the cache for all rows."""
+_INFINITY_BITS = 0x7F800000
 _INDEX, _INTEGER, _FLOAT = ir.IntType(64), ir.IntType(32), ir.FloatType()
 
 
@@ -54,21 +58,25 @@ def _select_end(_: Any, block: Any, tops: Any, start: Any, has_gaps: Any, depth:
     """Each row's end in the top of one tree: a switch over straight-line code for each depth."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        vector = ir.VectorType(_FLOAT, BLOCK)
+        vector, keys = ir.VectorType(_FLOAT, BLOCK), ir.VectorType(_INTEGER, BLOCK)
         cells = simd.emit_address(context, builder, block, args[0], _INDEX(0))
         _, slots, thresholds, ends = _emit_fields(context, builder, tops, *args[1:4])
 
-        def splat(address: Any, place: int) -> Any:
-            number = _emit_read(builder, address, _INTEGER(place), _FLOAT)
+        def splat(address: Any, place: int, kind: Any) -> Any:
+            number = _emit_read(builder, address, _INTEGER(place), kind)
             return simd.emit_splat(builder, number, BLOCK)
 
         def select(place: int, size: int) -> Any:
             if place >= size:
-                return splat(ends, place - size)
+                return splat(ends, place - size, _FLOAT)
             left, right = select(2 * place, size), select(2 * place + 1, size)
-            column = _emit_read(builder, cells, _emit_read(builder, slots, _INTEGER(place)), vector)
-            goes_left = builder.fcmp_ordered("<=", column, splat(thresholds, place))
-            return builder.select(goes_left, left, right)
+            column = _emit_read(builder, cells, _emit_read(builder, slots, _INTEGER(place)), keys)
+            goes_left = builder.icmp_signed("<", column, splat(thresholds, place, _INTEGER))
+            if 2 * place < size:
+                return builder.select(goes_left, left, right)
+            # Processors have more units for logic than for selection, so the two share the work.
+            change = builder.and_(builder.sext(goes_left, keys), builder.bitcast(left, keys))
+            return builder.bitcast(builder.xor(change, builder.bitcast(right, keys)), vector)
 
         cases = [builder.append_basic_block() for _ in range(TOP_DEPTH)]
         done = builder.append_basic_block()
@@ -106,9 +114,9 @@ def _descend(
         with cgutils.for_range(builder, args[4]) as loop:
             for row, own in enumerate(held):
                 link, row_cells = builder.load(own), builder.gep(cells, [_INDEX(row)])
-                value = _emit_read(builder, row_cells, _emit_read(builder, slots, link), _FLOAT)
-                threshold = _emit_read(builder, thresholds, link, _FLOAT)
-                side = builder.zext(builder.fcmp_unordered(">", value, threshold), _INTEGER)
+                value = _emit_read(builder, row_cells, _emit_read(builder, slots, link))
+                threshold = _emit_read(builder, thresholds, link)
+                side = builder.zext(builder.icmp_signed(">=", value, threshold), _INTEGER)
                 builder.store(builder.add(_emit_read(builder, lefts, link), side), own)
             after = total()  # Links only grow, so an equal total means that all are at leaves.
             with builder.if_then(builder.icmp_unsigned("==", after, builder.load(before))):
@@ -141,20 +149,24 @@ def _add_leaves(
 def _turn(inputs: HostArray, first: int, count: int, used: HostArray, block: HostArray) -> bool:
     """Copy rows into `block` by column, and say whether any value is NaN.
 
-    NaN fails every test and so goes right. A second copy holds -inf in its place, for the
-    splits that send it left.
+    Values become keys. NaN gets the highest, and so goes right. A second copy has the lowest in
+    its place, for the splits that send it left.
     """
-    has_gaps = False
+    has_gaps, cells, width = False, simd.pointer(block, 0), inputs.shape[1]
     for slot in range(len(used)):
-        column = np.uint64(used[slot])
+        column, own = (
+            simd.pointer(inputs, first * width + used[slot]),
+            simd.pointer(cells, slot * BLOCK),
+        )
         for row in range(count):
-            value = inputs[np.uint64(first + row), column]
-            block[np.uint64(slot * BLOCK + row)] = value
-            has_gaps |= np.isnan(value)
-    if has_gaps:
-        size = len(used) * BLOCK
-        for at in range(size):
-            block[size + at] = -np.inf if np.isnan(block[at]) else block[at]
+            own[row] = simd.reinterpret(column[row * width], np.int32)
+        for row in range(count):
+            is_gap = own[row] & HIGHEST_KEY > _INFINITY_BITS
+            own[row] = HIGHEST_KEY if is_gap else key_of(own[row])
+            has_gaps |= is_gap
+    size = len(used) * BLOCK
+    for at in range(size * has_gaps):
+        cells[size + at] = LOWEST_KEY if cells[at] == HIGHEST_KEY else cells[at]
     return has_gaps
 
 
@@ -177,8 +189,8 @@ def add_by_blocks(
     n_copies = 2 * len(unrolled.used)
     room = aligned_empty((1 + n_copies + outputs.shape[1]) * BLOCK, np.float32)
     room.fill(0)
-    found, block, sums = room[:BLOCK], room[BLOCK:], room[(1 + n_copies) * BLOCK :]
-    _add(splits[0], leaves, unrolled, inputs, outputs, block, sums, found.view(np.int32))
+    found, sums = room.view(np.int32), room[(1 + n_copies) * BLOCK :]
+    _add(splits[0], leaves, unrolled, inputs, outputs, found[BLOCK:], sums, found)
 
 
 @kernel

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from mgbdt.runtime import kernel, simd
+from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 
 BLOCK = 64
@@ -12,7 +13,8 @@ BLOCK = 64
 TOP_DEPTH = 5
 """The most levels that are unrolled. Past them, following one path is cheaper than testing all."""
 LEFT, SLOT, GAP_SLOT, THRESHOLD, PAYLOAD = range(5)
-_NAN_BITS, _PLACES = 0x7FC00000, 2 << TOP_DEPTH
+LOWEST_KEY, HIGHEST_KEY = -(2**31), 2**31 - 1
+_PLACES = 2 << TOP_DEPTH
 
 Splits: TypeAlias = tuple[HostArray, HostArray, HostArray, HostArray, HostArray]
 """split_offsets, feature, threshold, missing_left, children."""
@@ -21,7 +23,8 @@ Leaves: TypeAlias = tuple[HostArray, HostArray, HostArray, HostArray]
 
 
 class Unrolled(NamedTuple):
-    """A forest as `add_by_blocks` reads it. Thresholds and values are kept as their bits.
+    """A forest as `add_by_blocks` reads it. Values are kept as their bits, and a threshold as the
+    lowest key that goes right.
 
     A *slot* is where a split's column starts in a block. Its *gap slot* is in the block's second
     copy if NaN goes left. A *link* is `2 * split + side`, counted within its tree. A leaf's
@@ -38,7 +41,7 @@ class Unrolled(NamedTuple):
     """Where its 2**depth entries start in `tops`."""
     tops: HostArray
     """From each tree's entry 1, its splits in heap order. `PAYLOAD` has its ends from left to
-    right, which are links if there are levels below."""
+    right, which are links if there are levels below. Each left end is XORed with its sibling."""
     steps: HostArray
     """For each link of such a tree, the split that it leads to, with its `LEFT` link. Every row
     fails the test of a leaf, and so comes back to the same link."""
@@ -57,6 +60,12 @@ def unroll(splits: Splits, leaves: Leaves) -> Unrolled:
     found = Unrolled(is_used.nonzero()[0], depth, below, sizes.cumsum() - sizes, tops, steps)
     _fill(_as_bits(splits), _as_bits(leaves), BLOCK * (is_used.cumsum() - 1), found)
     return found
+
+
+@subroutine
+def key_of(bits: int) -> int:
+    """An integer that orders as the float32 of these bits does, and is quicker to compare."""
+    return bits if bits >= 0 else LOWEST_KEY - bits
 
 
 def _as_bits(arrays: tuple[HostArray, ...]) -> Any:
@@ -97,16 +106,18 @@ def _fill(splits: Splits, leaves: Leaves, slots: HostArray, unrolled: Unrolled) 
             if at >= 0:
                 tops[SLOT, start + place] = slot = slots[feature[root + at]]
                 tops[GAP_SLOT, start + place] = slot + second_copy * missing_left[root + at]
-                tops[THRESHOLD, start + place] = threshold[root + at]
+                tops[THRESHOLD, start + place] = key_of(threshold[root + at]) + 1
         for place in range(size):
             end = through[size + place] if below[tree] else reached[size + place]
             is_value = has_values and end < 0
             tops[PAYLOAD, start + place] = values[value_offsets[tree] + ~end] if is_value else end
+        for place in range(start, start + size, 2):
+            tops[PAYLOAD, place] ^= tops[PAYLOAD, place + 1]
         for link in range(2 * n_splits if below[tree] else 0):
             at, place = children[root + (link >> 1), link & 1], 2 * root + link
             split, is_value = root + max(at, 0), has_values and at < 0
             steps[LEFT, place] = 2 * at if at >= 0 else link - 1
             steps[SLOT, place] = slot = slots[feature[split]]
             steps[GAP_SLOT, place] = slot + second_copy * missing_left[split]
-            steps[THRESHOLD, place] = threshold[split] if at >= 0 else _NAN_BITS
+            steps[THRESHOLD, place] = key_of(threshold[split]) + 1 if at >= 0 else LOWEST_KEY
             steps[PAYLOAD, place] = values[value_offsets[tree] + ~at] if is_value else at
