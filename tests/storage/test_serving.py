@@ -81,7 +81,7 @@ def saved(tmp_path_factory):
         dir,
         is_classifier,
         check_is_fitted,
-        pickle.dumps,
+        lambda model: pickle.loads(pickle.dumps(model)).predict_proba(classes(60)[0]).tolist(),
         lambda model: sorted(vars(model)),
         lambda model: model.spec_,
         lambda model: clone(model).get_params(),

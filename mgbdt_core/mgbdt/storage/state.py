@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mgbdt.forest import Forest
+from mgbdt.storage.forests import pack_forest, unpack_forest
 from mgbdt.types import HostArray
 
 DTYPES = frozenset(
@@ -19,8 +20,7 @@ MAX_EMPTY_SIDE = 2**20
 def pack(value: Any, arrays: list[HostArray]) -> Any:
     """JSON for `value`, in which arrays are numbered by their place in `arrays`."""
     if isinstance(value, Forest):
-        narrow = {name: _narrowest(getattr(value, name)) for name in ("feature", "children")}
-        return {"$forest": pack({"n_inputs": value.n_inputs, **value.arrays(), **narrow}, arrays)}
+        return {"$forest": pack(pack_forest(value), arrays)}
     if isinstance(value, np.ndarray) and value.dtype.name in DTYPES:
         arrays.append(np.asarray(value, value.dtype.newbyteorder("<"), order="C"))
         return {"$array": len(arrays) - 1, "dtype": value.dtype.name, "shape": value.shape}
@@ -46,7 +46,7 @@ def unpack(value: Any, read: Callable[[int], bytes]) -> Any:
     if not isinstance(value, dict):
         return value
     if "$forest" in value:
-        return Forest(**unpack(value["$forest"], read))
+        return unpack_forest(unpack(value["$forest"], read))
     if "$float" in value:
         return float(value["$float"])
     if "$pairs" in value:
@@ -54,12 +54,6 @@ def unpack(value: Any, read: Callable[[int], bytes]) -> Any:
     if "$array" in value:
         return _array(read(value["$array"]), value["dtype"], value["shape"])
     return {key: unpack(item, read) for key, item in value.items()}
-
-
-def _narrowest(integers: HostArray) -> HostArray:
-    """In the smallest signed type that holds them. A `Forest` widens them again."""
-    least = min(integers.min(initial=-1), ~integers.max(initial=0))
-    return integers.astype(np.min_scalar_type(least))
 
 
 def _array(data: bytes, dtype: str, shape: list[int]) -> HostArray:
