@@ -55,7 +55,8 @@ def _in_order(is_leaf: HostArray, split_offsets: HostArray) -> HostArray:
 def _flags(bits: HostArray, count: int) -> HostArray:
     if bits.shape != ((count + 7) // 8,):
         raise ValueError("a forest's flags don't match its splits")
-    return np.asarray(np.unpackbits(bits, count=count), np.bool_)
+    flags: HostArray = np.unpackbits(bits, count=count).view(np.bool_)
+    return flags
 
 
 def _narrowest(integers: HostArray) -> HostArray:
