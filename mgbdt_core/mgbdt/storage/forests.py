@@ -49,14 +49,14 @@ def _in_order(is_leaf: HostArray, split_offsets: HostArray) -> HostArray:
     starts = 2 * split_offsets[np.searchsorted(split_offsets, places // 2, "right") - 1]
     earlier = np.cumsum(flags) - flags
     leaves = earlier - earlier[starts]
-    return np.where(flags, ~leaves, places - starts - leaves + 1).reshape(-1, 2)
+    children: HostArray = np.where(flags, ~leaves, places - starts - leaves + 1)
+    return children.reshape(-1, 2)
 
 
 def _flags(bits: HostArray, count: int) -> HostArray:
     if bits.shape != ((count + 7) // 8,):
         raise ValueError("a forest's flags don't match its splits")
-    flags: HostArray = np.unpackbits(bits, count=count).view(np.bool_)
-    return flags
+    return np.unpackbits(bits, count=count).view(np.bool_)
 
 
 def _narrowest(integers: HostArray) -> HostArray:
