@@ -15,6 +15,7 @@ from mgbdt.types import HostArray, State
 LEVELS = np.array([0, 0.004, 0.012, *np.linspace(0, 1, 28)[1:-1], 0.988, 0.996, 1])
 """The quantiles at which the curves bend. The kernel's search needs 32 of them."""
 MAX_SAMPLE = 20_000
+_CHUNK_COLUMNS = 128
 _HUGE = 1e30
 MIN_RAMPS = 4
 _GRID = 2.0**-12
@@ -40,7 +41,10 @@ class Curves:
         A column with a sign has ramps in place of cosines, so all its features rise with it.
         """
         sample = np.sort(table[:: -(-len(table) // MAX_SAMPLE)].T.clip(-_HUGE, _HUGE), axis=1)
-        knots, ranks, scores, n_known = _summarise(sample)
+        chunks = np.split(sample, range(_CHUNK_COLUMNS, len(sample), _CHUNK_COLUMNS))
+        knots, ranks, scores, n_known = map(
+            np.concatenate, zip(*map(_summarise, chunks), strict=True)
+        )
         n_distinct = 1 + np.count_nonzero(np.diff(knots, axis=1), axis=1)
 
         main = scores / np.sqrt(1 + (scores / 3) ** 2) + 3.5 * ranks
