@@ -80,7 +80,9 @@ def main():
     summary = {"geometric mean": losses.apply(gmean), "below 1": (losses < 1).sum()}
     summary["worst"] = losses.max()
     if arguments.time:
-        summary["time"] = ratios("seconds").apply(gmean)
+        times = ratios("seconds")
+        summary["time"] = times.apply(gmean)
+        losses = losses.join(times.add_suffix(", time"))
     print(pd.concat([losses, pd.DataFrame(summary).T]).round(3).to_string())
 
 

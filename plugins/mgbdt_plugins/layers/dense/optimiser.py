@@ -21,7 +21,7 @@ class Optimiser:
         sizes = [size if rotates and 1 < size <= MAX_ROTATED else 0 for size in weights.shape]
         self.bases = [np.eye(size, dtype=np.float32) for size in sizes]
         self.covariances = [np.zeros((size, size), np.float32) for size in sizes]
-        self._scratch = np.empty(max(weights.size, max(sizes) ** 2), np.float32)
+        self._scratch = np.zeros(max(weights.size, max(sizes) ** 2), np.float32)
 
     def step(self, gradient: HostArray, number: int, rate: float, weight_decay: float) -> None:
         """Take step `number`, counted from 1. It overwrites `gradient`."""
