@@ -10,8 +10,8 @@ SOURCES = {
     "constants": "SCALE = 10",
     "fields": "from collections import namedtuple\nPair = namedtuple('Pair', 'one other')",
     "operation": """
-from mgbdt.runtime import simd
-@simd.intrinsic
+from mgbdt.runtime import raw, simd
+@raw.intrinsic
 def twice(_, x):
     return x(x), lambda context, builder, signature, args: builder.add(*args, *args)
 """,

@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from mgbdt.runtime import simd
+from mgbdt.runtime import raw, simd
 from mgbdt.runtime.processor import HAS_NARROW_VECTORS
 from mgbdt_backends.native.binning import LANES
 
@@ -19,7 +19,7 @@ _INTEGERS, _FLOATS = ir.VectorType(ir.IntType(64), LANES), ir.VectorType(ir.Doub
 _SIGN = -(2**63)
 
 
-@simd.intrinsic
+@raw.intrinsic
 def channels(_: Any, records: Any, count_bits: Any) -> Any:
     """A vector of `LANES` records, as a float64 vector for each channel."""
     size = records.lanes // LANES
@@ -36,7 +36,7 @@ def channels(_: Any, records: Any, count_bits: Any) -> Any:
     return result(records, types.int64), emit
 
 
-@simd.intrinsic
+@raw.intrinsic
 def sums_of_squares(_: Any, left: Any, whole: Any) -> Any:
     """Over the channels after the weight, and in their order: for `left`, and for the rest."""
     result = types.UniTuple(left.dtype, 2)

@@ -16,7 +16,7 @@ from mgbdt_backends.native.plan import Plan
 from mgbdt_backends.native.roots import TREES, Roots, can_share_roots
 from mgbdt_backends.native.sampling import room_for_columns
 from mgbdt_backends.native.stages import DONE, OPENING, run_stages, stage_names
-from mgbdt_backends.native.workspace import Workspace, count_blocks, make_workspace
+from mgbdt_backends.native.workspace import count_blocks, make_workspace
 
 _CELLS_PER_THREAD = 100_000
 """Histogram updates at the root that pay for one more thread on a tree."""
@@ -26,57 +26,60 @@ _CELLS_PER_CALL = 50_000_000
 
 def grow(binned: Binned, plan: Plan, residuals: HostArray, weights: HostArray) -> Heap:
     """All the trees of a plan."""
-    heap, n_stages, n_workers = empty_heap(plan), len(stage_names(plan)), available_threads()
-    n_sampled = int(np.count_nonzero(plan.allowed[0, 0]))
-    rooms = [room_for_columns(binned, n_sampled) for _ in range(min(n_workers, plan.n_trees))]
-    cells = (
-        LANES * (rooms[0].codes.size + 16 * int(rooms[0].bin_offsets[-1])) * plan.n_channels // 2
-    )
-    parts = max(1, min(n_workers // plan.n_trees, cells // _CELLS_PER_THREAD))
-    n_blocks, end = count_blocks(len(weights), plan, parts), n_stages * len(plan.row_keys)
-    stages_per_call = max(1, n_stages * _CELLS_PER_CALL // cells)
-    together = TREES if can_share_roots(binned, plan, n_workers) else 1
-    idle: SimpleQueue[tuple[list[Workspace], Binned]] = SimpleQueue()
-    for room in rooms:
-        idle.put(([make_workspace(room, plan, parts, n_blocks) for _ in range(together)], room))
-
-    def advance(jobs: list[tuple[Any, ...]], start: int, stop: int) -> None:
-        for job in jobs:
-            for first in range(start, stop, stages_per_call):
-                run_together(job, first, min(first + stages_per_call, stop), parts)
+    heap, n_threads = empty_heap(plan), available_threads()
+    together = TREES if can_share_roots(binned, plan, n_threads) else 1
+    idle: SimpleQueue[_Grower] = SimpleQueue()
+    for _ in range(min(n_threads, plan.n_trees)):
+        idle.put(_Grower(binned, plan, together, max(1, n_threads // plan.n_trees)))
 
     def boost_outputs(first: int) -> None:
-        spaces, sampled = idle.get()
+        grower = idle.get()
         try:
-            has_root = (
-                together > 1 and first + together <= plan.n_trees and len(spaces[0].histograms) > 0
+            grower.boost(
+                heap, range(first, min(first + together, plan.n_trees)), residuals, weights
             )
-            jobs = [
-                (
-                    space,
-                    binned,
-                    sampled,
-                    plan,
-                    heap,
-                    tree,
-                    _own(residuals, plan, tree),
-                    weights,
-                    has_root,
-                )
-                for tree, space in zip(range(first, plan.n_trees), spaces, strict=False)
-            ]
-            if not has_root:
-                return advance(jobs, 0, end)
-            roots = Roots(binned, spaces)
-            for start in range(0, end, n_stages):
-                advance(jobs, start, start + len(OPENING))
-                roots.build()
-                advance(jobs, start + len(OPENING), start + n_stages)
         finally:
-            idle.put((spaces, sampled))
+            idle.put(grower)
 
     parallel_map(boost_outputs, range(0, plan.n_trees, together))
     return heap
+
+
+class _Grower:
+    """Takes one tree, or a few that share their roots, through all rounds."""
+
+    def __init__(self, binned: Binned, plan: Plan, n_trees: int, most_threads: int) -> None:
+        self.binned, self.plan, self.n_stages = binned, plan, len(stage_names(plan))
+        self.sampled = room_for_columns(binned, int(np.count_nonzero(plan.allowed[0, 0])))
+        n_bins = int(self.sampled.bin_offsets[-1])
+        cells = LANES * (self.sampled.codes.size + 16 * n_bins) * plan.n_channels // 2
+        self.parts = max(1, min(most_threads, cells // _CELLS_PER_THREAD))
+        self.stages_per_call = max(1, self.n_stages * _CELLS_PER_CALL // cells)
+        layout = self.parts, count_blocks(binned.codes.shape[1], plan, self.parts)
+        self.spaces = [make_workspace(self.sampled, plan, *layout) for _ in range(n_trees)]
+
+    def boost(self, heap: Heap, trees: range, residuals: HostArray, weights: HostArray) -> None:
+        plan, width, jobs = self.plan, self.plan.tree_width, []
+        has_root = len(trees) == TREES and len(self.spaces[0].histograms) > 0
+        for tree, space in zip(trees, self.spaces, strict=False):
+            own = residuals[:, tree * width : (tree + 1) * width].copy()
+            jobs.append(
+                (space, self.binned, self.sampled, plan, heap, tree, own, weights, has_root)
+            )
+        end = self.n_stages * len(plan.row_keys)
+        if not has_root:
+            self._advance(jobs, 0, end)
+            return
+        roots = Roots(self.binned, self.spaces)
+        for start in range(0, end, self.n_stages):
+            self._advance(jobs, start, start + len(OPENING))
+            roots.build()
+            self._advance(jobs, start + len(OPENING), start + self.n_stages)
+
+    def _advance(self, jobs: list[Any], start: int, stop: int) -> None:
+        for job in jobs:
+            for first in range(start, stop, self.stages_per_call):
+                run_together(job, first, min(first + self.stages_per_call, stop), self.parts)
 
 
 def run_together(job: Any, start: int, stop: int, parts: int) -> None:
@@ -92,7 +95,3 @@ def run_together(job: Any, start: int, stop: int, parts: int) -> None:
             sleep(0)
 
     parallel_map(work, range(parts))
-
-
-def _own(residuals: HostArray, plan: Plan, tree: int) -> HostArray:
-    return residuals[:, tree * plan.tree_width : (tree + 1) * plan.tree_width].copy()

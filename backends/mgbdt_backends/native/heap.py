@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from mgbdt.forest import Forest
-from mgbdt.runtime import kernel, simd
+from mgbdt.runtime import kernel, raw
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 from mgbdt_backends.native.plan import Plan
@@ -31,9 +31,9 @@ Splits: TypeAlias = tuple[Any, Any, Any]
 def splits_of(heap: Heap, step: int, tree: int) -> Splits:
     at = (step * heap.column.shape[1] + tree) * heap.column.shape[2]
     return (
-        simd.pointer(heap.column, at),
-        simd.pointer(heap.code, at),
-        simd.pointer(heap.missing_left, at),
+        raw.pointer(heap.column, at),
+        raw.pointer(heap.code, at),
+        raw.pointer(heap.missing_left, at),
     )
 
 

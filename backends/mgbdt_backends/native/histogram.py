@@ -5,7 +5,7 @@ A group's histogram has a record for each bin and lane, in that order. Arguments
 
 from typing import Any
 
-from mgbdt.runtime import simd
+from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt_backends.native.binning import LANES
 from mgbdt_backends.native.workspace import LOOK_AHEAD
@@ -32,7 +32,7 @@ def accumulate(
         return
     following = codes[order[start]] if start < stop else 0
     for place in range(start, stop):
-        simd.prefetch(codes, order[place + LOOK_AHEAD])
+        raw.prefetch(codes, order[place + LOOK_AHEAD])
         # Read a row early, so that the processor knows where the additions go well before them.
         own, following = following, codes[order[place + 1]]
         addend = simd.load(records, place * size, record)
@@ -49,15 +49,15 @@ def _accumulate_jointly(
     Most rows are alike in such columns. They take turns among copies of the table, so that no
     addition waits for the one before.
     """
-    size, table = len(record), simd.on_stack(histogram, _JOINT_ROOM)
+    size, table = len(record), raw.on_stack(histogram, _JOINT_ROOM)
     copies = 4 if size < 4 else 1
     clear(table, 512 * copies * size)
     for place in range(start, stop):
-        simd.prefetch(codes, order[place + LOOK_AHEAD])
+        raw.prefetch(codes, order[place + LOOK_AHEAD])
         joint, addend = codes[order[place]], simd.load(records, place * size, record)
         joint |= joint >> 6
         joint |= joint >> 12
-        own = simd.pointer(table, (place & copies - 1) * 512 * size)
+        own = raw.pointer(table, (place & copies - 1) * 512 * size)
         simd.add_into(own, (joint & 255) * size, addend)
         simd.add_into(own, (256 + (joint >> 32 & 255)) * size, addend)
     for cell in range(512):

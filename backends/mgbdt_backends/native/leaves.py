@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.runtime import simd
+from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 from mgbdt_backends.native.heap import exists, leaf_place
@@ -23,7 +23,7 @@ def is_leaf(columns: Any, node: int, depth: int) -> bool:
 def leaf_values(values: HostArray, index: int, node: int) -> Any:
     """A pointer into `Heap.values`. `index` numbers the tree through all rounds."""
     size, width = values.shape[2], values.shape[3]
-    return simd.pointer(values, (index * size + leaf_place(node, size)) * width)
+    return raw.pointer(values, (index * size + leaf_place(node, size)) * width)
 
 
 @subroutine
@@ -42,13 +42,13 @@ def sum_leaf(
         packed = simd.lane(total, 0)
         sums[0], sums[1] = packed & (1 << plan.count_bits) - 1, packed >> plan.count_bits
         return
-    is_sketched, order = plan.tree_width >= plan.n_channels, simd.pointer(space.order, 0)
+    is_sketched, order = plan.tree_width >= plan.n_channels, raw.pointer(space.order, 0)
     for channel in range(1 + width):
         sums[channel] = 0 if is_sketched and channel else simd.lane(total, channel)
     for block in range(len(space.spans) * is_sketched):
         span = entry(space.spans, block, node)
         for place in range(span[START], span[STOP]):
-            own = simd.pointer(residuals, order[place] * width)
+            own = raw.pointer(residuals, order[place] * width)
             factor = np.float64(weights[order[place]]) * scale
             for output in range(width):
                 sums[1 + output] += fixed_point(factor * own[output])
@@ -74,7 +74,7 @@ def set_leaf(plan: Plan, sums: Any, width: int, scale: float, bounds: Any, value
 @subroutine
 def take_off(order: HostArray, span: Any, values: Any, residuals: HostArray) -> None:
     """Subtract a leaf's values from the residuals of all its rows in a block."""
-    rows, flat, width = simd.pointer(order, 0), simd.pointer(residuals, 0), residuals.shape[1]
+    rows, flat, width = raw.pointer(order, 0), raw.pointer(residuals, 0), residuals.shape[1]
     for first in range(0, 4, 2):
         if width == 1:
             value = values[0]
@@ -82,6 +82,6 @@ def take_off(order: HostArray, span: Any, values: Any, residuals: HostArray) -> 
                 flat[rows[place]] -= value
         else:
             for place in range(span[first], span[first + 1]):
-                own = simd.pointer(flat, rows[place] * width)
+                own = raw.pointer(flat, rows[place] * width)
                 for output in range(width):
                     own[output] -= values[output]

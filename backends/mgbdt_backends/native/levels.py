@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mgbdt.runtime import simd
+from mgbdt.runtime import raw
 from mgbdt.runtime.jit import subroutine
 from mgbdt_backends.native.binning import LANES, Binned
 from mgbdt_backends.native.heap import Splits, exists
@@ -46,7 +46,7 @@ def search_level(
         count = count if count < scratch.shape[1] else scratch.shape[1]
         offset = binned.bin_offsets[group]
         n_bins = binned.bin_offsets[group + 1] - offset
-        codes = simd.pointer(binned.codes, group * len(space.order))
+        codes = raw.pointer(binned.codes, group * len(space.order))
         # The last pass searches.
         for block in range(n_blocks if has_root and level == 0 else 0, n_blocks + 1):
             for node in range(low, low + count):
@@ -59,9 +59,9 @@ def search_level(
                 if block < n_blocks:
                     if node == smaller:
                         clear(built, n_bins * size * (block == 0))
-                        span, order = entry(space.spans, block, node), simd.pointer(space.order, 0)
+                        span, order = entry(space.spans, block, node), raw.pointer(space.order, 0)
                         accumulate(
-                            built, n_bins, codes, order, simd.pointer(records, 0), span, record
+                            built, n_bins, codes, order, raw.pointer(records, 0), span, record
                         )
                     continue
                 histogram = built
@@ -72,16 +72,16 @@ def search_level(
                 has_rival = ((group - 1) << level) + node - first >= begin
                 rival = entry(space.choices, node - first, group - 1)[RIVAL] if has_rival else 0.0
                 search_group(
-                    plan, plan.monotone, index, node, simd.pointer(binned.columns, group * LANES),
+                    plan, plan.monotone, index, node, raw.pointer(binned.columns, group * LANES),
                     histogram, n_bins, node_total(space.totals, node, record),
-                    simd.pointer(space.bounds, 2 * node), record, rival, choice,
+                    raw.pointer(space.bounds, 2 * node), record, rival, choice,
                 )  # fmt: skip
         task += count
 
 
 @subroutine
 def _slot(histograms: Any, slot: int, offset: int) -> Any:
-    return simd.pointer(histograms, slot * histograms.shape[1] + offset)
+    return raw.pointer(histograms, slot * histograms.shape[1] + offset)
 
 
 @subroutine

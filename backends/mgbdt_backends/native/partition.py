@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.runtime import simd
+from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES, Binned
@@ -15,7 +15,7 @@ from mgbdt_backends.native.workspace import START, STOP, Workspace
 @subroutine
 def entry(by_block: HostArray, block: int, node: int) -> Any:
     """A pointer to a node's span or total in one block."""
-    return simd.pointer(by_block, (block * by_block.shape[1] + node) * by_block.shape[2])
+    return raw.pointer(by_block, (block * by_block.shape[1] + node) * by_block.shape[2])
 
 
 @subroutine
@@ -42,14 +42,14 @@ def partition_level(
     Rows keep their order, which keeps later reads orderly.
     """
     (columns, codes, missing_left), spans = splits, space.spans
-    order, spare = simd.pointer(space.order, 0), simd.pointer(space.spare, 0)
+    order, spare = raw.pointer(space.order, 0), raw.pointer(space.spare, 0)
     first, n_tasks = 1 << level, len(spans) << level
     for task in range(n_tasks * part // parts, n_tasks * (part + 1) // parts):
         block, node = task >> level, first + (task & first - 1)
         if columns[node] < 0:
             continue
         group, lane = divmod(binned.places[columns[node]], LANES)
-        found = simd.pointer(binned.codes, group * len(space.order))
+        found = raw.pointer(binned.codes, group * len(space.order))
         # Taking 1 from the unsigned codes wraps NaN's 0 round to the far right.
         shift = np.int64(not missing_left[node])
         limit = np.uint64(codes[node] - shift)
@@ -60,8 +60,8 @@ def partition_level(
             for place in range(start, stop):
                 row = order[place]
                 order[cut] = spare[start + place - cut] = row
-                cut += np.uint64(simd.load_byte(found, row, lane) - shift) <= limit
-            simd.copy(simd.pointer(order, cut), simd.pointer(spare, start), stop - cut)
+                cut += np.uint64(raw.load_byte(found, row, lane) - shift) <= limit
+            raw.copy(raw.pointer(order, cut), raw.pointer(spare, start), stop - cut)
             children[span], children[span + 1] = start, cut
             children[span + 4], children[span + 5] = cut, stop
 
@@ -106,7 +106,7 @@ def gather_level(
 @subroutine
 def gather(space: Workspace, span: Any, keep: bool) -> Any:
     """The total of a span's records. If `keep`, they are lined up for the histogram kernel."""
-    record, size, order = space.record, len(space.record), simd.pointer(space.order, 0)
+    record, size, order = space.record, len(space.record), raw.pointer(space.order, 0)
     total = simd.splat(np.int64(0), record)
     for place in range(span[START], span[STOP]):
         found = simd.load(space.records, order[place] * size, record)

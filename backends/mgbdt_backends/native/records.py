@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.runtime import simd
+from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.runtime.random import uniform
 from mgbdt.types import HostArray
@@ -20,7 +20,7 @@ _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
 @subroutine
 def largest_magnitude(residuals: HostArray, start: int, stop: int) -> float:
     """Of some rows. Floats of one sign order as their bits do, and integer maxima vectorise."""
-    values, largest = simd.pointer(residuals, 0), np.int32(0)
+    values, largest = raw.pointer(residuals, 0), np.int32(0)
     for at in range(start * residuals.shape[1], stop * residuals.shape[1]):
         bits = np.int32(simd.reinterpret(values[at], np.int32) & 0x7FFFFFFF)
         largest = bits if bits > largest else largest
@@ -45,18 +45,18 @@ def write_records(
 ) -> None:
     """`residuals` holds only this tree's outputs. `first_output` counts through all rounds."""
     size, width = len(space.record), residuals.shape[1]
-    records, values = simd.pointer(space.records, 0), simd.pointer(residuals, 0)
+    records, values = raw.pointer(space.records, 0), raw.pointer(residuals, 0)
     if size == 1:
         for row in range(start, stop):
             rounded = simd.reinterpret(scale * values[row] + _ROUNDER, np.int64) - _ROUNDER_BITS
             records[row] = (rounded << (plan.count_bits & 63)) + 1
         return
     channels, signs = (
-        simd.pointer(plan.channels, first_output),
-        simd.pointer(plan.signs, first_output),
+        raw.pointer(plan.channels, first_output),
+        raw.pointer(plan.signs, first_output),
     )
     for row in range(start, stop):
-        own, weight = simd.pointer(records, row * size), np.float64(weights[row])
+        own, weight = raw.pointer(records, row * size), np.float64(weights[row])
         simd.store(own, 0, simd.splat(np.int64(0), space.record))
         own[0] = fixed_point(weight * plan.weight_scale)
         for output in range(width):
@@ -69,13 +69,13 @@ def start_root(
     space: Workspace, block: int, start: int, stop: int, key: int, fraction: float
 ) -> None:
     """Put a block's sampled rows in the root, and the others behind them."""
-    order, spare, cut = simd.pointer(space.order, 0), simd.pointer(space.spare, start), stop
+    order, spare, cut = raw.pointer(space.order, 0), raw.pointer(space.spare, start), stop
     if fraction < 1:
         cut = start
         for row in range(start, stop):
             order[cut] = spare[row - cut] = row
             cut += uniform(key, row) < fraction
-        simd.copy(simd.pointer(order, cut), spare, stop - cut)
+        raw.copy(raw.pointer(order, cut), spare, stop - cut)
     else:
         for row in range(start, stop):
             order[row] = row

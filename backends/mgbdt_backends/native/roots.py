@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.runtime import kernel, simd
+from mgbdt.runtime import kernel, raw
 from mgbdt.runtime.jit import aligned_empty
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES, Binned
@@ -47,17 +47,17 @@ class Roots:
 def _build(
     binned: Binned, order: HostArray, own: Any, records: HostArray, scratch: HostArray, slots: Any
 ) -> None:
-    joint, sums = simd.pointer(records, 0), simd.pointer(scratch, 0)
+    joint, sums = raw.pointer(records, 0), raw.pointer(scratch, 0)
     for tree in range(TREES):
-        source = simd.pointer(own[tree], 0)
+        source = raw.pointer(own[tree], 0)
         for row in range(len(order)):
             joint[row * TREES + tree] = source[row]
     for group in range(len(binned.columns)):
-        offset, codes = binned.bin_offsets[group], simd.pointer(binned.codes, group * len(order))
+        offset, codes = binned.bin_offsets[group], raw.pointer(binned.codes, group * len(order))
         n_bins = binned.bin_offsets[group + 1] - offset
         clear(sums, n_bins * LANES * TREES)
-        accumulate(sums, n_bins, codes, simd.pointer(order, 0), joint, (0, len(order)), _RECORD)
+        accumulate(sums, n_bins, codes, raw.pointer(order, 0), joint, (0, len(order)), _RECORD)
         for tree in range(TREES):
-            target = simd.pointer(slots[tree], offset * LANES)
+            target = raw.pointer(slots[tree], offset * LANES)
             for at in range(n_bins * LANES):
                 target[at] = sums[at * TREES + tree]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.runtime import simd
+from mgbdt.runtime import raw
 from mgbdt.runtime.jit import subroutine
 from mgbdt_backends.native.binning import LANES, Binned, group_columns
 
@@ -33,13 +33,13 @@ def choose_columns(binned: Binned, allowed: Any, sampled: Binned) -> None:
     """Lay the allowed columns out in `sampled`, still in order of their bins."""
     place, columns, offsets = (
         0,
-        simd.pointer(binned.columns, 0),
-        simd.pointer(sampled.bin_offsets, 0),
+        raw.pointer(binned.columns, 0),
+        raw.pointer(sampled.bin_offsets, 0),
     )
     for at in range(len(binned.places)):
         column = columns[at]
         if allowed[column]:
-            simd.pointer(sampled.columns, place)[0], sampled.places[column] = column, place
+            raw.pointer(sampled.columns, place)[0], sampled.places[column] = column, place
             offsets[place // LANES + 1] = offsets[place // LANES] + binned.n_codes[column]
             place += 1
 
@@ -47,15 +47,15 @@ def choose_columns(binned: Binned, allowed: Any, sampled: Binned) -> None:
 @subroutine
 def copy_codes(binned: Binned, sampled: Binned, start: int, stop: int) -> None:
     """Fill in the codes of the chosen columns, for some rows."""
-    n_rows, columns = binned.codes.shape[1], simd.pointer(sampled.columns, 0)
+    n_rows, columns = binned.codes.shape[1], raw.pointer(sampled.columns, 0)
     for first in range(start, stop, _BLOCK_ROWS):
         count = stop - first if stop - first < _BLOCK_ROWS else _BLOCK_ROWS
         for place in range(sampled.columns.size):
             if columns[place] < 0:
                 break
             origin = binned.places[columns[place]]
-            source = simd.pointer(binned.codes, origin // LANES * n_rows + first)
-            target = simd.pointer(sampled.codes, place // LANES * n_rows + first)
+            source = raw.pointer(binned.codes, origin // LANES * n_rows + first)
+            target = raw.pointer(sampled.codes, place // LANES * n_rows + first)
             down, up = 8 * (origin % LANES), 8 * (place % LANES)
             kept = -1 if up else 0
             for row in range(count):

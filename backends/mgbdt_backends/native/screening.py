@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from mgbdt.runtime import simd
+from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt_backends.native.binning import LANES
 
@@ -66,7 +66,7 @@ def skip_cuts(
     return at, sums
 
 
-@simd.intrinsic
+@raw.intrinsic
 def _may_reach(_: Any, sums: Any, added: Any, screen: Any, bar: Any) -> Any:
     """Whether a lane's cut may reach its bar. One that `added` no weight repeats the last cut."""
 
@@ -103,7 +103,7 @@ def _may_reach(_: Any, sums: Any, added: Any, screen: Any, bar: Any) -> Any:
     return types.boolean(sums, added, screen, bar), emit
 
 
-@simd.intrinsic
+@raw.intrinsic
 def _rough(_: Any, records: Any, bits: Any) -> Any:
     result = types.UniTuple(_ROUGH, max(records.lanes // LANES, 2))
 
@@ -157,7 +157,7 @@ def _halves(builder: Any, records: Any, half: int) -> list[Any]:
     return [builder.bitcast(field, _INTEGERS) for field in fields]
 
 
-@simd.intrinsic
+@raw.intrinsic
 def _narrow(_: Any, vector: Any, record: Any) -> Any:
     """To float32, and to the order that `_halves` gives such records."""
 

@@ -3,7 +3,7 @@
 A node's *summary* is its histogram, and then its total record.
 """
 
-from mgbdt.runtime import kernel, simd
+from mgbdt.runtime import kernel, raw, simd
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES, Binned
 from mgbdt_backends.native.heap import Heap, splits_of
@@ -38,7 +38,7 @@ def start_tree(
     """Write this shard's records, and line up those of the root."""
     first_output = step * plan.channels.shape[1] + tree * plan.tree_width
     write_records(
-        space, plan, first_output, residuals, simd.pointer(weights, 0), scale, 0, len(weights)
+        space, plan, first_output, residuals, raw.pointer(weights, 0), scale, 0, len(weights)
     )
     simd.store(entry(space.totals, 0, 1), 0, gather(space, entry(space.spans, 0, 1), True))
 
@@ -54,15 +54,15 @@ def build_histograms(
 ) -> None:
     """Sum this shard's rows of each node."""
     size, n_tasks = LANES * len(space.record), len(binned.columns) * len(nodes)
-    order, records = simd.pointer(space.order, 0), simd.pointer(space.gathered, 0)
+    order, records = raw.pointer(space.order, 0), raw.pointer(space.gathered, 0)
     for task in range(n_tasks * part // parts, n_tasks * (part + 1) // parts):
         group, at = task // len(nodes), task % len(nodes)
         offset, codes = (
             binned.bin_offsets[group],
-            simd.pointer(binned.codes, group * len(space.order)),
+            raw.pointer(binned.codes, group * len(space.order)),
         )
         n_bins, span = binned.bin_offsets[group + 1] - offset, entry(space.spans, 0, nodes[at])
-        histogram = simd.pointer(summaries[at], offset * size)
+        histogram = raw.pointer(summaries[at], offset * size)
         clear(histogram, n_bins * size)
         accumulate(histogram, n_bins, codes, order, records, span, space.record)
 
@@ -88,9 +88,9 @@ def search_histograms(
         node, summary, offset = nodes[at], summaries[at], binned.bin_offsets[group]
         search_group(
             plan, plan.monotone, step * plan.n_trees + tree, node,
-            simd.pointer(binned.columns, group * LANES), simd.pointer(summary, offset * size),
+            raw.pointer(binned.columns, group * LANES), raw.pointer(summary, offset * size),
             binned.bin_offsets[group + 1] - offset, simd.load(summary, end, space.record),
-            simd.pointer(space.bounds, 2 * node), space.record, 0.0,
+            raw.pointer(space.bounds, 2 * node), space.record, 0.0,
             entry(space.choices, node - (1 << level), group),
         )  # fmt: skip
 
@@ -136,8 +136,8 @@ def sum_leaves(
 ) -> None:
     """For each leaf: the weight of this shard's rows, and then the sum of each output."""
     for at in range(part, len(leaves), parts):
-        own = simd.pointer(sums[at], 0)
-        sum_leaf(space, plan, leaves[at], residuals, simd.pointer(weights, 0), scale, own)
+        own = raw.pointer(sums[at], 0)
+        sum_leaf(space, plan, leaves[at], residuals, raw.pointer(weights, 0), scale, own)
 
 
 @kernel
@@ -158,7 +158,7 @@ def set_leaves(
     for at in range(part, len(leaves), parts):
         node = leaves[at]
         values = leaf_values(heap.values, step * plan.n_trees + tree, node)
-        bounds = simd.pointer(space.bounds, 2 * node)
-        set_leaf(plan, simd.pointer(sums[at], 0), residuals.shape[1], scale, bounds, values)
+        bounds = raw.pointer(space.bounds, 2 * node)
+        set_leaf(plan, raw.pointer(sums[at], 0), residuals.shape[1], scale, bounds, values)
         if step + 1 < len(plan.row_keys):
             take_off(space.order, entry(space.spans, 0, node), values, residuals)

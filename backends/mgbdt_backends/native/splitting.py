@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.runtime import simd
+from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.runtime.random import uniform
 from mgbdt.types import HostArray
@@ -117,13 +117,13 @@ def search_group(
 def _gain_factors(plan: Plan, index: int, node: int, columns: Any) -> Any:
     """What each lane's gain is multiplied by: its noise, or 0 if the tree may not use it."""
     factors, n_columns = simd.splat(0.0, LANES), plan.allowed.shape[2]
-    allowed = simd.pointer(plan.allowed, index * n_columns * (plan.allowed.size > n_columns))
+    allowed = raw.pointer(plan.allowed, index * n_columns * (plan.allowed.size > n_columns))
     for lane in range(LANES):
         column, factor = columns[lane], 1.0
         if column < 0 or not allowed[column]:
             factor = 0.0
         elif plan.split_noise > 0:
-            draw = uniform(simd.pointer(plan.noise_keys, index)[0], node * n_columns + column)
+            draw = uniform(raw.pointer(plan.noise_keys, index)[0], node * n_columns + column)
             factor += plan.split_noise * (2 * draw - 1)
         factors = simd.with_lane(factors, lane, factor)
     return factors

@@ -3,7 +3,7 @@
 Each stage is done in `parts` shares, which touch nothing of each other's.
 """
 
-from mgbdt.runtime import kernel, simd
+from mgbdt.runtime import kernel, raw
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import Binned
@@ -60,9 +60,9 @@ def run_stages(
         _N_OPENING + _N_EACH * depth + 2,
         len(sampled.columns) < len(binned.columns),
     )
-    row_weights = simd.pointer(weights, 0)
+    row_weights = raw.pointer(weights, 0)
     while True:
-        share = held if held >= 0 else simd.add_atomically(counts, CLAIMED, 1)
+        share = held if held >= 0 else raw.add_atomically(counts, CLAIMED, 1)
         if share >= stop:
             return -1
         held, (number, part) = -1, divmod(share, parts)
@@ -78,7 +78,7 @@ def run_stages(
             space.largest[part] = largest_magnitude(residuals, start, end)
             if regroups and part == 0:
                 choose_columns(
-                    binned, simd.pointer(plan.allowed, index * len(binned.places)), sampled
+                    binned, raw.pointer(plan.allowed, index * len(binned.places)), sampled
                 )
         elif stage == 1:
             scale = _scale(space.largest, plan.residual_bits)
@@ -90,12 +90,12 @@ def run_stages(
                 copy_codes(binned, sampled, start, end if regroups else start)
         elif level == depth and job == 0:
             scale = _scale(space.largest, plan.residual_bits)
-            sums = simd.pointer(space.outputs, part * space.outputs.shape[1])
+            sums = raw.pointer(space.outputs, part * space.outputs.shape[1])
             for node in range(1 + part, 2 << depth, parts):
                 if is_leaf(columns, node, depth):
                     sum_leaf(space, plan, node, residuals, row_weights, scale, sums)
                     bounds, values = (
-                        simd.pointer(space.bounds, 2 * node),
+                        raw.pointer(space.bounds, 2 * node),
                         leaf_values(heap.values, index, node),
                     )
                     set_leaf(plan, sums, residuals.shape[1], scale, bounds, values)
@@ -115,14 +115,14 @@ def run_stages(
             choose_smaller(space, columns, level)
         elif job == 4:
             gather_level(space, columns, level, level + 1 < depth, part, parts)
-        simd.add_atomically(counts, DONE, 1)
+        raw.add_atomically(counts, DONE, 1)
 
 
 @subroutine
 def _wait(counts: HostArray, n_shares: int) -> bool:
     """Whether that many shares are done, or are within a few microseconds."""
     spins = 0
-    while spins < _SPINS and simd.add_atomically(counts, DONE, 0) < n_shares:
+    while spins < _SPINS and raw.add_atomically(counts, DONE, 0) < n_shares:
         spins += 1
     return spins < _SPINS
 

@@ -182,9 +182,11 @@ def _fit_head(job: Job, held: Dataset, folds: list[Fold]) -> Network:
     head = Network.head(spec, job.data.inputs.shape[1])
     if not has_scores.any():  # Too few rows to hold any out, so the head stays as it starts.
         blank = replace(held, inputs=np.nan_to_num(held.inputs)).counted()
-        return fit_chain(spec.model_copy(update={"epochs": 0}), blank, None, [], key, head.n_raw)
+        untrained = spec.model_copy(update={"epochs": 0})
+        return fit_chain(untrained, blank, None, [], key, n_raw=head.n_raw)
     is_valid = np.zeros(len(has_scores), np.bool_)
     if spec.patience is not None and len(folds) > 1:
         is_valid[folds[0][1]] = True
     train, valid = (held.take(np.flatnonzero(has_scores & side)) for side in (~is_valid, is_valid))
-    return fit_chain(spec, train, valid, [], key, head.n_raw, *job.progress("head"))
+    resumed, record = job.progress("head")
+    return fit_chain(spec, train, valid, [], key, n_raw=head.n_raw, resumed=resumed, record=record)

@@ -72,11 +72,10 @@ class MemberTrainer:
             valid,
             [callback],
             key,
-            None,
-            resumed or warm,
-            record,
-            member.features(branch),
-            metric,
+            resumed=resumed or warm,
+            record=record,
+            features=member.features(branch),
+            metric=metric,
         )
         member.networks[branch.name] = network
         if warm and warm.best_epoch == network.best_epoch:

@@ -27,7 +27,7 @@ from mgbdt.forest.unrolling import (
     Unrolled,
     key_of,
 )
-from mgbdt.runtime import simd
+from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import aligned_empty, kernel, subroutine
 from mgbdt.types import HostArray
 
@@ -46,20 +46,20 @@ def _emit_fields(
     length = builder.extract_value(context.make_array(kind)(context, builder, table).shape, 1)
     rows = _INDEX(LEFT), builder.add(_INDEX(SLOT), has_gaps), _INDEX(THRESHOLD), _INDEX(PAYLOAD)
     offsets = (builder.add(builder.mul(row, length), start) for row in rows)
-    return [simd.emit_address(context, builder, kind, table, offset) for offset in offsets]
+    return [raw.emit_address(context, builder, kind, table, offset) for offset in offsets]
 
 
 def _emit_read(builder: Any, address: Any, place: Any, kind: Any = _INTEGER) -> Any:
     return simd.emit_load(builder, builder.gep(address, [builder.zext(place, _INDEX)]), kind)
 
 
-@simd.intrinsic
+@raw.intrinsic
 def _select_end(_: Any, block: Any, tops: Any, start: Any, has_gaps: Any, depth: Any) -> Any:
     """Each row's end in the top of one tree: a switch over straight-line code for each depth."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         vector, keys = ir.VectorType(_FLOAT, BLOCK), ir.VectorType(_INTEGER, BLOCK)
-        cells = simd.emit_address(context, builder, block, args[0], _INDEX(0))
+        cells = raw.emit_address(context, builder, block, args[0], _INDEX(0))
         _, slots, thresholds, ends = _emit_fields(context, builder, tops, *args[1:4])
 
         def splat(address: Any, place: int, kind: Any) -> Any:
@@ -94,15 +94,15 @@ def _select_end(_: Any, block: Any, tops: Any, start: Any, has_gaps: Any, depth:
     return simd.Vector(types.float32, BLOCK)(block, tops, *[types.int64] * 3), emit
 
 
-@simd.intrinsic
+@raw.intrinsic
 def _descend(
     _: Any, block: Any, steps: Any, start: Any, has_gaps: Any, levels: Any, links: Any, first: Any
 ) -> Any:
     """Replace the `links` of `_IN_STEP` rows from `first` on by their leaves' payloads."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        cells = simd.emit_address(context, builder, block, args[0], args[6])
-        given = simd.emit_address(context, builder, links, args[5], args[6])
+        cells = raw.emit_address(context, builder, block, args[0], args[6])
+        given = raw.emit_address(context, builder, links, args[5], args[6])
         lefts, slots, thresholds, payloads = _emit_fields(context, builder, steps, *args[1:4])
         places = [builder.gep(given, [_INDEX(row)]) for row in range(_IN_STEP)]
         held = [cgutils.alloca_once_value(builder, builder.load(place)) for place in places]
@@ -152,11 +152,11 @@ def _turn(inputs: HostArray, first: int, count: int, used: HostArray, block: Hos
     Values become keys. NaN gets the highest, and so goes right. A second copy has the lowest in
     its place, for the splits that send it left.
     """
-    has_gaps, cells, width = False, simd.pointer(block, 0), inputs.shape[1]
+    has_gaps, cells, width = False, raw.pointer(block, 0), inputs.shape[1]
     for slot in range(len(used)):
         column, own = (
-            simd.pointer(inputs, first * width + used[slot]),
-            simd.pointer(cells, slot * BLOCK),
+            raw.pointer(inputs, first * width + used[slot]),
+            raw.pointer(cells, slot * BLOCK),
         )
         for row in range(count):
             own[row] = simd.reinterpret(column[row * width], np.int32)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mgbdt.runtime import kernel, simd
+from mgbdt.runtime import kernel, raw
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 
@@ -92,7 +92,7 @@ def _fill(splits: Splits, leaves: Leaves, slots: HostArray, unrolled: Unrolled) 
     split_offsets, feature, threshold, missing_left, children = splits
     value_offsets, _, width, values = leaves
     used, depth, below, offsets, tops, steps = unrolled
-    reached, through = simd.on_stack(tops, _PLACES), simd.on_stack(tops, _PLACES)
+    reached, through = raw.on_stack(tops, _PLACES), raw.on_stack(tops, _PLACES)
     second_copy = len(used) * BLOCK
     for tree in range(len(depth)):
         root, start, size = split_offsets[tree], offsets[tree], 1 << depth[tree]

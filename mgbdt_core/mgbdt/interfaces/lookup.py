@@ -9,7 +9,7 @@ import numpy as np
 
 from mgbdt.forest.forest import offsets
 from mgbdt.interfaces.export import Graph, Value
-from mgbdt.runtime import kernel, simd
+from mgbdt.runtime import kernel, raw
 from mgbdt.runtime.jit import read_only, subroutine
 from mgbdt.runtime.stand_ins import with_stand_in
 from mgbdt.storage import checked_array
@@ -100,7 +100,7 @@ class Lookups:
         kept = [Lookup(tuple(map(used.index, tree.axes)), tree.keys, tree.values) for tree in trees]
         return cls(tuple(axes[at] for at in used), tuple(kept))
 
-    @property
+    @cached_property
     def width(self) -> int:
         return sum(tree.values.shape[1] for tree in self.trees)
 
@@ -229,7 +229,7 @@ def _look_up(
     output_at: HostArray,
 ) -> None:
     for axis in range(len(codes)):
-        own, count = simd.pointer(points, point_at[axis]), point_at[axis + 1] - point_at[axis]
+        own, count = raw.pointer(points, point_at[axis]), point_at[axis + 1] - point_at[axis]
         first, n_columns = column_at[axis], column_at[axis + 1] - column_at[axis]
         for row in range(len(table)):
             value = np.float32(0)
@@ -240,7 +240,7 @@ def _look_up(
                 code = 0
             codes[axis, row] = code if value == value else count + 1
     for tree in range(len(output_at) - 1):
-        known, count = simd.pointer(keys, key_at[tree]), key_at[tree + 1] - key_at[tree]
+        known, count = raw.pointer(keys, key_at[tree]), key_at[tree + 1] - key_at[tree]
         width, start, stop = output_at[tree + 1] - output_at[tree], axis_at[tree], axis_at[tree + 1]
         for row in range(len(table)):
             wanted = 0

@@ -9,8 +9,8 @@ from mgbdt.runtime.random import Key
 from mgbdt.runtime.rows import Rows
 from mgbdt.runtime.threads import available_threads, parallel_map, row_ranges, thread_budget
 
-if not TYPE_CHECKING:  # It imports Numba, which nothing needs until a kernel is compiled.
-    simd = LazyModule(f"{__name__}.simd")
+if not TYPE_CHECKING:  # They import Numba, which nothing needs until a kernel is compiled.
+    raw, simd = LazyModule(f"{__name__}.raw"), LazyModule(f"{__name__}.simd")
 
 __all__ = [
     "HOST",

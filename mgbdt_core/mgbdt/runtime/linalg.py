@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mgbdt.runtime import simd
+from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import kernel, read_only, subroutine
 from mgbdt.runtime.processor import FUSES, HAS_WIDE_VECTORS
 from mgbdt.runtime.stand_ins import with_stand_in
@@ -68,13 +68,13 @@ def _multiply(left: HostArray, right: HostArray) -> HostArray:
 
 @kernel
 def _fill(out: HostArray, left: HostArray, right: HostArray) -> None:
-    product(simd.pointer(out, 0), as_matrix(left), as_matrix(right))
+    product(raw.pointer(out, 0), as_matrix(left), as_matrix(right))
 
 
 @subroutine
 def as_matrix(array: HostArray) -> Matrix:
     """A C-ordered array of two dimensions."""
-    return simd.pointer(array, 0), array.shape[0], array.shape[1], array.shape[1], np.int64(1)
+    return raw.pointer(array, 0), array.shape[0], array.shape[1], array.shape[1], np.int64(1)
 
 
 @subroutine
@@ -86,11 +86,11 @@ def transposed(matrix: Matrix) -> Matrix:
 def product(out: Any, left: Matrix, right: Matrix) -> None:
     """For kernels: write `left @ right` at a pointer, in C order."""
     factors, n_terms, width, term_step, column_step = right
-    panel = simd.on_stack(out, _PANEL)
+    panel = raw.on_stack(out, _PANEL)
     for first in range(0, n_terms, _DEPTH):
         span, column = (first, min(first + _DEPTH, n_terms)), 0
         while column < width:
-            terms, step = simd.pointer(factors, first * term_step + column * column_step), term_step
+            terms, step = raw.pointer(factors, first * term_step + column * column_step), term_step
             count = _WIDE if width - column >= _WIDE else width - column
             count = _LANES if _LANES < count < _WIDE else count
             if column_step != 1 or count < _LANES:
@@ -100,7 +100,7 @@ def product(out: Any, left: Matrix, right: Matrix) -> None:
                     for at in range(count):
                         panel[term * _WIDE + at] = terms[term * term_step + at * column_step]
                 terms = panel
-            target = simd.pointer(out, column), width, count
+            target = raw.pointer(out, column), width, count
             if count > _LANES:
                 _add_tile(left, span, terms, step, target, _WIDE_TILE)
             else:
@@ -114,7 +114,7 @@ def _add_tile(
 ) -> None:
     """Add `terms` times a span of `left`'s columns to some columns, six rows at a time."""
     (values, n_rows, _, row_step, term_step), (out, width, count) = left, target
-    last, sums = n_rows - 1, simd.on_stack(out, _SUMS)
+    last, sums = n_rows - 1, raw.on_stack(out, _SUMS)
     for row in range(0, n_rows, 6):
         # Rows past the last are read as the last, and not written.
         r1 = row_step * (row + 1 <= last)
@@ -124,7 +124,7 @@ def _add_tile(
         r5 = r4 + row_step * (row + 5 <= last)
         s0: Any = simd.splat(np.float32(0), lanes)
         s1 = s2 = s3 = s4 = s5 = s0
-        own, at = simd.pointer(values, row * row_step + span[0] * term_step), 0
+        own, at = raw.pointer(values, row * row_step + span[0] * term_step), 0
         for _ in range(span[0], span[1]):
             factors = simd.load(terms, at, lanes)
             s0 = simd.multiply_add(own[0], factors, s0)
@@ -133,9 +133,9 @@ def _add_tile(
             s3 = simd.multiply_add(own[r3], factors, s3)
             s4 = simd.multiply_add(own[r4], factors, s4)
             s5 = simd.multiply_add(own[r5], factors, s5)
-            own, at = simd.pointer(own, term_step), at + step
+            own, at = raw.pointer(own, term_step), at + step
         is_direct = (count == len(lanes)) & (span[0] == 0) & (row + 5 <= last)
-        into, gap = (simd.pointer(out, row * width), width) if is_direct else (sums, len(lanes))
+        into, gap = (raw.pointer(out, row * width), width) if is_direct else (sums, len(lanes))
         simd.store(into, 0, s0)
         simd.store(into, gap, s1)
         simd.store(into, 2 * gap, s2)
@@ -145,8 +145,8 @@ def _add_tile(
         for place in range(row, row if is_direct else row + 6):
             if place <= last:
                 into, found = (
-                    simd.pointer(out, place * width),
-                    simd.pointer(sums, (place - row) * gap),
+                    raw.pointer(out, place * width),
+                    raw.pointer(sums, (place - row) * gap),
                 )
                 for at in range(count):
                     into[at] = found[at] + into[at] if span[0] else found[at]

@@ -55,6 +55,7 @@ def fit_chain(
     valid: Dataset | None,
     callbacks: Sequence[Callback],
     key: Key,
+    *,
     n_raw: int | None = None,
     resumed: Snapshot | None = None,
     record: Recorder | None = None,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgbdt.runtime import Key, kernel, simd
+from mgbdt.runtime import Key, kernel, raw
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 
@@ -78,8 +78,8 @@ def _distances(spans: HostArray, edges: HostArray) -> HostArray:
 def _multiply_sides(spans: HostArray, edges: HostArray, volumes: HostArray) -> None:
     size = 2 * spans.shape[1]
     for edge in range(len(edges)):
-        one = simd.pointer(spans, edges[edge, 0] * size)
-        other, volume = simd.pointer(spans, edges[edge, 1] * size), 1.0
+        one = raw.pointer(spans, edges[edge, 0] * size)
+        other, volume = raw.pointer(spans, edges[edge, 1] * size), 1.0
         for at in range(0, size, 2):
             low = one[at] if one[at] < other[at] else other[at]
             volume *= (one[at + 1] if one[at + 1] > other[at + 1] else other[at + 1]) - low

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgbdt.runtime import kernel, simd
+from mgbdt.runtime import kernel, raw
 from mgbdt.types import HostArray
 
 _EDGE_ROWS = 256
@@ -52,7 +52,7 @@ def _evidence(cells: HostArray, residuals: HostArray, groups: HostArray, sums: H
     n_cells, total, variance = sums.shape[1], 0.0, 0.0
     for output in range(len(residuals)):
         for row in range(len(cells)):
-            own = simd.pointer(sums, (output * n_cells + cells[row]) * 8)
+            own = raw.pointer(sums, (output * n_cells + cells[row]) * 8)
             if own[0] != groups[row]:
                 own[4] += own[1] * own[2]
                 own[5] += own[1] * own[1] * own[3]
@@ -62,7 +62,7 @@ def _evidence(cells: HostArray, residuals: HostArray, groups: HostArray, sums: H
             own[1] += residuals[output, row]
             own[6] += 1
         for cell in range(output * n_cells, (output + 1) * n_cells):
-            own = simd.pointer(sums, cell * 8)
+            own = raw.pointer(sums, cell * 8)
             weight = 1 / (own[6] + 10)
             total += weight * (own[4] + own[1] * own[2])
             variance += weight * weight * (own[5] + own[1] * own[1] * own[3])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.runtime import kernel, simd
+from mgbdt.runtime import kernel, raw
 from mgbdt.runtime.jit import subroutine
 from mgbdt.runtime.linalg import Matrix, as_matrix, product, transposed
 from mgbdt.types import HostArray
@@ -39,11 +39,11 @@ def _forward(
     outputs: HostArray,
     slopes: HostArray,
 ) -> None:
-    flat, values, factors = simd.pointer(slopes, 0), simd.pointer(outputs, 0), simd.pointer(keep, 0)
+    flat, values, factors = raw.pointer(slopes, 0), raw.pointer(outputs, 0), raw.pointer(keep, 0)
     product(flat, as_matrix(inputs), as_matrix(weights))
     n_rows, width = slopes.shape
     for row in range(n_rows):
-        own, into = simd.pointer(flat, row * width), simd.pointer(values, row * (width + 1))
+        own, into = raw.pointer(flat, row * width), raw.pointer(values, row * (width + 1))
         if activation == SMOOTH:
             for at in range(width):
                 value = own[at]
@@ -73,14 +73,14 @@ def backward(
 
     It overwrites `slopes`.
     """
-    flat, factors = simd.pointer(slopes, 0), simd.pointer(gradient, 0)
+    flat, factors = raw.pointer(slopes, 0), raw.pointer(gradient, 0)
     for at in range(slopes.size):
         flat[at] *= factors[at]
-    product(simd.pointer(change, 0), transposed(as_matrix(inputs)), as_matrix(slopes))
+    product(raw.pointer(change, 0), transposed(as_matrix(inputs)), as_matrix(slopes))
     if len(passed):
         start, n_rows, width, row_step, step = as_matrix(weights)
         unbiased = start, n_rows - 1, width, row_step, step
-        product(simd.pointer(passed, 0), as_matrix(slopes), transposed(unbiased))
+        product(raw.pointer(passed, 0), as_matrix(slopes), transposed(unbiased))
 
 
 @kernel
@@ -100,7 +100,7 @@ def descend(
     If `tracks`, the covariances of the gradient's rows and columns move toward this one's.
     `gradient` is overwritten.
     """
-    step, spare = as_matrix(gradient), simd.pointer(scratch, 0)
+    step, spare = as_matrix(gradient), raw.pointer(scratch, 0)
     for side in range(2 * tracks):
         covariance = as_matrix(covariances[side])
         if covariance[1]:
@@ -110,7 +110,7 @@ def descend(
     left, right = as_matrix(bases[0]), as_matrix(bases[1])
     step, spare = _rotate(transposed(left), step, right, spare)
     flat, size = step[0], gradient.size
-    means, squares = simd.pointer(moments, 0), simd.pointer(moments, size)
+    means, squares = raw.pointer(moments, 0), raw.pointer(moments, size)
     for at in range(size):
         # The tiny terms keep an idle weight's moments from decaying into slow denormal numbers.
         value = flat[at]
@@ -119,7 +119,7 @@ def descend(
         square += np.float32(1 - MEMORY) * (value * value - square) + np.float32(1e-30)
         means[at], squares[at] = mean, square
         flat[at] = np.float32(rate) * mean / (np.sqrt(square) + np.float32(1e-8))
-    steps, flat = _rotate(left, step, transposed(right), spare)[0][0], simd.pointer(weights, 0)
+    steps, flat = _rotate(left, step, transposed(right), spare)[0][0], raw.pointer(weights, 0)
     n_shrunk = size - weights.shape[1]
     for at in range(size):
         flat[at] = (np.float32(shrink) if at < n_shrunk else _ONE) * flat[at] - steps[at]
@@ -140,7 +140,7 @@ def _rotate(left: Matrix, matrix: Matrix, right: Matrix, spare: Any) -> tuple[Ma
 @kernel
 def follow(average: HostArray, latest: HostArray, share: float) -> None:
     """Move a running average."""
-    _follow(simd.pointer(average, 0), simd.pointer(latest, 0), average.size, np.float32(share))
+    _follow(raw.pointer(average, 0), raw.pointer(latest, 0), average.size, np.float32(share))
 
 
 @subroutine
