@@ -61,7 +61,8 @@ def main():
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
 
-    models = ["catboost", *arguments.models]
+    is_published = arguments.group == "tabarena" and arguments.seeds == [0]
+    models = ["catboost"] * (arguments.time or not is_published) + arguments.models
     if arguments.time:
         warm_up(models, arguments.threads)
     names = protocol.names(arguments.folder, arguments.group)
@@ -74,9 +75,8 @@ def main():
         table = pd.DataFrame(rows, names)
         return table[arguments.models].div(divisors or table["catboost"], axis=0)
 
-    losses = ratios("loss")
-    if arguments.group == "tabarena" and arguments.seeds == [0]:
-        losses = ratios("loss", [protocol.published(arguments.folder, name) for name in names])
+    published = [protocol.published(arguments.folder, name) for name in names if is_published]
+    losses = ratios("loss", published)
     summary = {"geometric mean": losses.apply(gmean), "below 1": (losses < 1).sum()}
     summary["worst"] = losses.max()
     if arguments.time:
