@@ -98,10 +98,7 @@ class HazardModel:
         model, branch_scores = fit_model(job)
         assert branch_scores is not None
         plain = cls(model, starts, np.ones((causes.shape[1], N_INTERVALS)))
-        scores = model.scale * model.through_head(branch_scores, rows.inputs)
-        rates = plain._hazards(
-            scores if model.intercept is None else scores + model.intercept
-        ).rates
+        rates = plain._hazards(model.forward_held_out(branch_scores, rows.inputs)).rates
         held = ~np.isnan(branch_scores[:, 0])
         factors = _balance(rates[held], targets[held], rows.weights[held])
         return cls(model, starts, factors), Hazards(starts, rates * factors)

@@ -41,8 +41,7 @@ def fit_residuals(
     if not len(usable):
         return Residuals()
     rows = data.take(usable)
-    scores = model.scale * model.through_head(held_out[usable], rows.inputs)
-    scores += 0 if model.intercept is None else model.intercept
+    scores = model.forward_held_out(held_out[usable], rows.inputs)
     shrink: HostArray | float = 1.0
     if len(model.members) > 1:
         model = replace(model, effects=Lookups())  # They only recall these rows.

@@ -57,9 +57,16 @@ class Model:
         outputs = self._through_layers(inputs, stop)
         if stop is not None and stop < len(self.widths):
             return outputs
-        outputs = outputs if self.scale == 1 else outputs * np.float32(self.scale)
-        outputs = outputs if self.intercept is None else outputs + self.intercept
+        outputs = self._rescaled(outputs)
         return outputs + self.effects.apply(inputs) if self.effects.trees else outputs
+
+    def forward_held_out(self, branch_scores: HostArray, inputs: HostArray) -> HostArray:
+        """Training rows' scores, from their out-of-fold ones. Effects, which saw them, stay out."""
+        return self._rescaled(self.through_head(branch_scores, inputs))
+
+    def _rescaled(self, scores: HostArray) -> HostArray:
+        scores = scores if self.scale == 1 else scores * np.float32(self.scale)
+        return scores if self.intercept is None else scores + self.intercept
 
     def add_intercept(self, shift: HostArray) -> None:
         """Move every row's scores by `shift`."""
