@@ -1,6 +1,6 @@
 """A distribution around the centre, learned from predictions for rows that were held out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +29,8 @@ PRIOR_ROWS = 100
 """The normal law counts as much as this many residuals."""
 ENOUGH_HELD_OUT = 2000
 """Once the folds have held out this many closed intervals, the rest are skipped."""
+FASTEST_LEARNING = 0.4
+"""At best, errors fall as the number of rows to minus this power."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +93,11 @@ class Calibration:
         spread = np.column_stack([_log(sizes), _tents(level, self.bend.values)])
         return LocationScale(self.bend.encode(level), _sigma(self.log_sigma, spread), self.noise)
 
+    def narrowed(self, factor: float) -> Self:
+        """With every σ multiplied by `factor`."""
+        intercept, *slopes = self.log_sigma.coefficients
+        return replace(self, log_sigma=Linear(np.array([intercept + np.log(factor), *slopes])))
+
     def state(self) -> State:
         lines = {"blend": self.blend.coefficients, "log_sigma": self.log_sigma.coefficients}
         return lines | {name: getattr(self, name).state() for name in ("bend", "errors", "noise")}
@@ -125,9 +132,24 @@ def calibrate(
     estimates = parallel_map(held_out, range(len(folds))) or [whole(recipe.inputs)]
     rows = np.concatenate([check for _, check in folds] or [np.arange(len(bounds))])
     fold = np.repeat(np.arange(len(estimates)), [len(part) for part in estimates])
-    data = recipe.inputs[rows], bounds[rows], recipe.weights[rows], np.concatenate(estimates)
-    calibration, law = Calibration.fit(*data, fold, key.child("errors"))
+    inputs, data = recipe.inputs[rows], (bounds[rows], recipe.weights[rows])
+    unseen = np.concatenate(estimates)
+    calibration, law = Calibration.fit(inputs, *data, unseen, fold, key.child("errors"))
+    if folds:  # Their models had fewer rows than the whole one, and so err more.
+        errors = (spread_around(calibration.blend(each), *data) for each in (whole(inputs), unseen))
+        share = np.mean([len(train) for train, _ in folds]) / len(bounds)
+        calibration = calibration.narrowed(share ** _learning_power(*errors))
     return calibration, rows, law
+
+
+def _learning_power(seen: float, unseen: float) -> float:
+    """How fast errors fall with more rows, from their σ on training rows and on held-out ones.
+
+    More rows help where the model recalls those it has, and the target has little noise. The form
+    is fitted to validation splits.
+    """
+    recalled, explained = max(1 - seen / unseen, 0), max(1 - unseen**2, 0)
+    return min(recalled**2 * explained, FASTEST_LEARNING)
 
 
 def _tents(points: HostArray, knots: HostArray) -> HostArray:
