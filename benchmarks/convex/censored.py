@@ -21,7 +21,7 @@ GAPS = ["gap", "standard error there"]
 def measure(data, seed=0, **params):
     """The mean scores over five folds; how far the mean curve is from Kaplan-Meier's; and for
     known truths, how often 80% intervals hold them."""
-    median, covered = np.empty((2, len(data.time)))
+    median, covered, between = np.empty((3, len(data.time)))
     # Every fold's follow-up must reach these times.
     last = min(data.time[train].max() for train, _ in data.folds(seed))
     times = np.quantile(data.time, np.linspace(0, 0.95, 96), method="nearest").clip(max=last)
@@ -36,7 +36,9 @@ def measure(data, seed=0, **params):
         curves, mean = model.predict_survival(X, np.append(data.grid, times)), None
         totals[:] += curves[:, len(data.grid) :].sum(axis=0)
         if data.truth is not None:
-            covered[test] = (low <= data.truth[test]) & (data.truth[test] <= high)
+            truth, (start, stop) = data.truth[test], model.predict_interval(X, 0.8).T
+            covered[test] = (start <= truth) & (truth <= stop)
+            between[test] = (low <= truth) & (truth <= high)
             mean = model.predict_restricted_mean(X, end)
         return median[test], model.predict_risk(X), curves[:, : len(data.grid)], mean
 
@@ -46,7 +48,8 @@ def measure(data, seed=0, **params):
         gaps = abs(totals / len(median) - truth)
         return found | {"gap": gaps.max(), "standard error there": errors[gaps.argmax()]}
     fifths = [covered[rows].mean() for rows in np.array_split(median.argsort(), 5)]
-    return found | {"covered": covered.mean()} | {f"fifth {k + 1}": c for k, c in enumerate(fifths)}
+    found |= {"covered": covered.mean(), "between quantiles": between.mean()}
+    return found | {f"fifth {k + 1}": share for k, share in enumerate(fifths)}
 
 
 def results(folder, names):

@@ -59,6 +59,9 @@ def test_times_of_zero(rng):
     model = fit(np.maximum(-np.log(evenly(rng) / 0.6), 0))
     assert_allclose(mean_curve(model, [-1, 0, 1]), [1, 0.6, 0.6 / np.e], atol=0.03)
     assert_array_equal(model.predict_quantiles(NEW, 0.2), 0)
+    # The zeros hold 0.4, so an interval that should hold 0.3 is nearer without them.
+    assert_array_equal(model.predict_interval(NEW, 0.8)[:, 0], 0)
+    assert (model.predict_interval(NEW, 0.3)[:, 0] > 0).all()
 
 
 def test_a_cured_fraction_levels_off(rng):
@@ -144,6 +147,7 @@ def test_a_mixture_saves_and_takes_no_rows(monthly, tmp_path):
     loaded = mgbdt.load(tmp_path / "m")
     assert_array_equal(loaded.predict_survival(NEW, [1, 3]), monthly.predict_survival(NEW, [1, 3]))
     assert loaded.predict(NEW[:0]).shape == (0,)
+    assert loaded.predict_interval(NEW[:0]).shape == (0, 2)
     assert loaded.feature_importances_.argmax() == 0
 
 

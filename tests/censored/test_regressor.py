@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_friedman1
 from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -29,6 +30,30 @@ def test_intervals_follow_each_rows_spread(lives, fitted):
     assert 0.73 < covered[is_wide].mean() < 0.87
     assert 0.73 < covered[~is_wide].mean() < 0.87
     assert np.log(high / low)[is_wide].mean() > 2.5 * np.log(high / low)[~is_wide].mean()
+
+
+def test_intervals_are_the_whole_models_and_not_a_folds():
+    """Half the rows make far larger errors on this target than all of them do."""
+    X, truth = make_friedman1(3400, 5, noise=0.5, random_state=0)
+    limit = np.random.default_rng(0).permutation(truth) + 2
+    y = from_survival(np.minimum(truth, limit), truth <= limit)
+    model = CensoredRegressor(cv=2, random_state=0).fit(X[:400], y[:400])
+    low, high = model.predict_interval(X[400:]).T
+    assert np.mean((low <= truth[400:]) & (truth[400:] <= high)) == pytest.approx(0.8, abs=0.03)
+
+
+def test_intervals_of_counts_hold_their_stated_share():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(0, 1, (4000, 1))
+    counts = rng.poisson(3 + 6 * X[:, 0])
+    model, truth = quick().fit(X[:1500], counts[:1500]), counts[1500:]
+    (low, high), outer = (
+        model.predict_interval(X[1500:]).T,
+        model.predict_quantiles(X[1500:], [0.1, 0.9]),
+    )
+    assert np.mean((low <= truth) & (truth <= high)) == pytest.approx(0.8, abs=0.03)
+    assert np.mean((outer[:, 0] <= truth) & (truth <= outer[:, 1])) > 0.85
+    assert np.isin(low - outer[:, 0], [0, 1]).mean() > 0.95
 
 
 def test_curves_quantiles_and_means_agree(lives, fitted):

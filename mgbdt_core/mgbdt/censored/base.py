@@ -63,10 +63,14 @@ class SurvivalEstimator(ScaledEstimator):
         return values if np.ndim(quantiles) else values[:, 0]
 
     def predict_interval(self, X: Any, coverage: float = 0.8) -> HostArray:
-        """Shape (rows, 2): the central quantiles that hold the target with this chance."""
+        """Shape (rows, 2): central bounds that hold the target, ends included, with this chance.
+
+        They are quantiles, but a tied value at either end is left out if that comes nearer to
+        `coverage`. For at least that chance, use `predict_quantiles`.
+        """
         if np.ndim(coverage) or not 0 < coverage < 1:
             raise DataError(f"coverage must lie strictly between 0 and 1, not {coverage}.")
-        return self.predict_quantiles(X, [(1 - coverage) / 2, (1 + coverage) / 2])
+        return self._distribution(X).interval(coverage)
 
     def predict_survival(self, X: Any, times: ArrayLike) -> HostArray:
         """The chance that the target exceeds each of `times`, or NaN past `horizon_`.

@@ -57,6 +57,24 @@ class Distribution:
     def quantiles(self, levels: HostArray) -> HostArray:
         return self.support.confine(self.scale.decode(self._score_quantiles(levels)))
 
+    def interval(self, coverage: float) -> HostArray:
+        """The central quantiles, less any tie at an end that takes them too far past `coverage`."""
+        scores = self._score_quantiles(0.5 + np.array([-coverage, 0, coverage]) / 2)
+        low, median, high = self.scale.decode(scores).T
+        (from_low, past_low), (from_high, past_high) = (
+            self._passing(self.scale.encode_bounds(np.column_stack([end, end]))).T
+            for end in (low, high)
+        )
+        # The median always stays in.
+        starts = np.array([from_low, np.where(low < median, past_low, from_low)])
+        stops = np.array([past_high, np.where(high > median, from_high, past_high)])
+        misses = abs(starts[:, None] - stops - coverage).reshape(4, len(median))
+        moves_low, moves_high = np.divmod(misses.argmin(axis=0), 2)
+        times = np.r_[-np.inf, self.support.times, np.inf]
+        low = np.where(moves_low, times[times.searchsorted(low, "right")].clip(max=median), low)
+        high = np.where(moves_high, times[times.searchsorted(high) - 1].clip(min=median), high)
+        return self.support.confine(np.column_stack([low, high]))
+
     def restricted_mean(self, horizon: float) -> HostArray:
         knots = self.scale.scores
         scores = np.union1d(np.linspace(knots[0] - 4, knots[-1] + 4, N_STEPS), knots)
