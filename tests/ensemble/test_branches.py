@@ -28,6 +28,17 @@ def test_a_preset_is_an_ordinary_spec(preset):
     assert_array_equal(again.predict(X), model.predict(X))
 
 
+def test_a_blend_is_pulled_toward_its_prior():
+    X, y = data.numbers(200)
+    branches = {**TREES, "name": "trees", "epochs": 2}, {**DENSE, "name": "dense", "epochs": 2}
+    blend = {"kind": "blend", "penalty": 1e6, "prior": [0, 1.5]}
+    model = with_branches(*branches, layers=[blend]).fit(X, y)
+    shares = model.model_.head.layers[0].shares
+    assert shares == pytest.approx([0, 1.5], abs=0.01)
+    with pytest.raises(SpecError, match="1 weights, for 2 branches"):
+        with_branches(*branches, layers=[blend | {"prior": [1]}]).fit(X, y)
+
+
 def test_the_head_gives_no_weight_to_a_branch_that_only_remembers():
     X, y = data.numbers(600, noise=1)
     memoriser = {"kind": "trees", "max_depth": 12, "learning_rate": 1, "l2": 0, "start_rounds": 0}

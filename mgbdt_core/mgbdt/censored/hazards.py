@@ -24,6 +24,7 @@ INSTANT = 1e-4
 """The window of an event that is tied with no other."""
 PRIOR_EVENTS = 10.0
 """Each interval's factor is drawn toward 1 with the weight of this many events."""
+FEW_ROWS = 1500
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +96,8 @@ class HazardModel:
         require_room(spec, n_rows, n_inputs)
         data = Dataset(rows.inputs, targets, rows.weights)
         job = Job(spec, data, None, lambda: rows.folds, plain_numbers(n_inputs), key)
+        if n_rows < FEW_ROWS:  # They can't rule a weak signal out, and the branches have priors.
+            job = replace(job, least_trust=0.7)
         model, branch_scores = fit_model(job)
         assert branch_scores is not None
         plain = cls(model, starts, np.ones((causes.shape[1], N_INTERVALS)))
@@ -145,15 +148,20 @@ def _spec(context: PresetContext) -> ModelSpec:
     width = (32, 32, 64)[size]
     dense = {"kind": "dense", "hidden": (width, width), "waves": 0, "dropout": 0.1, "rate": 0.01}
     shared = {"strategy": "gradient", "start": 0}
+    additive = {"kind": "additive", "penalty": 1, "bend_cost": 9}
     branches = [
-        {"name": "additive", "layers": ["additive"], "epochs": 1},
+        {"name": "additive", "layers": [additive], "epochs": 1},
         {"name": "trees", "layers": [trees], "epochs": 80, "patience": 4, "min_gain": 3e-4},
         {"name": "dense", "layers": [dense], "epochs": 40, "patience": 4, "min_gain": 1e-3},
     ]
-    if size == 0:  # On few rows, when a dense block stops is mostly luck, so two share the risk.
-        wide = dense | {"hidden": (64,), "dropout": 0.2, "rate": 0.006, "weight_decay": 1}
-        branches.append(branches[-1] | {"name": "wide", "layers": [wide]})
-    head = {"layers": [{"kind": "blend", "penalty": 25}], "epochs": 1, "loss": context.loss}
+    blend = {"kind": "blend", "penalty": 25, "prior": (0.45, 0.25, 0.35)}
+    if context.n_rows < FEW_ROWS:
+        # Where a branch stops is then mostly luck, which also flatters its held-out scores, so it
+        # must earn its weight. The two that don't stop early are timid, so theirs sum past one.
+        steady = dense | {"noise": 0.2, "gate_rate": 0}
+        branches.append({"name": "steady", "layers": [steady], "epochs": 8})
+        blend["prior"] = (0.65, 0, 0, 0.6)
+    head = {"layers": [blend], "epochs": 1, "loss": context.loss}
     return ModelSpec.parse(
         {
             **head,

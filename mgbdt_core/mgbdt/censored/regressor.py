@@ -27,7 +27,7 @@ from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import RegularizerSpec, SolverSpec
 from mgbdt.types import HostArray, State
 
-PRIOR_SHARE, PRIOR_ROWS = 0.75, 50
+PRIOR_SHARE, PRIOR_ROWS = 0.8, 50
 """The hazards' share of the mixture, until more held-out rows than this say otherwise."""
 HALF_WINDOW = 0.05
 """An exact value's likelihood is the chance of a score within this of its own."""

@@ -10,7 +10,7 @@ import numpy as np
 from mgbdt.data.features import Features
 from mgbdt.data.folds import Fold, fullest, leaves_rows_out
 from mgbdt.ensemble import warm_start
-from mgbdt.ensemble.finishing import temper
+from mgbdt.ensemble.finishing import LEAST_TRUST, temper
 from mgbdt.ensemble.member_trainer import MemberTrainer
 from mgbdt.ensemble.model import Model
 from mgbdt.ensemble.provenance import Provenance, digest
@@ -44,6 +44,8 @@ class Job:
     metric: Metric | None = None
     found_groups: bool = False
     """`data.groups` were found from the rows, and not given."""
+    least_trust: float = LEAST_TRUST
+    """The share of the scores that is kept even if their gain on held-out rows may be luck."""
 
     def progress(self, part: str) -> tuple[Snapshot | None, Recorder | None]:
         """Where a chain stood when an earlier run ended, and where to note how far it comes."""
@@ -65,7 +67,8 @@ def fit_model(job: Job) -> tuple[Model, HostArray | None]:
     if job.checkpoint is not None:
         job.checkpoint.write()
     counted = slice(None) if job.data.weights is None else job.data.weights > 0
-    model = temper(model, job.data.counted(), None if scores is None else scores[counted])
+    held_out = None if scores is None else scores[counted]
+    model = temper(model, job.data.counted(), held_out, job.least_trust)
     return replace(model, origin=origin), scores
 
 

@@ -15,7 +15,9 @@ LEAST_TRUST = 0.1
 _CHUNK_CELLS = 2**18
 
 
-def temper(model: Model, data: Dataset, held_out: HostArray | None) -> Model:
+def temper(
+    model: Model, data: Dataset, held_out: HostArray | None, least_trust: float = LEAST_TRUST
+) -> Model:
     """Draw the scores toward the best constant, as far as their gain over it may be luck.
 
     `held_out` has the branches' out-of-fold scores. Each member stopped at the epoch that suited
@@ -36,7 +38,7 @@ def temper(model: Model, data: Dataset, held_out: HostArray | None) -> Model:
         odds = (n_rows / 40) ** 4  # One small fold can't tell luck from a pattern.
     else:
         return model
-    trust = max(odds / (1 + odds), LEAST_TRUST)
+    trust = max(odds / (1 + odds), least_trust)
     if trust > 0.999:
         return model
     if is_class:

@@ -16,7 +16,6 @@ from mgbdt_plugins.layers.standardiser import Standardiser
 
 KNOTS = (-1.0, 0.0, 1.0)
 """In standard deviations."""
-BEND_COST = 3.0
 _ENDS = np.array([-np.inf, *KNOTS, np.inf], np.float32)
 
 
@@ -26,6 +25,8 @@ class AdditiveLayerSpec(LayerSpec):
     kind: Literal["additive"] = "additive"
     penalty: PositiveFloat = 2.0
     """The precision of each slope's prior, over the number of columns."""
+    bend_cost: PositiveFloat = 3.0
+    """A bend's penalty, over a slope's."""
 
 
 class AdditiveLayer(Layer[AdditiveLayerSpec]):
@@ -120,5 +121,5 @@ class AdditiveLayer(Layer[AdditiveLayerSpec]):
         """A column of few values can't bend. Its prior is on its range, so rare ones move less."""
         is_few = np.array([len(np.unique(column)) <= 4 for column in columns.T])
         slopes = np.where(is_few, np.maximum(np.ptp(columns, axis=0) / 2, 1) ** 2, 1)
-        bends = np.tile(np.where(is_few, np.inf, BEND_COST), len(KNOTS))
+        bends = np.tile(np.where(is_few, np.inf, self.spec.bend_cost), len(KNOTS))
         return self.spec.penalty * len(is_few) * np.where(self._signs, 1, np.append(slopes, bends))

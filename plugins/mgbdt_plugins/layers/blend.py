@@ -3,7 +3,7 @@
 from typing import Literal
 
 import numpy as np
-from pydantic import PositiveFloat
+from pydantic import NonNegativeFloat, PositiveFloat
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Graph, Layer, Site, Target, Value
@@ -19,7 +19,9 @@ class BlendLayerSpec(LayerSpec):
 
     kind: Literal["blend"] = "blend"
     penalty: PositiveFloat = 6.0
-    """The pull toward equal weights, in rows' worth of evidence."""
+    """The pull toward `prior`, in rows' worth of evidence."""
+    prior: tuple[NonNegativeFloat, ...] = ()
+    """Each branch's weight before any evidence. By default they are equal, and sum to one."""
 
 
 class BlendLayer(Layer[BlendLayerSpec]):
@@ -35,9 +37,14 @@ class BlendLayer(Layer[BlendLayerSpec]):
             )
         super().__init__(spec, site)
         self.n_branches = site.n_inputs // site.n_outputs
+        if len(spec.prior) not in (0, self.n_branches):
+            raise SpecError(
+                f"A blend's prior has {len(spec.prior)} weights, for {self.n_branches} branches."
+            )
+        self._prior = np.array(spec.prior or [1 / self.n_branches] * self.n_branches)
 
     def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
-        self.shares = np.full(self.n_branches, 1 / self.n_branches, np.float32)
+        self.shares = self._prior.astype(np.float32)
         self.intercept = np.zeros(self.site.n_outputs, np.float32)
 
     def forward(self, inputs: Array) -> Array:
@@ -67,22 +74,21 @@ class BlendLayer(Layer[BlendLayerSpec]):
         # Around their mean, a change in the shares doesn't move the scores' level.
         centre = objective.rows.mean(by_branch.mean(axis=0))
         by_branch -= centre
-        equal = np.full(count, 1 / count)
         # A numeric loss becomes a log-likelihood, as cross-entropy is, when divided by its size.
         size = 2 * abs(objective.mean(by_branch.mean(axis=0) + centre)) + 1e-12
         weights = objective.rows.weights
         n_rows = target.rows.count if weights is None else weights.sum() ** 2 / (weights @ weights)
         evidence = float(n_rows) / (1 if objective.loss.is_likelihood else size)
-        pull = self.spec.penalty / evidence
+        pull, prior = self.spec.penalty / evidence, self._prior
 
         def penalised(shares: HostArray) -> tuple[float, HostArray]:
             scores = np.tensordot(shares, by_branch, 1) + centre
             gradient = objective.rows.weigh(objective.gradient(scores)) / target.rows.count
-            value = objective.mean(scores) + pull * np.sum((shares - equal) ** 2)
-            slope = np.tensordot(by_branch, gradient, 2) + 2 * pull * (shares - equal)
+            value = objective.mean(scores) + pull * np.sum((shares - prior) ** 2)
+            slope = np.tensordot(by_branch, gradient, 2) + 2 * pull * (shares - prior)
             return value / size, slope / size
 
-        found = minimize(penalised, equal, jac=True, method="L-BFGS-B", bounds=[(0, None)] * count)
+        found = minimize(penalised, prior, jac=True, method="L-BFGS-B", bounds=[(0, None)] * count)
         self.shares = found.x.astype(np.float32)
         self.intercept = ((1 - found.x.sum()) * centre).astype(np.float32)
 
