@@ -18,8 +18,10 @@ from mgbdt.storage.saveable import dump_model
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(2000, 3))
 RATES = np.exp(0.7 * X[:, :2]) * [0.3, 0.1]
-LIVES, WATCHED = np.ceil(RNG.exponential(1 / RATES.sum(axis=1))), RNG.integers(1, 9, 2000)
-CAUSES = np.where(RNG.random(2000) < RATES[:, 0] / RATES.sum(axis=1), 1, 5)
+# Evenly spread draws keep the sample's own error from using up the tolerance.
+WHEN, WHY = (RNG.permutation(np.arange(0.5, 2000) / 2000) for _ in range(2))
+LIVES, WATCHED = np.ceil(-np.log(WHEN) / RATES.sum(axis=1)), RNG.integers(1, 9, 2000)
+CAUSES = np.where(WHY < RATES[:, 0] / RATES.sum(axis=1), 1, 5)
 Y = from_causes(np.minimum(LIVES, WATCHED), CAUSES * (LIVES <= WATCHED))
 
 
