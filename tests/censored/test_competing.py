@@ -21,7 +21,7 @@ RATES = np.exp(0.7 * X[:, :2]) * [0.3, 0.1]
 # Evenly spread draws keep the sample's own error from using up the tolerance.
 WHEN, WHY = (RNG.permutation(np.arange(0.5, 2000) / 2000) for _ in range(2))
 LIVES, WATCHED = np.ceil(-np.log(WHEN) / RATES.sum(axis=1)), RNG.integers(1, 9, 2000)
-CAUSES = np.where(WHY < RATES[:, 0] / RATES.sum(axis=1), 1, 5)
+CAUSES = np.where(RATES[:, 0] / RATES.sum(axis=1) > WHY, 1, 5)
 Y = from_causes(np.minimum(LIVES, WATCHED), CAUSES * (LIVES <= WATCHED))
 
 
