@@ -44,7 +44,7 @@ class BlendLayer(Layer[BlendLayerSpec]):
         self._prior = np.array(spec.prior or [1 / self.n_branches] * self.n_branches)
 
     def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
-        self.shares = np.array(self._prior, np.float32)
+        self.shares = self._prior.astype(np.float32)
         self.intercept = np.zeros(self.site.n_outputs, np.float32)
 
     def forward(self, inputs: Array) -> Array:
@@ -56,12 +56,12 @@ class BlendLayer(Layer[BlendLayerSpec]):
 
     def export(self, graph: Graph, inputs: Value) -> Value:
         width = self.site.n_outputs
-        first: Value
         first, *rest = (
             share * inputs.columns(at * width, (at + 1) * width)
             for at, share in enumerate(self.shares)
         )
-        return sum(rest, first) + self.intercept
+        total: Value = sum(rest, first)
+        return total + self.intercept
 
     def linear_map(self) -> HostArray:
         return np.kron(self.shares[:, None], np.eye(self.site.n_outputs))
