@@ -54,7 +54,8 @@ def support(folder):
     from benchmarks.convex.survival_peers import matrix, survival_forest
 
     data = censored_set(folder, "support")
-    model = CensoredRegressor(n_jobs=1, random_state=0).fit(data.X[:200], data.y[:200])
+    # A first fit loads the compiled code, some of which a small table never reaches.
+    model = CensoredRegressor(n_jobs=1, random_state=0).fit(data.X, data.y)
     timed("CensoredRegressor", lambda: model.fit(data.X, data.y))
     X, peer = matrix(data, slice(None)), survival_forest(data, random_state=0)
     timed("RandomSurvivalForest", lambda: peer.fit(X, data.y))
