@@ -70,7 +70,7 @@ def test_each_round_fits_its_own_sample_of_up_to_date_residuals(width):
     X, residuals = table(random, 300, 5), random.normal(size=(300, width))
     growth = Growth(rounds=3, row_fraction=0.5, learning_rate=1, l2=0, outputs_per_tree="all")
     forest = grow(X, residuals, None, growth)
-    plan = make_plan(growth, 5, residuals, None, Rows(300), 7, KEY)
+    plan = make_plan(growth, 5, residuals.astype(np.float32), None, Rows(300), 7, KEY)
     for step, key in enumerate(plan.row_keys):
         sampled, leaves = uniforms(key, 0, 300) < 0.5, forest.apply(X)[:, step]
         values = forest.tree(step).values
@@ -159,6 +159,19 @@ def test_one_huge_target_leaves_the_other_rows_their_splits():
     assert_allclose(grow(X, residuals, None, growth).predict(X), exact, rtol=1e-6, atol=1e-4)
 
 
+def test_many_rounds_find_a_signal_under_the_offset_of_a_wild_row():
+    random = np.random.default_rng(11)
+    X = np.column_stack([random.choice([-1, 1], 100_000), np.arange(100_000) < 2])
+    y = 0.3 * X[:, :1] + 0.1 * random.normal(size=(100_000, 1))
+    y[0] = 1e9
+    growth = Growth(rounds=40, learning_rate=0.5, max_depth=2, l2=0)
+    residuals, plain = (y - y.mean()).astype(np.float32), X[:, 1] == 0
+    fitted = grow(X, residuals, None, growth).predict(X)
+    for side in (-1, 1):
+        own = plain & (X[:, 0] == side)
+        assert_allclose(fitted[own], residuals[own].mean(dtype=float), atol=0.15)
+
+
 def test_weights_of_any_size_give_the_exact_tree():
     random = np.random.default_rng(5)
     X, residuals = table(random, 300, 4), random.normal(size=(300, 1)).astype(np.float32)
@@ -204,11 +217,13 @@ def test_records_are_packed_only_where_that_loses_nothing():
     wild[0, 2] = 1e11
 
     def packs(residuals, weights=None, **settings):
+        residuals = residuals.astype(np.float32)
         plan = make_plan(Growth(**settings), 4, residuals, weights, Rows(2000), 7, KEY)
         return plan.record_size == 1
 
     assert [packs(plain), packs(plain, ones), packs(sparse)] == [True] * 3
     assert not packs(wild)
+    assert not packs(wild - wild.mean(axis=0), rounds=100)
     assert not packs(sparse + wild - plain)
     assert not packs(plain, np.append(ones[1:], 0.5))
     assert not packs(plain, outputs_per_tree="all")

@@ -18,8 +18,9 @@ SUM_BITS = 62
 """No sum of fixed-point numbers exceeds this many bits."""
 MIN_COUNT_BITS = 12
 """It leaves the sum above a count few enough bits to be exact as a float64."""
-SHARP_BITS = 10
-"""Records are packed only if nine in ten of the residuals that aren't 0 keep this many bits."""
+LEAST_BITS, FULL_BITS, USUAL_RANGE = 10, 22, 8
+"""A packed residual is *sharp* if it keeps LEAST_BITS. A long run of rounds can uncover a much
+finer signal, so there it must keep about all that a float32 has, or be near the largest."""
 
 
 class Plan(NamedTuple):
@@ -79,7 +80,7 @@ def make_plan(
     heaviest = 1.0 if weights is None else float(rows.maximum(weights))
     count_bits = max(row_bits, MIN_COUNT_BITS)
     weight_bits, residual_bits = 0, SUM_BITS - row_bits - count_bits
-    if width > 1 or heaviest != 1 or not _can_pack(residuals, weights, rows, residual_bits):
+    if width > 1 or heaviest != 1 or not _can_pack(growth, residuals, weights, rows, residual_bits):
         count_bits, weight_bits = 0, SUM_BITS - row_bits - math.frexp(heaviest)[1]
         residual_bits = weight_bits - (width - 1).bit_length()
     channels, signs = _sketch(growth.rounds, n_outputs, width, sketch, key.child("sketch"))
@@ -115,14 +116,29 @@ def residual_scale(residual_bits: int, largest: float) -> float:
     return math.ldexp(1.0, residual_bits - math.frexp(largest)[1])
 
 
-def _can_pack(residuals: Array, weights: Array | None, rows: Rows, bits: int) -> bool:
-    """Whether the weights are all 1, and `bits` are enough for each output's residuals."""
-    if bits <= SHARP_BITS or (weights is not None and float(rows.maximum(-weights)) != -1):
+def _can_pack(
+    growth: Growth, residuals: Array, weights: Array | None, rows: Rows, bits: int
+) -> bool:
+    """Whether the weights are all 1, and `bits` are enough for each output's residuals.
+
+    Nine in ten of those that aren't 0 must be sharp. A long run also needs a tenth on each side of
+    0, or they may be only the offset that centring took from a few huge rows.
+    """
+    if bits < USUAL_RANGE + LEAST_BITS:
         return False
-    sizes = abs(residuals)
-    is_sharp = sizes > rows.maximum(sizes, axis=0) * 2.0 ** (SHARP_BITS - bits)
-    spare = 10 * is_sharp.sum(axis=0) - 9 * (sizes > 0).sum(axis=0)
-    return float(rows.combine(spare).min()) >= 0
+    if weights is not None and float(rows.maximum(-weights)) != -1:
+        return False
+    # As integers, which order alike: a GPU's arithmetic would flush the tiniest floats to 0.
+    signed = residuals.view(np.int32)
+    sizes = signed & 0x7FFFFFFF
+    largest = rows.maximum(sizes.view(np.float32), axis=0).view(np.int32)
+    is_long = abs(1 - growth.learning_rate) ** growth.rounds < 1 / 4
+    halvings = max(USUAL_RANGE, bits - (FULL_BITS if is_long else LEAST_BITS))
+    is_sharp = sizes > rows.xp.maximum(largest - (halvings << 23), 0)
+    counts = [each.sum(axis=0) for each in (sizes > 0, is_sharp, is_sharp & (signed < 0))]
+    n_all, n_sharp, n_below = rows.combine(rows.xp.stack(counts))
+    n_fewer = rows.xp.minimum(n_below, n_sharp - n_below)
+    return bool(((10 * n_sharp >= 9 * n_all) & (10 * n_fewer >= is_long * n_all)).all())
 
 
 def _draws(key: Key, *shape: int) -> HostArray:

@@ -31,8 +31,8 @@ def make_screen(records: Any, weight: float, squares: float, l2: float, count_bi
     mass, share_error = weight + 2 * l2, 2.0**-21
     if count_bits:
         bits, weight_unit, unit = (1 << count_bits) - 1, 1.0, np.float64(1 << 32 - count_bits)
-    else:  # No sum is over three times the weight, so 29 bits of that leave room for them all.
-        bits = math.frexp(weight + 2.0**28)[1] - 29
+    else:  # No sum is over three times the weight, or over 62 bits, so they all fit.
+        bits = min(math.frexp(weight + 2.0**28)[1] - 29, 32)
         weight_unit = unit = np.float64(1 << bits)
         share_error += unit / mass
     squares /= unit * unit
