@@ -73,6 +73,9 @@ def fit_specimens():
         "best": mgbdt.MGBDTRegressor("best", **small | {"bagged": False}).fit(X[["size"]], y),
         "sharded": mgbdt.MGBDTRegressor("sharded", **small).fit(X, y),
         "crosses_and_effects": mgbdt.MGBDTRegressor("fast", **small).fit(*repeated_rows(X)),
+        "packed_and_stopped": mgbdt.MGBDTRegressor("fast", hidden=(2, 2), **shared).fit(
+            *repeated_rows(X)
+        ),
         "paper": mgbdt.MGBDTClassifier("paper", **small).fit(X, y > 1),
         "residual": layers,
         "dates_and_text": mgbdt.MGBDTRegressor("fast", text=["note"], **small).fit(
