@@ -87,15 +87,15 @@ def _check_layer_at(spec: LayerSpec, site: Site) -> None:
     require(_error(outputs, wanted) < _error(first, wanted), "Steps must approach their target.")
     require_close(layer.forward(inputs[3:5]), outputs[3:5], "Rows must not affect each other.")
 
-    lean = spec.build(site)
-    lean.restore(through_file(layer.lean_state()))
-    require_close(lean.forward(inputs), outputs, "A lean state must predict the same.", 0)
-    advance(lean, EPOCHS)
     resumed = spec.build(site)
     resumed.restore(through_file(state))
     require_close(resumed.forward(inputs), before, "A state must restore the layer as it was.", 0)
     advance(resumed, EPOCHS - 1)
     require_close(resumed.forward(inputs), outputs, "A restored layer must go on learning alike.")
+    lean = spec.build(site)
+    lean.restore(through_file(layer.lean_state()))
+    require_close(lean.forward(inputs), outputs, "A lean state must predict the same.", 0)
+    advance(lean, EPOCHS)
     if layer.passes_gradients() and not (site.is_first or site.signs):
         _check_backward(layer, inputs)
     _check_views(layer, inputs, outputs)
@@ -189,6 +189,10 @@ def check_inverse(inverse: Any) -> None:
         require_close(resumed.invert(outputs), before, "A state must restore the map as it was.", 0)
         resumed.update(layer, inputs, ROWS, Key(EPOCHS - 1))
         require_close(resumed.invert(outputs), found, "A restored map must go on learning alike.")
+    lean = spec.build(site)
+    lean.restore(through_file(layer.lean_state()))
+    require_close(lean.forward(inputs), outputs, "A lean state must predict the same.", 0)
+    advance(lean, EPOCHS)
 
         def learn(rows: Rows, own: slice) -> Array:
             fresh: InverseMap[Any] = spec.build(site)

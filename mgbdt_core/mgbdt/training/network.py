@@ -90,5 +90,7 @@ class Network:
     def load(self, dumped: State) -> Self:
         self.restore(dumped)
         self.history = {name: list(map(float, each)) for name, each in dumped["history"].items()}
+        if "train" not in self.history:
+            raise ValueError("a chain has no history of its training")
         self.best_epoch = int(dumped["best_epoch"])
         return self

@@ -39,7 +39,7 @@ class CrossEntropy(Loss[CrossEntropySpec]):
         return xp.log(xp.sum(xp.exp(shifted), axis=0)) - xp.sum(shifted * targets.T, axis=0)
 
     def gradient(self, scores: Array, targets: Array) -> Array:
-        if scores.shape[1] == 1:  # Minibatches are small, so each call saved counts.
+        if scores.shape[1] < targets.shape[1]:  # Log odds take fewer calls than a softmax.
             return apply_link("logit", self.xp, scores, 1) - targets[:, 1:]
         errors = softmax(self.xp, scores, targets.shape[1]).T - targets
         return self.xp.ascontiguousarray(errors)
