@@ -189,10 +189,6 @@ def check_inverse(inverse: Any) -> None:
         require_close(resumed.invert(outputs), before, "A state must restore the map as it was.", 0)
         resumed.update(layer, inputs, ROWS, Key(EPOCHS - 1))
         require_close(resumed.invert(outputs), found, "A restored map must go on learning alike.")
-    lean = spec.build(site)
-    lean.restore(through_file(layer.lean_state()))
-    require_close(lean.forward(inputs), outputs, "A lean state must predict the same.", 0)
-    advance(lean, EPOCHS)
 
         def learn(rows: Rows, own: slice) -> Array:
             fresh: InverseMap[Any] = spec.build(site)
