@@ -25,24 +25,24 @@ def run(label, function, *args):
     return result
 
 
-def compare(results, target):
+def compare(results):
     others = {name: result["seconds"] for name, result in results.items() if name != "native"}
     if others and "native" in results:
         fastest = min(others, key=others.get)
         ratio = others[fastest] / results["native"]["seconds"]
-        print(f"  native is {ratio:.1f} times as fast as {fastest} (target: {target})")
+        print(f"  native is {ratio:.1f} times as fast as {fastest}")
 
 
 def yeast(args):
     """One Yeast fold, "paper", 16-16."""
     size = args.threads, 3 if args.small else None
-    compare({name: run(name, runs.yeast, args.folder, name, *size) for name in args.backends}, 4)
+    compare({name: run(name, runs.yeast, args.folder, name, *size) for name in args.backends})
 
 
 def adult(args):
     """Adult, "paper", 128-128, the first 3 epochs."""
     size = args.threads, *adult_size(args)
-    compare({name: run(name, runs.adult, args.folder, name, *size) for name in args.backends}, 2.5)
+    compare({name: run(name, runs.adult, args.folder, name, *size) for name in args.backends})
 
 
 def adult_size(args):
@@ -62,7 +62,7 @@ def vector(args):
     if goal is not None and results["native"]["loss"] > goal:
         print(f"  native did not reach a held-out error of {goal:.4g}")
     else:
-        compare(results, 10)
+        compare(results)
 
 
 def threads(args):
@@ -75,7 +75,7 @@ def threads(args):
         both = [pool.submit(runs.adult, *setting, 1, *size, barrier) for _ in range(2)]
         pair = max(each.result()["seconds"] for each in both)
     gain, limit = one / two, 2 * one / pair
-    print(f"  threads gain {gain:.2f} and processes {limit:.2f}: {gain / limit:.0%} (target: 85%)")
+    print(f"  threads gain {gain:.2f} and processes {limit:.2f}: {gain / limit:.0%}")
 
 
 def rows(args):
@@ -85,7 +85,7 @@ def rows(args):
         for count in ((3000, 30_000) if args.small else (30_000, 300_000))
     )
     ratios = ", ".join(f"{name} × {many[name] / few[name]:.1f}" for name in list(few)[:3])
-    print(f"  {ratios} (target: at most 12)")
+    print(f"  {ratios}")
 
 
 def accuracy(args):
@@ -96,7 +96,7 @@ def accuracy(args):
     }
     if "native" in found:
         gap = max(abs(each["accuracy"] - found["native"]["accuracy"]) for each in found.values())
-        print(f"  the largest gap to native is {gap:.3f} (target: at most 0.02)")
+        print(f"  the largest gap to native is {gap:.3f}")
 
 
 CASES = {case.__name__: case for case in (yeast, adult, vector, threads, rows, accuracy)}
