@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from mgbdt.data.cell_means import cell_sums
-from mgbdt.data.groups.linkage import link_rows, rank_spans
+from mgbdt.data.groups.linkage import link_rows, mid_ranks, rank_spans
 from mgbdt.data.hashing import number_rows
 from mgbdt.runtime import Key
 from mgbdt.types import HostArray
@@ -39,27 +39,32 @@ def find_groups(inputs: HostArray, y: HostArray, is_class: bool, key: Key) -> Ho
         return groups
     table = inputs[first][:, _most_varied(inputs[first[:2000]])]
     spans = rank_spans(table)
-    ranks = spans.mean(axis=2)[places] - 0.5
+    ranks = mid_ranks(spans)[places] - 0.5
+    variances, is_distinct = ranks.var(axis=0) + 1e-12, first[places] == groups
     signal = _signal(y, is_class, key.child("signal"))
     unexplained = _linear_error(ranks, signal)
 
     def weigh(cells: HostArray, by_shape: HostArray) -> Candidate:
-        cells = np.unique(cells, return_inverse=True)[1]
-        rows = np.flatnonzero(by_shape)
-        own, shares = cells[rows], by_shape[rows] / by_shape.sum()
+        rows = np.flatnonzero(by_shape)  # Whole cells, and often only a few.
+        own, shares = (
+            np.unique(cells[rows], return_inverse=True)[1],
+            by_shape[rows] / by_shape.sum(),
+        )
         agreement = 1 - shares @ _within(own, signal[rows]).sum(axis=1) / unexplained
-        spreads = _within(own, ranks[rows]) / (ranks.var(axis=0) + 1e-12)
+        spreads = _within(own, ranks[rows]) / variances
         # A few copies among many looser clusters are judged by their own rows.
-        variation = np.full(len(cells), np.mean(np.sqrt(shares @ spreads)))
         by_cell = np.bincount(own, np.sqrt(spreads).mean(axis=1))[own] / np.bincount(own)[own]
-        variation[rows] = np.where(by_cell < _AS_COPIES, by_cell, variation[rows])
+        variation = np.where(by_cell < _AS_COPIES, by_cell, np.mean(np.sqrt(shares @ spreads)))
         chance = np.clip(agreement, 0.01, 1) ** (4 * variation**2)
         # Rows that are alone already show validation what a new subject is like.
-        alone = np.mean(np.bincount(cells)[cells] == 1)
+        alone = np.count_nonzero(np.bincount(cells) == 1) / len(cells)
         chance = np.where(variation > 0.2, np.maximum(chance - alone, 0) / (1 - alone), chance)
         # Keeping only some groups whole serves neither new subjects nor recurring ones well.
-        chances = by_shape * (chance**3 / (chance**3 + (1 - chance) ** 3))
-        return cells, chances * ~_is_most_of_class(cells, y, first) if is_class else chances
+        chances = np.zeros(len(cells))
+        chances[rows] = by_shape[rows] * (chance**3 / (chance**3 + (1 - chance) ** 3))
+        if is_class:
+            chances[rows] *= ~_is_most_of_class(own, rows, y, is_distinct)
+        return cells, chances
 
     weighed = (weigh(*x) for x in _candidates(table, spans, places, key) if x[1].sum() >= 1)
     if (nearest := next(weighed, None)) is None:
@@ -67,7 +72,8 @@ def find_groups(inputs: HostArray, y: HostArray, is_class: bool, key: Key) -> Ho
     strongest = max(chain([nearest], weighed), key=lambda each: each[1].sum())
     draws = key.child("draws").generator().random(len(inputs))
     for cells, chances in (nearest, strongest):
-        leaders = np.unique(cells, return_index=True)[1][cells]
+        _, starts, own = np.unique(cells, return_index=True, return_inverse=True)
+        leaders = starts[own]
         groups = np.where(draws[leaders] < chances[leaders], groups[leaders], groups)
     return np.unique(groups, return_inverse=True)[1]
 
@@ -84,8 +90,9 @@ def _candidates(
         same = number_rows(table[:, repeats])
         own = rank_spans(table[np.unique(same, return_index=True)[1]][:, repeats])
         yield _clusters(own, same[places], usual_size, key.child("traits"))
-    for values in spans[:, :, 0].T:
-        _, cells, counts = np.unique(values[places], return_inverse=True, return_counts=True)
+    for shares in spans[:, :, 0].T:
+        cells = np.rint(shares * np.float64(len(spans))).astype(np.intp)[places]  # The ranks.
+        counts = np.bincount(cells)
         chances = np.where(counts > 1, 1 / (1 + (counts / usual_size) ** 4), 0)[cells]
         # A measurement's few chance ties are no subjects.
         yield cells, chances * min(1, 2 * chances.mean()) ** 2
@@ -124,8 +131,10 @@ def _within(cells: HostArray, values: HostArray) -> HostArray:
     return np.asarray((values - sums[:, :-1] / sizes) ** 2 * sizes / np.maximum(sizes - 1, 1))
 
 
-def _is_most_of_class(cells: HostArray, y: HostArray, distinct: HostArray) -> HostArray:
-    """Whether a row's cell has most of its class's distinct rows: then it is that class's shape."""
-    pairs = np.unique(cells * (y.max() + 1) + y, return_inverse=True)[1]
-    own = np.bincount(pairs[distinct], minlength=pairs.max() + 1)[pairs]
-    return np.asarray((own > 1) & (2 * own > np.bincount(y[distinct], minlength=y.max() + 1)[y]))
+def _is_most_of_class(
+    cells: HostArray, rows: HostArray, y: HostArray, is_distinct: HostArray
+) -> HostArray:
+    """Whether the cells of `rows` have most of their class's distinct rows: that is its shape."""
+    pairs = np.unique(cells * (y.max() + 1) + y[rows], return_inverse=True)[1]
+    own = np.bincount(pairs, is_distinct[rows])[pairs]
+    return np.asarray((own > 1) & (2 * own > np.bincount(y, is_distinct)[y[rows]]))

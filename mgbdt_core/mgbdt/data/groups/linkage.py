@@ -2,24 +2,36 @@
 
 import numpy as np
 
-from mgbdt.runtime import Key, kernel, raw
+from mgbdt.runtime import Key, kernel, parallel_map, raw
 from mgbdt.runtime.jit import subroutine
+from mgbdt.runtime.threads import row_ranges
 from mgbdt.types import HostArray
 
 N_ORDERS = 8
 """Rows are compared with their neighbours in this many random orders."""
 LEAST_GAP = 4.0
 """In nats. A cluster that stands further than this from all other rows is seldom an accident."""
+_AHEAD = 8
+"""The pairs between asking for a row and reading it."""
 
 
 def rank_spans(table: HostArray) -> HostArray:
     """For each cell, the shares of its column that lie below it, and not above it."""
     spans = np.empty((*table.shape, 2), np.float32)
-    for column, values in enumerate(table.T):
-        _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+
+    def fill(column: int) -> None:
+        _, places, counts = np.unique(table[:, column], return_inverse=True, return_counts=True)
         ends = np.cumsum(counts)
-        spans[:, column] = (np.column_stack([ends - counts, ends]) / len(table))[places]
+        shares = np.column_stack([ends - counts, ends]) / len(table)
+        spans[:, column] = shares.astype(np.float32).take(places, axis=0)
+
+    parallel_map(fill, range(table.shape[1]))
     return spans
+
+
+def mid_ranks(spans: HostArray) -> HostArray:
+    """The middle of each span."""
+    return np.asarray((spans[:, :, 0] + spans[:, :, 1]) / 2)
 
 
 def link_rows(
@@ -33,12 +45,12 @@ def link_rows(
     edges = np.arange(n_rows).repeat(2).reshape(-1, 2)
     distances, least_gap = _distances(spans, edges), min(LEAST_GAP, 0.7 * n_columns + 1)
     for attempt in range(2):
-        added = _neighbours(spans.mean(axis=2), key.child(attempt))
+        added = _neighbours(mid_ranks(spans), key.child(attempt))
         edges = np.concatenate([edges, added])
         distances = np.concatenate([distances, _distances(spans, added)])
-        order = n_rows + np.argsort(distances[n_rows:], kind="stable")
+        order = n_rows + _ascending(distances[n_rows:])
         clusters, chances = _merge(
-            edges[order],
+            edges.take(order, axis=0),
             distances[order],
             distances[:n_rows],
             counts,
@@ -70,14 +82,24 @@ def _neighbours(ranks: HostArray, key: Key) -> HostArray:
 def _distances(spans: HostArray, edges: HostArray) -> HostArray:
     """The log of the chance that independent columns put a row in the box that spans both."""
     volumes = np.ones(len(edges))
-    _multiply_sides(spans, edges, volumes)
+    parts = [slice(*span) for span in row_ranges(len(edges), spans.shape[1])]
+    parallel_map(lambda part: _multiply_sides(spans, edges[part], volumes[part]), parts)
     return np.log(volumes + 1e-300).astype(np.float32)
+
+
+def _ascending(distances: HostArray) -> HostArray:
+    """A stable argsort of float32 values that aren't positive. NumPy sorts 16 bits far faster."""
+    bits = ~distances.view(np.uint32)
+    return np.asarray(np.lexsort((bits.astype(np.uint16), (bits >> 16).astype(np.uint16))))
 
 
 @kernel
 def _multiply_sides(spans: HostArray, edges: HostArray, volumes: HostArray) -> None:
     size = 2 * spans.shape[1]
     for edge in range(len(edges)):
+        ahead = edges[min(edge + _AHEAD, len(edges) - 1), 1] * size
+        for at in range(0, size, 16):
+            raw.prefetch(spans, ahead + at)
         one = raw.pointer(spans, edges[edge, 0] * size)
         other, volume = raw.pointer(spans, edges[edge, 1] * size), 1.0
         for at in range(0, size, 2):
