@@ -40,16 +40,15 @@ def find_groups(inputs: HostArray, y: HostArray, is_class: bool, key: Key) -> Ho
     table = inputs[first][:, _most_varied(inputs[first[:2000]])]
     spans = rank_spans(table)
     ranks = mid_ranks(spans)[places] - 0.5
-    variances, is_distinct = ranks.var(axis=0) + 1e-12, first[places] == groups
+    variances = ranks.var(axis=0) + 1e-12
+    is_distinct = first[places] == np.arange(len(inputs))
     signal = _signal(y, is_class, key.child("signal"))
     unexplained = _linear_error(ranks, signal)
 
     def weigh(cells: HostArray, by_shape: HostArray) -> Candidate:
         rows = np.flatnonzero(by_shape)  # Whole cells, and often only a few.
-        own, shares = (
-            np.unique(cells[rows], return_inverse=True)[1],
-            by_shape[rows] / by_shape.sum(),
-        )
+        own = np.unique(cells[rows], return_inverse=True)[1]
+        shares = by_shape[rows] / by_shape.sum()
         agreement = 1 - shares @ _within(own, signal[rows]).sum(axis=1) / unexplained
         spreads = _within(own, ranks[rows]) / variances
         # A few copies among many looser clusters are judged by their own rows.
