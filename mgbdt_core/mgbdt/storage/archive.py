@@ -16,7 +16,7 @@ from mgbdt.storage.migrations import migrate
 from mgbdt.storage.state import pack, unpack
 from mgbdt.types import HostArray, State
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_JSON_BYTES = 2**28
 _JSON_GROWTH = 64
 """The most bytes of Python objects that one byte of JSON turns into."""

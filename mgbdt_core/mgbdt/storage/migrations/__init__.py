@@ -25,6 +25,7 @@ STEPS: dict[int, list[Callable[[State], None]]] = {
         halve_optimisers,
         add_summaries,
     ],
+    2: [],
 }
 """For each format, what turns it into the next. A step edits the contents in place."""
 
