@@ -9,7 +9,8 @@ import numpy as np
 
 from mgbdt.data.dates import choose_features, feature_values
 from mgbdt.data.evidence import Signal
-from mgbdt.data.examples import Examples, read_examples
+from mgbdt.data.examples import Examples, read_examples, read_weights
+from mgbdt.data.exposure import Exposure, as_rates, read_exposure
 from mgbdt.data.groups import find_groups
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import Cells
@@ -38,16 +39,28 @@ class TrainingReader:
     cv: Any = None
     left_alone: Callable[[Schema], Collection[int]] = lambda _: ()
     """Gives the date columns that must get no features."""
+    exposure: Exposure | None = None
+
+    def examples(self, schema: Schema, X: Any, *columns: Any) -> Examples:
+        """The rows as `read_examples` gives them or, if they have an exposure, as rates."""
+        rows = read_examples(schema, self.kind, X, *columns)
+        if self.exposure is None:
+            return rows
+        exposure = read_exposure(schema, X)
+        rates, weights = as_rates(rows.target, rows.weights, exposure, self.exposure.variance_power)
+        rows = replace(rows, target=rates, weights=read_weights(weights, len(rates)))
+        return replace(rows.blanked(schema.ignored), exposure=exposure)
 
     def read(self, earlier: Schema | None, X: Any, *columns: Any) -> tuple[Schema, Examples]:
         """`columns` are as `read_examples` takes them. A warm start keeps its `earlier` schema."""
         X, kind = read_table(X), self.kind
         if earlier is not None:
             earlier.refuse_unseen(X)
-            examples = read_examples(earlier, kind, X, *columns)
+            examples = self.examples(earlier, X, *columns)
             return earlier, _rescore_texts(earlier, X, examples, kind, self.cv)
         schema = Schema.infer(X, self.categorical, self.owner, self.text)
-        examples = read_examples(schema, kind, X, *columns)
+        schema = self.exposure.declare(schema) if self.exposure else schema
+        examples = self.examples(schema, X, *columns)
         texts = _find_texts(schema, X, self.text, self.categorical)
         if kind.task != "gaps":
             return _derive(schema, examples, kind, texts, self.cv, self.left_alone(schema))

@@ -34,6 +34,8 @@ class Examples:
     """The weights as the user gave them, if they are whole numbers."""
     found_groups: HostArray | None = None
     """Rows that were found to belong together, where the user gave no groups."""
+    exposure: HostArray | None = None
+    """If there is one, the targets are rates."""
 
     @property
     def n_counted(self) -> int:

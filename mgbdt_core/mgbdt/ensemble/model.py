@@ -146,5 +146,5 @@ class Model:
         scale = float(state["scale"])
         if not 0 < scale <= 1 or len(effects.trees) > 1 or effects.width not in (0, spec.n_scores):
             raise ValueError("the scale or the random effects don't match the scores")
-        kept = Residuals.from_state(state["residuals"], len(features)), state["background"]
+        kept = Residuals.from_state(state["residuals"]), state["background"]
         return cls(spec, members, shares, head, origin, scale, intercept, effects, *kept)

@@ -102,10 +102,10 @@ class QuantileForest:
         return dict(vars(self))
 
     @classmethod
-    def from_state(cls, state: State, n_inputs: int) -> Self:
+    def from_state(cls, state: State) -> Self:
         forest = state["forest"]
-        if (forest.n_inputs, forest.n_outputs) != (n_inputs + 1, _N_KNOTS + 1):
-            raise ValueError("the quantile forest doesn't match the table")
+        if forest.n_outputs != _N_KNOTS + 1:
+            raise ValueError("the quantile forest doesn't give knots")
         return cls(forest, checked_array(state["positions"], _LEVELS.shape, np.float64))
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from mgbdt.data.exposure import rate_weights
 from mgbdt.ensemble.quantile_forest import QuantileForest
 from mgbdt.interfaces import Loss
 from mgbdt.runtime import Key, parallel_map
@@ -39,28 +40,42 @@ class Residuals:
             return cls()
         usable = key.generator().permutation(usable)[:MOST_ROWS]
         rows, predictions = rows.take(usable), predict(loss, scores[usable], limits)
-        residuals = shrink * (rows.targets - predictions) / _units(loss, predictions)
+        weights, table = weights[usable], _table(rows.inputs, rows.exposure)
+        if rows.exposure is not None:  # Intervals should cover rows, however long their exposure.
+            weights = weights / rate_weights(rows.exposure, loss.variance_power)
+        residuals = shrink * (rows.targets - predictions) / _units(loss, predictions, rows.exposure)
         columns = zip(predictions.T, residuals.T, (rows.targets <= limits[0]).T, strict=True)
 
         def grow(column: tuple[HostArray, HostArray, HostArray]) -> QuantileForest:
-            return QuantileForest.fit(rows.inputs, *column, weights[usable], key)
+            return QuantileForest.fit(table, *column, weights, key)
 
         return cls(tuple(parallel_map(grow, list(columns))))
 
     def quantiles(
-        self, inputs: HostArray, predictions: HostArray, loss: Loss[Any], levels: HostArray
+        self,
+        inputs: HostArray,
+        predictions: HostArray,
+        loss: Loss[Any],
+        levels: HostArray,
+        exposure: HostArray | None = None,
     ) -> HostArray:
         """Of shape (rows, targets, levels), and not yet held to the targets' limits."""
+        table, units = _table(inputs, exposure), _units(loss, predictions, exposure)
         pairs = zip(self.forests, predictions.T, strict=True)
-        residuals = np.stack([forest.predict(inputs, own, levels) for forest, own in pairs], 1)
-        return np.asarray(predictions[..., None] + _units(loss, predictions)[..., None] * residuals)
+        residuals = np.stack([forest.predict(table, own, levels) for forest, own in pairs], 1)
+        return np.asarray(predictions[..., None] + units[..., None] * residuals)
+
+    def check_width(self, n_columns: int) -> None:
+        """Raise `ValueError` unless the forests read this many columns beside the prediction."""
+        if any(each.forest.n_inputs != n_columns + 1 for each in self.forests):
+            raise ValueError("the quantile forest doesn't match the table")
 
     def state(self) -> list[State]:
         return [forest.state() for forest in self.forests]
 
     @classmethod
-    def from_state(cls, states: list[State], n_inputs: int) -> Self:
-        return cls(tuple(QuantileForest.from_state(each, n_inputs) for each in states))
+    def from_state(cls, states: list[State]) -> Self:
+        return cls(tuple(map(QuantileForest.from_state, states)))
 
 
 def predict(loss: Loss[Any], scores: HostArray, limits: HostArray) -> HostArray:
@@ -68,7 +83,14 @@ def predict(loss: Loss[Any], scores: HostArray, limits: HostArray) -> HostArray:
     return np.asarray(loss.link(scores, limits.shape[1]).clip(*limits))
 
 
-def _units(loss: Loss[Any], predictions: HostArray) -> HostArray:
+def _table(inputs: HostArray, exposure: HostArray | None) -> HostArray:
+    """The exposure is no feature of the rate, but the errors' shape may depend on it."""
+    return inputs if exposure is None else np.column_stack([inputs, exposure])
+
+
+def _units(loss: Loss[Any], predictions: HostArray, exposure: HostArray | None) -> HostArray:
     """The spread that the loss expects around each prediction, up to a factor."""
-    power = loss.variance_power or 0
-    return np.asarray(predictions.astype(np.float64).clip(1e-6) ** (power / 2))
+    variances = predictions.astype(np.float64).clip(1e-6) ** (loss.variance_power or 0)
+    if exposure is not None:
+        variances /= rate_weights(exposure, loss.variance_power).clip(1e-300)[:, None]
+    return np.asarray(np.sqrt(variances))

@@ -11,7 +11,8 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.data.derived import TrainingReader
-from mgbdt.data.examples import Examples, eval_parts, read_examples
+from mgbdt.data.examples import Examples, eval_parts
+from mgbdt.data.exposure import Exposure
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import TargetSchema, check_same_targets
@@ -201,6 +202,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
             check_same_targets(y, others[0][1])
         signed = partial(constrained_columns, settings)
         reader = TrainingReader(kind, owner, self.categorical, self.text, self.cv, signed)
+        reader = replace(reader, exposure=self._exposure())
         if is_dask(X):
             require_dask()
             from mgbdt.estimators.sharded import fit_collections
@@ -211,7 +213,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
         with thread_budget(settings.n_jobs), serial_blas:
             known = self.schema_ if is_warm else None
             schema, examples = reader.read(known, X, y, sample_weight, groups)
-        held = read_examples(schema, kind, *others[0]) if others else None
+        held = reader.examples(schema, *others[0]) if others else None
         return self._fit_examples(request, schema, examples, held)
 
     def _fit_examples(
@@ -229,6 +231,9 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
         return self._target_type
 
     def _label_weigher(self) -> LabelWeigher | None:
+        return None
+
+    def _exposure(self) -> Exposure | None:
         return None
 
     def _adopt(self, one_hot: OneHot, target_schema: Any, model: Model) -> Self:

@@ -47,9 +47,9 @@ def make_metric(given: str | Callable[..., float], schema: TargetSchema, data: D
             "clear which way is better. Wrap it in sklearn.metrics.make_scorer."
         )
 
-    def on_fold(*rows: Any) -> float:
+    def on_fold(*rows: Any, **exposure: HostArray) -> float:
         try:
-            return measure(*rows)
+            return measure(*rows, **exposure)
         except ValueError:  # A small fold may lack a class.
             return math.nan
 
@@ -63,6 +63,7 @@ def _measure(
     predictions: HostArray,
     targets: HostArray,
     weights: HostArray | None,
+    exposure: HostArray | None = None,
 ) -> float:
     model: Any
     if isinstance(schema, Numbers):

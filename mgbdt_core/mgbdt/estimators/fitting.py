@@ -90,7 +90,7 @@ def fit_examples(
     def encode(rows: Examples) -> Dataset:
         inputs, targets = one_hot.encode(rows.matrix), target_schema.encode(rows.target)
         groups = rows.found_groups if rows.groups is None else rows.groups
-        return Dataset(inputs, targets, rows.weights, groups)
+        return Dataset(inputs, targets, rows.weights, groups, exposure=rows.exposure)
 
     with thread_budget(settings.n_jobs), serial_blas, progress_bar(settings.verbose) as bar:
         examples = examples.without_leaking_ids(kind)
@@ -139,7 +139,13 @@ def _plan_for(
         raise DataError("eval_set holds one class, so it can't show when to stop. Add the others.")
     screens = spec.branches and kind.task != "gaps" and request.earlier is None
     if screens and (idle := find_idle_columns(schema, examples, kind)):
-        return plan(request, replace(schema, ignored=idle), n_rows, n_targets, learn)
+        return plan(
+            request,
+            replace(schema, ignored=tuple({*schema.ignored, *idle})),
+            n_rows,
+            n_targets,
+            learn,
+        )
     return planned
 
 

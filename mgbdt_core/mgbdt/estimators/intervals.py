@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.data.exposure import read_exposure
 from mgbdt.distributed import lazy_on_dask
 from mgbdt.ensemble.residuals import FEWEST_ROWS, MOST_TARGETS, predict
 from mgbdt.errors import DataError, SpecError
@@ -43,7 +44,10 @@ class Intervals:
         check_is_fitted(self)
         levels, residuals = _shares(quantiles, "quantiles", 1), self.model_.residuals
         if self.has_offset_:
-            raise SpecError("A model that was fitted with an offset has no quantiles or intervals.")
+            raise SpecError(
+                "A model that was fitted with an offset has no quantiles or intervals. If that is "
+                "the log of an exposure, name its column with exposure= instead."
+            )
         if not residuals.forests:
             raise SpecError(
                 "This model kept no residuals of held-out rows, which quantiles and intervals come "
@@ -51,14 +55,20 @@ class Intervals:
                 f"{FEWEST_ROWS} rows, and with at most {MOST_TARGETS} targets."
             )
         target, loss = self._target_schema, self._loss
+        exposure = [] if self.schema_.exposure is None else [read_exposure(self.schema_, X)]
 
-        def encoded(inputs: HostArray) -> HostArray:
+        def encoded(inputs: HostArray, *exposure: HostArray) -> HostArray:
             predictions = predict(loss, self.model_.forward(inputs), target.encoded_limits)
-            return np.asarray(residuals.quantiles(inputs, predictions, loss, levels.ravel()))
+            return np.asarray(
+                residuals.quantiles(inputs, predictions, loss, levels.ravel(), *exposure)
+            )
 
         # -inf stands for the lower limit, and a constant target's spread is 0.
-        found = self._apply(X, encoded).reshape(-1, target.width, levels.size).clip(-1e30)
-        values = [target.decode(found[:, :, at]) for at in range(levels.size)]
+        found = self._apply(X, encoded, *exposure).clip(-1e30, 1e30)
+        times = exposure[0][:, None] if exposure else 1
+        values = [
+            target.limit(times * target.scaling.decode(each)) for each in np.moveaxis(found, 2, 0)
+        ]
         return np.stack(values, axis=-1) if levels.ndim else np.asarray(values[0])
 
     def predict_interval(self, X: Any, coverage: float = 0.8) -> HostArray:

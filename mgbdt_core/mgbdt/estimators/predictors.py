@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mgbdt.data.background import check_background
+from mgbdt.data.exposure import read_exposure
 from mgbdt.data.features import describe
 from mgbdt.data.multilabel import LabelSets
 from mgbdt.data.offsets import add_offset
@@ -60,6 +61,7 @@ class Predictor(ReadsTables):
         check_background(model.background, one_hot.schema)
         if len(model.residuals.forests) not in (0, target_schema.width):
             raise ValueError("the residuals don't match the target")
+        model.residuals.check_width(one_hot.width + (one_hot.schema.exposure is not None))
         return one_hot, target_schema, model
 
     @classmethod
@@ -85,23 +87,30 @@ class Predictor(ReadsTables):
         )
         return predictions
 
-    def _apply(self, X: Any, function: Callable[[HostArray], HostArray]) -> HostArray:
-        """Read a table, and apply `function` to its encoded rows a chunk at a time."""
+    def _apply(self, X: Any, function: Callable[..., HostArray], *beside: HostArray) -> HostArray:
+        """Read a table, and apply `function` to its encoded rows a chunk at a time.
+
+        It also gets the same rows of each array that is `beside` the table.
+        """
         self._require_fitted()
         size = min(
             max(64, CHUNK_CELLS // max(self._one_hot.width, *self.model_.widths)), CHUNK_ROWS
         )
 
-        def run(rows: HostArray) -> HostArray:
-            return function(self._one_hot.encode(rows))
+        def run(chunk: tuple[int, HostArray]) -> HostArray:
+            first, rows = chunk
+            own = (each[first : first + len(rows)] for each in beside)
+            return function(self._one_hot.encode(rows), *own)
 
-        parts = []
+        parts, done = [], 0
         for block in self.schema_.read_blocks(read_table(X)):
+            chunks = [(done + at, block[at : at + size]) for at in range(0, len(block) or 1, size)]
+            done += len(block)
             if len(block) == 1:
-                parts.append(run(block))
+                parts.append(run(chunks[0]))
                 continue
             with thread_budget(self.n_jobs), serial_blas:
-                parts += parallel_map(run, np.split(block, range(size, len(block), size)))
+                parts += parallel_map(run, chunks)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
@@ -144,7 +153,7 @@ class NumberPredictor(Predictor):
         Parameters
         ----------
         X : table
-            Rows with the columns of training.
+            Rows with the columns of training. An `exposure` of 1 gives the rate.
         offset : float or array of shape (rows,), optional
             Needed if `fit` had one. Under a log link, 0 gives the rate for an exposure of 1.
         """
@@ -159,8 +168,11 @@ class NumberPredictor(Predictor):
 
     @lazy_on_dask()
     def _predict(self, X: Any) -> HostArray:
-        predictions = self._apply(X, self._predictions)
-        return self._target_schema.decode(predictions)
+        target = self._target_schema
+        values = target.scaling.decode(self._apply(X, self._predictions))
+        if self.schema_.exposure is not None:
+            values = values * read_exposure(self.schema_, X)[:, None]
+        return target.limit(values)
 
     def _check_offset(self, offset: Any) -> None:
         self._require_fitted()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from sklearn.metrics import r2_score
 
 from mgbdt.convex import regularize
 from mgbdt.data.examples import read_weights
+from mgbdt.data.exposure import Exposure
 from mgbdt.data.offsets import read_offset, remove_offset
 from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import Numbers, check_same_targets
@@ -49,6 +50,11 @@ class MGBDTRegressor(
     True
     """
 
+    _: KW_ONLY
+    exposure: str | int | None = None
+    """The name or position of a column, such as the years insured, that is not a feature: the
+    prediction is a learned rate times this column."""
+
     saved_as = "regressor"
 
     def fit(
@@ -68,8 +74,8 @@ class MGBDTRegressor(
         X, y, sample_weight, eval_set, groups, callbacks
             As for `MGBDTClassifier.fit`. `y` may have several columns.
         offset : array of shape (rows,), optional
-            A known part of each row's score: under a log link, the log of its exposure. An
-            `eval_set` is then `(X, y, sample_weight, offset)`, whose weights may be None.
+            A known part of each row's score: for an exposure, the parameter `exposure` is simpler.
+            An `eval_set` is then `(X, y, sample_weight, offset)`, whose weights may be None.
         """
         self._fit(X, y, sample_weight, eval_set, groups, callbacks, offset=offset)
         return self
@@ -79,8 +85,26 @@ class MGBDTRegressor(
         y, predicted, weights = computed(y, self.predict(X, offset), sample_weight)
         return float(r2_score(y, predicted, sample_weight=weights))
 
-    def _offset_power(self) -> float | None:
-        """The loss's variance power, or None if an offset just shifts the target."""
+    def _exposure(self) -> Exposure | None:
+        if self.exposure is None:
+            return None
+        return Exposure(self.exposure, self._variance_power("exposure"))
+
+    def _check_exposure(self, X: Any, offset: Any) -> None:
+        exposure = self._exposure()
+        if exposure and offset is not None:
+            raise SpecError("Give an exposure or an offset, but not both.")
+        if exposure and is_dask(X):
+            raise SpecError(
+                "A fit on a Dask collection takes no exposure. Fit rates instead, with the "
+                "exposure as sample_weight."
+            )
+        is_warm = self.warm_start and hasattr(self, "model_")
+        if is_warm and self.schema_.exposure != (exposure and exposure.position(self.schema_)):
+            raise SpecError("A warm start can't change the exposure. Set warm_start=False.")
+
+    def _variance_power(self, asked: str) -> float | None:
+        """That of a loss with a log link, or None for one that depends on differences alone."""
         settings = self.check_params()
         context = PresetContext("numbers", 1000, 10, 1, settings.backend)  # Sizes choose no loss.
         spec = settings.loss or settings.model_spec(context).loss
@@ -89,7 +113,7 @@ class MGBDTRegressor(
             return None
         if loss.link_name != "log" or loss.variance_power is None:
             raise SpecError(
-                f"The {loss.spec.kind!r} loss takes no offset: it declares neither the trait "
+                f"The {loss.spec.kind!r} loss takes no {asked}: it declares neither the trait "
                 "'offset' nor a variance power."
             )
         return float(loss.variance_power)
@@ -114,7 +138,7 @@ class MGBDTRegressor(
                 "A fit on a Dask collection takes no offset. Fit rates instead, with the exposure "
                 "as sample_weight."
             )
-        power = self._offset_power()
+        power = self._variance_power("offset")
         if has_own:
             check_same_targets(y, held[1])
             eval_set = (held[0], *remove_offset(held[1], held[2], held[3], power))
@@ -141,6 +165,7 @@ class MGBDTRegressor(
         offset: Any = None,
         **kwargs: Any,
     ) -> HostArray | None:
+        self._check_exposure(X, offset)
         rest = self._without_offset(X, y, sample_weight, eval_set, offset)
         trained = copy(self)  # If the correction fails, an earlier fit stays.
         held_out = SupervisedEstimator._fit(trained, X, *rest, *args, **kwargs)

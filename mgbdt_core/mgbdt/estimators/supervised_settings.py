@@ -25,7 +25,13 @@ class SupervisedSettings(Settings):
 def constrained_columns(settings: Settings, schema: Schema) -> dict[int, int]:
     """The sign of each column that predictions must be monotone in, by its position."""
     given = settings.monotone_constraints if isinstance(settings, SupervisedSettings) else None
-    return read_constraints(given, schema)
+    signs = read_constraints(given, schema)
+    if schema.exposure in signs:
+        raise SpecError(
+            f"monotone_constraints names the exposure, {schema.columns[schema.exposure].name!r}, "
+            "but the prediction is always proportional to it. Leave it free."
+        )
+    return signs
 
 
 def chosen_metric(

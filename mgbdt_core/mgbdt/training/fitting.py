@@ -1,7 +1,8 @@
 """Fit one chain to rows held in this process."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ class Dataset:
     groups: HostArray | None = None
     """Numbered from 0."""
     offset: HostArray | None = None
+    exposure: HostArray | None = None
+    """If there is one, the targets are rates. Only metrics and residuals need it."""
 
     def take(self, numbers: HostArray) -> "Dataset":
         parts: list[Any] = [x if x is None else x.take(numbers, 0) for x in vars(self).values()]
@@ -67,6 +70,8 @@ def fit_chain(
     if resumed is not None and resumed.is_done:
         return kept_network(spec, n_inputs, n_raw, resumed, features)
     device = choose_device(spec)
+    if metric and valid and valid.exposure is not None:
+        metric = replace(metric, function=partial(metric.function, exposure=valid.exposure))
     monitor = Monitor(callbacks, resumed, record, metric)
     # The monitor reports divergence.
     with device.explaining_failures(), np.errstate(over="ignore", invalid="ignore"):

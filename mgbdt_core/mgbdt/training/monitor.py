@@ -11,7 +11,7 @@ from mgbdt.runtime.device import to_host
 from mgbdt.runtime.threads import check_cancelled
 from mgbdt.training.network import Network
 from mgbdt.training.snapshot import Recorder, Snapshot
-from mgbdt.types import Array, HostArray, State
+from mgbdt.types import Array, State
 
 RUNAWAY = 1e3
 """A training loss this many times the untrained model's has diverged."""
@@ -47,8 +47,9 @@ class Metric:
     """A measure of the validation rows, which early stopping watches in place of their loss."""
 
     name: str
-    function: Callable[[HostArray, HostArray, HostArray | None], float]
-    """Takes encoded predictions, targets and weights. It gives NaN where it is undefined."""
+    function: Callable[..., float]
+    """Takes encoded predictions, targets and weights, and `exposure=` if the rows have one. It
+    gives NaN where it is undefined."""
     higher_is_better: bool
 
     def measure(self, objective: Objective, scores: Array) -> float:

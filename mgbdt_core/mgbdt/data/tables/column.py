@@ -140,6 +140,11 @@ class Column:
             return cells.per_row(narrow(cells.values))
         return cells.per_row(apply_scales(cells.values[:, None], np.array([self.scale]))[:, 0])
 
+    def numbers(self, cells: Cells) -> HostArray:
+        """Each row's number as float64, without the scaling and rounding of `read`."""
+        cells = self._as_in_training(cells)
+        return cells.per_row(cells.values.astype(np.float64))
+
     def read_one(self, value: Any) -> float:
         """As `read`, without its arrays for the commonest values."""
         kind = type(value)

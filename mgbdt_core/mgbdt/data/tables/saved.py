@@ -88,6 +88,7 @@ class SavedSchema(_Strict):
     columns: Annotated[list[SavedColumn], Field(min_length=1)]
     dates: list[SavedDateFeature] = []
     ignored: list[NonNegativeInt] = []
+    exposure: NonNegativeInt | None = None
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -98,6 +99,8 @@ class SavedSchema(_Strict):
         derived = {at for each in self.dates for at in (each.source, each.since)}
         if not set(self.ignored) <= set(range(len(self.columns))) - derived:
             raise ValueError("an ignored column doesn't exist, or has features")
+        if self.exposure not in (None, *self.ignored):
+            raise ValueError("the exposure is a feature, or doesn't exist")
         dated = {at for at, each in enumerate(self.columns) if each.column().has_calendar}
         for feature in self.dates:
             is_known = feature.part in PARTS if feature.since is None else feature.since in dated

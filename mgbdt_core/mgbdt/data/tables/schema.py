@@ -60,6 +60,8 @@ class Schema:
         The models of the text columns. `read` puts their scores after the table's own columns.
     ignored : tuple of int
         The columns that `OneHot` gives no inputs of their own.
+    exposure : int or None
+        The position of the column that multiplies the predictions. It is among the ignored.
 
     Examples
     --------
@@ -77,6 +79,7 @@ class Schema:
     dates: tuple[DateFeature, ...] = ()
     texts: tuple[TextModel, ...] = field(default=(), compare=False, repr=False)
     ignored: tuple[int, ...] = ()
+    exposure: int | None = None
 
     @classmethod
     def infer(
@@ -243,6 +246,7 @@ class Schema:
             columns=list(map(SavedColumn.of, self.columns, self.labels)),
             dates=[SavedDateFeature(**vars(feature)) for feature in self.dates],
             ignored=list(self.ignored),
+            exposure=self.exposure,
         )
         texts = {"texts": [model.state() for model in self.texts]} if self.texts else {}
         return saved.model_dump(exclude_defaults=True) | {"quantiles": self.quantiles} | texts
@@ -261,7 +265,7 @@ class Schema:
             raise ValueError("a text model has no column")
         width = len(columns) + sum(model.width for model in texts)
         quantiles = check_quantiles(state["quantiles"], columns, width)
-        derived = dates, texts, tuple(saved.ignored)
+        derived = dates, texts, tuple(saved.ignored), saved.exposure
         return cls(columns, names, labels, saved.container, saved.owner, quantiles, *derived)
 
     @cached_property
