@@ -201,18 +201,17 @@ COLOURS = ["red", "green", "blue"]
     [
         (COLOURS, [0, 1, 2]),
         (COLOURS, [1]),
-        (COLOURS, ["0", "1", None]),
-        (COLOURS, ["rot", "grün", "blau"] * 3),
+        (COLOURS, ["red", None, 1]),
         (["yes", "no"], [True]),
-        ([10, 20, 30], [0, 1, 2] * 3),
-        ([10, 20, 30], COLOURS * 3),
+        ([10, 20, 30], COLOURS),
         ([f"shop {n}" for n in range(500)], list(range(9))),
     ],
 )
-def test_a_column_in_another_coding_is_an_error(first, later):
-    schema = Schema.infer(column(first * 5), ["c"])
-    with pytest.raises(DataError, match="'c' holds none of its training categories"):
-        schema.read(column(later))
+def test_a_change_of_type_is_refused_in_a_row_as_in_a_batch(first, later):
+    schema = Schema.from_state(Schema.infer(column(first * 5), ["c"]).state())
+    for table in (column(later * 9), column(later[-1:]), {"c": later[-1]}):
+        with pytest.raises(DataError, match=r"'c' had (words|numbers) as its categories"):
+            schema.read(table)
 
 
 @pytest.mark.parametrize(
@@ -222,7 +221,12 @@ def test_a_column_in_another_coding_is_an_error(first, later):
         (COLOURS, ["pink", "teal"]),
         (COLOURS, ["pink"] * 100),
         (COLOURS, [None] * 100),
+        (COLOURS, ["rot", "grün", "blau"] * 3),
+        (COLOURS, ["0", "1", None]),
+        (["Studio", "1"], [2, 3] * 9),
         ([10, 20, 30], [40]),
+        ([10, 20, 30], [0, 1, 2] * 3),
+        ([10, 20, 30], ["40", "50+", "n/a"] * 3),
         ([f"p{n}" for n in range(30)], [f"p{n}" for n in range(30, 60)] * 3),
     ],
 )
@@ -237,9 +241,3 @@ def test_among_many_categories_an_unseen_one_is_rare_and_no_gap():
     assert_array_equal(encoded, [[0, 0, 20], [0, 1, nan]])
     del state["columns"][0]["unseen_is_rare"]  # As in format 1.
     assert np.isnan(Schema.from_state(state).read(later)).all()
-
-
-def test_a_column_is_lost_in_a_batch_and_not_in_a_block(monkeypatch):
-    monkeypatch.setattr("mgbdt.data.tables.schema._BLOCK_CELLS", 10)
-    schema = Schema.infer([[colour] for colour in COLOURS])
-    assert np.isnan(schema.read([["pink"], ["teal"]] * 10 + [["red"]])).sum() == 20

@@ -38,7 +38,7 @@ def features_for(model: Any, table: TableFile, used: Sequence[str]) -> Any:
         model = model.model_
     if isinstance(model, ImportedForest):
         return _imported_features(model.reader, table, used)
-    pairs = zip(model.schema_.columns, feature_names(model, table, used), strict=True)
+    pairs = zip(model.schema_.readers, feature_names(model, table, used), strict=True)
     return pa.table({column.name: _as_in_training(column, table, name) for column, name in pairs})
 
 
@@ -77,6 +77,9 @@ def _as_in_training(column: Column, table: TableFile, name: str) -> Any:
         found = [raw if raw in texts else untidy.get(bare, bare) for raw, bare in pairs]
         cells = pa.array(found, pa.string())
     distinct = cells.unique()
+    if table.is_text:  # A CSV has no types, so its numbers are told by their spelling.
+        numerals = (text for text in distinct.drop_null().to_pylist() if text.isdecimal())
+        column.refuse_other_types(map(int, numerals))
     codes = column.codes(cells_of(np.array(distinct.to_pylist(), object), name))
     if len(unseen := distinct.filter(pa.array(codes == UNSEEN))):
         warnings.warn(

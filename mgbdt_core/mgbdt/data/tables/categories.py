@@ -1,12 +1,11 @@
 """Rank a column's categories, and match later values to them."""
 
 import datetime as dt
-import re
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable
 from functools import cached_property
 from itertools import count, repeat
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 from zlib import crc32
 
 import numpy as np
@@ -14,7 +13,7 @@ import numpy as np
 from mgbdt.data.tables.cells import Cells, Level, as_level
 from mgbdt.data.tables.dates import has_zone, instant, parse_date
 from mgbdt.data.tables.magnitudes import narrow, split
-from mgbdt.data.tables.text import fold, parse_number
+from mgbdt.data.tables.text import GAP_WORDS, fold, parse_number
 from mgbdt.types import HostArray
 
 GAP = -1
@@ -22,14 +21,12 @@ UNSEEN = -2
 MAX_ORDERED_LEVELS = 64
 Levels: TypeAlias = tuple[Level | None, ...]
 """None is the level that all rare and unseen values share, in a column that pools them."""
+Form: TypeAlias = Literal["numbers", "words", "mixed"]
+"""Whether a column's categories are all numbers, or text of which none spells a number."""
 
 _FEWEST_POOLED = 50
 _FEWEST_UNPOOLED_ROWS = 5
 _LEAST_RECURRENCE = 0.05
-_FEW_ROWS = 5
-_SHORT_LIST_OF_CODES, _SHORT_LIST_OF_WORDS = 12, 256
-_NUMERAL = (False, True)
-_LETTER, _DIGIT = re.compile(r"[^\W\d_]"), re.compile(r"\d")
 
 
 def count_levels(cells: Cells) -> tuple[list[Level], list[int]]:
@@ -88,33 +85,23 @@ class LevelIndex:
             codes[place] = self._by_meaning.get(_meaning(values[place]), self.default)
         return np.append(codes, GAP)[places]
 
-    def is_lost(self, cells: Cells) -> bool:
-        """Whether cells of which none is known are in another coding, and not just new.
 
-        New customers or months do arrive, but they look like the old ones, and they don't replace
-        most of a short list at once.
-        """
-        values, places = _distinct(cells)
-        n_values, n_rows = len(set(values)), int(np.count_nonzero(places >= 0))
-        if not values or not self.exact:
-            return False
-        looks = _looks(values)
-        if not looks & _looks(self.exact):
-            are_numbers = looks == {_NUMERAL}
-            return cells.kind != "text" or (n_values > 1 and (are_numbers or n_rows > _FEW_ROWS))
-        longest = _SHORT_LIST_OF_CODES if any(digit for _, digit in looks) else _SHORT_LIST_OF_WORDS
-        is_replaced = n_values > 1 and len(self.exact) <= min(2 * n_values, longest)
-        return is_replaced and n_rows > max(_FEW_ROWS, 2 * n_values)
+def find_form(values: Collection[Level | None]) -> Form:
+    texts = [value for value in values if isinstance(value, str)]
+    if not values or None in values or 0 < len(texts) < len(values):
+        return "mixed"
+    if not texts:
+        return "numbers"
+    return "words" if all(parse_number(text.strip()) is None for text in texts) else "mixed"
 
 
-def _looks(values: Iterable[Level | None]) -> set[tuple[bool, bool]]:
-    """For each value, whether it has a letter and whether it has a digit."""
-    return {
-        (bool(_LETTER.search(value)), bool(_DIGIT.search(value)))
-        if isinstance(value, str)
-        else _NUMERAL
-        for value in values
-    }
+def is_other_type(value: Level, form: Form) -> bool:
+    """Whether it is a number where training had only words, or a word among only numbers."""
+    if not isinstance(value, str):
+        return form == "words"
+    if form != "numbers" or any(map(str.isdigit, value)):
+        return False
+    return fold(value) not in GAP_WORDS and parse_number(value.strip()) is None
 
 
 def _meaning(value: Level) -> Hashable:

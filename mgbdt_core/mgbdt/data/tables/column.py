@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -9,7 +10,16 @@ from typing import Any, Literal
 import numpy as np
 
 from mgbdt.data.tables import text
-from mgbdt.data.tables.categories import UNSEEN, LevelIndex, Levels, count_levels, rank_levels
+from mgbdt.data.tables.categories import (
+    UNSEEN,
+    Form,
+    LevelIndex,
+    Levels,
+    count_levels,
+    find_form,
+    is_other_type,
+    rank_levels,
+)
 from mgbdt.data.tables.cells import EXACT_INTEGERS, Cells, Kind, Level, cells_of
 from mgbdt.data.tables.magnitudes import (
     UNSCALED,
@@ -62,6 +72,8 @@ class Column:
         The order of day and month, if its dates were text such as 25/12/2023.
     unseen_is_rare : bool
         Whether an unseen category gets the code after the last, and so differs from a gap.
+    form : str
+        Whether its categories are "numbers", "words" or "mixed". The first two refuse the other.
     """
 
     name: str
@@ -74,6 +86,7 @@ class Column:
     is_naive: bool = False
     day_first: bool | None = None
     unseen_is_rare: bool = False
+    form: Form = "mixed"
 
     @classmethod
     def learn(cls, name: str, cells: Cells, categorical: bool) -> "Column":
@@ -91,7 +104,8 @@ class Column:
         if len(levels) >= MAX_LEVELS:
             raise DataError(f"Column {self.name!r} has over {MAX_LEVELS:,} categories. Drop it.")
         is_open = len(levels) > _FEW_LEVELS and None not in levels
-        return replace(self, is_categorical=True, levels=levels, unseen_is_rare=is_open)
+        form = find_form(levels)
+        return replace(self, is_categorical=True, levels=levels, unseen_is_rare=is_open, form=form)
 
     @property
     def holds_dates(self) -> bool:
@@ -108,16 +122,21 @@ class Column:
 
     def codes(self, cells: Cells) -> HostArray:
         """Each row's category code; negative for a gap or an unseen category."""
-        return self.index.codes(self._as_levels(cells))
+        cells = self._as_levels(cells)
+        codes = self.index.codes(cells)
+        if self.form != "mixed" and (is_new := codes == self.index.default).any():
+            places = cells.per_row(np.arange(len(cells.values)), -1)
+            self.refuse_other_types(cells.values[np.unique(places[is_new])].tolist())
+        return codes
 
-    def refuse_if_lost(self, cells: Cells) -> None:
-        """Given a batch in which no category is known, raise an error unless they are just new."""
-        if self.index.is_lost(cells := self._as_levels(cells)):
-            raise DataError(
-                f"Column {self.name!r} holds none of its training categories: it had values such "
-                f"as {self.levels[0]!r}, and now has {cells.values[:1].tolist()[0]!r}. Write them "
-                "as in training or, if they are all new, leave them empty."
-            )
+    def refuse_other_types(self, values: Iterable[Level]) -> None:
+        """Each value is judged alone, so that no row's fate depends on its batch."""
+        for value in values:
+            if is_other_type(value, self.form):
+                raise DataError(
+                    f"Column {self.name!r} had {self.form} as its categories in training, but now "
+                    f"holds {value!r}. Write the categories as they were in training."
+                )
 
     def _as_levels(self, cells: Cells) -> Cells:
         if self.holds_dates:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self, TypeAlias
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, NonNegativeInt, model_validator
 
 from mgbdt.data.tables.calendar import PARTS
+from mgbdt.data.tables.categories import find_form
 from mgbdt.data.tables.cells import Kind
 from mgbdt.data.tables.column import MAX_LEVELS, Column
 from mgbdt.data.tables.magnitudes import UNSCALED, Scale
@@ -54,7 +55,8 @@ class SavedColumn(_Strict):
         scale = Scale(self.offset, self.exponent, self.log_tails)
         categorical, levels = self.levels is not None, tuple(self.levels or ())
         rest = self.time_zone, self.is_naive, self.day_first, self.unseen_is_rare
-        return Column(str(self.label), self.kind, self.has_gaps, scale, categorical, levels, *rest)
+        name, form = str(self.label), find_form(levels)
+        return Column(name, self.kind, self.has_gaps, scale, categorical, levels, *rest, form)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

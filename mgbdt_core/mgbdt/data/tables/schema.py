@@ -151,15 +151,8 @@ class Schema:
         if n_rows == 0:
             yield np.empty((0, len(self.sources)), np.float32)
         n_levels = self._n_levels
-        unmatched = np.flatnonzero(n_levels)
         for first in range(0, n_rows, size):
             block = self._read_block(part := table.take(slice(first, first + size)))
-            if len(unmatched):
-                unmatched = unmatched[~(block[:, unmatched] < n_levels[unmatched]).any(axis=0)]
-            if first + size >= n_rows and not isinstance(table, SparseTable):
-                for position in unmatched.tolist():
-                    column = self.columns[position]
-                    column.refuse_if_lost(table.cells(position, column.name))
             for position in np.flatnonzero(n_levels).tolist() if marks_unseen else ():
                 if not (block[:, position] < n_levels[position]).all():
                     column = self.columns[position]
@@ -173,7 +166,7 @@ class Schema:
         if isinstance(table, RecordTable) and len(table.records) == 1:
             values = map(table.records[0].get, table.labels)
             matrix, singly = (
-                np.array([list(map(Column.read_one, self.columns, values))], np.float32),
+                np.array([list(map(Column.read_one, self.readers, values))], np.float32),
                 (),
             )
         elif numbers is None:
@@ -184,7 +177,7 @@ class Schema:
             if len(scaled):
                 matrix[:, scaled] = apply_scales(numbers[:, scaled], scales)
         for position in singly:
-            column = self.columns[position]
+            column = self.readers[position]
             matrix[:, position] = column.read(table.cells(position, column.name))
         if not self.texts:
             return matrix
@@ -270,10 +263,16 @@ class Schema:
 
     @cached_property
     def _n_levels(self) -> HostArray:
-        """Of the columns that can be lost: a text column has its scores."""
-        counts = np.array([len(column.levels) for column in self.columns])
-        counts[self.sources[len(self.columns) :]] = 0
-        return counts
+        return np.array([len(column.levels) for column in self.columns])
+
+    @cached_property
+    def readers(self) -> list[Column]:
+        """The columns, of which those with free text take any value."""
+        worded = {model.source for model in self.texts}
+        return [
+            replace(column, form="mixed") if at in worded else column
+            for at, column in enumerate(self.columns)
+        ]
 
     @cached_property
     def _not_numbers(self) -> list[int]:
