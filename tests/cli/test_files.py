@@ -291,8 +291,8 @@ def test_a_code_is_the_same_category_in_any_file(shell):
     assert "such as 'new'" in shell.ok("predict m.mgbdt one.csv").err
 
 
-def test_digits_with_leading_zeros_must_be_named_as_categories(shell):
-    shell.write("t.csv", code=["007", "010"] * 10, y=range(20))
+def test_many_digits_with_leading_zeros_must_be_named_as_categories(shell):
+    shell.write("t.csv", code=[f"{n:03}" for n in range(7, 27)], y=range(20))
     shell.fails("fit t.csv --target y -o m.mgbdt", "'007'", "--categorical")
 
 

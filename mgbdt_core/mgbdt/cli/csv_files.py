@@ -16,7 +16,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mgbdt.cli.table import is_gap, trimmed
+from mgbdt.cli.table import TableFile, is_gap, trimmed
 from mgbdt.data.tables.text import parse_number
 from mgbdt.errors import DataError
 
@@ -30,23 +30,24 @@ _TOTAL = r"(?i)^\s*((grand )?totals?|sum):?\s*$"
 _ENCODINGS = "Save it as CSV UTF-8, or pass --encoding, such as cp1252 or utf-16."
 
 
-def read_csv(options: Namespace) -> Any:
-    """An Arrow table of the text in the file, named by its header. No type is guessed."""
+def read_csv(options: Namespace) -> TableFile:
+    """The text in the file, named by its header. No type is guessed."""
     # As on the web, Latin-1 means its superset, which Windows writes under that name.
     is_latin = codecs.lookup(options.encoding).name == "iso8859-1"
     stream = pa.input_stream(options.table.absolute())
     csv.field_size_limit(2**30)
     with io.TextIOWrapper(stream, "cp1252" if is_latin else options.encoding, newline="") as file:
         try:
-            return _under_header(_read_lines(file, options))
+            lines, delimiter = _read_lines(file, options)
         except UnicodeDecodeError as error:
             near = error.object[max(error.start - 12, 0) : error.end + 12]
             raise DataError(f"it isn't {options.encoding}, near {near!r}. {_ENCODINGS}") from None
         except UnicodeError as error:
             raise DataError(f"{error}. {_ENCODINGS}") from None
+    return TableFile(options.table, _under_header(lines), delimiter, options.decimal)
 
 
-def _read_lines(file: io.TextIOWrapper, options: Namespace) -> Any:
+def _read_lines(file: io.TextIOWrapper, options: Namespace) -> tuple[Any, str]:
     first = file.readline().removeprefix("\N{BYTE ORDER MARK}")
     if "\0" in first:
         raise DataError(f"it isn't {options.encoding} text. {_ENCODINGS}")
@@ -76,7 +77,7 @@ def _read_lines(file: io.TextIOWrapper, options: Namespace) -> Any:
         ) from None
     if not width:
         raise DataError("it is empty.")
-    return pa.concat_tables([*batches, _batch(cells, width, delimiter)])
+    return pa.concat_tables([*batches, _batch(cells, width, delimiter)]), delimiter
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Any:

@@ -12,6 +12,7 @@ from mgbdt.convex import RegularizedModel
 from mgbdt.data.tables import Column
 from mgbdt.data.tables.categories import UNSEEN, LevelIndex
 from mgbdt.data.tables.cells import cells_of
+from mgbdt.data.tables.text import interpret
 from mgbdt.errors import DataError
 from mgbdt.importing import ImportedForest, Reader
 from mgbdt.types import HostArray
@@ -26,10 +27,19 @@ def training_features(table: TableFile, used: Sequence[str], categorical: Any) -
         {
             name: table.text(name)
             if {name, at, at - len(names)} & set(chosen)
-            else table.column(name)
+            else _undeclared(table, name)
             for at, name in enumerate(names)
         }
     )
+
+
+def _undeclared(table: TableFile, name: str) -> Any:
+    """Numbers spelled plainly, but categories as written, which is how later files are matched."""
+    written, plain = table.text(name), table.column(name)
+    if not table.is_text or plain.equals(written):
+        return plain
+    cells = cells_of(np.array(plain.to_pylist(), object), name)
+    return written if interpret(cells, name).kind == "text" else plain
 
 
 def features_for(model: Any, table: TableFile, used: Sequence[str]) -> Any:

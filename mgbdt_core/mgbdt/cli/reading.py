@@ -24,10 +24,7 @@ def read_table(options: Namespace) -> TableFile:
             raise DataError("there is no such file.")
         if path.suffix.lower() in _OTHER_FORMATS:
             raise DataError("a table must be CSV or Parquet.")
-        if path.suffix.lower() in PARQUET:
-            table = _read_parquet(path)
-        else:
-            table = TableFile(path, read_csv(options), is_text=True, decimal=options.decimal)
+        table = _read_parquet(path) if path.suffix.lower() in PARQUET else read_csv(options)
         if not len(table.cells):
             raise DataError("it has no rows.")
     except (DataError, OSError, pa.ArrowException) as error:
@@ -46,7 +43,7 @@ def _read_parquet(path: Path) -> TableFile:
         if (name := note["field_name"]) in names:
             cells = cells.set_column(names.index(name), name, _as_in_pandas(cells[name], note))
     index = tuple(name for name in notes.get("index_columns", ()) if name in names)
-    return TableFile(path, cells, is_text=False, index=index)
+    return TableFile(path, cells, index=index)
 
 
 def _as_in_pandas(column: Any, note: dict[str, Any]) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mgbdt.data.tables.text import GAP_WORDS, parse_number
+from mgbdt.data.tables.text import GAP_WORDS, is_short_list, parse_number
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
 
@@ -21,6 +21,7 @@ _NAMES_SHOWN = 12
 _ROW_INDEX = re.compile(r"|__index_level_\d+__")
 """What pandas and R call an index without a name, in CSV and in Parquet."""
 _LIKE_NUMBER = r"^[+-]?([\d.,'’\s\x{202f}]*\d)([eE][+-]?\d+)?$"
+_POINT_GROUP = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _THOUSANDS = {".": r"[,'’ \x{202f}]", ",": r"[.'’ \x{202f}]"}
 """The separators that go with each decimal mark."""
 
@@ -41,6 +42,10 @@ def is_gap(value: Any) -> bool:
     return value is None or str(value).lower() in GAP_WORDS
 
 
+def _holds(column: Any, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
+
+
 @dataclass(frozen=True)
 class TableFile:
     """The cells of a CSV or Parquet file, and ways to read a column as text or as numbers."""
@@ -48,11 +53,16 @@ class TableFile:
     path: Path
     cells: Any
     """An Arrow table. A CSV's cells are the text in the file, so no file's types are guessed."""
-    is_text: bool
+    delimiter: str | None = None
+    """None for Parquet."""
     decimal: str | None = None
     """The decimal mark, if an option states it."""
     index: tuple[str, ...] = ()
     """The columns that were a pandas frame's index."""
+
+    @property
+    def is_text(self) -> bool:
+        return self.delimiter is not None
 
     @cached_property
     def _known(self) -> dict[str, None]:
@@ -109,11 +119,14 @@ class TableFile:
         column, mark = self.text(name), self.decimal or "."
         if not self.is_text:
             return column
-        if mark == "." and not pc.any(pc.match_substring_regex(column, _THOUSANDS[mark])).as_py():
+        has_groups = mark == "," or _holds(column, _THOUSANDS[mark])
+        if not (has_groups or self._may_group_with_points(column)):
             return column
         alike = pc.match_substring_regex(column, _LIKE_NUMBER)
-        gaps = pc.is_in(pc.utf8_lower(column), pa.array(GAP_WORDS))
-        if not is_number and (pc.mean(alike.filter(pc.invert(gaps))).as_py() or 0) < 0.8:
+        filled = pc.invert(pc.is_in(pc.utf8_lower(column), pa.array(GAP_WORDS)))
+        counts = column.filter(filled).drop_null().value_counts().field("counts").to_numpy()
+        share = pc.mean(alike.filter(filled)).as_py() or 0
+        if not is_number and share < (1 if is_short_list(counts) else 0.8):
             return column
         separator = _THOUSANDS[mark]
         # India groups its digits in twos above the thousands.
@@ -122,6 +135,18 @@ class TableFile:
         self._check_marks(name, column.filter(alike), grouped.filter(alike))
         column = pc.if_else(grouped, pc.replace_substring_regex(column, separator, ""), column)
         return pc.if_else(alike, pc.replace_substring(column, mark, "."), column)
+
+    def _may_group_with_points(self, column: Any) -> bool:
+        """Whether no option or other number says that 2.581 isn't two thousand and more.
+
+        Spreadsheets save semicolons where the comma marks decimals. Tabs and bars are used
+        everywhere, so they raise the doubt only beside a number such as 955.
+        """
+        if self.decimal or self.delimiter == "," or not _holds(column, _POINT_GROUP):
+            return False
+        others = column.filter(pc.invert(pc.match_substring_regex(column, _POINT_GROUP)))
+        is_shown = _holds(others, r"^[^.]*\.\d[^.]*$")
+        return not is_shown and (self.delimiter == ";" or _holds(others, r"^[+-]?\d{3}$"))
 
     def _check_marks(self, name: str, numbers: Any, grouped: Any) -> None:
         """Refuse a comma or a point that may be either a decimal mark or a separator."""
@@ -139,9 +164,14 @@ class TableFile:
                 f"Column {name!r} holds {strays[0].as_py()!r}. If the comma marks decimals, pass "
                 "--decimal-comma. If these are categories, name the column with --categorical."
             )
+        if self._may_group_with_points(numbers):
+            example = numbers.filter(pc.match_substring_regex(numbers, _POINT_GROUP))[0].as_py()
+            raise DataError(
+                f"Column {name!r} holds {example!r}. Pass --decimal-comma if the point separates "
+                "thousands, or --decimal-point if it marks decimals."
+            )
         unclear = numbers.filter(pc.match_substring(numbers, ","))
-        is_shown = pc.any(pc.match_substring_regex(numbers, r"\.|,.*,")).as_py()
-        if len(unclear) and not (self.decimal or is_shown):
+        if len(unclear) and not (self.decimal or _holds(numbers, r"\.|,.*,")):
             raise DataError(
                 f"Column {name!r} holds {unclear[0].as_py()!r}. Pass --decimal-point if the comma "
                 "separates thousands, or --decimal-comma if it marks decimals."

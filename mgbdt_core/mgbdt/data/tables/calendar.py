@@ -23,7 +23,7 @@ DAY = 86400
 _FARTHEST = 2.0**40
 """Seconds from 1970, which is about 35,000 years. Later and earlier times count as these."""
 _ZONE_YEARS = (1900, 2100)
-_OFFSET = re.compile(r"(?:UTC)?([+-]\d\d:\d\d)")
+_OFFSET = re.compile(r"(?:(?:Etc/)?UTC)?([+-]\d\d:\d\d(?::\d\d)?)?")
 
 # The days of a year that starts in March, so that a leap day moves no other.
 _DATES = np.datetime64("1999-03-01") + np.arange(366)
@@ -171,9 +171,9 @@ def zone_offsets(name: str) -> tuple[HostArray, HostArray]:
 
 
 def _find_zone(name: str) -> dt.tzinfo | None:
-    """A zone as frames name it: "+01:00", "UTC+01:00" or "Europe/Paris"."""
+    """A zone as frames name it: "UTC", "+01:00", "UTC+01:00" or "Europe/Paris"."""
     if fixed := _OFFSET.fullmatch(name):
-        return dt.time.fromisoformat(f"00:00{fixed[1]}").tzinfo
+        return dt.time.fromisoformat(f"00:00{fixed[1] or 'Z'}").tzinfo
     try:
         return zoneinfo.ZoneInfo(name)
     except (LookupError, OSError, ValueError):

@@ -11,7 +11,7 @@ from zlib import crc32
 import numpy as np
 
 from mgbdt.data.tables.cells import Cells, Level, as_level
-from mgbdt.data.tables.dates import has_zone, instant, parse_date
+from mgbdt.data.tables.dates import has_zone, instant, parse_date, parse_time
 from mgbdt.data.tables.magnitudes import narrow, split
 from mgbdt.data.tables.text import GAP_WORDS, fold, parse_number
 from mgbdt.types import HostArray
@@ -109,7 +109,7 @@ def _meaning(value: Level) -> Hashable:
         number: float | None = value
     elif (number := parse_number(text := value.strip())) is None:
         moment = parse_date(text) if text[:1].isdigit() or text[-1:].isdigit() else None
-        return fold(text) if moment is None else _time(moment)
+        return (parse_time(text) or fold(text)) if moment is None else _time(moment)
     if isinstance(number, float) and not number.is_integer() and abs(number) < 2**16:
         return float(narrow(np.array([number]))[0])  # 0.1 is one category in either precision
     return number

@@ -41,6 +41,8 @@ class Cells:
     time_zone: str | None = None
     day_first: bool | None = None
     """For dates that were text such as 25/12/2023."""
+    middle_year: int | None = None
+    """For dates that were text with two-digit years, each of which is the nearest to this."""
 
     def per_row(self, per_value: HostArray, gap: float = np.nan) -> HostArray:
         """Spread one result for each value over the rows."""

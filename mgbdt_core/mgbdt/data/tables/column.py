@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from mgbdt.data.tables.categories import (
     rank_levels,
 )
 from mgbdt.data.tables.cells import EXACT_INTEGERS, Cells, Kind, Level, cells_of
+from mgbdt.data.tables.dates import median_year
 from mgbdt.data.tables.magnitudes import (
     UNSCALED,
     Scale,
@@ -70,6 +71,8 @@ class Column:
         Whether its dates or times are known to have had no zone.
     day_first : bool or None
         The order of day and month, if its dates were text such as 25/12/2023.
+    middle_year : int or None
+        For dates. A year that is written with two digits is the one that is nearest to this.
     unseen_is_rare : bool
         Whether an unseen category gets the code after the last, and so differs from a gap.
     form : str
@@ -86,6 +89,7 @@ class Column:
     is_naive: bool = False
     day_first: bool | None = None
     unseen_is_rare: bool = False
+    middle_year: int | None = None
     form: Form = "mixed"
 
     @classmethod
@@ -94,6 +98,7 @@ class Column:
         column = cls(name, cells.kind, cells.has_gaps, day_first=cells.day_first)
         if column.holds_dates:
             column = replace(column, time_zone=cells.time_zone, is_naive=not cells.time_zone)
+            column = replace(column, middle_year=cells.middle_year or median_year(cells.values))
         if not categorical:
             return replace(column, scale=choose_scales(_held(cells))[0])
         return column.with_levels(*count_levels(cells))
@@ -188,9 +193,8 @@ class Column:
 
     def _as_in_training(self, cells: Cells) -> Cells:
         held = _HOLDS.get(self.kind, "numbers")
-        if cells.kind == "text" and held in ("numbers", "dates"):
-            what: Literal["numbers", "dates"] = "dates" if self.holds_dates else "numbers"
-            cells = text.convert(cells, self.name, what, self.day_first)
+        if cells.kind == "text" and held in ("numbers", "dates", "times of day"):
+            cells = text.convert(cells, self.name, held, self.day_first, self.middle_year)
         if _HOLDS.get(cells.kind, held) != held:
             raise DataError(
                 f"Column {self.name!r} held {held} in training, but now holds "

@@ -9,6 +9,7 @@ from narwhals.exceptions import DuplicateError
 
 from mgbdt.data.tables.cells import Cells, cells_of, places_of
 from mgbdt.data.tables.column import Column
+from mgbdt.data.tables.dates import fixed_zone
 from mgbdt.data.tables.magnitudes import exceeds_float64
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
@@ -46,16 +47,14 @@ def series_cells(series: nw.Series[Any], name: str) -> Cells:
         values = series.cast(nw.Float64).to_numpy()
         if exceeds_float64(values):
             values = np.array(series.to_list(), dtype=object)
-    elif isinstance(dtype, nw.Datetime) and dtype.time_zone:
-        values = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
     else:
-        values = series.to_numpy()
+        values = series.to_numpy()  # Times with a zone come in UTC.
     cells = cells_of(values, name).at(places)
-    return replace(
-        cells,
-        declared_categorical=isinstance(dtype, nw.Categorical | nw.Enum),
-        time_zone=dtype.time_zone if isinstance(dtype, nw.Datetime) else cells.time_zone,
-    )
+    if isinstance(dtype, nw.Datetime):
+        # Narwhals gives only the name of pandas' zone, and an offset may be named anything.
+        zone = getattr(getattr(series.to_native(), "dtype", None), "tz", None)
+        cells = replace(cells, time_zone=fixed_zone(zone) or dtype.time_zone)
+    return replace(cells, declared_categorical=isinstance(dtype, nw.Categorical | nw.Enum))
 
 
 def build_frame(

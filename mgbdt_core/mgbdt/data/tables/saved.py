@@ -35,6 +35,7 @@ class SavedColumn(_Strict):
     time_zone: str | None = None
     is_naive: bool = False
     day_first: bool | None = None
+    middle_year: int | None = None
     unseen_is_rare: bool = False
 
     @classmethod
@@ -47,6 +48,7 @@ class SavedColumn(_Strict):
             time_zone=column.time_zone,
             is_naive=column.is_naive,
             day_first=column.day_first,
+            middle_year=column.middle_year,
             unseen_is_rare=column.unseen_is_rare,
             **column.scale._asdict(),
         )
@@ -54,7 +56,7 @@ class SavedColumn(_Strict):
     def column(self) -> Column:
         scale = Scale(self.offset, self.exponent, self.log_tails)
         categorical, levels = self.levels is not None, tuple(self.levels or ())
-        rest = self.time_zone, self.is_naive, self.day_first, self.unseen_is_rare
+        rest = self.time_zone, self.is_naive, self.day_first, self.unseen_is_rare, self.middle_year
         name, form = str(self.label), find_form(levels)
         return Column(name, self.kind, self.has_gaps, scale, categorical, levels, *rest, form)
 

@@ -1,4 +1,4 @@
-"""Decide what a column of text means: numbers, dates or categories."""
+"""Decide what a column of text means: numbers, dates, times of day or categories."""
 
 import re
 import unicodedata
@@ -7,12 +7,19 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from mgbdt.data.tables.cells import Cells, cells_of, cells_of_values
-from mgbdt.data.tables.dates import find_order, match_date, parse_date
+from mgbdt.data.tables.dates import (
+    find_middle_year,
+    find_order,
+    match_date,
+    may_be_date,
+    parse_date,
+    parse_time,
+)
 from mgbdt.data.tables.magnitudes import exceeds_float64
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
@@ -37,7 +44,7 @@ _PREFIX = (
 )
 _UNIT = r"([^#\s]{0,12}|\S\S \S\S)( old| ago| per \w+)?"
 _QUANTITY = re.compile(
-    r"(?!#(st|nd|rd|th|q#| to #)(\W|$))"  # Ordinals, quarters and bands are categories.
+    r"(?!#(st|nd|rd|th|\W?[qh]#| to #)(\W|$))"  # Ordinals, quarters and bands are categories.
     rf"({_PREFIX})? ?[+\-−]?#([^#\-–]{{1,12}}#){{0,3}} ?{_UNIT}"
 )
 """Matches a text in which each number has been replaced by #: "# kg", "<#", "#:#:#", "#h #m"."""
@@ -64,23 +71,41 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+def is_short_list(counts: HostArray) -> bool:
+    """Whether values are so few, and repeat so often, that they lose nothing as categories.
+
+    The number of bins that rows can fill grows as their cube root, as in a histogram. This allows
+    18 values in 100 rows, 40 in 1,000 and 86 in 10,000.
+    """
+    return bool(0 < len(counts) <= 4 * np.cbrt(counts.sum()) and np.median(counts) > 1)
+
+
 def interpret(cells: Cells, name: str) -> Cells:
-    """Training text as numbers or dates if it plainly is; unchanged if it is categories."""
+    """Training text as numbers, dates or times if it plainly is; unchanged if it is categories."""
     texts = _stripped(cells)
     filled = ~_matches(GAP_WORDS.__contains__, map(str.lower, texts))
     words, counts = list(compress(texts, filled.tolist())), cells.counts()[filled]
     if not words:
         return cells
+    are_labels = is_short_list(counts)
     if all(map(_NUMBER.fullmatch, words)) or all(map(_TRUTH.__contains__, map(str.lower, words))):
-        if padded := next(filter(_PADDED.fullmatch, words), None):
-            raise _ambiguous(name, f"digits with leading zeros, such as {padded!r}", "to numbers")
-        return convert(cells, name, "numbers")
-    if _mostly(_matches(match_date, words), counts):
-        order = find_order(words)
-        if stray := next((word for word in words if parse_date(word, order) is None), None):
+        if not (padded := next(filter(_PADDED.fullmatch, words), None)):
+            return convert(cells, name, "numbers")
+        if are_labels:
+            return cells
+        raise _ambiguous(name, f"digits with leading zeros, such as {padded!r}", "to numbers")
+    # However few dates there are, later rows will have new ones, which no category would match.
+    if are_labels and not all(map(may_be_date, words)):
+        return cells
+    dated = list(map(match_date, words))
+    if _mostly(np.fromiter(map(bool, dated), bool), counts):
+        order, year = find_order(words), find_middle_year(filter(None, dated))
+        if stray := next((word for word in words if not parse_date(word, order, year)), None):
             holds = f"dates as text, but {stray!r} is no clear date"
             raise _ambiguous(name, holds, "to dates such as 2024-01-31")
-        return convert(cells, name, "dates")
+        return convert(cells, name, "dates", order, year)
+    if all(map(parse_time, words)):
+        return convert(cells, name, "times of day")
     if _mostly(_like_numbers(words, counts), counts):
         if stray := next((word for word in words if parse_number(word) is None), None):
             holds = f"numbers as text, but {stray!r} can't be read as one"
@@ -90,14 +115,23 @@ def interpret(cells: Cells, name: str) -> Cells:
 
 
 def convert(
-    cells: Cells, name: str, what: Literal["numbers", "dates"], day_first: bool | None = None
+    cells: Cells,
+    name: str,
+    what: str,
+    day_first: bool | None = None,
+    middle_year: int | None = None,
 ) -> Cells:
-    """Text as numbers or as dates. Without `day_first`, the dates must show their own order."""
+    """Text as "numbers", "dates" or "times of day".
+
+    Without `day_first`, the dates must show their own order.
+    """
     texts = _stripped(cells)
     parse: Callable[[str], Any] = parse_number
     if what == "dates":
         day_first = find_order(texts) if day_first is None else day_first
-        parse = partial(parse_date, day_first=day_first)
+        parse = partial(parse_date, day_first=day_first, middle_year=middle_year)
+    elif what == "times of day":
+        parse = parse_time
     elif (floats := _floats(texts)) is not None:
         return cells_of(floats, name).at(cells.places)
     values = list(map(parse, texts))
@@ -107,7 +141,8 @@ def convert(
                 f"Column {name!r} held {what} in training, but now holds {text!r}. "
                 "Correct that value, or leave it empty."
             )
-    return replace(cells_of_values(values, name).at(cells.places), day_first=day_first)
+    converted = cells_of_values(values, name).at(cells.places)
+    return replace(converted, day_first=day_first, middle_year=middle_year)
 
 
 def _like_numbers(words: list[str], counts: HostArray) -> HostArray:

@@ -1,6 +1,7 @@
 """Free text as TF-IDF vectors, and the linear scores that a model reads in its place."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,24 +17,97 @@ from mgbdt.types import HostArray, State
 MAX_TERMS = 50_000
 MAX_SCORES = 32
 
-_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-"""Thai, Lao, Japanese and Chinese put no spaces between words, so each character counts as one."""
-_MARKS = "\u0300-\u036f\u0900-\u0dff"
-"""Accents and Indic vowel signs, at which `\\w` would break a word."""
-_TOKEN = re.compile(
-    rf"[{_UNSPACED}!?\u2600-\u27bf\U0001f300-\U0001faff]|(?:[^\W{_UNSPACED}]|[{_MARKS}'])+"
-)
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W\d_][^\s{_UNSPACED}]*")
+_FEWEST_TEXTS = 5
+"""A term in fewer different texts may be someone's name or number, so no model keeps it."""
 _STEM_LETTERS = 5
 _SAMPLED_TEXTS = 1000
 _LONG_TEXT_WORDS, _MANY_LONG_TEXTS = 8, 64
+_USUAL_WORD, _LONG_WORD = 4, 10
+"""In characters."""
+
+_CASELESS = "\x01"
+"""Put before each letter of a script without capitals. Only such scripts go without spaces."""
+_CASELESS_RUN = re.compile(rf"(?:{_CASELESS}\w[^\w\s{_CASELESS}]*)+")
+_WORD = re.compile(rf"{_CASELESS_RUN.pattern}|[^\s{_CASELESS}]+")
+
+_LISTED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_FORMAT_2_WORD = re.compile(
+    rf"[{_LISTED}!?\u2600-\u27bf\U0001f300-\U0001faff]"
+    rf"|(?:[^\W{_LISTED}]|[\u0300-\u036f\u0900-\u0dff'])+"
+)
+
+
+class _Spacing(dict[int, str]):
+    """For `str.translate`: puts spaces where a word must end, by Unicode's properties."""
+
+    def __missing__(self, code: int) -> str:
+        char, category = chr(code), unicodedata.category(chr(code))
+        if char in "!?" or category in ("So", "Cn") or _is_ideograph(char):
+            spaced = f" {char} "
+        elif category == "Lo":
+            spaced = _CASELESS + char
+        elif category[0] in "LMN" or char in "_'’":
+            spaced = char.replace("’", "'")
+        else:  # Joiners and soft hyphens are within words.
+            spaced = "" if category == "Cf" and char != "\N{ZERO WIDTH SPACE}" else " "
+        self[code] = spaced
+        return spaced
+
+
+_SPACING = _Spacing()
+
+
+def _is_ideograph(char: str) -> bool:
+    """Whether it is a wide letter, as Chinese and kana are, and not a block of smaller letters."""
+    is_block = unicodedata.normalize("NFD", char)[1:].isalpha()
+    return char.isalpha() and unicodedata.east_asian_width(char) == "W" and not is_block
 
 
 def split_terms(text: str) -> list[str]:
-    """A text's words, its pairs of words, and the beginnings of its long words."""
-    words = _TOKEN.findall(fold(text).replace("’", "'"))
+    """A text's words, its pairs of words, and the beginnings of its long words.
+
+    A run of letters that have no case may be many words, so it also gives each of its letters,
+    with their marks, and each two and three in a row.
+    """
+    return _spaced_terms(_spaced(text))
+
+
+def _spaced(text: str) -> str:
+    return " ".join(fold(text).translate(_SPACING).split())
+
+
+def _spaced_terms(spaced: str) -> list[str]:
+    if _CASELESS not in spaced:
+        return _word_terms(spaced.split())
+    terms = _word_terms([word.replace(_CASELESS, "") for word in _WORD.findall(spaced)])
+    for run in _CASELESS_RUN.findall(spaced):
+        letters = run.split(_CASELESS)[1:]
+        for size in range(1, min(4, len(letters))):
+            terms += ("".join(letters[at : at + size]) for at in range(len(letters) - size + 1))
+    return terms
+
+
+def _word_terms(words: list[str]) -> list[str]:
     stems = [word[:_STEM_LETTERS] + "*" for word in words if len(word) >= _STEM_LETTERS]
     return [*words, *map(" ".join, pairwise(words)), *stems]
+
+
+def _format_2_terms(text: str) -> list[str]:
+    return _word_terms(_FORMAT_2_WORD.findall(fold(text).replace("’", "'")))
+
+
+def _count_words(text: str) -> float:
+    """About how many words a text has. An email address or a code is one."""
+    total = 0.0
+    for chunk in filter(lambda chunk: any(map(str.isalpha, chunk)), text.split()):
+        if chunk.isascii():
+            total += 1
+            continue
+        runs = _CASELESS_RUN.findall(chunk.translate(_SPACING))
+        length = len("".join(runs).replace(_CASELESS, ""))
+        unspaced = length / _USUAL_WORD if length > _LONG_WORD else 0
+        total += max(1, unspaced + sum(map(_is_ideograph, chunk)))
+    return total
 
 
 def is_free_text(cells: Cells) -> bool:
@@ -42,7 +116,7 @@ def is_free_text(cells: Cells) -> bool:
         return False
     counts = cells.counts()
     sample = cells.values[:: len(cells.values) // _SAMPLED_TEXTS + 1]
-    words = np.mean([len(_WORD.findall(str(text))) for text in sample])
+    words = np.mean([_count_words(str(text)) for text in sample])
     if words >= _LONG_TEXT_WORDS and len(counts) > _MANY_LONG_TEXTS:
         return True
     # The commonest text may be a stand-in, such as "No comment".
@@ -52,14 +126,19 @@ def is_free_text(cells: Cells) -> bool:
 
 
 def learn_terms(texts: Sequence[str]) -> tuple[tuple[str, ...], HostArray, Any]:
-    """The terms that several texts share, their inverse frequencies, and the texts' vectors."""
+    """The terms that many texts share, their inverse frequencies, and the texts' vectors.
+
+    Texts that differ only in case, spacing or punctuation count as one.
+    """
     from sklearn.feature_extraction.text import CountVectorizer
 
-    counter = CountVectorizer(analyzer=split_terms, min_df=2, max_features=MAX_TERMS)
-    counts = counter.fit_transform(texts)
+    distinct: dict[str, int] = {}
+    places = [distinct.setdefault(_spaced(text), len(distinct)) for text in texts]
+    counter = CountVectorizer(analyzer=_spaced_terms, min_df=_FEWEST_TEXTS, max_features=MAX_TERMS)
+    counts = counter.fit_transform(distinct)
     holders = np.bincount(counts.indices)
-    idf = (np.log((1 + len(texts)) / (1 + holders)) + 1).astype(np.float32)
-    return tuple(counter.get_feature_names_out().tolist()), idf, _weigh(counts, idf)
+    idf = (np.log((1 + len(distinct)) / (1 + holders)) + 1).astype(np.float32)
+    return tuple(counter.get_feature_names_out().tolist()), idf, _weigh(counts, idf)[places]
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +153,15 @@ class TextModel:
         As `split_terms` gives them.
     idf : ndarray of shape (terms,)
     weights : ndarray of shape (terms, scores)
+    is_format_2 : bool
+        Whether its texts were split as in format 2, which knew only some scripts.
     """
 
     source: int
     terms: tuple[str, ...]
     idf: HostArray
     weights: HostArray
+    is_format_2: bool = False
 
     @property
     def width(self) -> int:
@@ -97,12 +179,15 @@ class TextModel:
             "terms": self.terms,
             "idf": self.idf,
             "weights": self.weights,
+            "is_format_2": self.is_format_2,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        model = cls(state["source"], tuple(state["terms"]), state["idf"], state["weights"])
-        size, arrays = len(set(model.terms)), (model.idf, model.weights)
+        arrays = state["idf"], state["weights"]
+        is_format_2 = bool(state.get("is_format_2"))
+        model = cls(state["source"], tuple(state["terms"]), *arrays, is_format_2)
+        size = len(set(model.terms))
         if not (
             type(model.source) is int
             and all(isinstance(term, str) for term in model.terms)
@@ -118,7 +203,8 @@ class TextModel:
     def _counter(self) -> Any:
         from sklearn.feature_extraction.text import CountVectorizer
 
-        return CountVectorizer(analyzer=split_terms, vocabulary=dict(zip(self.terms, count())))
+        analyzer = _format_2_terms if self.is_format_2 else split_terms
+        return CountVectorizer(analyzer=analyzer, vocabulary=dict(zip(self.terms, count())))
 
 
 def _weigh(counts: Any, idf: HostArray) -> Any:

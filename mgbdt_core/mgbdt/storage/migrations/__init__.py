@@ -11,6 +11,7 @@ from mgbdt.storage.migrations.masking import add_masking
 from mgbdt.storage.migrations.offsets import add_offset_flags
 from mgbdt.storage.migrations.optimisers import halve_optimisers
 from mgbdt.storage.migrations.summaries import add_summaries
+from mgbdt.storage.migrations.words import mark_text_models
 from mgbdt.types import State
 
 STEPS: dict[int, list[Callable[[State], None]]] = {
@@ -25,7 +26,7 @@ STEPS: dict[int, list[Callable[[State], None]]] = {
         halve_optimisers,
         add_summaries,
     ],
-    2: [],
+    2: [mark_text_models],
 }
 """For each format, what turns it into the next. A step edits the contents in place."""
 
