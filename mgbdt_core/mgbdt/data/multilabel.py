@@ -45,7 +45,8 @@ class LabelSets(TargetSchema):
     @property
     def labels(self) -> HostArray:
         """The columns' positions."""
-        return np.arange(self.n_labels)
+        # scikit-learn's scorers take two integers for a binary target's classes, and drop a column.
+        return np.arange(self.n_labels).astype(object if self.n_labels == 2 else np.intp)
 
     @property
     def width(self) -> int:

@@ -1,5 +1,6 @@
 """`MGBDTClassifier`."""
 
+import warnings
 from dataclasses import KW_ONLY
 from typing import Any, Literal
 
@@ -9,6 +10,7 @@ from sklearn.metrics import accuracy_score
 
 from mgbdt.data.examples import LabelWeights
 from mgbdt.data.multilabel import LabelSets, is_multilabel
+from mgbdt.data.tables.text import fold, parse_number
 from mgbdt.data.targets import Classes, TargetSchema
 from mgbdt.distributed import computed, is_dask
 from mgbdt.errors import DataError, SpecError
@@ -43,7 +45,8 @@ class MGBDTClassifier(ClassifierMixin, SupervisedEstimator, ClassPredictor):
 
     _: KW_ONLY
     class_weight: Literal["balanced"] | dict[Any, float] | None = None
-    """A weight for each label, or "balanced" for an equal total. It multiplies sample weights."""
+    """A weight for each label, or "balanced" for an equal total. It multiplies sample weights. It
+    may name a class that `y` lacks, as a fold may."""
 
     saved_as = "classifier"
 
@@ -80,6 +83,27 @@ class MGBDTClassifier(ClassifierMixin, SupervisedEstimator, ClassPredictor):
         # A config file's keys are text, whatever the labels are.
         by_name = {str(label): label for label in labels}
         by_label = {by_name.get(key, key): value for key, value in self.class_weight.items()}
-        if unknown := [label for label in by_label if label not in labels]:
-            raise SpecError(f"class_weight names {unknown[0]!r}, which is not among {labels}.")
-        return by_label
+        _check_absent_classes(by_label, labels)
+        return {label: by_label[label] for label in labels if label in by_label}
+
+
+def _check_absent_classes(by_label: LabelWeights, labels: list[Any]) -> None:
+    """A fold may lack a class that has a weight. Object only if another class was likely meant."""
+    absent = [key for key in by_label if key not in labels]
+    unweighted = [label for label in labels if label not in by_label]
+    if not (absent and unweighted):
+        return
+    matches_nothing = len(absent) >= len(unweighted) == len(labels) > 1
+    spellings = {fold(str(label)) for label in unweighted}
+    for key in absent:
+        if isinstance(labels[0], str):
+            is_other_type = not isinstance(key, str)
+        else:
+            is_other_type = isinstance(key, str) and parse_number(key) is None
+        if matches_nothing or is_other_type or fold(str(key)) in spellings:
+            raise SpecError(f"class_weight names {key!r}, which is not among {labels}.")
+    warnings.warn(
+        f"class_weight names {absent[0]!r}, which is not among {labels}. That is harmless if these "
+        "rows just lack that class; otherwise check its spelling.",
+        stacklevel=2,
+    )
