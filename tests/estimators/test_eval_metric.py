@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,6 +8,8 @@ from sklearn.metrics import (
     get_scorer,
     make_scorer,
     mean_absolute_error,
+    mean_pinball_loss,
+    r2_score,
     roc_auc_score,
 )
 
@@ -45,6 +48,18 @@ def test_the_kept_epoch_is_the_metrics_best(kind, y, metric, name, scorer, sign)
     assert found == pytest.approx(curve.max(), rel=0.02)
 
 
+@pytest.mark.parametrize(
+    ("metric", "best"),
+    [
+        (make_scorer(lambda y, p: abs(p.sum() - y.sum()), greater_is_better=False), np.argmax),
+        (partial(mean_pinball_loss, alpha=0.9), np.argmin),
+    ],
+)
+def test_a_metric_goes_the_way_that_is_stated(metric, best):
+    model = MGBDTRegressor("residual", hidden=(4,), epochs=8, eval_metric=metric, random_state=0)
+    assert model.fit(X, AMOUNTS).best_epoch_ == best(model.history_["metric"]) + 1
+
+
 @pytest.mark.filterwarnings("ignore:Only one class")
 def test_a_fold_where_the_metric_is_undefined_stops_on_its_loss():
     held = np.flatnonzero(LABELS == "yes")[:20]
@@ -60,6 +75,8 @@ def test_a_fold_where_the_metric_is_undefined_stops_on_its_loss():
         ({"eval_metric": "rocauc"}, "Did you mean 'roc_auc'"),
         ({"eval_metric": "roc_auc"}, "'roc_auc' doesn't suit"),
         ({"eval_metric": lambda y, predictions: 1.0}, "which way is better"),
+        ({"eval_metric": lambda y, p: abs(p.sum() - y.sum())}, "make_scorer"),
+        ({"eval_metric": lambda y, p: r2_score(y, p)}, "make_scorer"),
         ({"eval_metric": "r2", "preset": "paper"}, "no validation rows"),
     ],
 )

@@ -3,15 +3,19 @@
 import inspect
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import sklearn.metrics
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
+from mgbdt.data.exposure import rate_weights
 from mgbdt.data.targets import Classes, Numbers, TargetSchema
 from mgbdt.errors import SpecError
+from mgbdt.interfaces import Loss
 from mgbdt.registry.manager import suggest
 from mgbdt.training.fitting import Dataset
 from mgbdt.training.monitor import Metric
@@ -20,32 +24,51 @@ from mgbdt.types import HostArray
 _TRIAL_ROWS = 100_000
 
 
-def check_metric_name(metric: Any) -> Any:
+def check_metric(metric: Any) -> Any:
     if isinstance(metric, str) and metric not in get_scorer_names():
         raise ValueError(f"No scorer is named {metric!r}.{suggest(metric, get_scorer_names())}")
+    if callable(metric):
+        _higher_is_better(metric)
     return metric
 
 
-def make_metric(given: str | Callable[..., float], schema: TargetSchema, data: Dataset) -> Metric:
-    """Try the metric on made-up predictions, which shows whether it suits and which way is up."""
+def _is_scorer(function: Callable[..., float]) -> bool:
+    """Whether it takes `(estimator, X, y)`, and not `(y_true, y_pred)`."""
+    required = [p for p in inspect.signature(function).parameters.values() if p.default is p.empty]
+    return sum(p.kind is p.POSITIONAL_OR_KEYWORD for p in required) == 3
+
+
+def _higher_is_better(function: Callable[..., float]) -> bool:
+    """scikit-learn's rule for scorers, or for the names of its own metrics."""
+    if _is_scorer(function):
+        return True
+    own = function.func if isinstance(function, partial) else function
+    name = getattr(own, "__name__", "")
+    is_known = getattr(sklearn.metrics, name, None) is own
+    if not (is_known and name.endswith(("_score", "_error", "_loss", "_deviance"))):
+        raise ValueError(
+            "A plain function doesn't say which way is better. Pass sklearn.metrics.make_scorer("
+            "function, greater_is_better=...), with response_method='predict_proba' if it takes "
+            "probabilities."
+        )
+    return name.endswith("_score")
+
+
+def make_metric(
+    given: str | Callable[..., float], schema: TargetSchema, data: Dataset, loss: Loss[Any]
+) -> Metric:
+    """Try the metric on made-up predictions, so that one that doesn't suit fails at once."""
     name = given if isinstance(given, str) else getattr(given, "__name__", "metric")
     function = get_scorer(given) if isinstance(given, str) else given
-    required = [p for p in inspect.signature(function).parameters.values() if p.default is p.empty]
-    is_scorer = sum(p.kind is p.POSITIONAL_OR_KEYWORD for p in required) == 3
-    measure = partial(_measure, function, is_scorer, schema)
+    measure = partial(_measure, function, _is_scorer(function), schema, loss)
 
     rows = np.random.default_rng(0).permutation(len(data.targets))[:_TRIAL_ROWS]
-    targets, weights = data.targets[rows], None if data.weights is None else data.weights[rows]
-    close = 0.99 * targets + 0.01 * targets.mean(axis=0)
+    trial = replace(data, inputs=data.inputs[:, :0]).take(rows).counted()
+    close = 0.99 * trial.targets + 0.01 * trial.targets.mean(axis=0)
     try:
-        good, bad = (measure(each, targets, weights) for each in (close, np.roll(close, 1, 0)))
+        measure(close, trial.targets, trial.weights, trial.exposure)
     except (ValueError, TypeError, AttributeError) as error:
         raise SpecError(f"The eval_metric {name!r} doesn't suit this fit: {error}") from error
-    if not (is_scorer or good < bad or good > bad):
-        raise SpecError(
-            f"The eval_metric {name!r} can't tell good predictions from bad ones, so it isn't "
-            "clear which way is better. Wrap it in sklearn.metrics.make_scorer."
-        )
 
     def on_fold(*rows: Any, **exposure: HostArray) -> float:
         try:
@@ -53,13 +76,14 @@ def make_metric(given: str | Callable[..., float], schema: TargetSchema, data: D
         except ValueError:  # A small fold may lack a class.
             return math.nan
 
-    return Metric(name, on_fold, is_scorer or good > bad)
+    return Metric(name, on_fold, _higher_is_better(function))
 
 
 def _measure(
     function: Callable[..., float],
     is_scorer: bool,
     schema: TargetSchema,
+    loss: Loss[Any],
     predictions: HostArray,
     targets: HostArray,
     weights: HostArray | None,
@@ -67,9 +91,15 @@ def _measure(
 ) -> float:
     model: Any
     if isinstance(schema, Numbers):
-        model, predictions = _Regressor(), schema.decode(predictions)
-        y = schema.scaling.decode(targets).reshape(predictions.shape)
-        y[(targets == schema.scaling.encode(0 * targets)).reshape(y.shape)] = 0  # Despite rounding.
+        y, predictions = schema.scaling.decode(targets), schema.scaling.decode(predictions)
+        y[targets == schema.scaling.encode(0 * targets)] = 0  # Despite rounding.
+        if exposure is not None and weights is not None:
+            # The metric sees what a scorer would after the fit: totals, and the user's own weights.
+            y, predictions = y * exposure[:, None], predictions * exposure[:, None]
+            weights = weights / rate_weights(exposure, loss.variance_power)
+            weights = None if np.allclose(weights / weights[0], 1) else weights
+        model, predictions = _Regressor(), schema.limit(predictions)
+        y = y.reshape(predictions.shape)
     else:
         model, predictions = _Classifier(schema), predictions.astype(np.float64)
         y = model.predict(targets)

@@ -108,7 +108,7 @@ def fit_examples(
             earlier=request.earlier.model if request.earlier else None,
             checkpoint=checkpoint,
             found_groups=examples.found_groups is not None,
-            metric=chosen_metric(settings, target_schema, data, bool(held) or spec.holds_out),
+            metric=chosen_metric(settings, target_schema, spec, data, bool(held)),
         )
         model, held_out = fit_model(job)
         recurs = job.found_groups and kind.task != "gaps"

@@ -36,7 +36,7 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
     second's probability."""
     eval_metric: str | Callable[..., float] | None = None
     """What early stopping watches in place of the loss, and `history_` records: the name of a
-    scikit-learn scorer, such a scorer, or a function of `(y_true, y_pred)`."""
+    scikit-learn scorer, what `make_scorer` gives, or a function of `sklearn.metrics`."""
 
     _settings_type = SupervisedSettings
 

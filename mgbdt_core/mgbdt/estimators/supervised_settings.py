@@ -9,8 +9,9 @@ from mgbdt.data.monotone import read_constraints
 from mgbdt.data.tables import Schema
 from mgbdt.data.targets import TargetSchema
 from mgbdt.errors import SpecError
-from mgbdt.estimators.eval_metric import check_metric_name, make_metric
+from mgbdt.estimators.eval_metric import check_metric, make_metric
 from mgbdt.estimators.settings import Settings
+from mgbdt.specs import ModelSpec
 from mgbdt.training.fitting import Dataset
 from mgbdt.training.monitor import Metric
 
@@ -19,7 +20,7 @@ class SupervisedSettings(Settings):
     """The settings of a model that predicts a target."""
 
     monotone_constraints: Any
-    eval_metric: Annotated[str | Callable[..., float] | None, AfterValidator(check_metric_name)]
+    eval_metric: Annotated[str | Callable[..., float] | None, AfterValidator(check_metric)]
 
 
 def constrained_columns(settings: Settings, schema: Schema) -> dict[int, int]:
@@ -35,14 +36,18 @@ def constrained_columns(settings: Settings, schema: Schema) -> dict[int, int]:
 
 
 def chosen_metric(
-    settings: Settings, target_schema: TargetSchema, data: Dataset, validates: bool
+    settings: Settings,
+    target_schema: TargetSchema,
+    spec: ModelSpec,
+    data: Dataset,
+    has_eval_set: bool,
 ) -> Metric | None:
     """What to measure on validation rows, beside their loss."""
     if not isinstance(settings, SupervisedSettings) or settings.eval_metric is None:
         return None
-    if not validates:
+    if not (has_eval_set or spec.holds_out):
         raise SpecError(
             "This fit has no validation rows for eval_metric. Pass an eval_set, or set "
             "early_stopping=True."
         )
-    return make_metric(settings.eval_metric, target_schema, data)
+    return make_metric(settings.eval_metric, target_schema, data, spec.build_loss())
