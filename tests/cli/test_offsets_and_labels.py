@@ -34,3 +34,17 @@ def test_a_classifier_takes_several_targets_as_labels(shell):
     scores = json.loads(shell.ok("evaluate m.mgbdt t.csv --target p,q").out)
     assert scores["accuracy"] == pytest.approx((labels == (X > 0)).mean())
     shell.fails("evaluate m.mgbdt t.csv --target p", "2 targets")
+
+
+def test_an_exposure_makes_a_regressor_and_needs_no_flag_later(shell):
+    years, claims = 1 + np.arange(60) % 4, (1 + np.arange(60) % 4) * (1 + (X[:, 0] > 0))
+    shell.write("t.csv", a=X[:, 0], years=years, claims=claims)
+    shell.fit("t.csv --target claims --exposure years")
+    rates = mgbdt.load("m.mgbdt").predict([{"a": a, "years": 1} for a in X[:, 0]])
+    assert_allclose(shell.ok("predict m.mgbdt t.csv").numbers("prediction"), rates * years)
+    scores = json.loads(shell.ok("evaluate m.mgbdt t.csv --target claims").out)
+    assert scores["mae"] == pytest.approx(np.abs(rates * years - claims).mean())
+    shell.fails("fit t.csv --target claims --exposure years --weight years -o m", "no other role")
+    shell.fails(
+        "fit t.csv --target claims --exposure years --estimator classifier -o m", "exposure"
+    )

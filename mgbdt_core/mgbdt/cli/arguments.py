@@ -47,6 +47,7 @@ def build_parser() -> ArgumentParser:
     fit.add_argument("-o", "--output", type=Path, required=True, help="the model file to write")
     _add_targets(fit)
     fit.add_argument("--group", metavar="COLUMN", help="rows that inner splits keep together")
+    fit.add_argument("--exposure", metavar="COLUMN", help="predict a rate times this column")
     fit.add_argument("--categorical", help="categories that look like numbers", **_COLUMNS)
     fit.add_argument("--config", type=Path, help="a TOML, JSON or YAML file; options override it")
     fit.add_argument(
@@ -132,7 +133,7 @@ def _add_targets(parser: ArgumentParser) -> None:
     parser.add_argument("--event", metavar="COLUMN", help="1 if the target was seen, 0 if censored")
     parser.add_argument("--cause", metavar="COLUMN", help="the kind of event, or 0 if censored")
     parser.add_argument("--entry", metavar="COLUMN", help="when each row came under observation")
-    parser.add_argument("--offset", metavar="COLUMN", help="such as the log of the exposure")
+    parser.add_argument("--offset", metavar="COLUMN", help="a known part of each row's score")
     parser.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
     parser.add_argument(
         "--exact-labels", action="store_true", help="Yes, yes and NA are three classes"

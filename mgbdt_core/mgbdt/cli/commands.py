@@ -34,9 +34,16 @@ def fit(options: Namespace) -> None:
     group = options.group and table.require(options.group)
     if options.categorical:
         config["categorical"] = table.find(options.categorical)
+    if options.exposure:
+        config["exposure"] = table.require(options.exposure)
+    if config.get("exposure") in used:
+        raise UsageError(
+            f"Column {config['exposure']!r} is the exposure, so give it no other role."
+        )
     is_chosen = "estimator" in config
     if not is_chosen:
-        config["estimator"] = targets.suggest_estimator()
+        is_rate = config.get("exposure") is not None
+        config["estimator"] = "regressor" if is_rate else targets.suggest_estimator()
     model = from_config(config)
     y, groups = targets.read(model), group and table.text(group).to_numpy()
     X = training_features(table, [*used, group], model.categorical)

@@ -257,6 +257,8 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         self._view.check_offset(offset)
         with thread_budget(n_jobs or self.n_jobs):
             scores, link = self._view.predict(X), self._view.link
+        if (exposure := self._view.exposure(X)) is not None:
+            scores = scores * exposure[:, None]
         return link.apply(with_offset(scores, offset, link))
 
     def _state(self) -> State:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mgbdt.convex.matching import matched_view
 from mgbdt.data.examples import read_weights
+from mgbdt.data.exposure import as_rates
 from mgbdt.data.intervals import check_length, read_intervals, read_numbers
 from mgbdt.data.tables.frames import as_frame
 from mgbdt.data.targets import Classes
@@ -58,6 +59,8 @@ def observe(
     # A booster's leaf penalty is relative to the weights, so they keep their own scale.
     shares = read_weights(sample_weight, n_rows)
     weights = np.ones(n_rows) if shares is None else np.array(sample_weight, np.float64)
+    if (exposure := model.exposure(X)) is not None:
+        target, weights = as_rates(target, weights, exposure, None)
 
     view, labelled = KernelView(table, weights, None), []
     if model.link.is_plain and not is_held_out:

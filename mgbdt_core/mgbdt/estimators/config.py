@@ -27,6 +27,7 @@ class PlainParams(Spec):
         None
     )
     cv: Annotated[int, Field(ge=2)] | list[Any] | None = None
+    exposure: str | int | None = None
     random_state: int | None = None
 
 

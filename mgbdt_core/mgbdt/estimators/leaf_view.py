@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.data.exposure import read_exposure
 from mgbdt.data.targets import Classes, Numbers
 from mgbdt.ensemble.leaves import LinearPart, linear_parts
 from mgbdt.errors import SpecError
@@ -36,7 +37,18 @@ class LayeredLeaves(LeafView):
 
     def predict(self, X: Any) -> HostArray:
         outputs = self.estimator._apply(X, self.estimator.model_.forward)
-        return np.asarray(outputs @ self._gain + self._constant)
+        scores, schema = outputs @ self._gain + self._constant, self.estimator.schema_
+        if schema.exposure is not None and self.link.name == "log":  # The solvers need finite logs.
+            scores += np.log(read_exposure(schema, X).clip(1e-100))[:, None]
+        return np.asarray(scores)
+
+    def exposure(self, X: Any) -> HostArray | None:
+        return read_exposure(self.estimator.schema_, X) if self._scores_are_rates else None
+
+    @property
+    def _scores_are_rates(self) -> bool:
+        """Under a log link an exposure is part of the scores, as an offset is."""
+        return self.estimator.schema_.exposure is not None and self.link.is_plain
 
     def representation(self, X: Any) -> HostArray:
         return np.asarray(self.estimator.transform(X))
@@ -65,6 +77,11 @@ class LayeredLeaves(LeafView):
         if (lower, upper) != (self.link.lower, self.link.upper):
             if self.link.classes is not None:
                 raise SpecError("'bounds' can't limit an MGBDTClassifier's probabilities.")
+            if self._scores_are_rates and not {lower, upper} <= {-np.inf, 0, np.inf}:
+                raise SpecError(
+                    "With an exposure, 'bounds' other than 0 need a loss with a log link, such as "
+                    "'poisson'."
+                )
             estimator, limits = copy(estimator), np.array([[lower], [upper]], np.float64)
             estimator._target_schema = replace(estimator._target_schema, limits=limits)
         return LayeredLeaves(estimator, monotone)

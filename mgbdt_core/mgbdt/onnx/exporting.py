@@ -60,12 +60,16 @@ def to_onnx(model: Any, example: Any = None) -> Any:
             offset = graph.op("Unsqueeze", table.ports[-1].value, [1])
             is_log = model.spec_.build_loss().link_name == "log"
             numbers = numbers * graph.op("Exp", offset) if is_log else numbers + offset
+        exposure = (
+            None if (at := model.schema_.exposure) is None else table.cells.columns(at, at + 1)
+        )
+        numbers = numbers if exposure is None else numbers * exposure
         lower, upper = target_schema.limits
         numbers = graph.op("Min", graph.op("Max", numbers, lower), upper)
-        is_flat, all_exact = (
-            target_schema.is_flat or is_corrected,
-            target_schema.scaling.spread.max() > LARGE_SPREAD,
-        )
+        if exposure is not None:  # A graph can't refuse a negative or missing one, as Python does.
+            numbers = graph.op("Where", graph.op("GreaterOrEqual", exposure, 0.0), numbers, np.nan)
+        is_flat = target_schema.is_flat or is_corrected
+        all_exact = exposure is not None or target_schema.scaling.spread.max() > LARGE_SPREAD
         outputs = [
             Port("prediction", numbers.take(0))
             if is_flat

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.data.exposure import read_exposure
 from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.inspection.explaining import (
@@ -44,7 +45,7 @@ class Explanations:
 
         A row's values and its base value add up to a regressor's prediction, to the logit of the
         second of two classes, or to each class's logit. They are exact for a model that is a sum of
-        trees, and otherwise sampled.
+        trees, and otherwise sampled. An `exposure` has no value of its own: it is in the base.
 
         Parameters
         ----------
@@ -93,6 +94,13 @@ def explain_rows(
         rows, explainer = schema.read(X), _explainer(estimator, background, bool(raw))
         values = explainer.values(rows, tolerance)
     base, names = np.tile(explainer.base, (len(rows), 1)), [each.name for each in schema.columns]
+    if schema.exposure is not None:
+        exposure = read_exposure(schema, X)[:, None]
+        if raw and estimator._loss.link_name == "log":
+            with np.errstate(divide="ignore"):
+                base = base + np.log(exposure)
+        else:
+            base, values = base * exposure, values * exposure[:, None]
     data = shown_cells(schema, X, len(rows))
     if values.shape[2] == 1:
         return Explanation(values[:, :, 0], base[:, 0], data, names)

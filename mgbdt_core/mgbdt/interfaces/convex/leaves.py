@@ -90,6 +90,10 @@ class LeafView(ABC):
     @abstractmethod
     def state(self) -> State: ...
 
+    def exposure(self, X: Any) -> HostArray | None:
+        """What multiplies each row's prediction, if the scores are rates."""
+        return None
+
     def check_offset(self, offset: Any) -> None:  # noqa: B027
         """Raise an error unless the model takes this offset, which may be None."""
 
