@@ -55,7 +55,7 @@ class CatBoostImporter(Importer[CatBoostImporterSpec]):
         power = dict(option.partition("=")[::2] for option in options.split(";"))
         stated = settings.get("monotone_constraints") or {}
         classes = None
-        if loss in _CLASSIFYING:
+        if loss in _CLASSIFYING and not isinstance(model, self.import_library().CatBoostRegressor):
             classes = np.asarray(model.classes_ if len(model.classes_) else [0, 1])
         return Ensemble(
             Forest.from_trees(trees, len(names), np.broadcast_to(bias or 0.0, n_outputs)),
@@ -89,6 +89,8 @@ class CatBoostImporter(Importer[CatBoostImporterSpec]):
         numbers = np.concatenate([np.ravel(tree.values) for tree in read_trees(export(copy))])
         values[np.rint(numbers / scale).astype(int) - 1] = forest.values.astype(np.float64) / scale
         copy.set_leaf_values(values)
+        # Copying and loading forget the table's width, and which parameters the user set.
+        vars(copy).update(deepcopy({k: v for k, v in vars(model).items() if k != "_object"}))
         return copy
 
     def load(self, path: Path) -> Any:

@@ -15,7 +15,7 @@ from mgbdt.specs import ImporterSpec
 from mgbdt_backends.lightgbm.trees import Section, TextModel, numbers, read_tree
 
 _UNLINKED = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")
-_LINKED = ("poisson", "gamma", "tweedie", "cross_entropy")
+_LINKED = ("poisson", "gamma", "tweedie", "cross_entropy", "binary")
 _LINKS: dict[str, Any] = {
     **dict.fromkeys(("poisson", "gamma", "tweedie"), "log"),
     **dict.fromkeys(("binary", "cross_entropy"), "logit"),
@@ -68,13 +68,14 @@ class LightGBMImporter(Importer[LightGBMImporterSpec]):
         classes = None
         if isinstance(model, lightgbm.LGBMClassifier):
             classes = model.classes_
-        elif loss in ("binary", "multiclass"):
+        elif model is booster and loss in ("binary", "multiclass"):
             classes = np.arange(max(n_outputs, 2))
         return Ensemble(
             Forest.from_trees(trees, len(names), base),
             reader,
             "averaged" if is_averaged else "boosted",
-            is_regressor=loss in (*_UNLINKED, *_LINKED) or is_custom_regressor,
+            is_regressor=(loss in (*_UNLINKED, *_LINKED) and classes is None)
+            or is_custom_regressor,
             has_identity_link=objective in _UNLINKED or is_custom_regressor,
             is_least_squares=is_plain,
             learning_rate=1.0 if is_averaged else float(settings.get("learning_rate", 1)),

@@ -55,8 +55,14 @@ class XGBoostImporter(Importer[XGBoostImporterSpec]):
             sparse_gaps=True,
         )
         objective = learner["objective"]["name"]
-        is_classifier = isinstance(model, xgboost.XGBClassifier)
-        is_regressor = objective.startswith(("reg:", "count:")) and not is_classifier
+        has_classes = isinstance(model, xgboost.XGBClassifier) or (
+            not is_estimator and objective.startswith(("binary:", "multi:"))
+        )
+        is_regressor = (
+            objective.startswith(("reg:", "count:", "binary:logistic")) and not has_classes
+        )
+        if int(learner["learner_model_param"].get("num_target", 1)) > 1:
+            has_classes = False  # Each output is a label of its own, and not one of some classes.
         configured = json.loads(booster.save_config())["learner"]
         config = configured["gradient_booster"]
         settings = config.get("gbtree", config)["tree_train_param"]
@@ -69,9 +75,6 @@ class XGBoostImporter(Importer[XGBoostImporterSpec]):
         power = (
             float(tweedie["tweedie_variance_power"]) if tweedie else 1 + (objective == "reg:gamma")
         )
-        has_classes = objective.startswith(("binary:", "multi:")) and not isinstance(
-            model, xgboost.XGBRegressor
-        )
         stated = signs(settings["monotone_constraints"].strip("()").replace(",", " ").split())
         return Ensemble(
             Forest.from_trees(trees, reader.n_inputs, base),
@@ -83,8 +86,9 @@ class XGBoostImporter(Importer[XGBoostImporterSpec]):
             learning_rate=float(settings["eta"]),
             l2=float(settings["lambda"]),
             link=_LINKS.get(objective),
+            offset_replaces_base=True,
             variance_power=power,
-            classes=np.arange(max(len(base), 2)) if is_classifier or has_classes else None,
+            classes=np.arange(max(len(base), 2)) if has_classes else None,
             # Its files keep neither the constraints nor the metrics.
             monotone=stated or ({} if configured["metrics"] else None),
         )

@@ -23,7 +23,6 @@ from mgbdt.convex.writing import write_back
 from mgbdt.errors import SpecError
 from mgbdt.importing import ImportedForest
 from mgbdt.interfaces.convex import ForestLeaves, HasLeaves, LeafView, Observations
-from mgbdt.interfaces.convex.leaf_table import with_offset
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import RegularizerSpec
@@ -37,7 +36,8 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
 
     It is a regressor or a classifier, as `model` is, and predicts without `model`'s library. `fit`
     corrects `model` afresh on other rows, and `clone` keeps `model` fitted, so a regularizer's
-    settings can be cross-validated.
+    settings can be cross-validated. If it was corrected with `groups`, `offset` or `graph`, so must
+    its clones be.
 
     Parameters
     ----------
@@ -54,6 +54,8 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         `objective`, `status`, `solver`, `delta_y` and `delta_z`.
     suspects_ : ndarray
         After `"label_noise"`: the positions of the rows that it changed, the worst first.
+    has_offset_ : bool
+        Whether it was corrected with an offset, which `predict` then needs too.
     classes_ : ndarray
         A classifier's labels.
     n_features_in_ : int
@@ -70,6 +72,8 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
     n_jobs: int | None = -1
 
     saved_as = "regularized"
+    _given = frozenset[str]()
+    """The arguments that its corrections had. It and its clones go on asking for them."""
 
     def fit(
         self,
@@ -82,8 +86,9 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
     ) -> Self:
         """Correct `model` on these rows. The arguments are those of `regularize`."""
         correction, wanted = self._correction(), parse_solver(self.solver)
+        given = {"groups": groups, "offset": offset, "graph": graph}
+        self._require_as_before(correction, given)
         with thread_budget(self.n_jobs), serial_blas:
-            given = {"groups": groups, "offset": offset, "graph": graph}
             before, data = self._observe(correction, X, y, sample_weight, **given)
             after, solution = correction.solve(data, wanted)
             assert after.estimate is not None
@@ -93,14 +98,15 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
             view = after.table.folded(after.estimate)
             view = view.promising(view.link.lower, view.link.upper, monotone)
             report = Report.of(correction, before, after)
-        self._view, self._change, self._needs_offset = view, after.estimate, offset is not None
+        self._view, self._change, self.has_offset_ = view, after.estimate, offset is not None
+        self._given |= {name for name, value in given.items() if value is not None}
         self.solution_, self.report_ = solution, report
         return self
 
     def predict(self, X: Any, n_jobs: int | None = None, *, offset: Any = None) -> HostArray:
         """Each row's number, or its likeliest label.
 
-        `offset` is added to the scores before the link. It is needed if the correction had one.
+        `offset` is as in `regularize`. It is needed if the correction had one.
         """
         predictions, link = self._predictions(X, offset, n_jobs), self._view.link
         if link.classes is None:
@@ -152,7 +158,7 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         model = self.model if model is None else model
         while isinstance(model, RegularizedModel):
             model = model.model
-        return write_back(view, model)
+        return write_back(view, model, self.has_offset_)
 
     def leaf_view(self) -> LeafView:
         check_is_fitted(self)
@@ -190,9 +196,8 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         return "_view" in vars(self)
 
     def __sklearn_clone__(self) -> Self:
-        settings: dict[str, Any] = {**self.get_params(deep=False), "model": None}
-        twin = type(self)(**deepcopy(settings))
-        twin.model = self.model
+        twin: Self = BaseEstimator.__sklearn_clone__(copy(self).set_params(model=None))
+        twin.model, twin._given = self.model, self._given
         return twin
 
     def __sklearn_tags__(self) -> Any:
@@ -222,6 +227,17 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         specs = map(RegularizerSpec.parse, given if isinstance(given, list | tuple) else [given])
         return Correction([spec.build() for spec in specs], self.constraints)
 
+    def _require_as_before(self, correction: Correction, given: dict[str, Any]) -> None:
+        """A search keeps `groups` for its splitter, which would leave only the total balanced."""
+        for name in sorted(self._given):
+            is_used = name == "offset" or any(each.supports(name) for each in correction.plugins)
+            if is_used and given[name] is None:
+                raise SpecError(
+                    f"This model was corrected with {name}=, so fit needs {name}= too. In a "
+                    "search, call sklearn.set_config(enable_metadata_routing=True) and this "
+                    f"model's set_fit_request({name}=True). To do without, call regularize again."
+                )
+
     def _observe(
         self, correction: Correction, X: Any, y: Any, sample_weight: Any, **given: Any
     ) -> tuple[Observations, Observations]:
@@ -246,7 +262,7 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
 
     def _checked(self, offset: Any) -> Any:
         check_is_fitted(self)
-        if self._needs_offset and offset is None:
+        if self.has_offset_ and offset is None:
             raise SpecError(
                 "This model was corrected with an offset, so it needs offset= here too."
             )
@@ -256,23 +272,23 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         offset = self._checked(offset)
         self._view.check_offset(offset)
         with thread_budget(n_jobs or self.n_jobs):
-            scores, link = self._view.predict(X), self._view.link
+            scores = self._view.scores(X, offset)
         if (exposure := self._view.exposure(X)) is not None:
             scores = scores * exposure[:, None]
-        return link.apply(with_offset(scores, offset, link))
+        return self._view.link.apply(scores)
 
     def _state(self) -> State:
         return {
             "model": self.leaf_view().state(),
             "solution": self.solution_.state(),
             "report": self.report_.state(),
-            "needs_offset": self._needs_offset,
+            "needs_offset": self.has_offset_,
         }
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
         model = cls()
-        model._view, model._needs_offset = restore_view(state["model"]), bool(state["needs_offset"])
+        model._view, model.has_offset_ = restore_view(state["model"]), bool(state["needs_offset"])
         model.solution_ = Solution.from_state(state["solution"])
         model.report_ = Report.from_state(state["report"])
         return model

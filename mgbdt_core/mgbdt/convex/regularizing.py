@@ -46,7 +46,9 @@ def regularize(
     groups : array-like or data frame, optional
         Each row's group, for `"balance"` and `"parity"`. It needn't be a column of X.
     offset : array-like, optional
-        A known part of each row's score, such as the log of its exposure.
+        A known part of each row's score, such as the log of its exposure. It is XGBoost's
+        `base_margin`, which replaces `base_score`; LightGBM's `init_score`; or CatBoost's
+        `baseline`.
     constraints : callable, optional
         Takes the unknowns (`prediction`, `predict(rows)`, `delta_y`, `delta_z` and `nu`) and
         returns cvxpy constraints on them.

@@ -48,9 +48,9 @@ class Unknowns:
         ]
         return cvxpy.maximum(*gaps, 0)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, offset: Any = None) -> Any:
         """The corrected model's prediction for any other rows."""
-        view = replace(self._data.view, table=LeafTable(self._data.table.model, X))
+        view = replace(self._data.view, table=LeafTable(self._data.table.model, X, offset))
         others = replace(self._data, view=view)
         predictions = others.prediction(self._statement.change)
         self._data.is_approximated |= others.is_approximated

@@ -35,6 +35,11 @@ def leaf_view(model: Any, approximate: bool = False) -> LeafView:
     found = import_ensemble(model)
     link = Link(found.link or "identity", found.variance_power, found.classes, found.threshold)
     has_task = found.is_regressor or found.classes is not None
+    if not has_task and found.link == "logit" and found.forest.n_outputs > 1:
+        raise SpecError(
+            f"This {type(model).__name__} can't be corrected, as it predicts several labels at "
+            "once. Fit a model for each label."
+        )
     if not (has_task and (found.link or found.has_identity_link) and _fits(link, found.forest)):
         raise SpecError(
             f"This {type(model).__name__} can't be corrected. That takes a regressor, or a "
@@ -45,6 +50,8 @@ def leaf_view(model: Any, approximate: bool = False) -> LeafView:
     view = ForestLeaves(
         found.forest, found.reader, link=link, scale=found.score_scale, monotone=_promised(found)
     )
+    replaced = float((found.forest.base @ view.readout)[0]) * found.offset_replaces_base
+    view = replace(view, offset_line=(found.score_scale, -replaced))
     if not (link.is_plain and (found.is_least_squares or approximate)):
         return view
     rule: Averaging | Boosted = Averaging()
@@ -78,11 +85,12 @@ def restore_view(state: State) -> LeafView:
     else:
         forest, reader = state["forest"], Reader.from_state(state["reader"])
         link, scale = Link.from_state(state["link"]), float(state["scale"])
+        slope, shift = map(float, state["offset_line"])
         if not isinstance(forest, Forest) or forest.n_inputs != reader.n_inputs:
             raise ValueError("the forest doesn't match its table reader")
-        if not (_fits(link, forest) and np.isfinite(scale)):
+        if not (_fits(link, forest) and np.isfinite([scale, slope, shift]).all()):
             raise ValueError("the forest doesn't match its link")
-        view = ForestLeaves(forest, reader, link=link, scale=scale)
+        view = ForestLeaves(forest, reader, link=link, scale=scale, offset_line=(slope, shift))
     signs = {int(at): list(map(int, each)) for at, each in state["monotone"].items()}
     if not all(0 <= at < len(view.columns) for at in signs):
         raise ValueError("a monotone column doesn't exist")
@@ -95,7 +103,7 @@ def _fits(link: Link, forest: Forest) -> bool:
         return link.name != "softmax"
     if link.name == "logit":
         return len(link.classes) == 2 and forest.n_outputs <= 2
-    return len(link.classes) == forest.n_outputs > 1
+    return link.name != "log" and len(link.classes) == forest.n_outputs > 1
 
 
 def _promised(found: Ensemble) -> Signs:

@@ -11,10 +11,15 @@ from mgbdt.importing.dispatch import importer_for
 from mgbdt.interfaces.convex import ForestLeaves, Link
 
 
-def write_back(view: ForestLeaves, model: Any) -> Any:
+def write_back(view: ForestLeaves, model: Any, has_offset: bool) -> Any:
     """A copy of `model`, whose trees must be those of `view`, that predicts as `view` does."""
     if model is None:
         raise SpecError("A model file doesn't keep the original model. Pass it to to_library.")
+    if has_offset and view.link.clips:
+        raise SpecError(
+            "With an offset, only clipping can keep this model's bounds, and the library's own "
+            "model can't do that. Leave out 'bounds', and clip its predictions yourself."
+        )
     if _needs_clipping(view):
         raise SpecError(
             "This model's bounds clip its predictions, which the library's own model can't do. "

@@ -45,6 +45,8 @@ class Ensemble:
     link: Literal["log", "logit", "softmax"] | None = None
     """What the raw scores are, times `score_scale`. None for the identity, or any other link."""
     score_scale: float = 1.0
+    offset_replaces_base: bool = False
+    """An offset takes the place of the forest's base, as XGBoost's `base_margin` does."""
     variance_power: float = 1.0
     """Of the deviance under a log link: 1 for Poisson, 2 for Gamma, and between for Tweedie."""
     classes: HostArray | None = None

@@ -7,11 +7,14 @@ from mgbdt.interfaces.export.graph import Value
 from mgbdt.onnx.writing import Port
 
 
-def corrected_outputs(view: ForestLeaves, inputs: Value) -> list[Port]:
+def corrected_outputs(view: ForestLeaves, inputs: Value, offset: Value | None) -> list[Port]:
     """As `RegularizedModel.predict` and `predict_proba`."""
     graph, link = inputs.graph, view.link
     outputs = graph.forest(view.forest, inputs).astype(np.float64)
     means = graph.op("MatMul", outputs, view.readout)
+    if offset is not None:
+        slope, shift = view.offset_line
+        means = means + (graph.op("Unsqueeze", offset, [1]) * slope + shift)
     if link.name == "softmax":
         means = graph.op("Softmax", means, axis=1)
     elif link.name != "identity":

@@ -38,7 +38,10 @@ def to_onnx(model: Any, example: Any = None) -> Any:
     import_onnx()
     if is_corrected and isinstance(view := model.leaf_view(), ForestLeaves):
         table = read_imported(graph, view.reader, example)
-        return write_model(name, table.ports, corrected_outputs(view, table.matrix), all_exact=True)
+        offset = graph.value(np.float64, "offset") if model.has_offset_ else None
+        ports = table.ports if offset is None else [*table.ports, Port("offset", offset)]
+        outputs = corrected_outputs(view, table.matrix, offset)
+        return write_model(name, ports, outputs, all_exact=True)
     model = model.model_ if is_corrected else model
 
     check_is_fitted(model)

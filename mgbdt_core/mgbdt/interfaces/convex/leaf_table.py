@@ -8,12 +8,10 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import null_space, orth
 
-from mgbdt.data.offsets import read_offset
 from mgbdt.errors import SpecError, TooLargeError
 from mgbdt.forest.forest import offsets
 from mgbdt.interfaces.convex.boxes import Boxes, Geometry
 from mgbdt.interfaces.convex.leaves import Block, LeafView
-from mgbdt.interfaces.convex.link import Link
 from mgbdt.interfaces.convex.operators import LeafSums
 from mgbdt.registry.manager import suggest
 from mgbdt.runtime import available_threads
@@ -76,7 +74,7 @@ class LeafTable:
         found = [_apply(*each) for each in zip(self._blocks, self._movers, strict=True)]
         self.leaves: HostArray = found[0] if len(found) == 1 else np.hstack(found)
         self.leaves += self.offsets[:-1].astype(np.int32)
-        self.predictions = with_offset(model.predict(X), offset, model.link)
+        self.predictions = model.scores(X, offset)
         self._pairs: dict[int, HostArray] = {}
 
     @property
@@ -200,15 +198,6 @@ class LeafTable:
                 continue
             able[first, width] = _Reach(gain, np.linalg.pinv(gain), directions)
         return {tree: able[span] for tree, span in enumerate(spans) if span in able}
-
-
-def with_offset(scores: HostArray, offset: Any, link: Link) -> HostArray:
-    """`scores`, plus a known part of each row's."""
-    if offset is None:
-        return scores
-    if scores.shape[1] > 1:
-        raise SpecError("A model with several scores for each row takes no offset.")
-    return np.asarray(scores + read_offset(offset, len(scores), link.name == "log")[:, None])
 
 
 def _apply(block: Block, movers: dict[int, _Reach]) -> HostArray:

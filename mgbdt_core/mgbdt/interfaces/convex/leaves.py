@@ -8,7 +8,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
+from mgbdt.data.offsets import read_offset
 from mgbdt.data.reader import Reader
+from mgbdt.errors import SpecError
 from mgbdt.forest import Forest
 from mgbdt.interfaces.convex.link import Link
 from mgbdt.runtime import available_threads
@@ -61,6 +63,8 @@ class LeafView(ABC):
     bootstrap_counts: Callable[[], Iterator[HostArray]] | None = None
     is_complete = True
     """Nothing but its leaves, and a constant, reaches the scores."""
+    offset_line: tuple[float, float] = (1.0, 0.0)
+    """An offset adds itself times the first to the scores, plus the second."""
 
     @property
     @abstractmethod
@@ -97,6 +101,17 @@ class LeafView(ABC):
     def check_offset(self, offset: Any) -> None:  # noqa: B027
         """Raise an error unless the model takes this offset, which may be None."""
 
+    def scores(self, X: Any, offset: Any = None) -> HostArray:
+        """`predict`, with a known part of each row's score."""
+        scores = self.predict(X)
+        if offset is None:
+            return scores
+        if scores.shape[1] > 1:
+            raise SpecError("A model with several scores for each row takes no offset.")
+        known = read_offset(offset, len(scores), self.link.name == "log")
+        slope, shift = self.offset_line
+        return np.asarray(scores + (slope * known + shift)[:, None])
+
 
 @dataclass(frozen=True, eq=False)
 class ForestLeaves(LeafView):
@@ -110,6 +125,7 @@ class ForestLeaves(LeafView):
     scale: float = 1.0
     """The scores are this many times the forest's outputs."""
     monotone: Signs = field(default_factory=dict)
+    offset_line: tuple[float, float] = (1.0, 0.0)
 
     @property
     def columns(self) -> Sequence[str | int]:
@@ -158,6 +174,7 @@ class ForestLeaves(LeafView):
             "reader": self.reader.state(),
             "link": self.link.state(),
             "scale": self.scale,
+            "offset_line": self.offset_line,
             "monotone": dict(self.monotone),
         }
 
