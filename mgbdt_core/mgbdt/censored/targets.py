@@ -6,6 +6,7 @@ import numpy as np
 
 from mgbdt.data.intervals import read_numbers
 from mgbdt.data.outcomes import Lifetimes, Outcomes
+from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import refuse_masked
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
@@ -35,7 +36,7 @@ def from_survival(time: Any, event: Any, entry: Any = None) -> HostArray:
     [[3.0, 3.0], [5.0, inf]]
     """
     refuse_masked(event, "event")
-    events = np.asarray(event)
+    events = np.asarray(read_table(event))
     if events.shape != (shape := read_numbers(time).shape):
         raise DataError(f"time has shape {shape}, but event has shape {events.shape}.")
     if others := [value for value in set(events.tolist()) if value not in {0, 1}]:
@@ -109,8 +110,8 @@ def from_cap(y: Any, lower: Any = None, upper: Any = None) -> HostArray:
     values = read_numbers(y)
     if lower is None and upper is None:
         raise DataError("Give a lower cap, an upper cap or both.")
-    low = np.asarray(-np.inf if lower is None else lower, np.float64)
-    high = np.asarray(np.inf if upper is None else upper, np.float64)
+    low = np.asarray(-np.inf if lower is None else read_table(lower), np.float64)
+    high = np.asarray(np.inf if upper is None else read_table(upper), np.float64)
     if not {low.shape, high.shape} <= {(), values.shape} or not (low < high).all():
         raise DataError("A cap is one number or one for each row, and lower is below upper.")
     clipped = np.clip(values, low, high)

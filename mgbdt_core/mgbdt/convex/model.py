@@ -20,6 +20,7 @@ from mgbdt.convex.solving import parse_solver
 from mgbdt.convex.unknowns import Unknowns
 from mgbdt.convex.views import leaf_view, restore_view
 from mgbdt.convex.writing import write_back
+from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import SpecError
 from mgbdt.importing import ImportedForest
 from mgbdt.interfaces.convex import ForestLeaves, HasLeaves, LeafView, Observations
@@ -126,7 +127,8 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
     def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
         """R², or a classifier's accuracy."""
         metric = accuracy_score if self._is_classifier() else r2_score
-        return float(metric(y, self.predict(X, offset=offset), sample_weight=sample_weight))
+        predicted = self.predict(X, offset=offset)
+        return float(metric(read_table(y), predicted, sample_weight=read_table(sample_weight)))
 
     def report(
         self,

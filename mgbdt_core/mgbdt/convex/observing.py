@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from mgbdt.convex.matching import matched_view
-from mgbdt.data.examples import read_weights
+from mgbdt.data.examples import check_weights, read_weights
 from mgbdt.data.exposure import as_rates
 from mgbdt.data.intervals import check_length, read_intervals, read_numbers
 from mgbdt.data.tables.frames import as_frame
+from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import Classes
 from mgbdt.errors import DataError, SpecError
 from mgbdt.interfaces.convex import KernelView, LeafTable, LeafView, Link, Observations
@@ -58,7 +59,7 @@ def observe(
     check_length(target, n_rows)
     # A booster's leaf penalty is relative to the weights, so they keep their own scale.
     shares = read_weights(sample_weight, n_rows)
-    weights = np.ones(n_rows) if shares is None else np.array(sample_weight, np.float64)
+    weights = np.ones(n_rows) if shares is None else check_weights(sample_weight, n_rows)
     if (exposure := model.exposure(X)) is not None:
         target, weights = as_rates(target, weights, exposure, None)
 
@@ -114,7 +115,7 @@ def _check_range(y: HostArray, link: Link) -> None:
 def _read_groups(groups: Any, n_rows: int) -> Groups:
     """Several columns form a group for each combination. Gaps form one too."""
     frame = as_frame(groups)
-    cells = np.array(groups if frame is None else frame.rows(), object)
+    cells = np.array(read_table(groups) if frame is None else frame.rows(), object)
     if cells.ndim not in (1, 2) or len(cells) != n_rows:
         raise DataError(f"groups has shape {cells.shape}, but X has {n_rows} rows.")
     rows = cells.reshape(n_rows, -1).tolist()

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
+from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import refuse_gaps, refuse_masked, refuse_times
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
@@ -60,6 +61,7 @@ def check_length(y: HostArray, n_rows: int) -> None:
 
 
 def _floats(y: Any) -> HostArray:
+    y = read_table(y)
     refuse_times(y)
     refuse_masked(y)
     if y is None:

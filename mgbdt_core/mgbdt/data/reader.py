@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 
 from mgbdt.data.tables.frames import as_frame
-from mgbdt.data.tables.sources import is_sparse
+from mgbdt.data.tables.sources import is_sparse, read_table
 from mgbdt.errors import DataError
 from mgbdt.forest.thresholds import narrow_values
 from mgbdt.types import HostArray, State
@@ -43,7 +43,9 @@ class Reader:
     def read(self, X: Any) -> HostArray:
         """A new float32 matrix."""
         frame = as_frame(X)
-        columns = self._array_columns(X) if frame is None else self._frame_columns(frame)
+        columns = (
+            self._array_columns(read_table(X)) if frame is None else self._frame_columns(frame)
+        )
         matrix = np.empty((len(columns[0]), self.n_inputs), np.float32)
         with np.errstate(over="ignore"):
             for at, values in enumerate(columns):

@@ -9,6 +9,7 @@ import numpy as np
 from mgbdt.data.labels import missing_labels
 from mgbdt.data.scaling import Measure, Profile, Scaling, profile_columns
 from mgbdt.data.tables import OneHot
+from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import DataError
 from mgbdt.runtime.memory import require_memory
 from mgbdt.specs import LossSpec
@@ -60,7 +61,7 @@ class Classes(TargetSchema):
         from sklearn.utils.multiclass import check_classification_targets
 
         refuse_masked(y)
-        labels: HostArray = column_or_1d(np.asarray(y), warn=True)
+        labels: HostArray = column_or_1d(np.asarray(read_table(y)), warn=True)
         if labels.dtype.kind in "OU":
             _refuse_missing_labels(labels)
         if labels.dtype.kind == "O":

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import import_extra
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -22,8 +23,8 @@ def require_dask() -> None:
 
 
 def computed(*values: Any) -> tuple[Any, ...]:
-    """The values, with any collections among them brought to this process."""
-    return tuple(value.compute() if is_dask(value) else value for value in values)
+    """The values, with any Dask collections or GPU arrays brought into this process's memory."""
+    return tuple(read_table(value.compute() if is_dask(value) else value) for value in values)
 
 
 def row_blocks(collection: Any, optimise: bool = True) -> list[Any]:

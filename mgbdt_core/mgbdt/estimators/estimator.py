@@ -8,10 +8,10 @@ from typing import Any, ClassVar, TypeVar, dataclass_transform
 
 from sklearn.base import BaseEstimator
 
+from mgbdt.estimators.pickling import PicklesAsFile
 from mgbdt.estimators.settings import CommonSettings
 from mgbdt.specs import BackendSpec
 from mgbdt.specs.descriptions import descriptions
-from mgbdt.storage import Saveable
 
 Kind = TypeVar("Kind", bound=type)
 _ATTRIBUTES, _EXAMPLES = "\n\nAttributes\n----------\n", "\n\nExamples\n--------\n"
@@ -48,7 +48,7 @@ def _type(parameter: inspect.Parameter) -> str:
 
 
 @estimator
-class Estimator(BaseEstimator, Saveable):
+class Estimator(PicklesAsFile, BaseEstimator):
     """A scikit-learn estimator that checks its parameters by name, and can be saved."""
 
     _: KW_ONLY

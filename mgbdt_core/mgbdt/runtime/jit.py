@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from mgbdt.errors import MGBDTError
 from mgbdt.runtime.fingerprints import fingerprint, record_source
 from mgbdt.types import HostArray
 
@@ -74,6 +75,11 @@ def _dispatch(function: Callable[..., Any]) -> Any:
     from mgbdt.runtime.compiler import KernelCompiler, register_subroutine
     from mgbdt.runtime.kernel_cache import KernelCache
 
+    if numba.config.DISABLE_JIT:
+        raise MGBDTError(
+            "NUMBA_DISABLE_JIT is set, but mgbdt's kernels use vector instructions and can't run "
+            "as plain Python. Unset that variable, or set it to 0."
+        )
     compiler_started.set()
     while _new_subroutines:
         register_subroutine(_new_subroutines.pop())

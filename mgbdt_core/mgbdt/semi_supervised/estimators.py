@@ -9,9 +9,11 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import column_or_1d
 
+from mgbdt.data.examples import check_weights
 from mgbdt.data.intervals import read_numbers
 from mgbdt.data.labels import missing_labels
 from mgbdt.data.table_scaler import TableScaler
+from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import Classes, Numbers
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators import MGBDTClassifier, MGBDTRegressor
@@ -160,7 +162,7 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² on the labelled rows."""
         target, known = self._read_target(y)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        weights = None if sample_weight is None else check_weights(sample_weight, len(known))[known]
         return float(r2_score(target[known], self.predict(X)[known], sample_weight=weights))
 
     def _read_target(self, y: Any) -> tuple[HostArray, HostArray]:
@@ -208,13 +210,13 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the labelled rows."""
         target, known = self._read_target(y)
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        weights = None if sample_weight is None else check_weights(sample_weight, len(known))[known]
         return float(np.average((self.predict(X) == target)[known], weights=weights))
 
     def _read_target(self, y: Any) -> tuple[HostArray, HostArray]:
         if y is None:
             raise DataError("This requires y to be passed, but the target y is None.")
-        given = column_or_1d(np.ma.getdata(y) if np.ma.isMA(y) else y, warn=True)
+        given = column_or_1d(np.ma.getdata(y) if np.ma.isMA(y) else read_table(y), warn=True)
         known = np.array([not _is_unlabelled(label) for label in given.tolist()], bool)
         known &= ~np.ravel(np.ma.getmask(y))
         gaps = missing_labels({label for label in given[known].tolist() if isinstance(label, str)})

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 
 from mgbdt.errors import ModelFileError
 from mgbdt.storage.archive import read_archive, write_archive
+from mgbdt.storage.configuration import configuration, configure
 from mgbdt.types import State
 
 _KINDS: dict[str, type["Saveable"]] = {}
@@ -56,7 +57,7 @@ def model_kinds() -> dict[str, type[Saveable]]:
 
 def dump_model(model: Saveable) -> State:
     """The state of a model together with its kind, which may nest inside another's."""
-    return {"model": model.saved_as, "state": model._state()}
+    return {"model": model.saved_as, "state": model._state(), **configuration(model)}
 
 
 def model_kind(contents: State) -> type[Saveable]:
@@ -73,6 +74,7 @@ def model_kind(contents: State) -> type[Saveable]:
 def restore_model(contents: State) -> Any:
     model = model_kind(contents)._from_state(contents["state"])
     check_threads(model)
+    configure(model, contents)
     return model
 
 

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import DataError
 from mgbdt.interfaces.convex.operators import Matrix
 from mgbdt.runtime import available_threads
@@ -47,7 +48,7 @@ def neighbour_graph(points: HostArray, n_neighbours: int) -> Any:
 
 def read_graph(graph: Any, n_rows: int) -> Any:
     """A matrix of edge weights, made symmetric. An edge given both ways keeps the larger."""
-    edges = sparse.csr_array(graph, dtype=np.float64, copy=True)
+    edges = sparse.csr_array(read_table(graph), dtype=np.float64, copy=True)
     if edges.shape != (n_rows, n_rows):
         raise DataError(f"The graph has shape {edges.shape}, but X has {n_rows} rows.")
     if not (np.isfinite(edges.data) & (edges.data >= 0)).all():
