@@ -168,12 +168,23 @@ def test_threads_and_records_change_nothing(lives):
 
 
 @pytest.mark.scs
-def test_a_cvxpy_solver_uses_the_slides_formulation(lives):
+def test_the_published_form_is_the_slides_formulation(lives):
     X, y = lives.X[:200], lives.y[:200]
-    model = quick(solver="scs").fit(X, y)
+    model = quick(form="published", solver="scs").fit(X, y)
     assert model.solution_.solver == "scs"
     np.testing.assert_array_equal(model.solution_.delta_y != 0, y[:, 0] == y[:, 1])
     assert model.score(lives.X[200:], lives.y[200:]) > 0.75
+
+
+@pytest.mark.parametrize(
+    "solver", [pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("clarabel", "scs")]
+)
+def test_a_solver_changes_no_model(lives, solver):
+    X, y = lives.X[:120], lives.y[:120]
+    usual, other = quick().fit(X, y), quick(solver=solver).fit(X, y)
+    assert other.solution_.solver == solver
+    found, expected = (each.predict_quantiles(X, [0.1, 0.5]) for each in (other, usual))
+    np.testing.assert_allclose(found, expected, rtol=0.01)
 
 
 def test_a_regularizer_uses_the_slides_formulation_on_tied_times(lives):

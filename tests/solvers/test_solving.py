@@ -95,8 +95,15 @@ def test_auto_picks_by_problem_and_size(case):
     assert regularize(case.model, case.X, case.y, spec).solution_.solver == "clarabel"
     with pytest.raises(TooLargeError, match="any installed solver"):
         choose_solver(large("l1"), None)
-    with pytest.raises(SpecError, match="constraints and the Tobit"):
-        regularize(case.model, case.X, case.y, "tobit", constraints=lambda v: v.nu <= 1)
+
+
+def test_every_solver_minimises_the_tobit_loss(case, conic):
+    cap = np.median(case.y)
+    bounds = np.column_stack([case.y.clip(max=cap), np.where(case.y > cap, np.inf, case.y)])
+    native, other = (
+        regularize(case.model, case.X, bounds, "tobit", solver) for solver in ("native", conic)
+    )
+    assert abs(other.predict(case.X) - native.predict(case.X)).max() < 1e-3 * case.y.std()
 
 
 def test_two_lassos_on_one_variable():

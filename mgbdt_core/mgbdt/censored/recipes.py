@@ -1,7 +1,7 @@
 """How trees are grown and corrected on censored rows: the slides' way, and the default."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import AfterValidator
@@ -43,12 +43,12 @@ def _takes_intervals(regularizer: RegularizerSpec) -> RegularizerSpec:
 class RecipeSettings(EnsembleSettings):
     """The checked parameters that choose a `Recipe`."""
 
+    form: Literal["auto", "published"]
     regularizer: Annotated[RegularizerSpec, AfterValidator(_takes_intervals)] | None
 
     @property
     def follows_slides(self) -> bool:
-        lacks_tobit = self.solver and not self.solver.implementation.supports("tobit")
-        return bool(self.regularizer or lacks_tobit)
+        return self.form == "published" or self.regularizer is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +127,7 @@ def choose_recipe(
         if not is_exact.any():
             raise DataError(
                 "In the slides' formulation, trees are grown on the uncensored rows, and there are "
-                "none. Leave out regularizer, and use solver='native'."
+                "none. Leave form and regularizer at their defaults."
             )
         labels = np.where(is_exact, imputed(bounds, np.zeros(len(bounds)), 1.0), np.nan)
         bounds = np.where(is_exact[:, None], labels[:, None], bounds)

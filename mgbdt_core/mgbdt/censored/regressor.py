@@ -1,7 +1,7 @@
 """`CensoredRegressor`."""
 
 from dataclasses import KW_ONLY
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -57,7 +57,8 @@ class CensoredRegressor(RegressorMixin, SurvivalEstimator):
     hazard_share_ : float
         The hazards' weight in the mixture, from 0 to 1.
     solution_ : Solution or None
-        The convex correction of the extra trees, or of `ensemble`.
+        The convex correction of the extra trees, or of `ensemble`. A file or a pickle doesn't
+        keep its `delta_y`.
 
     Examples
     --------
@@ -80,10 +81,14 @@ class CensoredRegressor(RegressorMixin, SurvivalEstimator):
     extrapolate: bool | None = None
     """Whether curves and quantiles go on past the largest bound in training. By default they do
     for capped readings and after complete follow-up. False holds later quantiles at that bound."""
+    form: Literal["auto", "published"] = "auto"
+    """`"published"` is the slides' formulation: trees that are grown on the uncensored rows, a
+    hinge loss on the others, and no hazards."""
     regularizer: str | RegularizerSpec | dict[str, Any] | None = None
-    """A convex problem on intervals, such as `"censored"`. It selects the slides' formulation."""
+    """The published form's convex problem, such as `{"kind": "censored", "norm": "l1"}`. Giving
+    one implies that form."""
     solver: str | SolverSpec | dict[str, Any] = "auto"
-    """What solves the correction. A cvxpy solver selects the slides' formulation."""
+    """What solves the correction. It changes the time that a fit takes, and not the model."""
 
     saved_as = "censored"
     _settings_type = CensoredSettings
@@ -107,8 +112,8 @@ class CensoredRegressor(RegressorMixin, SurvivalEstimator):
             raise DataError("y has causes other than 0 and 1. Use mgbdt.CompetingRisks.")
         if outcomes.has_entry and not settings.allows_hazards:
             raise SpecError(
-                "Only the hazards learn from delayed entry, so leave ensemble, scale, regularizer "
-                "and solver at their defaults."
+                "Only the hazards learn from delayed entry, so leave ensemble, scale, form and "
+                "regularizer at their defaults."
             )
         with thread_budget(self.n_jobs), serial_blas:
             scale = Scale.fit(settings.scale, outcomes.bounds, rows.weights, outcomes.entry)

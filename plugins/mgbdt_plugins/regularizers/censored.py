@@ -44,7 +44,7 @@ class Censored(Regularizer[CensoredSpec]):
         if not data.view.weights.any():
             raise DataError(
                 "Every row is censored, but the slides' kernel is counted over uncensored rows. "
-                "Use the regularizer 'tobit', with the native solver."
+                "Use the regularizer 'tobit'."
             )
         spec, (lower, upper) = self.spec, data.y.T
         norm, exact = spec.residual_norm or spec.norm, lower == upper

@@ -8,9 +8,10 @@ from pydantic import PositiveFloat, PositiveInt
 from mgbdt.interfaces.convex import Problem, Values
 from mgbdt.interfaces.solver import Solver, SolverTrait
 from mgbdt.specs import SolverSpec
+from mgbdt_solvers.conic.newton import newton
 
 CONES: frozenset[SolverTrait] = frozenset(
-    {"squared", "lasso", "l1", "l2", "box", "linear", "constraints"}
+    {"squared", "tobit", "lasso", "l1", "l2", "box", "linear", "constraints"}
 )
 AIM = 1e-4
 """An interior point's error in the unknowns is about the root of its error in the objective."""
@@ -76,6 +77,8 @@ class ConicSolver(Solver[SpecType]):
         """Keyword arguments for cvxpy's `solve`."""
 
     def solve(self, problem: Problem) -> Values:
+        if "tobit" in problem.needs:
+            return newton(problem, self.solve)
         self.import_library()
         from mgbdt_solvers.conic.translation import Translation  # cvxpy is slow to import.
 
@@ -101,7 +104,7 @@ class Osqp(ConicSolver[OsqpSpec]):
 
     spec_type = OsqpSpec
     library = "osqp"
-    traits = frozenset({"squared", "box", "linear", "constraints"})
+    traits = frozenset({"squared", "tobit", "box", "linear", "constraints"})
     max_coupling = 4_000
     priority = 10
 
