@@ -155,7 +155,7 @@ def test_a_column_with_nothing_to_learn_is_left_empty_and_named():
 
 
 def test_a_level_without_an_indicator_can_fill_a_gap():
-    town = np.arange(400) % 100
+    town = np.arange(500) % 100
     X = pd.DataFrame({"north": town // 10, "east": town % 10, "town": [f"t{n}" for n in town]})
     filled = fit(X, epochs=3).transform(X[:100].assign(town=None))
     assert (filled["town"] == X["town"][:100]).mean() > 0.9

@@ -29,3 +29,14 @@ def test_a_warm_start_refuses_new_categories(client):
     model = MGBDTRegressor(**SMALL | {"epochs": 1}, warm_start=True).fit(frame(X, 400), Y)
     with pytest.raises(DataError, match="'shop' has categories that the first fit didn't"):
         model.set_params(epochs=2).fit(frame(X.replace("b", "c"), 400), Y)
+
+
+def test_rare_categories_are_concealed_and_ordered_ones_keep_their_order(client, tmp_path):
+    sizes = pd.Categorical.from_codes(np.arange(1200) % 3, ["S", "M", "L"], ordered=True)
+    rows = pd.DataFrame({"size": sizes, "email": [f"{n % 400}@example.org" for n in range(1200)]})
+    model = MGBDTRegressor("fast", epochs=3, monotone_constraints={"size": 1}, random_state=0)
+    model.fit(frame(rows, 400), np.resize([0.0, 3, 2], 1200)).save(tmp_path / "model.mgbdt")
+    assert b"example.org" not in (tmp_path / "model.mgbdt").read_bytes()
+    assert len(set(model.schema_.read(rows)[:, 1])) == 400
+    small, medium, large = model.predict(rows[:3].assign(email="new"))
+    assert small < medium <= large

@@ -32,3 +32,27 @@ def test_spellings_and_pooled_categories_export(ids):
     model = mgbdt.MGBDTRegressor("paper", epochs=3, n_jobs=1).fit(X[:100], y[:100])
     later = X[100:].assign(plan=["NO", "yes please", " no", "mw", "MW"] * 4)
     assert_close(run(model, later)["prediction"], model.predict(later))
+
+
+@pytest.mark.parametrize(
+    ("levels", "later"),
+    [
+        (["Ab c", "mW", "MW", "größer", "007"], ["AB C", " Ab c", "mw", "007 ", "new", " ", ""]),
+        ([0.0, 0.1, 7.0, 1e15], [-0.0, float(np.float32(0.1)), 0.2, np.nan]),
+        ([2**60, 2**60 + 1, 3], [2**60 + 2]),
+        (["a", 1, 2.5], ["A", "2"]),
+    ],
+)
+@pytest.mark.parametrize("repeats", [2, 5])
+def test_rare_categories_export_as_common_ones_do(levels, later, repeats):
+    X = pd.DataFrame({"c": pd.Series(levels * repeats + levels[-1:] * 5, dtype=object)})
+    y = np.array([levels.index(level) for level in X["c"]], float)
+    model = mgbdt.MGBDTRegressor("paper", epochs=9, categorical=["c"], n_jobs=1).fit(X, y)
+    cells = np.array(levels + later, object)
+    expected = model.predict(pd.DataFrame({"c": cells}))
+    assert len(set(expected[: len(levels)])) == len(levels)
+    cells = cells.astype(float) if type(levels[0]) is float else cells.astype(str).astype(object)
+    for rows in (slice(None), slice(-1, None), slice(0)):
+        assert_close(run(model, {"c": cells[rows]})["prediction"], expected[rows])
+    domains = {each.domain for each in mgbdt.to_onnx(model).opset_import}
+    assert ("com.microsoft" in domains) == (repeats < 5)

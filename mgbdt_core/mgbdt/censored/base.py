@@ -12,6 +12,7 @@ from mgbdt.censored.scales import Scale
 from mgbdt.censored.support import Support
 from mgbdt.data.outcomes import Outcomes
 from mgbdt.data.table_scaler import TableScaler
+from mgbdt.data.tables import ReadRows
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.scaled import ScaledEstimator, ScaledRows
@@ -117,7 +118,7 @@ class SurvivalEstimator(ScaledEstimator):
         return np.array([Curve(whole.take([row]), is_hazard) for row in rows], object)
 
     def _respond(self, matrix: HostArray) -> HostArray:
-        return self.predict_risk(self.schema_.restore(matrix))
+        return self.predict_risk(ReadRows(matrix))
 
     def _read_outcomes(
         self, X: Any, outcomes: Outcomes, sample_weight: Any, groups: Any, key: Key

@@ -11,6 +11,7 @@ from mgbdt.censored.scales import Scale
 from mgbdt.censored.scoring import incidence_brier_score, scoring_times
 from mgbdt.censored.support import Support
 from mgbdt.data.outcomes import Outcomes
+from mgbdt.data.tables import ReadRows
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.settings import CommonSettings, root_key
@@ -116,7 +117,7 @@ class CompetingRisks(SurvivalEstimator):
 
     def _respond(self, matrix: HostArray) -> HostArray:
         times = np.quantile(self.unique_times_, [0.2, 0.5, 0.8])
-        return self.predict_incidence(self.schema_.restore(matrix), times)
+        return self.predict_incidence(ReadRows(matrix), times)
 
     def _state(self) -> State:
         return {**super()._state(), "causes": self.causes_, "hazards": self._hazards.state()}

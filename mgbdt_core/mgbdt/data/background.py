@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mgbdt.data.tables import Schema
+from mgbdt.data.tables.blurring import blur
 from mgbdt.runtime import Key
 from mgbdt.types import HostArray
 
@@ -14,17 +15,17 @@ _NEIGHBOURS = 8
 
 
 def make_background(
-    matrix: HostArray, weights: HostArray | None, sources: HostArray, key: Key
+    matrix: HostArray, weights: HostArray | None, schema: Schema, key: Key
 ) -> HostArray:
     """Rows with each column's distribution, and with the columns' ties to each other.
 
     A model file mustn't hold its training rows. So each cell follows another of a few rows that
-    lie near each other, and is then moved to an evenly spaced quantile of its column.
-    `sources` has the user's column for each of the matrix's. Those that share one move together.
+    lie near each other, and is then moved to an evenly spaced quantile of its column, where a
+    number that few rows hold gives way to a mean. A text column's scores move together.
     """
     from scipy.stats import rankdata  # Slow to import.
 
-    random = key.generator()
+    random, sources = key.generator(), schema.sources
     weights = np.ones(len(matrix)) if weights is None else weights
     size = max(N_ROWS, min(_POOL_ROWS, _POOL_CELLS // matrix.shape[1]))
     share = weights / weights.sum()
@@ -47,6 +48,8 @@ def make_background(
         background[np.ix_(np.argsort(drawn, kind="stable"), columns)] = matrix[
             np.ix_(evenly, columns)
         ]
+    for at, values in enumerate(background.T):
+        values[:] = blur(values, np.sort(matrix[:, at]), *schema.columns[at : at + 1])
     return background
 
 

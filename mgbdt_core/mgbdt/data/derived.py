@@ -38,7 +38,7 @@ class TrainingReader:
     text: Columns = None
     cv: Any = None
     left_alone: Callable[[Schema], Collection[int]] = lambda _: ()
-    """Gives the date columns that must get no features."""
+    """Gives the monotone columns, which must each be one input that keeps their order."""
     exposure: Exposure | None = None
 
     def examples(self, schema: Schema, X: Any, *columns: Any) -> Examples:
@@ -58,7 +58,7 @@ class TrainingReader:
             earlier.refuse_unseen(X)
             examples = self.examples(earlier, X, *columns)
             return earlier, _rescore_texts(earlier, X, examples, kind, self.cv)
-        schema = Schema.infer(X, self.categorical, self.owner, self.text)
+        schema = Schema.infer(X, self.categorical, self.owner, self.text, self.recode)
         schema = self.exposure.declare(schema) if self.exposure else schema
         examples = self.examples(schema, X, *columns)
         texts = _find_texts(schema, X, self.text, self.categorical)
@@ -69,13 +69,21 @@ class TrainingReader:
                 f"{self.owner} can't learn from the text in {schema.columns[min(texts)].name!r}, "
                 "as words are weighed by a target. Leave text unset."
             )
-        return with_unseen_as_gaps(schema), examples
+        return schema, examples
 
-
-def with_unseen_as_gaps(schema: Schema) -> Schema:
-    """For an autoencoder, which has no rare category to rebuild an unseen one as."""
-    columns = tuple(replace(column, unseen_is_rare=False) for column in schema.columns)
-    return replace(schema, columns=columns)
+    def recode(self, schema: Schema) -> Schema:
+        """With rare categories concealed, and the codes that this kind of model needs."""
+        if self.kind.task == "gaps":
+            columns = [column.concealed().pooled() for column in schema.columns]
+        else:
+            monotone = self.left_alone(schema)
+            columns = [
+                column.concealed().as_ordinal()
+                if column.order and at in monotone
+                else replace(column, order=()).concealed()
+                for at, column in enumerate(schema.columns)
+            ]
+        return replace(schema, columns=tuple(columns))
 
 
 def _find_texts(schema: Schema, X: Any, text: Columns, categorical: Columns) -> dict[int, Cells]:

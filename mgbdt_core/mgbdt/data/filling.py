@@ -3,13 +3,16 @@
 import datetime as dt
 from collections.abc import Mapping
 from decimal import Decimal
+from operator import itemgetter
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 
 from mgbdt.data.tables import Column, Schema
+from mgbdt.data.tables.categories import LevelIndex
 from mgbdt.data.tables.cells import Cells, cells_of
+from mgbdt.data.tables.frames import ordered_categories
 from mgbdt.data.tables.sources import ArrayTable, FrameTable, RecordTable, SparseTable
 from mgbdt.types import HostArray
 
@@ -116,11 +119,12 @@ def _write_records(
 
 def _scatter(series: Any, rows: HostArray, own: list[Any], column: Column) -> Any:
     """The series with `own` in `rows`. One that is all gaps takes their type."""
-    library = series.implementation
+    library, order = series.implementation, _full_order(series, column)
     if library.is_pandas_like():
-        return nw.from_native(
-            _scatter_pandas(series.to_native(), rows, own, column), series_only=True
-        )
+        native = series.to_native().cat.set_categories(order) if order else series.to_native()
+        return nw.from_native(_scatter_pandas(native, rows, own, column), series_only=True)
+    if order and library.is_polars():
+        series = series.cast(nw.String).cast(nw.Enum(order))
     places = np.zeros(len(series), np.intp)
     places[rows] = np.arange(len(rows))
     is_kept = nw.new_series("", ~np.isin(np.arange(len(series)), rows), backend=library)
@@ -132,11 +136,29 @@ def _scatter(series: Any, rows: HostArray, own: list[Any], column: Column) -> An
         old = old.cast(new.dtype) if series.dtype == nw.Unknown else old
         changed = old.zip_with(is_kept.to_native(), new.cast(old.dtype))
     else:
-        changed = _choose_arrow(is_kept.to_native(), series.to_native(), new.to_native())
+        changed = _choose_arrow(is_kept.to_native(), series.to_native(), new.to_native(), order)
     return nw.from_native(changed, series_only=True).alias(series.name)
 
 
-def _choose_arrow(is_kept: Any, old: Any, new: Any) -> Any:
+def _full_order(series: Any, column: Column) -> list[Any]:
+    """An ordered series' categories, with any that it lacks put in as training had them."""
+    if not len(own := ordered_categories(series)):
+        return []
+    places = LevelIndex(column.order, column.salt).codes(cells_of(own, column.name))
+    spelled = dict(zip(column.levels, column.restore(np.arange(len(column.levels))), strict=True))
+    had = set(places.tolist())
+    lacked = [
+        (place, spelled[level])
+        for place, level in enumerate(column.order)
+        if level in spelled and place not in had
+    ]
+    # A category that training didn't have stays after the one that it follows.
+    places = np.where(places < 0, np.maximum.accumulate(places), places)
+    pairs = [*zip(places, own, strict=True), *lacked]
+    return [value for _, value in (sorted(pairs, key=itemgetter(0)) if lacked else pairs)]
+
+
+def _choose_arrow(is_kept: Any, old: Any, new: Any, order: list[Any]) -> Any:
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -144,6 +166,10 @@ def _choose_arrow(is_kept: Any, old: Any, new: Any) -> Any:
     is_coded = pa.types.is_dictionary(kind)
     plain = kind.value_type if is_coded else pa.string() if pa.types.is_string_view(kind) else kind
     chosen = pc.if_else(is_kept, old.cast(plain), new.cast(plain, safe=False))
+    if order:
+        levels = pa.array(order).cast(plain)
+        codes = pc.index_in(chosen, levels).combine_chunks().cast(kind.index_type)
+        return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, levels, ordered=True)])
     return (chosen.dictionary_encode() if is_coded else chosen).cast(kind)
 
 

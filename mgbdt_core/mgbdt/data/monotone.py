@@ -27,10 +27,10 @@ def read_constraints(given: Any, schema: Schema) -> dict[int, int]:
         (position,) = find_positions([column], names, _NAME)
         if signs.setdefault(position, int(float(sign))) != sign:
             raise SpecError(f"{_NAME} gives column {names[position]!r} two signs.")
-        if sign and schema.columns[position].is_categorical:
+        if sign and schema.columns[position].is_categorical and not schema.columns[position].order:
             raise DataError(
                 f"{_NAME} names {names[position]!r}, which holds categories or text, and so has "
-                "no order. Give it as numbers, or leave it free."
+                "no order. Give it as numbers or as an ordered category, or leave it free."
             )
     return {position: sign for position, sign in signs.items() if sign}
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.tables.blurring import coarsen
 from mgbdt.data.tables.sources import read_table
 from mgbdt.runtime.memory import require_memory
 from mgbdt.storage import checked_array
@@ -78,7 +79,7 @@ def _knots(column: HostArray, bend: bool) -> HostArray:
     values = np.sort(column[np.isfinite(column)]).astype(np.float64)
     if len(values) == 0 or values[0] == values[-1]:
         return np.zeros((2, len(LEVELS)))
-    knots = np.quantile(values, LEVELS, method="nearest")
+    knots = coarsen(np.quantile(values, LEVELS, method="nearest"), values)
     ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / (2 * len(values))
     core = values.clip(knots[1], knots[-2]) if knots[1] < knots[-2] else values
     distances = (knots - core.mean()) / core.std()

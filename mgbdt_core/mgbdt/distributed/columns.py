@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from mgbdt.data.dates import propose_features
-from mgbdt.data.derived import TrainingReader, with_unseen_as_gaps
+from mgbdt.data.derived import TrainingReader
 from mgbdt.data.tables import Column, Schema, take_rows
-from mgbdt.data.tables.categories import count_levels
+from mgbdt.data.tables.categories import Levels, count_levels
 from mgbdt.data.tables.cells import Cells, Level, cells_of
 from mgbdt.data.tables.column import MAX_LEVELS
-from mgbdt.data.tables.inference import find_positions, learn_column
+from mgbdt.data.tables.inference import find_orders, find_positions, learn_column
 from mgbdt.data.tables.quantiles import find_quantiles, sampled_rows
 from mgbdt.data.tables.sources import open_table
 from mgbdt.data.tables.words import is_free_text
@@ -41,6 +41,8 @@ class _TableSample:
     layout: Schema
     """Only its names and its container are meant."""
     samples: list[_ColumnSample]
+    orders: dict[int, Levels]
+    """The categories of each ordered type on which the partitions agree."""
 
 
 def infer_schema(table: Partitions, reader: TrainingReader) -> Schema:
@@ -69,7 +71,8 @@ def infer_schema(table: Partitions, reader: TrainingReader) -> Schema:
             found = counts[column.name]
             column = column.with_levels(list(found), list(found.values()))
         columns.append(column)
-    return replace(sampled.layout, columns=tuple(columns))
+    schema = replace(sampled.layout, columns=tuple(columns))
+    return reader.recode(schema.with_orders(sampled.orders))
 
 
 def refuse_texts(names: list[str]) -> None:
@@ -86,9 +89,9 @@ def complete_schema(schema: Schema, parts: Partitions, reader: TrainingReader) -
     numbers = np.arange(parts.n_rows) if isinstance(chosen, slice) else chosen
     by_part = np.split(numbers, numbers.searchsorted(parts.firsts[1:]))
     sample = parts.map(_sorted_columns, by_part).fold(lambda *pair: np.vstack(pair))
-    schema = replace(schema, quantiles=find_quantiles(sample))
+    schema = replace(schema, quantiles=find_quantiles(sample, schema.columns))
     if reader.kind.task == "gaps":
-        return with_unseen_as_gaps(schema)
+        return schema
     return replace(schema, dates=propose_features(schema, sample, reader.left_alone(schema)))
 
 
@@ -113,7 +116,8 @@ def _sample_table(owner: str, block: Any, first: int) -> _TableSample:
         values = cells.values[rows if cells.places is None else cells.places[rows]]
         sampled = replace(cells, values=values, places=None)
         samples.append(_ColumnSample(sampled, draws[rows], cells.has_gaps))
-    return _TableSample(replace(layout, columns=columns, quantiles=np.empty(0)), samples)
+    layout = replace(layout, columns=columns, quantiles=np.empty(0))
+    return _TableSample(layout, samples, find_orders(table))
 
 
 def _join_tables(one: _TableSample, other: _TableSample) -> _TableSample:
@@ -122,7 +126,8 @@ def _join_tables(one: _TableSample, other: _TableSample) -> _TableSample:
     size = _sample_size(len(one.samples))
     names = [column.name for column in one.layout.columns]
     samples = map(partial(_join_samples, size), names, one.samples, other.samples)
-    return _TableSample(one.layout, list(samples))
+    orders = {at: order for at, order in one.orders.items() if other.orders.get(at) == order}
+    return _TableSample(one.layout, list(samples), orders)
 
 
 def _join_samples(size: int, name: str, one: _ColumnSample, other: _ColumnSample) -> _ColumnSample:

@@ -146,9 +146,7 @@ def _train(
     if reporter:
         seen, background = sample.examples, None
         if kind.task != "gaps":
-            background = make_background(
-                seen.matrix, seen.weights, task.one_hot.schema.sources, key
-            )
+            background = make_background(seen.matrix, seen.weights, task.one_hot.schema, key)
         reporter.report(Outcome(intercept, residuals, background, is_tally))
 
 

@@ -117,7 +117,7 @@ def fit_examples(
             model.residuals = fit_residuals(model, job, held_out, limits)
         if kind.task != "gaps":
             model.background = make_background(
-                examples.matrix, examples.weights, one_hot.schema.sources, key.child("background")
+                examples.matrix, examples.weights, one_hot.schema, key.child("background")
             )
         if request.cross_fits and spec.is_composite and (held or not spec.bagged):
             held_out = cross_fit(job)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import narwhals as nw
@@ -17,6 +18,7 @@ from mgbdt.errors import SpecError
 from mgbdt.forest.thresholds import narrow_values
 from mgbdt.importing import Reader
 from mgbdt.interfaces.export.graph import Graph, Value
+from mgbdt.onnx.digests import digest_look_ups
 from mgbdt.onnx.writing import Port
 from mgbdt.types import HostArray
 
@@ -45,8 +47,9 @@ def read_schema(graph: Graph, schema: Schema) -> Table:
         )
     levels = {at: column.levels for at, column in enumerate(columns) if column.is_categorical}
     names = [column.name for column in columns]
-    texts = {at for at in levels if _takes_text(columns[at])}
-    ports, cells = _open(graph, names, schema.names is not None, levels, texts, loose=True)
+    texts = {at for at in levels if columns[at].takes_text}
+    coders = {at: partial(_column_codes, columns[at]) for at in levels}
+    ports, cells = _open(graph, names, schema.names is not None, coders, texts)
     rare = np.array(
         [len(each.levels) if each.unseen_is_rare else UNSEEN for each in columns], float
     )
@@ -104,7 +107,8 @@ def read_imported(graph: Graph, reader: Reader, example: Any) -> Table:
     if reader.unplaced_levels:
         levels = dict(zip(_category_places(reader, example), reader.unplaced_levels, strict=True))
     texts = {at for at, own in levels.items() if _has_text(own)}
-    ports, cells = _open(graph, names, reader.names is not None, levels, texts, loose=False)
+    coders = {at: partial(_level_codes, own, names[at]) for at, own in levels.items()}
+    ports, cells = _open(graph, names, reader.names is not None, coders, texts)
     numbers = _codes_as_gaps(cells, levels, width)
     matrix = numbers.astype(np.float32)
     gaps = graph.op("IsNaN", matrix)
@@ -138,9 +142,8 @@ def _open(
     graph: Graph,
     names: Sequence[str],
     is_named: bool,
-    levels: Mapping[int, Sequence[Any]],
+    coders: Mapping[int, Callable[[Value], Value]],
     texts: set[int],
-    loose: bool,
 ) -> tuple[list[Port], Value]:
     """One input for each column, or one matrix if they have no names and hold no text."""
     if is_named or texts:
@@ -151,22 +154,37 @@ def _open(
         columns = [graph.op("Unsqueeze", port.value, [1]) for port in ports]
     else:
         ports = [Port("X", graph.value(np.float64, "X"), len(names))]
-        if not levels:
+        if not coders:
             return ports, ports[0].value
         columns = [ports[0].value.columns(at, at + 1) for at in range(len(names))]
-    for at, own in levels.items():
-        if at in texts:
-            columns[at] = _text_codes(columns[at], own, names[at], loose)
-        else:
-            columns[at] = _number_codes(columns[at], np.array(own, np.float64), loose)
-        if loose and None in own:
-            is_rare = graph.op("Equal", columns[at], UNSEEN)
-            columns[at] = graph.op("Where", is_rare, own.index(None), columns[at])
+    for at, coder in coders.items():
+        columns[at] = coder(columns[at])
     return ports, graph.join(columns)
 
 
-def _takes_text(column: Column) -> bool:
-    return _has_text(column.levels) or (column.kind == "text" and None in column.levels)
+def _column_codes(column: Column, cells: Value) -> Value:
+    """As `Column.codes`."""
+    index, graph = column.index, cells.graph
+    # A digest is left out as the pool is: nothing can spell it.
+    spelled = [None if isinstance(level, bytes) else level for level in column.levels]
+    if column.takes_text:
+        codes = _text_codes(cells, spelled, column.name, index)
+    else:
+        codes = _number_codes(cells, np.array(spelled, np.float64), not index.by_spelling)
+    if index.by_spelling:
+        for keys, known in digest_look_ups(cells, index):
+            numbers = np.array([int.from_bytes(key, "little") for key in known], np.int64)
+            found = _look_up(keys, numbers, np.array(list(known.values())))
+            codes = graph.op("Where", graph.op("Equal", codes, UNSEEN), found, codes)
+    if index.default == UNSEEN:
+        return codes
+    return graph.op("Where", graph.op("Equal", codes, UNSEEN), index.default, codes)
+
+
+def _level_codes(levels: Sequence[Any], name: str, cells: Value) -> Value:
+    if _has_text(levels):
+        return _text_codes(cells, levels, name)
+    return _number_codes(cells, np.array(levels, np.float64), loose=False)
 
 
 def _has_text(levels: Sequence[Any]) -> bool:
@@ -175,14 +193,16 @@ def _has_text(levels: Sequence[Any]) -> bool:
     return not all(isinstance(level, int | float) and float(level) == level for level in named)
 
 
-def _text_codes(column: Value, levels: Sequence[Any], name: str, loose: bool) -> Value:
-    """If `loose`, a category's usual spellings match too, as they do in `LevelIndex`."""
+def _text_codes(
+    column: Value, levels: Sequence[Any], name: str, index: LevelIndex | None = None
+) -> Value:
+    """With an `index`, a category's usual spellings match too, as they do there."""
     if not all(isinstance(level, str | int | float | None) for level in levels):
         raise SpecError(f"Can't export column {name!r}: its categories aren't text or numbers.")
     codes = {"": GAP} | {str(level): code for code, level in enumerate(levels) if level is not None}
-    if loose:
+    if index:
         others = sorted({spell(text) for text in codes for spell in _SPELLINGS} - codes.keys())
-        found = LevelIndex(tuple(levels)).codes(cells_of(np.array(others, object), name))
+        found = index.codes(cells_of(np.array(others, object), name))
         codes |= dict(zip(others, found.tolist(), strict=True))
     return _look_up(column, np.array(list(codes), object), np.array(list(codes.values())))
 

@@ -44,11 +44,13 @@ def write_model(
             free += "_"
         named.append(port._replace(value=graph.value(port.value.dtype, free)))
         nodes.append(Node("Identity", [port.value], named[-1].value))
+    # Other runtimes refuse a model that names onnxruntime's own operators, used or not.
+    own = {"com.microsoft": 1} if any("com.microsoft." in node.kind for node in nodes) else {}
     model = onnx.ModelProto(
         ir_version=IR_VERSION,
         producer_name="mgbdt",
         producer_version=version("mgbdt"),
-        opset_import=[onnx.helper.make_opsetid(*each) for each in OPSETS.items()],
+        opset_import=[onnx.helper.make_opsetid(*each) for each in (OPSETS | own).items()],
     )
     writer = _Writer(onnx)
     writer.fill(model.graph, name, nodes)

@@ -2,7 +2,7 @@
 
 from mgbdt.data.tables.column import Column
 from mgbdt.data.tables.one_hot import OneHot
-from mgbdt.data.tables.schema import Schema
+from mgbdt.data.tables.schema import ReadRows, Schema
 from mgbdt.data.tables.sources import count_rows, take_rows
 
-__all__ = ["Column", "OneHot", "Schema", "count_rows", "take_rows"]
+__all__ = ["Column", "OneHot", "ReadRows", "Schema", "count_rows", "take_rows"]

@@ -3,7 +3,7 @@
 import datetime as dt
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,10 +15,13 @@ from mgbdt.data.tables.categories import (
     Form,
     LevelIndex,
     Levels,
+    choose_salt,
     count_levels,
+    digest,
     find_form,
     is_other_type,
     rank_levels,
+    rank_rare,
 )
 from mgbdt.data.tables.cells import EXACT_INTEGERS, Cells, Kind, Level, cells_of
 from mgbdt.data.tables.dates import median_year
@@ -65,6 +68,7 @@ class Column:
     is_categorical : bool
     levels : tuple
         The categories, in the order of their codes. None is the pool of rare and unseen values.
+        In a fitted model, one that under five training rows hold is a digest, of type bytes.
     time_zone : str or None
         The zone of its times.
     is_naive : bool
@@ -77,6 +81,14 @@ class Column:
         Whether an unseen category gets the code after the last, and so differs from a gap.
     form : str
         Whether its categories are "numbers", "words" or "mixed". The first two refuse the other.
+    salt : int
+        What its digests depend on, beside the values.
+    order : tuple
+        All the categories of an ordered type from lowest to highest, written as `levels` are.
+    is_ordinal : bool
+        Whether `levels` go in that order, so that a model can read their codes as numbers.
+    rare_rows : tuple of int
+        How many rows hold each of the rare levels, which come last, until they are `concealed`.
     """
 
     name: str
@@ -91,6 +103,10 @@ class Column:
     unseen_is_rare: bool = False
     middle_year: int | None = None
     form: Form = "mixed"
+    salt: int = 0
+    order: Levels = ()
+    is_ordinal: bool = False
+    rare_rows: tuple[int, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def learn(cls, name: str, cells: Cells, categorical: bool) -> "Column":
@@ -105,12 +121,55 @@ class Column:
 
     def with_levels(self, values: list[Level], rows: list[int]) -> "Column":
         """This column as categories, given how many rows hold each value."""
-        levels = rank_levels(values, rows)
+        levels, rare_rows = rank_levels(values, rows)
         if len(levels) >= MAX_LEVELS:
             raise DataError(f"Column {self.name!r} has over {MAX_LEVELS:,} categories. Drop it.")
-        is_open = len(levels) > _FEW_LEVELS and None not in levels
-        form = find_form(levels)
-        return replace(self, is_categorical=True, levels=levels, unseen_is_rare=is_open, form=form)
+        return replace(
+            self,
+            is_categorical=True,
+            levels=levels,
+            unseen_is_rare=len(levels) > _FEW_LEVELS and None not in levels,
+            form=find_form(levels),
+            rare_rows=rare_rows,
+        )
+
+    def concealed(self) -> "Column":
+        """This column as a model holds it, with digests for the categories that few rows have."""
+        if not (self.rare_rows or self.order):
+            return self
+        common = self.levels[: len(self.levels) - len(self.rare_rows)]
+        rare = rank_rare(self.levels[len(common) :], self.rare_rows)
+        salt, spelled = choose_salt(self.levels), set(common)
+
+        def conceal(levels: Iterable[Any]) -> Levels:
+            held = (v if v in spelled else digest(v, salt, self.takes_text) for v in levels)
+            return tuple(dict.fromkeys(held))
+
+        levels, order = conceal([*common, *rare]), conceal(self.order)
+        return replace(self, levels=levels, order=order, salt=salt, rare_rows=())
+
+    def as_ordinal(self) -> "Column":
+        """This column with codes that rise in the order of its type."""
+        return replace(self, levels=self.order, is_ordinal=True, unseen_is_rare=False)
+
+    def pooled(self) -> "Column":
+        """This concealed column for a model that writes categories, which digests can't give."""
+        spelled = tuple(level for level in self.levels if not isinstance(level, bytes))
+        pool = (None,) * (len(spelled) < len(self.levels))
+        return replace(self, levels=pool + spelled, unseen_is_rare=False)
+
+    def describe_level(self, code: int) -> str:
+        """What follows the column's name in that of a category's indicator."""
+        level = self.levels[code]
+        if isinstance(level, bytes):
+            return f" is rare category {code}"
+        return " is rare" if level is None else f"={level}"
+
+    @property
+    def takes_text(self) -> bool:
+        """Whether some category is no number that float64 holds."""
+        is_unknown = self.form == "mixed" and self.levels[:1] in ((), (None,))
+        return self.kind == "text" if is_unknown else self.form != "numbers"
 
     @property
     def holds_dates(self) -> bool:
@@ -123,7 +182,7 @@ class Column:
 
     @cached_property
     def index(self) -> LevelIndex:
-        return LevelIndex(self.levels)
+        return LevelIndex(self.levels, self.salt)
 
     def codes(self, cells: Cells) -> HostArray:
         """Each row's category code; negative for a gap or an unseen category."""
@@ -176,7 +235,7 @@ class Column:
             return math.nan
         if self.is_categorical:
             is_plain = kind in (str, int) and not self.holds_dates
-            if is_plain and (code := self.index.exact.get(value)) is not None:
+            if is_plain and (code := self.index.find(value)) is not None:
                 return code
         elif kind in (float, int, bool) and self._is_shifted and abs(value) < EXACT_INTEGERS:
             return float(value - self.scale.offset)
@@ -209,12 +268,13 @@ class Column:
         return cells
 
     def restore(self, stored: HostArray) -> HostArray:
-        """The reverse of `read`. Gaps are NaN, NaT or None, as the array's type has them."""
+        """The reverse of `read`. Gaps and digests are NaN, NaT or None, by the array's type."""
         is_time = _HOLDS.get(self.kind) in ("dates", "durations", "times of day")
         if self.is_categorical:
             codes = np.rint(stored)
             codes = np.where((codes >= 0) & (codes < len(self.levels)), codes, -1).astype(np.intp)
-            values = np.array([*self.levels, None], dtype=object)[codes]
+            spelled = [None if isinstance(level, bytes) else level for level in self.levels]
+            values = np.array([*spelled, None], dtype=object)[codes]
             return self._times(0.0, values.astype(np.float64)) if is_time else values
         offset = self.scale.offset
         centred = undo_scales(stored[:, None], np.array([self.scale]))[:, 0]

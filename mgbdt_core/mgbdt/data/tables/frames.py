@@ -1,5 +1,6 @@
 """Columns out of, and back into, pandas, Polars and Arrow frames."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -55,6 +56,16 @@ def series_cells(series: nw.Series[Any], name: str) -> Cells:
         zone = getattr(getattr(series.to_native(), "dtype", None), "tz", None)
         cells = replace(cells, time_zone=fixed_zone(zone) or dtype.time_zone)
     return replace(cells, declared_categorical=isinstance(dtype, nw.Categorical | nw.Enum))
+
+
+def ordered_categories(series: nw.Series[Any]) -> HostArray:
+    """The categories of an ordered type, from lowest to highest. Other types have none."""
+    categories: Sequence[Any] = ()
+    if isinstance(dtype := series.dtype, nw.Enum):  # As pandas' ordered categories are too.
+        categories = dtype.categories
+    elif series.implementation.is_pyarrow() and nw.is_ordered_categorical(series):
+        categories = series.to_native().combine_chunks().dictionary.to_pylist()
+    return np.fromiter(categories, object)
 
 
 def build_frame(

@@ -3,13 +3,16 @@
 import difflib
 from collections.abc import Sequence
 
+import narwhals as nw
 import numpy as np
 
 from mgbdt.data.tables import text
-from mgbdt.data.tables.cells import Cells
+from mgbdt.data.tables.categories import Levels, distinct_levels
+from mgbdt.data.tables.cells import Cells, cells_of
 from mgbdt.data.tables.column import Column
+from mgbdt.data.tables.frames import ordered_categories
 from mgbdt.data.tables.magnitudes import choose_scales
-from mgbdt.data.tables.sources import ArrayTable, Table
+from mgbdt.data.tables.sources import ArrayTable, FrameTable, Table
 from mgbdt.errors import DataError
 
 
@@ -54,6 +57,19 @@ def learn_column(cells: Cells, name: str, categorical: bool) -> Column:
     if cells.kind == "text" and not categorical:
         cells = text.interpret(cells, name)
     return Column.learn(name, cells, categorical or cells.kind == "text")
+
+
+def find_orders(table: Table) -> dict[int, Levels]:
+    """The categories of each category type, if it has an order, by its column's position."""
+    if not isinstance(table, FrameTable):
+        return {}
+    types = table.frame.schema
+    orders = {
+        at: cells_of(ordered_categories(table.frame.get_column(label)), str(label))
+        for at, label in enumerate(table.labels)
+        if isinstance(types[label], nw.Enum | nw.Categorical)
+    }
+    return {at: distinct_levels(cells) for at, cells in orders.items()}
 
 
 def find_positions(

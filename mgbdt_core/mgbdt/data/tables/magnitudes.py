@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mgbdt.data.tables.blurring import coarsen
 from mgbdt.data.tables.cells import EXACT_INTEGERS
 from mgbdt.runtime import parallel_map, row_ranges
 from mgbdt.types import HostArray
@@ -64,13 +65,15 @@ def choose_scales(table: HostArray) -> list[Scale]:
 
 
 def _offsets(high: HostArray, low: HostArray | float) -> HostArray:
-    """The median of each sorted row that lies far from zero for its spread, else zero."""
+    """The rounded median of each sorted row that lies far from zero for its spread, else zero."""
     values = high + low
     least, lower, median, upper, most = _quantiles(values, [0, 0.25, 0.5, 0.75, 1])
     spread = np.where(upper > lower, upper - lower, most - least)
     far = np.abs(median) > np.where(np.abs(median) >= 2**24, 1, 1024) * spread
     if not far.any():
         return np.zeros(len(high))
+    for at in np.flatnonzero(far).tolist():
+        median[at] = coarsen(median[at : at + 1], values[at])[0]
     rounded, centred = values.astype(np.float32), high - median[:, None] + low
     lossy = (np.abs(high - rounded + low) > 0).any(axis=1)
     # Centring on a common sentinel would merge the small values instead.

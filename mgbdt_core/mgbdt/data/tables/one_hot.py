@@ -40,6 +40,7 @@ class OneHot:
     The `max_levels` most frequent levels get an indicator each, and so do gaps if training had
     any. A column with more levels also keeps its code, which is its rank by frequency. A column's
     date features or text scores come last, and the schema's ignored columns get nothing else.
+    An ordinal column is one number: its code.
 
     Attributes
     ----------
@@ -71,7 +72,7 @@ class OneHot:
         scored = schema.sources[n_columns:].tolist()
         for source, column in enumerate(schema.columns):
             outputs = int(source not in schema.ignored)
-            if column.is_categorical and outputs:
+            if column.is_categorical and outputs and not column.is_ordinal:
                 levels = len(column.levels)
                 block = _Block(source, len(picks), levels, min(levels, max_levels), column.has_gaps)
                 self._blocks.append(block)
@@ -102,10 +103,7 @@ class OneHot:
         names = [self.schema.columns[source].name for source in self.sources]
         for block in self._blocks:
             column = self.schema.columns[block.source]
-            suffixes = [
-                " is rare" if level is None else f"={level}"
-                for level in column.levels[: block.shown]
-            ]
+            suffixes = list(map(column.describe_level, range(block.shown)))
             suffixes += [" is missing"] * block.has_missing + [" rank"] * block.has_rank
             for position, suffix in enumerate(suffixes, block.start):
                 names[position] += suffix

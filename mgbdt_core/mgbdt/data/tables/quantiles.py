@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.data.tables.blurring import blur
 from mgbdt.data.tables.column import Column
 from mgbdt.types import HostArray
 
@@ -24,10 +25,16 @@ def sampled_rows(n_rows: int, n_columns: int) -> HostArray | slice:
     return np.sort(np.random.default_rng(0).choice(n_rows, count, replace=False))
 
 
-def find_quantiles(matrix: HostArray) -> HostArray:
-    """Shape (quantiles, columns). Gaps sort last, so they have their share too."""
-    ranks = (_MIDDLES * len(matrix)).astype(np.intp)
-    return np.asarray(np.sort(matrix, axis=0)[ranks])
+def find_quantiles(matrix: HostArray, columns: Sequence[Column] = ()) -> HostArray:
+    """Shape (quantiles, columns). Gaps sort last, so they have their share too.
+
+    No number is that of a few rows. Text scores have no `columns`.
+    """
+    ordered = np.sort(matrix, axis=0)
+    quantiles: HostArray = ordered[(_MIDDLES * len(matrix)).astype(np.intp)]
+    for at in range(matrix.shape[1]):
+        quantiles[:, at] = blur(quantiles[:, at], ordered[:, at], *columns[at : at + 1])
+    return quantiles
 
 
 def values_at(quantiles: HostArray, is_categorical: HostArray, shares: HostArray) -> HostArray:

@@ -1,13 +1,15 @@
 """The saved form of a schema, and the checks that it must pass to be loaded."""
 
+from base64 import b64decode, b64encode
 from typing import Annotated, Literal, Self, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, NonNegativeInt, model_validator
 
 from mgbdt.data.tables.calendar import PARTS
-from mgbdt.data.tables.categories import find_form
+from mgbdt.data.tables.categories import Form, Levels, find_form
 from mgbdt.data.tables.cells import Kind
 from mgbdt.data.tables.column import MAX_LEVELS, Column
+from mgbdt.data.tables.digests import MAX_SALT
 from mgbdt.data.tables.magnitudes import UNSCALED, Scale
 
 Container: TypeAlias = Literal[
@@ -16,6 +18,23 @@ Container: TypeAlias = Literal[
 """What the training table was: an array of numbers or objects, dicts, or some library's frame."""
 
 _TIMES = ("datetime", "date", "duration", "time")
+
+_Digest: TypeAlias = Annotated[
+    list[Annotated[str, Field(pattern=r"^([A-Za-z0-9+/]{8}){1,2}$")]],
+    Field(min_length=1, max_length=1),
+]
+"""Its base64, in a list that sets it apart from a category of text."""
+_SavedLevels: TypeAlias = Annotated[
+    list[bool | int | FiniteFloat | str | _Digest | None], Field(max_length=MAX_LEVELS)
+]
+
+
+def _write(levels: Levels) -> _SavedLevels:
+    return [[b64encode(each).decode()] if isinstance(each, bytes) else each for each in levels]
+
+
+def _read(levels: _SavedLevels) -> Levels:
+    return tuple(b64decode(each[0]) if isinstance(each, list) else each for each in levels)
 
 
 class _Strict(BaseModel):
@@ -29,14 +48,17 @@ class SavedColumn(_Strict):
     offset: FiniteFloat = 0.0
     exponent: Annotated[int, Field(ge=-1100, le=1100)] = 0
     log_tails: bool = False
-    levels: (
-        Annotated[list[bool | int | FiniteFloat | str | None], Field(max_length=MAX_LEVELS)] | None
-    ) = None
+    levels: _SavedLevels | None = None
     time_zone: str | None = None
     is_naive: bool = False
     day_first: bool | None = None
     middle_year: int | None = None
     unseen_is_rare: bool = False
+    form: Form | None = None
+    """None if `levels` show it, as they do where all are spelled out."""
+    salt: Annotated[int, Field(ge=0, le=MAX_SALT)] = 0
+    order: _SavedLevels = []
+    is_ordinal: bool = False
 
     @classmethod
     def of(cls, column: Column, label: str | int) -> Self:
@@ -44,30 +66,49 @@ class SavedColumn(_Strict):
             label=label,
             kind=column.kind,
             has_gaps=column.has_gaps,
-            levels=list(column.levels) if column.is_categorical else None,
+            levels=_write(column.levels) if column.is_categorical else None,
             time_zone=column.time_zone,
             is_naive=column.is_naive,
             day_first=column.day_first,
             middle_year=column.middle_year,
             unseen_is_rare=column.unseen_is_rare,
+            form=column.form if column.is_categorical else None,
+            salt=column.salt,
+            order=_write(column.order),
+            is_ordinal=column.is_ordinal,
             **column.scale._asdict(),
         )
 
     def column(self) -> Column:
-        scale = Scale(self.offset, self.exponent, self.log_tails)
-        categorical, levels = self.levels is not None, tuple(self.levels or ())
-        rest = self.time_zone, self.is_naive, self.day_first, self.unseen_is_rare, self.middle_year
-        name, form = str(self.label), find_form(levels)
-        return Column(name, self.kind, self.has_gaps, scale, categorical, levels, *rest, form)
+        levels = _read(self.levels or [])
+        return Column(
+            name=str(self.label),
+            kind=self.kind,
+            has_gaps=self.has_gaps,
+            scale=Scale(self.offset, self.exponent, self.log_tails),
+            is_categorical=self.levels is not None,
+            levels=levels,
+            time_zone=self.time_zone,
+            is_naive=self.is_naive,
+            day_first=self.day_first,
+            middle_year=self.middle_year,
+            unseen_is_rare=self.unseen_is_rare,
+            form=self.form or find_form(levels),
+            salt=self.salt,
+            order=_read(self.order),
+            is_ordinal=self.is_ordinal,
+        )
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         column = self.column()
-        times = [self.offset, *column.levels] if self.kind in _TIMES else []
+        spelled = [level for level in column.levels if not isinstance(level, bytes)]
+        times = [self.offset, *spelled] if self.kind in _TIMES else []
         faults = {
             "repeats a level": len(set(column.levels)) < len(column.levels),
             "is text without levels": self.kind == "text" and self.levels is None,
             "has neither levels nor gaps": self.levels == [] and not self.has_gaps,
+            "is ordinal, but out of order": self.is_ordinal and self.levels != self.order,
             "has both levels and a scale": column.is_categorical and column.scale != UNSCALED,
             "has an exponent without log tails": self.exponent != 0 and not self.log_tails,
             "has a time zone but no instants": self.time_zone and self.kind != "datetime",

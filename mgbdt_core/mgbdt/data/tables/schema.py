@@ -1,7 +1,7 @@
 """What was learned about a table's columns, and reading later tables the same way."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
@@ -9,11 +9,11 @@ from typing import Any, cast
 import numpy as np
 
 from mgbdt.data.tables.calendar import DateFeature
-from mgbdt.data.tables.categories import UNSEEN
+from mgbdt.data.tables.categories import UNSEEN, Levels
 from mgbdt.data.tables.cells import Cells
 from mgbdt.data.tables.column import Column
 from mgbdt.data.tables.frames import build_frame
-from mgbdt.data.tables.inference import learn_columns
+from mgbdt.data.tables.inference import find_orders, learn_columns
 from mgbdt.data.tables.magnitudes import UNSCALED, apply_scales, narrow, undo_scales
 from mgbdt.data.tables.quantiles import check_quantiles, find_quantiles, sampled_rows
 from mgbdt.data.tables.saved import Container, SavedColumn, SavedDateFeature, SavedSchema
@@ -35,6 +35,13 @@ _NAMES_SHOWN = 10
 _BLOCK_CELLS = 2**21
 _FEWEST_FRAME_ROWS = 8192
 """In a block. Opening a frame's column costs as much as reading about this many cells."""
+
+
+@dataclass(frozen=True)
+class ReadRows:
+    """Rows that `Schema.read` gives back as they are, as no table can spell a digest."""
+
+    matrix: HostArray
 
 
 @dataclass(frozen=True)
@@ -88,13 +95,26 @@ class Schema:
         categorical: Sequence[str | int] | None = None,
         owner: str = "the model",
         text: Sequence[str | int] | None = None,
+        recode: Callable[["Schema"], "Schema"] = lambda schema: schema,
     ) -> "Schema":
-        """Learn X's columns. `categorical` and `text` hold names or positions."""
+        """Learn X's columns. `categorical` and `text` hold names or positions.
+
+        `recode` is where a fit conceals rare categories, which changes their codes.
+        """
         table = open_table(X).take(slice(None))
         require_cells(table.shape)
         schema = cls._describe(table, learn_columns(table, categorical, text), owner)
+        schema = recode(schema.with_orders(find_orders(table)))
         sample = schema._read_block(table.take(sampled_rows(*table.shape)))
-        return replace(schema, quantiles=find_quantiles(sample))
+        return replace(schema, quantiles=find_quantiles(sample, schema.columns))
+
+    def with_orders(self, orders: Mapping[int, Levels]) -> "Schema":
+        """With the categories of each ordered type, given by the column's position."""
+        columns = (
+            replace(column, order=orders.get(at, ())) if column.levels else column
+            for at, column in enumerate(self.columns)
+        )
+        return replace(self, columns=tuple(columns))
 
     @classmethod
     def _describe(cls, table: Table, columns: tuple[Column, ...], owner: str) -> "Schema":
@@ -118,6 +138,8 @@ class Schema:
 
     def read(self, X: Any) -> HostArray:
         """X as a new C-contiguous float32 matrix: numbers, category codes, and NaN for gaps."""
+        if isinstance(X, ReadRows):
+            return X.matrix
         table = self._to_read(X)
         blocks = self._blocks(table)
         block = next(blocks)

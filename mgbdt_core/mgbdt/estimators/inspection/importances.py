@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.data.tables import Schema
+from mgbdt.data.tables import ReadRows, Schema
 from mgbdt.data.tables.quantiles import EDGES, SHARES, values_at
 from mgbdt.runtime import thread_budget
 from mgbdt.types import HostArray
@@ -39,7 +39,7 @@ class FeatureImportances:
     def _respond(self: Any, matrix: HostArray) -> HostArray:
         """The predictions for rows as `Schema.read` gives them."""
         predict = self.predict_proba if hasattr(self, "predict_proba") else self.predict
-        return np.asarray(predict(self.schema_.restore(matrix)))
+        return np.asarray(predict(ReadRows(matrix)))
 
     def __dir__(self) -> list[str]:
         # A notebook reads every listed attribute to display an estimator, and this one takes time.

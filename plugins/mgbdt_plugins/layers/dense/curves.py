@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mgbdt.data.tables.blurring import coarsen
 from mgbdt.interfaces import Graph, Value
 from mgbdt.runtime import kernel
 from mgbdt.runtime.jit import read_only
@@ -116,6 +117,7 @@ def _summarise(columns: HostArray) -> tuple[HostArray, HostArray, HostArray, Hos
     n_known = np.count_nonzero(~np.isnan(columns), axis=1, keepdims=True)
     places = (LEVELS * np.maximum(n_known - 1, 0) + 0.5).astype(np.int64)
     knots = np.nan_to_num(np.take_along_axis(columns, places, axis=1))
+    knots = np.array(list(map(coarsen, knots, columns)))
     ends = [
         values.searchsorted(own, "left") + values.searchsorted(own, "right")
         for values, own in zip(columns, knots, strict=True)
