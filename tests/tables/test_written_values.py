@@ -140,12 +140,16 @@ def test_a_zone_of_the_same_name_keeps_its_summer_time(dtype):
 WITHOUT_ZONES = """
 import sys
 sys.modules["tzdata"] = None
-import datetime as dt, pandas as pd
+import datetime as dt, pandas as pd, pyarrow as pa
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.calendar import zone_offsets
 
-for values in (["2024-01-01T08:00Z"] * 2, pd.date_range("2024", periods=2, tz=dt.UTC)):
-    schema = Schema.infer(table := pd.DataFrame({"c": values}))
+for table in (
+    pd.DataFrame({"c": ["2024-01-01T08:00Z"] * 2}),
+    pd.DataFrame({"c": pd.date_range("2024", periods=2, tz=dt.UTC)}),
+    pa.table({"c": pa.array([0, 1], pa.timestamp("s", "UTC"))}),
+):
+    schema = Schema.infer(table)
     schema.read(table), schema.read(table[:1])
     assert not zone_offsets(schema.columns[0].time_zone)[1].any()
 """

@@ -92,10 +92,14 @@ class FrameTable:
     def select(self, labels: list[Any]) -> "FrameTable":
         return FrameTable(self.frame, labels)
 
-    def as_record(self) -> "RecordTable":
-        """Its first row, which is far quicker to read than its columns."""
+    def as_record(self) -> "RecordTable | FrameTable":
+        """Its only row, which is far quicker to read than its columns."""
         frame = self.frame
         is_pandas = frame.implementation.is_pandas()  # Its own rows() takes each column in turn.
+        if not is_pandas and any(
+            getattr(each, "time_zone", None) for each in frame.schema.dtypes()
+        ):
+            return self  # Their rows need a database of zones, even for UTC.
         values = _first_row(frame.to_native()) if is_pandas else frame.rows()[0]
         return RecordTable([_record(frame.columns, values)], self.labels)
 
