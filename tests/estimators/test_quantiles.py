@@ -120,3 +120,24 @@ def test_a_level_lies_between_0_and_1(model, wrong):
         model.predict_quantiles(NEW, [0.5, wrong])
     with pytest.raises(DataError, match=r"coverage.* between 0 and 1"):
         model.predict_interval(NEW, wrong)
+
+
+def small_tables_coverage(preset, n_rows, n_seeds, levels):
+    found = []
+    for seed in range(n_seeds):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(n_rows + 500, 3))
+        y = 2 * X[:, 0] + random.normal(size=len(X))
+        model = regressor(preset).fit(X[:n_rows], y[:n_rows])
+        intervals = (model.predict_interval(X[n_rows:], level) for level in levels)
+        found.append([covered(each, y[n_rows:]).mean() for each in intervals])
+    return np.mean(found, axis=0)
+
+
+@pytest.mark.parametrize(
+    ("preset", "n_rows", "n_seeds"), [("auto", 30, 8), ("fast", 30, 20), ("fast", 60, 12)]
+)
+def test_intervals_from_a_few_rows_cover_what_they_promise(preset, n_rows, n_seeds):
+    usual, wide = small_tables_coverage(preset, n_rows, n_seeds, [0.8, 0.95])
+    assert 0.77 <= usual <= 0.9
+    assert wide >= 0.91

@@ -14,6 +14,11 @@ from mgbdt.types import HostArray
 _GAIN, _MOST_GAIN = 0.8, 0.25
 """The average of the members errs less than one does on its own fold. If the training error is a
 share g below the out-of-fold one, that gain is about 0.8 g³ on validation splits."""
+_GAIN_ROWS = 100
+"""On this many rows half of that gain is real. On fewer, a low training error is mostly noise."""
+_OPTIMISM_ROWS = 6
+"""The held-out rows also chose each member's epoch and the head's weights. So their residuals are
+too small: on simulated tables, by a factor of about 1 + 6 / √(rows × held-out rows)."""
 _PROBE_ROWS = 512
 
 
@@ -42,7 +47,8 @@ def fit_residuals(
         return Residuals()
     rows = data.take(usable)
     scores = model.forward_held_out(held_out[usable], rows.inputs)
-    shrink: HostArray | float = 1.0
+    n_rows = np.count_nonzero(weights)
+    factor: HostArray | float = 1 + _OPTIMISM_ROWS / np.sqrt(n_rows * len(usable))
     if len(model.members) > 1:
         model = replace(model, effects=Lookups())  # They only recall these rows.
         seen, unseen = (
@@ -50,5 +56,6 @@ def fit_residuals(
             @ abs(rows.targets[: len(each)] - predict(loss, each, limits))
             for each in (model.forward(rows.inputs[:_PROBE_ROWS]), scores[:_PROBE_ROWS])
         )
-        shrink = 1 - (_GAIN * (1 - seen / unseen.clip(1e-30)) ** 3).clip(0, _MOST_GAIN)
-    return Residuals.fit(rows, scores, loss, limits, key, shrink)
+        gain = (_GAIN * (1 - seen / unseen.clip(1e-30)) ** 3).clip(0, _MOST_GAIN)
+        factor = factor * (1 - gain / (1 + (_GAIN_ROWS / n_rows) ** 2))
+    return Residuals.fit(rows, scores, loss, limits, key, factor)

@@ -87,16 +87,14 @@ class QuantileForest:
             "width": np.full(N_TREES, _N_KNOTS + 1),
             "values": np.concatenate(leaves).ravel() / N_TREES,
         }
-        positions = np.interp(_LEVELS, _ranks(weights[order]), found[order])
+        positions = _calibrate(found[order], _ranks(weights[order]), unseen.mean(axis=0))
         return cls(Forest(grown.n_inputs, **arrays), positions)
 
     def predict(self, inputs: HostArray, predictions: HostArray, levels: HostArray) -> HostArray:
         """Residuals, of shape (rows, levels). They are -inf where a level lies at the floor."""
         outputs = self.forest.predict(_table(inputs, predictions), n_jobs=1).astype(np.float64)
         positions = np.interp(levels, _LEVELS, self.positions)
-        left = positions.clip(0, _N_KNOTS - 2).astype(np.intp)
-        residuals = outputs[:, left] + (positions - left) * np.diff(outputs)[:, left]
-        return np.where(levels <= outputs[:, -1:], -np.inf, residuals)
+        return np.where(levels <= outputs[:, -1:], -np.inf, _values(outputs, positions))
 
     def state(self) -> State:
         return dict(vars(self))
@@ -136,6 +134,30 @@ def _leaves(
     tails += 0.05 * tails.mean(axis=0) + 1e-6  # A leaf of equal residuals may yet meet another.
     floored = np.bincount(reached, weights * at_floor, count) / sizes
     return np.column_stack([means[:, 0] - tails[:, 0], means, means[:, -1] + tails[:, 1], floored])
+
+
+def _calibrate(found: HostArray, ranks: HostArray, usual_knots: HostArray) -> HostArray:
+    """The position of each of `_LEVELS`, from the rows' sorted positions and their ranks.
+
+    Past the most extreme rows, the tails go on as those of Student's t for the rows on one side.
+    """
+    from scipy.special import stdtrit  # Slow to import.
+
+    positions, knots = np.interp(_LEVELS, ranks, found), usual_knots[None]
+    is_tail = (ranks[0] > _LEVELS) | (ranks[-1] < _LEVELS)
+    tails, edges = _LEVELS[is_tail], _LEVELS[is_tail].clip(ranks[0], ranks[-1])
+    (values,), middle = _values(knots, positions), len(_LEVELS) // 2
+    freedom = (len(ranks) - 1) / 2
+    stretch = stdtrit(freedom, tails) / stdtrit(freedom, edges)
+    wanted = values[middle] + (values[is_tail] - values[middle]) * stretch
+    positions[is_tail] = _positions(knots.repeat(len(wanted), axis=0), wanted)
+    return np.maximum.accumulate(positions)
+
+
+def _values(knots: HostArray, positions: HostArray) -> HostArray:
+    """What lies at each position among each row's knots: the reverse of `_positions`."""
+    left = positions.clip(0, _N_KNOTS - 2).astype(np.intp)
+    return np.asarray(knots[:, left] + (positions - left) * np.diff(knots)[:, left])
 
 
 def _positions(knots: HostArray, values: HostArray) -> HostArray:

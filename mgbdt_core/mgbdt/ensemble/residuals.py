@@ -14,7 +14,7 @@ from mgbdt.types import HostArray, State
 if TYPE_CHECKING:
     from mgbdt.training.fitting import Dataset
 
-FEWEST_ROWS, MOST_ROWS, MOST_TARGETS = 10, 20_000, 32
+FEWEST_ROWS, MOST_ROWS, MOST_TARGETS = 3, 20_000, 32
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,9 @@ class Residuals:
         loss: Loss[Any],
         limits: HostArray,
         key: Key,
-        shrink: HostArray | float = 1.0,
+        factor: HostArray | float = 1.0,
     ) -> Self:
-        """Learn from held-out rows and their scores. `shrink` multiplies the residuals."""
+        """Learn from held-out rows and their scores. `factor` multiplies the residuals."""
         weights = np.ones(len(scores)) if rows.weights is None else rows.weights
         usable = np.flatnonzero((weights > 0) & np.isfinite(scores).all(axis=1))
         if len(usable) < FEWEST_ROWS or rows.targets.shape[1] > MOST_TARGETS:
@@ -43,7 +43,7 @@ class Residuals:
         weights, table = weights[usable], _table(rows.inputs, rows.exposure)
         if rows.exposure is not None:  # Intervals should cover rows, however long their exposure.
             weights = weights / rate_weights(rows.exposure, loss.variance_power)
-        residuals = shrink * (rows.targets - predictions) / _units(loss, predictions, rows.exposure)
+        residuals = factor * (rows.targets - predictions) / _units(loss, predictions, rows.exposure)
         columns = zip(predictions.T, residuals.T, (rows.targets <= limits[0]).T, strict=True)
 
         def grow(column: tuple[HostArray, HostArray, HostArray]) -> QuantileForest:
