@@ -75,7 +75,7 @@ def test_a_fold_where_the_metric_is_undefined_stops_on_its_loss():
         ({"eval_metric": "rocauc"}, "Did you mean 'roc_auc'"),
         ({"eval_metric": "roc_auc"}, "'roc_auc' doesn't suit"),
         ({"eval_metric": lambda y, predictions: 1.0}, "which way is better"),
-        ({"eval_metric": lambda y, p: abs(p.sum() - y.sum())}, "make_scorer"),
+        ({"eval_metric": lambda y, p: abs(p.sum() - y.sum())}, "doesn't say which way"),
         ({"eval_metric": lambda y, p: r2_score(y, p)}, "make_scorer"),
         ({"eval_metric": "r2", "preset": "paper"}, "no validation rows"),
     ],

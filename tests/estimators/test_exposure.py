@@ -157,8 +157,8 @@ def test_a_config_names_it():
 def test_a_row_without_exposure_teaches_nothing_and_gets_zero(loss):
     is_empty = np.arange(len(X)) % 3 == 0
     rows, y = X.assign(years=X["years"] * ~is_empty), (COUNTS + 1) * ~is_empty
-    model = regressor(loss=loss, epochs=5).fit(rows, y)
-    same = regressor(loss=loss, epochs=5).fit(X, COUNTS + 1, ~is_empty)
+    model = regressor(loss=loss, epochs=5).fit(rows, y, eval_set=(rows, y))
+    same = regressor(loss=loss, epochs=5).fit(X, COUNTS + 1, ~is_empty, (X, COUNTS + 1, ~is_empty))
     assert_allclose(model.predict(NEW), same.predict(NEW), rtol=1e-4)
     assert not model.predict(rows[is_empty]).any()
     assert not model.predict_interval(rows[is_empty]).any()
@@ -178,6 +178,7 @@ def test_a_bad_exposure_is_named(model, value, word):
     ("settings", "given", "cause"),
     [
         ({"exposure": "year"}, {}, "Did you mean 'years'"),
+        ({"exposure": X["years"]}, {}, "Put its values in X"),
         ({"categorical": ["years"]}, {}, "holds categories"),
         ({"monotone_constraints": {"years": -1}}, {}, "names the exposure"),
         ({}, {"offset": 0}, "an exposure or an offset"),

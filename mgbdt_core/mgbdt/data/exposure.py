@@ -23,6 +23,8 @@ class Exposure:
     variance_power: float | None
 
     def position(self, schema: Schema) -> int:
+        if np.ndim(self.column):
+            raise DataError("exposure takes one column's name or position. Put its values in X.")
         (position,) = find_positions([self.column], [c.name for c in schema.columns], "exposure")
         return position
 
@@ -81,4 +83,5 @@ def as_rates(
     if not exposure.any():
         raise DataError("Every exposure is 0, so there is nothing to learn from.")
     rates = (target.T / np.where(exposure > 0, exposure, 1)).T
+    rates[exposure == 0] = rates[exposure.argmax()]  # Any rate that the loss allows will do.
     return rates, weights * rate_weights(exposure / exposure.max(), variance_power)
