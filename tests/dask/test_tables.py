@@ -33,7 +33,7 @@ def test_a_warm_start_refuses_new_categories(client):
 
 def test_rare_categories_are_concealed_and_ordered_ones_keep_their_order(client, tmp_path):
     sizes = pd.Categorical.from_codes(np.arange(1200) % 3, ["S", "M", "L"], ordered=True)
-    rows = pd.DataFrame({"size": sizes, "email": [f"{n % 400}@example.org" for n in range(1200)]})
+    rows = pd.DataFrame({"size": sizes, "email": [f"u{n % 400}@example.org" for n in range(1200)]})
     model = MGBDTRegressor("fast", epochs=3, monotone_constraints={"size": 1}, random_state=0)
     model.fit(frame(rows, 400), np.resize([0.0, 3, 2], 1200)).save(tmp_path / "model.mgbdt")
     assert b"example.org" not in (tmp_path / "model.mgbdt").read_bytes()
