@@ -196,8 +196,7 @@ def codes(folder, options):
         train, test = train_test_split(X, test_size=0.3, random_state=options.seed)
         encoder = standardiser().fit(train)
         train, test = encoder.transform(train), encoder.transform(test)
-        # Stored rows play no part in a code.
-        ours = mgbdt.MGBDTAutoencoder(hidden=(width,), stored_rows=0, random_state=0, n_jobs=1)
+        ours = mgbdt.MGBDTAutoencoder(hidden=(width,), random_state=0, n_jobs=1)
         error, peer = (
             np.sqrt(np.mean((model.inverse_transform(model.transform(test)) - test) ** 2))
             for model in (ours.fit(train), PCA(width).fit(train))

@@ -50,7 +50,7 @@ def leaves(split):
 
 
 def embeddings_of(split):
-    codes = embed(mgbdt.MGBDTAutoencoder(stored_rows=0, random_state=0), split)
+    codes = embed(mgbdt.MGBDTAutoencoder(random_state=0), split)
     return {
         "raw": embed(standardiser(), split),
         "PCA": embed(make_pipeline(standardiser(), PCA(codes[0].shape[1])), split),

@@ -157,8 +157,17 @@ def test_a_column_with_nothing_to_learn_is_left_empty_and_named():
 def test_a_level_without_an_indicator_can_fill_a_gap():
     town = np.arange(500) % 100
     X = pd.DataFrame({"north": town // 10, "east": town % 10, "town": [f"t{n}" for n in town]})
-    filled = fit(X, epochs=3).transform(X[:100].assign(town=None))
+    filled = fit(X, epochs=3, stored_rows=2000).transform(X[:100].assign(town=None))
     assert (filled["town"] == X["town"][:100]).mean() > 0.9
+
+
+def test_a_mean_lends_the_level_that_most_of_its_rows_share():
+    random, town = np.random.default_rng(0), np.arange(1500) % 100
+    X = pd.DataFrame(random.normal(size=(100, 6))[town] + random.normal(0, 0.15, (1500, 6)))
+    X = X.add_prefix("x").assign(town=[f"t{n}" for n in town])
+    model = fit(X, epochs=3)
+    rare = X[X["town"].isin(model.schema_.columns[-1].levels[64:])]
+    assert (model.transform(rare.assign(town=None))["town"] == rare["town"]).mean() > 0.8
 
 
 def test_one_wild_number_in_training_spoils_nothing():

@@ -38,6 +38,15 @@ def test_an_autoencoder_gives_its_codes_and_errors(preset):
     assert_close(found["reconstruction_error"], model.reconstruction_error(NEW))
 
 
+def test_an_autoencoder_has_no_product_that_an_older_runtime_fuses():
+    # Up to 1.24, onnxruntime makes FusedMatMul of such a pair, and has it only for float32.
+    nodes = to_onnx(mgbdt.MGBDTAutoencoder(**QUICK).fit(TRAIN)).graph.node
+    transposed = {node.output[0] for node in nodes if node.op_type == "Transpose"}
+    factors = {name for node in nodes if node.op_type == "MatMul" for name in node.input}
+    assert factors
+    assert not factors & transposed
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 def test_a_target_in_large_units(preset):
     model = mgbdt.MGBDTRegressor(preset, **QUICK).fit(TRAIN, 1e5 * TARGET)
@@ -62,6 +71,14 @@ def test_a_loaded_model_exports_the_same_file(tmp_path):
 def test_tiny_batches(n_rows):
     model = mgbdt.MGBDTRegressor("auto", **QUICK).fit(TRAIN, TARGET)
     assert_close(run(model, NEW[:n_rows])["prediction"], model.predict(NEW)[:n_rows])
+
+
+@pytest.mark.parametrize("stored_rows", [0, 100])
+def test_an_autoencoder_scores_tiny_batches_and_a_crowd(stored_rows):
+    X = TRAIN.iloc[[0] * 100 + list(range(100))]
+    model = mgbdt.MGBDTAutoencoder(stored_rows=stored_rows, **QUICK).fit(X)
+    for rows in (X[:0], X[:1], NEW):
+        assert_close(run(model, rows)["score"], model.score_samples(rows))
 
 
 @pytest.mark.parametrize("preset", ["auto", "paper"])

@@ -22,7 +22,9 @@ from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import Request, choose_key, fit_examples
 from mgbdt.estimators.masked import Blame, Detector, Filler
-from mgbdt.estimators.masked.filler import STORED_ROWS, in_chunks, map_rows, sample_rows, watching
+from mgbdt.estimators.masked.anomalies import THRESHOLD
+from mgbdt.estimators.masked.filler import in_chunks, map_rows, sample_rows, watching
+from mgbdt.estimators.masked.means import distinct_rows
 from mgbdt.estimators.settings import Settings
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
@@ -55,7 +57,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
 
     One chain rebuilds each row from a narrow code, which `transform` gives. By default a second
     one learns to predict hidden cells from the rest of their row, for `impute`, `score_samples`
-    and `blame`. The model then keeps some training rows: see `stored_rows`.
+    and `blame`. The model keeps no training row, unless you set `stored_rows`.
 
     Attributes
     ----------
@@ -79,10 +81,11 @@ class MGBDTAutoencoder(MGBDTEstimator):
 
     _: KW_ONLY
     contamination: float = 0.05
-    """The share of the training rows that `predict` calls outliers, at most 0.5."""
-    stored_rows: int = STORED_ROWS
+    """The share of the training rows that `predict` calls outliers, at most 0.5. Where rows
+    repeat, it calls no more than this share of the distinct ones either."""
+    stored_rows: int = 0
     """The most training rows that the model, and its file, keep as neighbours. With 0 it keeps
-    none, and fills and scores less well."""
+    means of five similar rows instead, and fills and scores a little less well."""
 
     saved_as = "autoencoder"
     _settings_type = AutoencoderSettings
@@ -107,7 +110,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         eval_set : table, optional
             Rows for early stopping, in place of one fold of `cv`.
         groups : array of shape (rows,), optional
-            Rows with the same value stay in the same fold.
+            Rows with the same value stay in the same fold, and never share a mean.
         callbacks : list of functions
             Each is called after every epoch of the code's chain, and may return True to end it.
         """
@@ -185,7 +188,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         labels: HostArray = self.fit(X, **fit_params).predict(X)
         return labels
 
-    def blame(self, X: Any, threshold: float = 4.0) -> Blame:
+    def blame(self, X: Any, threshold: float = THRESHOLD) -> Blame:
         """Find the cells that don't fit their rows, and the values expected there.
 
         A row's worst cell is hidden before the others are judged, so that one wrong cell doesn't
@@ -196,6 +199,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         X : table
         threshold : float, default=4.0
             A cell is blamed if it misses its prediction by this many of its column's usual errors.
+            The default blames a cell in under 1% of ordinary rows.
 
         Returns
         -------
@@ -241,7 +245,10 @@ class MGBDTAutoencoder(MGBDTEstimator):
                 detector = Detector.fit(filler, sample)
             self._adopt(*fitted)
             self._detector = detector
-            self.offset_ = float(np.quantile(in_chunks(self._scores, sample), self.contamination))
+            scores = in_chunks(self._scores, sample)
+            # Many copies of one row must not leave the whole share to the other rows.
+            counted = scores, scores[distinct_rows(sample)]
+            self.offset_ = min(float(np.quantile(each, self.contamination)) for each in counted)
         return None
 
     def _masked(self, method: str) -> Detector:

@@ -15,7 +15,7 @@ from mgbdt.distributed import is_dask, lazy_on_dask
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.masked import Filler
-from mgbdt.estimators.masked.filler import STORED_ROWS, watching
+from mgbdt.estimators.masked.filler import watching
 from mgbdt.estimators.settings import DEFAULT_PRESET, CommonSettings, root_key, saved_params
 from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.runtime import thread_budget
@@ -67,9 +67,9 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     """The inner folds, of which one is held out: a number, a splitter or a list of splits."""
     time_limit: float | None = None
     """Seconds for training the chain, which runs at least one epoch."""
-    stored_rows: int = STORED_ROWS
+    stored_rows: int = 0
     """The most training rows that the model, and its file, keep as neighbours. With 0 it keeps
-    none, and fills less well."""
+    means of five similar rows instead, and fills a little less well."""
     verbose: bool | None = None
     """Whether to show a progress bar. By default, long fits do on a terminal or in a notebook."""
 
@@ -86,7 +86,7 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         y : ignored
         sample_weight : array of shape (rows,), optional
         groups : array of shape (rows,), optional
-            Rows with the same value stay in the same fold.
+            Rows with the same value stay in the same fold, and never share a mean.
         """
         settings = self.check_params()
         if is_dask(X):

@@ -105,12 +105,16 @@ def _distances(detector: Detector, table: Table) -> Value:
     for _ in range(count + 1):
         found.append(graph.op("ArgMin", left, dtype=np.int64, axis=1))
         left = graph.op("Where", graph.op("Equal", found[-1], np.arange(len(points))), np.inf, left)
-    is_stored = graph.op("GatherElements", squares, found[0], axis=1) < anomalies.SAME_ROW
+    is_stored = graph.op("GatherElements", squares, found[0], axis=1) < detector.own_square
     near = graph.op("Where", is_stored, graph.join(found[1:]), graph.join(found[:-1]))
 
     steps = graph.look_up(points, near) - graph.op("Unsqueeze", rows, [1])
     steps = graph.op("Where", graph.op("Unsqueeze", gaps, [1]), 0, steps)
-    gram = graph.op("MatMul", steps, graph.op("Transpose", steps, perm=[0, 2, 1]))
+    # Up to 1.24, onnxruntime fuses Transpose and MatMul into an operator that lacks float64, and
+    # its Einsum crashes on an empty batch. So a Gather transposes.
+    places = np.arange(count * points.shape[1]).reshape(count, -1)
+    transposed = graph.op("Reshape", steps, [-1, places.size]).take(np.ascontiguousarray(places.T))
+    gram = graph.op("MatMul", steps, transposed)
     gram = gram + (anomalies.RIDGE * _sum(steps * steps, 1, 2) + anomalies.FLOOR) * np.eye(count)
     # With a border of ones, Gaussian elimination leaves -1ᵀ gram⁻¹ 1 in the corner.
     border = np.pad(np.zeros((count, count)), (0, 1), constant_values=1)
@@ -122,7 +126,8 @@ def _distances(detector: Detector, table: Table) -> Value:
     closeness = -1 * rest.take(count, axis=1).take([count])
     reach = graph.op("ReduceMean", graph.look_up(detector.reaches, near), [1])
     squares = 1 / closeness + _sum(unseen * detector.unseen_squares, 1)
-    return graph.op("Log", squares) / 2 - anomalies.LOCAL_SHARE * reach
+    excused = anomalies.LOCAL_SHARE * reach + graph.look_up(detector.excuses, found[0])
+    return graph.op("Log", squares) / 2 - excused
 
 
 def _sum(values: Value, *axes: int) -> Value:

@@ -15,6 +15,7 @@ from mgbdt.data.reconstruction import Reconstruction
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.sources import read_table
 from mgbdt.ensemble.schedule import Schedule
+from mgbdt.estimators.masked.means import MIN_ROWS, distinct_rows, find_means
 from mgbdt.estimators.masked.neighbours import Neighbours
 from mgbdt.estimators.masked.network import MaskedNetwork
 from mgbdt.runtime import Key, parallel_map, thread_budget
@@ -25,11 +26,11 @@ from mgbdt.training import Callback
 from mgbdt.training.progress import progress_bar
 from mgbdt.types import HostArray, State
 
-STORED_ROWS = 2000
+AVERAGED_ROWS = 4000
 CHUNK_ROWS = 512
 MAX_VALID_ROWS = 512
 USUAL_COLUMNS = 24
-"""Each column takes a Cholesky factorisation, so a wider table stores fewer rows."""
+"""Each column takes a Cholesky factorisation, so a wider table uses fewer rows."""
 _BLENDS = np.array([(10 - a - b, a, b) for a in range(11) for b in range(11 - a)]) / 10
 _USUAL_BLEND = np.array([0.4, 0.2, 0.4])
 
@@ -40,9 +41,11 @@ class Filler:
 
     network: MaskedNetwork
     limits: HostArray
-    """Each column's least and greatest value in training, or NaN if it has nothing to fill with."""
+    """Each column's least and greatest fill, or NaN if it has nothing to fill with."""
     stored: HostArray
-    """A sample of the training rows."""
+    """The training rows that the user asked to keep."""
+    donors: HostArray
+    """The levels that each neighbour can lend: a stored row's, or those from `find_means`."""
     neighbours: Neighbours
     shares: HostArray
     """For each column, the weights of the network, the nearest rows and the kernel regression."""
@@ -59,9 +62,9 @@ class Filler:
         callbacks: Sequence[Callback],
         key: Key,
     ) -> "Filler":
-        """Validate on `held`, or else on one fold of `cv`."""
+        """Validate on `held`, or else on one fold of `cv`. Keep `n_stored` rows, or else means."""
         every = counted_rows(examples)
-        fences = _fences(examples.target[every], one_hot.schema)
+        fences = find_fences(examples.target[every], one_hot.schema)
         rows = _take(examples, every, fences)
         if held is not None:
             train, valid = rows, _take(held, counted_rows(held), fences)
@@ -74,18 +77,26 @@ class Filler:
         network = MaskedNetwork.fit(spec, coding, (train, valid), callbacks, key)
 
         n_columns, limits = rows.matrix.shape[1], _limits(rows.matrix, one_hot.schema)
-        n_stored = round(n_stored * min(1, USUAL_COLUMNS / n_columns) ** (1 / 3))
+        most = round((n_stored or AVERAGED_ROWS) * min(1, USUAL_COLUMNS / n_columns) ** (1 / 3))
 
         def storing(source: Examples) -> Filler:
-            stored = source.matrix[sample_rows(source, n_stored, key.child("stored"))]
-            found = Neighbours.fit(network.complete(stored), ~np.isnan(stored), one_hot.sources)
-            return cls(network, limits, stored, found, np.tile([1.0, 0, 0], (n_columns, 1)))
+            if not n_stored:
+                source = source.take(distinct_rows(source.matrix))
+            sample = source.take(sample_rows(source, most, key.child("stored")))
+            matrix, known = sample.matrix, ~np.isnan(sample.matrix)
+            whole, shares = network.complete(matrix), np.tile([1.0, 0, 0], (n_columns, 1))
+            if n_stored:
+                found = Neighbours.fit(whole, known, one_hot.sources)
+                return cls(network, limits, matrix, matrix, found, shares)
+            means, donors = find_means(matrix, whole, sample.groups, one_hot)
+            found = Neighbours.through(means, whole, known, one_hot.sources)
+            return cls(network, limits, donors[:0], donors, found, shares)
 
         filler = storing(train)
-        if not (len(filler.stored) and len(valid.matrix)):
+        if not (len(filler.donors) and len(valid.matrix)):
             return filler
         shares = filler._choose_shares(valid, key.child("shares"))
-        if len(train.matrix) < min(n_stored, len(rows.matrix)):
+        if len(train.matrix) < min(most, len(rows.matrix)):
             filler = storing(rows)
         return replace(filler, shares=shares)
 
@@ -140,10 +151,10 @@ class Filler:
             values[:, at] = first + (named.argmax(axis=1) if named.size else 0)
             # The levels without an indicator share what is left. The nearest row says which.
             is_rare = wanted[:, at] & (1 - chances.sum(axis=1) > named.max(axis=1, initial=0))
-            if is_rare.any() and (eligible := self.stored[:, at] >= first).any():
+            if is_rare.any() and (eligible := self.donors[:, at] >= first).any():
                 rows = self.network.complete(matrix[is_rare])
-                donors = self.neighbours.donors(rows, ~np.isnan(matrix[is_rare]), eligible)
-                values[is_rare, at] = self.stored[donors, at]
+                closest = self.neighbours.donors(rows, ~np.isnan(matrix[is_rare]), eligible)
+                values[is_rare, at] = self.donors[closest, at]
         return values.clip(*self.limits)
 
     def _choose_shares(self, valid: Examples, key: Key) -> HostArray:
@@ -166,6 +177,8 @@ class Filler:
 
     def state(self) -> State:
         arrays = {"limits": self.limits, "stored": self.stored, "shares": self.shares}
+        if not len(self.stored):
+            arrays |= {"means": self.neighbours.rows, "donors": self.donors}
         return self.network.state() | self.neighbours.state() | arrays
 
     @classmethod
@@ -174,10 +187,15 @@ class Filler:
         limits, stored = state["limits"], state["stored"]
         checked_array(np.nan_to_num(limits), (2, n_columns))
         checked_array(np.nan_to_num(stored), (len(stored), n_columns))
-        rows = network.complete(stored)
-        neighbours = Neighbours.from_state(state, rows, ~np.isnan(stored), one_hot.sources)
+        if len(stored):
+            donors, rows, known = stored, network.complete(stored), ~np.isnan(stored)
+        else:
+            donors, known = state["donors"], np.ones((len(state["means"]), n_columns), np.bool_)
+            checked_array(np.nan_to_num(donors), known.shape)
+            rows = checked_array(state["means"], (len(donors), one_hot.width))
+        neighbours = Neighbours.from_state(state, rows, known, one_hot.sources)
         shares = checked_array(state["shares"], (n_columns, 3), np.float64)
-        return cls(network, limits, stored, neighbours, shares)
+        return cls(network, limits, stored, donors, neighbours, shares)
 
 
 @contextmanager
@@ -215,10 +233,10 @@ def sample_rows(rows: Examples, most: int, key: Key) -> HostArray:
 
 def _take(rows: Examples, numbers: HostArray, fences: HostArray) -> Examples:
     matrix = rows.target[numbers].clip(*fences)
-    return Examples(matrix, matrix, None if rows.weights is None else rows.weights[numbers], None)
+    return replace(rows.take(numbers), matrix=matrix, target=matrix)
 
 
-def _fences(matrix: HostArray, schema: Schema) -> HostArray:
+def find_fences(matrix: HostArray, schema: Schema) -> HostArray:
     """Bounds for training: one wild number would otherwise set its column's scale."""
     fences = np.tile([[-np.inf], [np.inf]], matrix.shape[1])
     for at, column in enumerate(schema.columns):
@@ -235,4 +253,10 @@ def _limits(matrix: HostArray, schema: Schema) -> HostArray:
     # A column that pools its rare levels has the pool first, which is no value to fill with.
     pools = np.array([column.levels[:1] == (None,) for column in schema.columns])
     values = np.where(pools & (matrix == 0), np.nan, matrix)
-    return np.stack([np.fmin.reduce(values), np.fmax.reduce(values)])
+    limits = np.stack([np.fmin.reduce(values), np.fmax.reduce(values)])
+    # One row can hold the extremes of many columns, so a number's limits are means too.
+    for at, cells in enumerate(matrix[distinct_rows(matrix)].T):
+        numbers = np.sort(cells[~np.isnan(cells)]).astype(np.float64)
+        if len(numbers) and not schema.columns[at].is_categorical:
+            limits[:, at] = numbers[:MIN_ROWS].mean(), numbers[-MIN_ROWS:].mean()
+    return limits

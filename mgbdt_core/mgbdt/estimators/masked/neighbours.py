@@ -1,4 +1,4 @@
-"""`Neighbours`: predict a row's gaps from stored training rows."""
+"""`Neighbours`: predict a row's gaps from means of training rows, or from stored rows."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,6 +11,7 @@ from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 
 N_AVERAGED = 10
+SAME_ROW = 1e-8
 RIDGE = 0.03
 TIE_FLOOR = 1e-2
 """Added to squared distances, so that `tie_breaks` outweighs rounding even near 0."""
@@ -47,6 +48,34 @@ class Neighbours:
             factor = cho_factor(kernel.T, overwrite_a=True, check_finite=False)
             coefficients[np.ix_(kept, own)] = cho_solve(factor, values)
         return cls(rows, known, sources, coefficients, bandwidths)
+
+    @classmethod
+    def through(
+        cls, means: HostArray, rows: HostArray, known: HostArray, sources: HostArray
+    ) -> Self:
+        """Regress all of `rows` on kernels that are centred at `means`: Nyström's method."""
+        coefficients, bandwidths = np.zeros(means.shape), np.ones(known.shape[1])
+        total, among = squared_distances(rows, means), squared_distances(means, means)
+        for column in np.flatnonzero(known.any(axis=0) & (len(means) > 0)):
+            check_cancelled()
+            kept, own = known[:, column], sources == column
+            values, centres = rows[kept][:, own], means[:, own]
+            kernel = _distances_without(total[kept], values, centres)
+            bandwidths[column] = max(2 * kernel.mean(), 1e-3)
+            np.exp(np.divide(kernel, -bandwidths[column], out=kernel), out=kernel)
+            penalty = np.exp(
+                _distances_without(among.copy(), centres, centres) / -bandwidths[column]
+            )
+            np.fill_diagonal(penalty, 1 + RIDGE)
+            factor = cho_factor(kernel.T @ kernel + RIDGE * penalty, check_finite=False)
+            coefficients[:, own] = cho_solve(factor, kernel.T @ values)
+        return cls(
+            means,
+            np.ones((len(means), len(bandwidths)), np.bool_),
+            sources,
+            coefficients,
+            bandwidths,
+        )
 
     def predict(self, rows: HostArray, known: HostArray, wanted: HostArray) -> HostArray:
         """Both predictions of the `wanted` cells, of shape (2, rows, encoded columns)."""

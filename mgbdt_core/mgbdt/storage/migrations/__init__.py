@@ -12,6 +12,7 @@ from mgbdt.storage.migrations.linked_leaves import add_links
 from mgbdt.storage.migrations.masking import add_masking
 from mgbdt.storage.migrations.offsets import add_offset_flags
 from mgbdt.storage.migrations.optimisers import halve_optimisers
+from mgbdt.storage.migrations.stored_rows import add_means
 from mgbdt.storage.migrations.summaries import add_summaries
 from mgbdt.storage.migrations.words import mark_text_models
 from mgbdt.types import State
@@ -28,7 +29,7 @@ STEPS: dict[int, list[Callable[[State], None]]] = {
         halve_optimisers,
         add_summaries,
     ],
-    2: [keep_bases_under_offsets, name_censored_forms, mark_text_models],
+    2: [keep_bases_under_offsets, name_censored_forms, mark_text_models, add_means],
 }
 """For each format, what turns it into the next. A step edits the contents in place."""
 
