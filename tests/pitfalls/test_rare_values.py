@@ -63,11 +63,9 @@ def test_no_file_names_a_person(kind, tmp_path):
     model.save(path := tmp_path / "model.mgbdt")
     assert b'"pro"' in path.read_bytes()
     assert_no_person(content := path.read_bytes())
-    if kind != "imputer":
-        top = X["salary"].nlargest(3).astype(np.float32)
-        assert not any(
-            cast(s).tobytes() in content for s in top for cast in (np.float32, np.float64)
-        )
+    for salary in X["salary"].nlargest(3).to_numpy(np.float32):
+        assert salary.tobytes() not in content
+        assert np.float64(salary).tobytes() not in content
     if kind in ("regressor", "classifier", "autoencoder", "regularized"):
         pytest.importorskip("onnx")
         assert_no_person(mgbdt.to_onnx(model).SerializeToString())

@@ -79,7 +79,7 @@ def _knots(column: HostArray, bend: bool) -> HostArray:
     values = np.sort(column[np.isfinite(column)]).astype(np.float64)
     if len(values) == 0 or values[0] == values[-1]:
         return np.zeros((2, len(LEVELS)))
-    knots = coarsen(np.quantile(values, LEVELS, method="nearest"), values)
+    knots = coarsen(np.quantile(values, LEVELS, method="nearest"), values, outwards=True)
     ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / (2 * len(values))
     core = values.clip(knots[1], knots[-2]) if knots[1] < knots[-2] else values
     distances = (knots - core.mean()) / core.std()

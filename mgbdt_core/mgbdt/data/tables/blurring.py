@@ -45,11 +45,11 @@ def blur(values: HostArray, ordered: HostArray, column: "Column | None" = None) 
     return np.where(is_rare, blurred, values).astype(values.dtype)
 
 
-def coarsen(values: HostArray, ordered: HostArray) -> HostArray:
+def coarsen(values: HostArray, ordered: HostArray, outwards: bool = False) -> HostArray:
     """Some rising `values` of a sorted column, with those that few rows hold rounded off.
 
-    Each moves by less than half the way to its second neighbour, and stays in the column's range.
-    The step is a power of two, which keeps whole numbers and whole days exact in float32.
+    Each moves by at most half the way to its second neighbour. The column's ends move inwards, or
+    else `outwards`. The step is a power of two, so whole numbers and days stay exact in float32.
     """
     if not len(held := ordered[np.isfinite(ordered)]):
         return values
@@ -57,7 +57,7 @@ def coarsen(values: HostArray, ordered: HostArray) -> HostArray:
     spans = np.abs(held.take([first - 2, stop + 1], mode="clip").astype(np.float64) - values)
     span = np.where(spans.min(axis=0) > 0, spans.min(axis=0), spans.max(axis=0))
     steps = values / (step := np.ldexp(0.25, np.frexp(span)[1]))
-    ends = [first == 0, stop == len(held)]
+    ends = [stop == len(held), first == 0] if outwards else [first == 0, stop == len(held)]
     rounded = np.select(ends, [np.ceil(steps), np.floor(steps)], np.rint(steps)) * step
     is_rare = (stop - first < FEWEST_ROWS) & (span > 0) & np.isfinite(rounded)
     return np.sort(np.where(is_rare, rounded, values)).astype(values.dtype)
