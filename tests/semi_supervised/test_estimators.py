@@ -96,6 +96,14 @@ def test_the_users_graph_is_followed():
     assert 1 - model.score(x[:, None], y) < (1 - alone.score(x[:, None], y)) / 2
 
 
+def test_a_solver_changes_no_model():
+    usual, exact = (
+        quick(form="published", solver=solver).fit(ROLL[:300], HIDDEN[:300]).predict(ROLL[1500:])
+        for solver in ("auto", "clarabel")
+    )
+    assert abs(usual - exact).max() < 0.005 * ANGLE.std()
+
+
 def test_a_cluster_without_labels_gets_the_supervised_prediction():
     island = np.random.default_rng(0).normal([40, 10, 0], [1, 4, 3], (100, 3))
     model = quick().fit(np.vstack([ROLL[:1500], island]), np.r_[HIDDEN, np.full(100, np.nan)])

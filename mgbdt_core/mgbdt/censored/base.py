@@ -40,7 +40,8 @@ class SurvivalEstimator(ScaledEstimator):
     horizon_ : float
         The end of follow-up, past which curves are NaN. It is infinite if they are extrapolated.
     unique_times_ : ndarray
-        The distinct times in training, or 1,000 of them.
+        Up to 1,000 times that span training: those that five rows share, and elsewhere means of
+        five or more neighbouring ones.
     """
 
     _: KW_ONLY

@@ -12,7 +12,7 @@ from mgbdt.types import HostArray, State
 
 KEPT = 1e-6
 """How much of a held quantile's excess over the horizon is left, so that rows keep their order."""
-MAX_TIMES = 1000
+MAX_TIMES, FEWEST_ROWS = 1000, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Support:
     holds: bool
     """A quantile past the horizon is held there, instead of being infinite."""
     times: HostArray
-    """The distinct bounds in training, or `MAX_TIMES` of them."""
+    """At most `MAX_TIMES` that span the training bounds, each from `FEWEST_ROWS` or more."""
 
     @classmethod
     def fit(cls, outcomes: Outcomes, weights: HostArray, extrapolate: bool | None) -> Self:
@@ -44,7 +44,7 @@ class Support:
             np.inf if extrapolate else float(ends[-1]),
             float(ends[0]) if (bounds == ends[0]).all() else np.nan,
             holds,
-            np.unique(np.quantile(ends, np.linspace(0, 1, MAX_TIMES), method="nearest")),
+            _pooled_times(np.append(lower, upper[upper > lower])),
         )
 
     def confine(self, quantiles: HostArray) -> HostArray:
@@ -72,6 +72,24 @@ class Support:
             raise ValueError("the target's range is empty")
         times = checked_array(state["times"], (max(len(state["times"]), 1),), np.float64)
         return cls(floor, horizon, constant, bool(state["holds"]), times)
+
+
+def _pooled_times(bounds: HostArray) -> HostArray:
+    """Means of runs of neighbouring values, as a model file mustn't list the training labels.
+
+    A value that enough rows share stays as it is.
+    """
+    values, counts = np.unique(bounds[np.isfinite(bounds)], return_counts=True)
+    times, first, held = [], 0, 0
+    for at, count in enumerate(counts.tolist()):
+        held += count
+        if held >= FEWEST_ROWS:
+            run = slice(first, at + 1)
+            is_shared = count >= FEWEST_ROWS
+            times.append(values[at] if is_shared else np.average(values[run], weights=counts[run]))
+            first, held = at + 1, 0
+    times = times or [np.average(values, weights=counts)]
+    return np.unique(np.quantile(times, np.linspace(0, 1, MAX_TIMES), method="nearest"))
 
 
 def is_capped(outcomes: Outcomes) -> bool:

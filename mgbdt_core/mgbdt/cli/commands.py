@@ -84,7 +84,8 @@ def predict(options: Namespace) -> None:
 def explain(options: Namespace) -> None:
     def columns(model: Any, X: Any) -> Columns:
         _method(model, "explain", "explain")
-        found = explain_rows(model, X, raw=options.raw)
+        is_corrected = model.saved_as == "regularized"
+        found = (type(model).explain if is_corrected else explain_rows)(model, X, raw=options.raw)
         if (outputs := found.output_names) is None:
             return [("base", found.base_values), *_named("shap", found.feature_names, found.values)]
         values = _named("base", outputs, found.base_values)

@@ -14,7 +14,7 @@ from mgbdt.convex.solution import Solution
 from mgbdt.convex.solving import solve_statement
 from mgbdt.convex.unknowns import Unknowns, constrained
 from mgbdt.errors import SpecError
-from mgbdt.interfaces.convex import Constraint, Expression, Observations, Statement, Term
+from mgbdt.interfaces.convex import Constraint, Expression, Observations, Problem, Statement, Term
 from mgbdt.interfaces.convex.promises import in_order, ordered, probabilities
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.interfaces.solver import SolverError
@@ -55,6 +55,8 @@ class Correction:
         """All but the user's."""
         table = data.table
         found = [each for plugin in self.plugins for each in plugin.constrain(data, change)]
+        if self._only_shifts(data):  # That keeps the leaves in order.
+            return found
         for number, signs in table.model.monotone.items():
             if not any(each.monotone.get(number) == signs for each in found):
                 found.append(ordered(table, change, number, signs, OWN_ORDER))
@@ -104,6 +106,11 @@ class Correction:
             f"{data.link.within}. These may conflict, or be too strict for so few rows."
         )
 
+    def _only_shifts(self, data: Observations) -> bool:
+        """Whether the correction is one number for each score."""
+        is_free = self.users is None and not data.table.holds_probabilities
+        return is_free and all(plugin.is_met_by_a_shift(data) for plugin in self.plugins)
+
     def _joined(
         self, statement: Statement, data: Observations, inertia: float, wanted: SolverSpec | None
     ) -> Statement:
@@ -120,6 +127,8 @@ class Correction:
     def _objective(
         self, data: Observations, wanted: SolverSpec | None, is_on_leaves: bool
     ) -> Callable[[Observations], Statement]:
+        if self._only_shifts(data):
+            return _least_shift
         cost = max(plugin.leaf_cost for plugin in self.plugins)
         plugin = next((each for each in self.plugins if each.has_objective), None)
         if plugin is None:
@@ -137,6 +146,12 @@ class Correction:
             )
 
         return state
+
+
+def _least_shift(data: Observations) -> Statement:
+    unknown, change = data.shift()
+    problem = Problem((Term.of("squared", unknown),), data.spread)
+    return Statement(problem, change, delta_z=data.as_delta_z(change))
 
 
 def _exactly(change: HostArray, steps: Sequence[Callable[[HostArray], HostArray]]) -> HostArray:

@@ -13,6 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.convex.correcting import Correction
+from mgbdt.convex.explaining import explain_forest
 from mgbdt.convex.observing import observe
 from mgbdt.convex.report import Report
 from mgbdt.convex.solution import Solution
@@ -20,12 +21,14 @@ from mgbdt.convex.solving import parse_solver
 from mgbdt.convex.unknowns import Unknowns
 from mgbdt.convex.views import leaf_view, restore_view
 from mgbdt.convex.writing import write_back
+from mgbdt.data.background import make_background
 from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import SpecError
 from mgbdt.importing import ImportedForest
 from mgbdt.interfaces.convex import ForestLeaves, HasLeaves, LeafView, Observations
-from mgbdt.runtime import thread_budget
+from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
+from mgbdt.shapley.sampling import DEFAULT_TOLERANCE
 from mgbdt.specs import RegularizerSpec
 from mgbdt.storage import Saveable
 from mgbdt.types import HostArray, State
@@ -50,9 +53,10 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
     model_ : Forest, MGBDTRegressor or MGBDTClassifier
         The corrected model. A forest gives raw scores, before any link or clipping.
     report_ : Report
-        Each constraint and the loss, before and after, on the rows that were given.
+        Each constraint and the loss, before and after, on the rows that were given. A model file
+        leaves out groups of fewer than five rows.
     solution_ : Solution
-        `objective`, `status`, `solver`, `delta_y` and `delta_z`.
+        `objective`, `status`, `solver`, `delta_y` and `delta_z`. A model file keeps no `delta_y`.
     suspects_ : ndarray
         After `"label_noise"`: the positions of the rows that it changed, the worst first.
     has_offset_ : bool
@@ -96,9 +100,11 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
             monotone = {
                 at: own for each in correction.measured(after) for at, own in each.monotone.items()
             }
+            monotone = {**after.table.model.monotone, **monotone}
             view = after.table.folded(after.estimate)
             view = view.promising(view.link.lower, view.link.upper, monotone)
-            report = Report.of(correction, before, after)
+            report, self._saved_report = Report.with_anonymous(correction, before, after)
+            self._background = _background(view, X, data.weights)
         self._view, self._change, self.has_offset_ = view, after.estimate, offset is not None
         self._given |= {name for name, value in given.items() if value is not None}
         self.solution_, self.report_ = solution, report
@@ -129,6 +135,26 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         metric = accuracy_score if self._is_classifier() else r2_score
         predicted = self.predict(X, offset=offset)
         return float(metric(read_table(y), predicted, sample_weight=read_table(sample_weight)))
+
+    def explain(
+        self,
+        X: Any,
+        *,
+        background: Any = None,
+        raw: bool = False,
+        tolerance: float = DEFAULT_TOLERANCE,
+    ) -> Any:
+        """Share out each row's corrected output among its columns, as Shapley values.
+
+        The arguments and the result are those of `MGBDTRegressor.explain`. For another library's
+        model, the default background is made up from the rows that it was corrected on, and a
+        forest that averages probabilities is explained in probabilities. An offset is taken as 0.
+        """
+        if not isinstance(view := self.leaf_view(), ForestLeaves):
+            return view.estimator.explain(X, background=background, raw=raw, tolerance=tolerance)
+        rows = self._background if background is None else view.reader.read(background)
+        with thread_budget(self.n_jobs), serial_blas:
+            return explain_forest(view, X, rows, self.has_offset_, raw, tolerance).for_shap()
 
     def report(
         self,
@@ -283,7 +309,8 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         return {
             "model": self.leaf_view().state(),
             "solution": self.solution_.state(),
-            "report": self.report_.state(),
+            "report": self._saved_report.state(),
+            "background": self._background,
             "needs_offset": self.has_offset_,
         }
 
@@ -292,5 +319,15 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         model = cls()
         model._view, model.has_offset_ = restore_view(state["model"]), bool(state["needs_offset"])
         model.solution_ = Solution.from_state(state["solution"])
-        model.report_ = Report.from_state(state["report"])
+        model.report_ = model._saved_report = Report.from_state(state["report"])
+        model._background = rows = state["background"]
+        if rows is not None and (rows.shape[1:], rows.dtype) != ((model.n_features_in_,), "f4"):
+            raise ValueError("the background doesn't match the columns")
         return model
+
+
+def _background(view: LeafView, X: Any, weights: HostArray) -> HostArray | None:
+    """Made-up rows to explain another library's model against. An mgbdt model has its own."""
+    if not isinstance(view, ForestLeaves):
+        return None
+    return make_background(np.nan_to_num(view.reader.read(X), nan=np.nan), weights, None, Key(0))

@@ -62,8 +62,8 @@ def regularize(
     Returns
     -------
     RegularizedModel
-        A fitted scikit-learn estimator. It has the methods `report`, `to_library` and `save`, and
-        the attributes `model_`, `report_`, `solution_`, `suspects_` and `classes_`.
+        A fitted scikit-learn estimator. It has the methods `report`, `explain`, `to_library` and
+        `save`, and the attributes `model_`, `report_`, `solution_` and `suspects_`.
 
     Examples
     --------

@@ -1,7 +1,7 @@
 """`Report`: what a correction changed, on some rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +9,9 @@ import numpy as np
 from mgbdt.convex.correcting import Correction
 from mgbdt.interfaces.convex import Constraint, Link, Observations
 from mgbdt.types import HostArray, State
+
+FEWEST_NAMED_ROWS = 5
+_UNNAMED = "\0"
 
 
 class Measure(NamedTuple):
@@ -52,6 +55,22 @@ class Report:
                 measures.append(Measure("'bounds'", name, link.lower, link.upper, *ends))
         losses = (_loss(data.link, data.scores, data) for data in (before, after))
         return cls(measures, link.loss_name, *losses)
+
+    @classmethod
+    def with_anonymous(
+        cls, correction: Correction, before: Observations, after: Observations
+    ) -> tuple[Self, Self]:
+        """The report, and one without the small groups, whose means would give labels away."""
+        report, groups = cls.of(correction, before, after), after.groups
+        if groups is None:
+            return report, report
+        is_small = np.bincount(groups.codes, after.weights > 0) < FEWEST_NAMED_ROWS
+        if not is_small.any():
+            return report, report
+        names = [_UNNAMED if is_small[at] else name for at, name in enumerate(groups.names)]
+        hidden = (replace(data, groups=groups._replace(names=names)) for data in (before, after))
+        kept = [m for m in cls.of(correction, *hidden).constraints if _UNNAMED not in m.quantity]
+        return report, replace(report, constraints=kept)
 
     def __repr__(self) -> str:
         rows: list[tuple[str, ...]] = [

@@ -15,7 +15,8 @@ class Solution:
     objective: float
     solver: str
     delta_y: HostArray
-    """Zeros if the problem has no such unknown, as is `delta_z`."""
+    """Zeros if the problem has no such unknown, as is `delta_z`. It is empty in a loaded model,
+    as the training labels can be worked out from it."""
     delta_z: HostArray
     findings: Mapping[str, HostArray] = field(default_factory=dict)
 
@@ -25,7 +26,8 @@ class Solution:
         return "optimal"
 
     def state(self) -> State:
-        return {**vars(self), "findings": dict(self.findings)}
+        kept = {name: vars(self)[name] for name in ("objective", "solver", "delta_z")}
+        return kept | {"findings": dict(self.findings)}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -33,5 +35,5 @@ class Solution:
             return checked_array(value, (len(value),), dtype)
 
         findings = {name: vector(part, part.dtype.type) for name, part in state["findings"].items()}
-        deltas = vector(state["delta_y"]), vector(state["delta_z"])
+        deltas = np.empty(0), vector(state["delta_z"])
         return cls(float(state["objective"]), str(state["solver"]), *deltas, findings)

@@ -15,7 +15,7 @@ _NEIGHBOURS = 8
 
 
 def make_background(
-    matrix: HostArray, weights: HostArray | None, schema: Schema, key: Key
+    matrix: HostArray, weights: HostArray | None, schema: Schema | None, key: Key
 ) -> HostArray:
     """Rows with each column's distribution, and with the columns' ties to each other.
 
@@ -25,7 +25,8 @@ def make_background(
     """
     from scipy.stats import rankdata  # Slow to import.
 
-    random, sources = key.generator(), schema.sources
+    random, described = key.generator(), schema.columns if schema else ()
+    sources = schema.sources if schema else np.arange(matrix.shape[1])
     weights = np.ones(len(matrix)) if weights is None else weights
     size = max(N_ROWS, min(_POOL_ROWS, _POOL_CELLS // matrix.shape[1]))
     share = weights / weights.sum()
@@ -49,7 +50,7 @@ def make_background(
             np.ix_(evenly, columns)
         ]
     for at, values in enumerate(background.T):
-        values[:] = blur(values, np.sort(matrix[:, at]), *schema.columns[at : at + 1])
+        values[:] = blur(values, np.sort(matrix[:, at]), *described[at : at + 1])
     return background
 
 

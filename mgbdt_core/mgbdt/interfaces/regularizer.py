@@ -63,6 +63,11 @@ class Regularizer(Component[SpecType]):
         """What must hold once `change` is added to the leaves."""
         return ()
 
+    def is_met_by_a_shift(self, data: Observations) -> bool:
+        """Whether a constant for each score is all that it needs. If every regularizer says so,
+        only that is solved for, and no order among the leaves has to be checked."""
+        return False
+
     def limits(self) -> tuple[float, float]:
         """What the corrected model's predictions are clipped to."""
         return -np.inf, np.inf

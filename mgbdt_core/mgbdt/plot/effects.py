@@ -34,6 +34,8 @@ def corrections(
     of = of or ("labels" if solution.delta_y.any() else "leaves")
     if of not in ("labels", "leaves"):
         raise SpecError(f'of is "labels" or "leaves", not {of!r}.')
+    if of == "labels" and not len(solution.delta_y):
+        raise SpecError('A model file keeps no change to the labels. Pass of="leaves".')
     ax, changes = one_axes(ax), solution.delta_y if of == "labels" else solution.delta_z
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     ax.scatter(np.arange(len(changes)), changes, rasterized=True, **dots(len(changes)))

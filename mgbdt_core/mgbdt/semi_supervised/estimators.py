@@ -48,7 +48,7 @@ class SemiSupervisedEstimator(ScaledEstimator):
     Attributes
     ----------
     used_unlabelled_ : bool
-        Whether the unlabelled rows had a part in the model.
+        Whether labels were spread to the unlabelled rows along a graph.
     """
 
     ensemble: Any = None

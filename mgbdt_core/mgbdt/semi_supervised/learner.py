@@ -24,6 +24,11 @@ from mgbdt.types import HostArray
 
 MAX_LEAVES = 5_000
 """About the most leaves in a default tree that is grown on all rows."""
+FEWEST_LEAF_ROWS = 5
+"""In a default tree that is kept. Leaves of one row would give back that row and its label."""
+TIE_BREAK = 1e-7
+"""The slides' problem hardly prefers one answer to many others, so each solver would find its own.
+This much cost on moving the unlabelled rows leaves one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +52,15 @@ class GraphLearner:
 
     def published(self) -> tuple[LeafView, bool]:
         """Trees on the labelled rows, with their leaves counted and solved over all rows."""
-        model = self._supervised(np.flatnonzero(self.known), self._template(5))
-        return self._corrected(plain_view(model), self._graphs(model)[0], 0.0), True
+        model = self._supervised(np.flatnonzero(self.known), self._template(FEWEST_LEAF_ROWS))
+        return self._corrected(plain_view(model), self._graphs(model)[0], TIE_BREAK), True
 
     def safe(self, folds: list[Fold]) -> tuple[LeafView, bool]:
-        """The model, and whether the unlabelled rows had a part in it."""
+        """The model, and whether a graph had a part in it."""
         model = self._supervised(np.flatnonzero(self.known), self._template(1))
         supervised = plain_view(model)
         if self.known.all():
-            return supervised, False
+            return self._without_graph(supervised), False
         graphs = self._graphs(model)
 
         def trial(fold: Fold) -> Trial:
@@ -65,16 +70,26 @@ class GraphLearner:
 
         choice = choose(parallel_map(trial, folds), self.labels, self.weights)
         if choice is None:
-            return supervised, False
+            return self._without_graph(supervised), False
         best = Candidate(graphs[choice[0]], choice[1])
         start = supervised.predict(self.inputs)
         spread = best.propagate(self.labels, self.weights * self.known, start)
-        template = self._template(max(2, len(spread) // MAX_LEAVES), n_trees=50)
-        key = self.key.child("regrown")
-        regrown = plain_view(grow(template, self.inputs, spread, self.weights, key))
+        regrown = self._regrown(spread, n_trees=50)
         with suppress(IdleTreesError):
             regrown = self._corrected(regrown, best.graph, best.anchor)
         return regrown, True
+
+    def _without_graph(self, supervised: LeafView) -> LeafView:
+        """The default trees have a leaf for each labelled row, so coarser ones copy them."""
+        if self.ensemble is not None:
+            return supervised
+        return self._regrown(supervised.predict(self.inputs), n_trees=100)
+
+    def _regrown(self, labels: HostArray, n_trees: int) -> LeafView:
+        """Trees on all the rows."""
+        template = self._template(max(FEWEST_LEAF_ROWS, len(labels) // MAX_LEAVES), n_trees)
+        key = self.key.child("regrown")
+        return plain_view(grow(template, self.inputs, labels, self.weights, key))
 
     def _template(self, leaf_rows: int, n_trees: int = 100) -> Any:
         if self.ensemble is not None:

@@ -57,6 +57,9 @@ class Bounds(Regularizer[BoundsSpec]):
     def has_objective(self) -> bool:
         return not self.spec.clip
 
+    def is_met_by_a_shift(self, data: Observations) -> bool:
+        return self.spec.clip
+
     def limits(self) -> tuple[float, float]:
         lower, upper = self.spec.lower, self.spec.upper
         return -np.inf if lower is None else lower, np.inf if upper is None else upper

@@ -53,6 +53,9 @@ class Balance(Regularizer[BalanceSpec]):
     def leaf_cost(self) -> float:
         return self.spec.leaf_cost
 
+    def is_met_by_a_shift(self, data: Observations) -> bool:
+        return data.groups is None or len(data.groups.names) == 1
+
     def constrain(self, data: Observations, change: Expression) -> list[Constraint]:
         means, names = _averaging(data, data.weights)
         _check_count("'balance'", len(names))

@@ -1,9 +1,8 @@
 """Shapley values of a fitted model, by original column."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -13,44 +12,12 @@ from mgbdt.data.tables.quantiles import values_at
 from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.leaves import LinearPart, has_linear_head, linear_parts
-from mgbdt.estimators.inspection.shapley import Sampler, Term
-from mgbdt.estimators.inspection.tree_shap import forest_values
 from mgbdt.runtime import parallel_map
+from mgbdt.shapley.sampling import Sampler, Term
+from mgbdt.shapley.trees import forest_values
 from mgbdt.types import HostArray
 
 _MADE_UP_ROWS = 128
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """What `explain` gives where shap is not installed: the fields of `shap.Explanation`.
-
-    Attributes
-    ----------
-    values : ndarray of shape (rows, columns), or (rows, columns, outputs)
-        How far each column moves the row's output from the base value.
-    base_values : ndarray of shape (rows,), or (rows, outputs)
-        The mean output over the background.
-    data : ndarray of shape (rows, columns)
-        The rows' own cells.
-    feature_names : list of str
-        The columns' names.
-    output_names : list of str, or None
-        The classes or targets, if there are several outputs.
-    """
-
-    values: HostArray
-    base_values: HostArray
-    data: HostArray
-    feature_names: list[str]
-    output_names: list[str] | None = None
-
-    def for_shap(self) -> Any:
-        """The same as a `shap.Explanation`, which is all that its plots take, if it is there."""
-        try:
-            return import_module("shap").Explanation(**vars(self))
-        except ImportError:
-            return self
 
 
 class Explainer:

@@ -1,6 +1,5 @@
 """`Explanations`: an estimator's `explain`."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.data.exposure import read_exposure
 from mgbdt.data.tables.sources import read_table
-from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.inspection.explaining import (
     Explainer,
-    Explanation,
     independent_rows,
     shown_cells,
 )
-from mgbdt.estimators.inspection.shapley import DEFAULT_TOLERANCE
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
-
-MOST_BACKGROUND_ROWS = 1000
+from mgbdt.shapley.explanation import Explanation, check_background_size, check_tolerance
+from mgbdt.shapley.sampling import DEFAULT_TOLERANCE
 
 
 class _Cache(dict[bool, Explainer]):
@@ -87,8 +83,7 @@ def explain_rows(
 ) -> Explanation:
     """`explain`, without importing shap."""
     check_is_fitted(estimator)
-    if not (isinstance(tolerance, Real) and tolerance >= 0.001):
-        raise SpecError(f"tolerance must be a number of at least 0.001, not {tolerance!r}.")
+    check_tolerance(tolerance)
     schema, X = estimator.schema_, read_table(X)
     with thread_budget(estimator.n_jobs), serial_blas:
         rows, explainer = schema.read(X), _explainer(estimator, background, bool(raw))
@@ -113,10 +108,7 @@ def _explainer(estimator: Any, background: Any, is_raw: bool) -> Explainer:
     parts = model, estimator._one_hot, estimator._target_schema
     if background is not None:
         rows = schema.read(read_table(background))
-        if not 1 <= len(rows) <= MOST_BACKGROUND_ROWS:
-            raise DataError(
-                f"background has {len(rows):,} rows. Pass 1 to {MOST_BACKGROUND_ROWS:,} of them."
-            )
+        check_background_size(rows)
         return Explainer(*parts, rows, is_raw)
     cache = vars(estimator).setdefault("_explainers", _Cache())
     explainer: Explainer | None = cache.get(is_raw)

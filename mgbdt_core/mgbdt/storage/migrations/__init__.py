@@ -5,6 +5,7 @@ from collections.abc import Callable
 from mgbdt.storage.migrations.base_margins import keep_bases_under_offsets
 from mgbdt.storage.migrations.censored import add_hazards
 from mgbdt.storage.migrations.censored_forms import name_censored_forms
+from mgbdt.storage.migrations.corrected_backgrounds import add_corrected_backgrounds
 from mgbdt.storage.migrations.crosses import statistics_to_crosses
 from mgbdt.storage.migrations.default_backend import unset_default_backend
 from mgbdt.storage.migrations.intercepts import add_intercepts
@@ -29,7 +30,13 @@ STEPS: dict[int, list[Callable[[State], None]]] = {
         halve_optimisers,
         add_summaries,
     ],
-    2: [keep_bases_under_offsets, name_censored_forms, mark_text_models, add_means],
+    2: [
+        keep_bases_under_offsets,
+        add_corrected_backgrounds,
+        name_censored_forms,
+        mark_text_models,
+        add_means,
+    ],
 }
 """For each format, what turns it into the next. A step edits the contents in place."""
 

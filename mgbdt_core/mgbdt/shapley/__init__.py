@@ -1,0 +1,1 @@
+"""Shapley values: exact ones of a forest, and sampled ones of any function."""
