@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 FEWEST_ROWS = 5
 """A model holds a value as it is only if this many training rows have it."""
+_COMMON_SHARE = 1 / 32
+"""That of one knot of a dense layer."""
 _DAY = 86_400
 
 
@@ -59,5 +61,7 @@ def coarsen(values: HostArray, ordered: HostArray, outwards: bool = False) -> Ho
     steps = values / (step := np.ldexp(0.25, np.frexp(span)[1]))
     ends = [stop == len(held), first == 0] if outwards else [first == 0, stop == len(held)]
     rounded = np.select(ends, [np.ceil(steps), np.floor(steps)], np.rint(steps)) * step
-    is_rare = (stop - first < FEWEST_ROWS) & (span > 0) & np.isfinite(rounded)
+    # An imputer trains on many copies of each row, so a count alone wouldn't show what is rare.
+    fewest = max(FEWEST_ROWS, _COMMON_SHARE * len(held))
+    is_rare = (stop - first < fewest) & (span > 0) & np.isfinite(rounded)
     return np.sort(np.where(is_rare, rounded, values)).astype(values.dtype)
