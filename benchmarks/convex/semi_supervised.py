@@ -6,6 +6,7 @@ from time import process_time
 import numpy as np
 import pandas as pd
 from sklearn.datasets import make_swiss_roll
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import train_test_split
 
 from benchmarks.datasets import load
@@ -30,7 +31,7 @@ def table(folder, name, seed):
 
 
 def ratio(X, y, share, seed, kind=SemiSupervisedRegressor, **params):
-    """RMSE, or the root of the Brier score, over that of the same estimator on labelled rows."""
+    """RMSE, or the root of the Brier score, over that of the ensemble on the labelled rows."""
     X, X_test, y, y_test = train_test_split(X, y, test_size=0.3, random_state=seed)
     n_labelled, is_class = round(share * len(y)), kind is SemiSupervisedClassifier
     hidden = np.where(np.arange(len(y)) < n_labelled, y, -1 if is_class else np.nan)
@@ -42,7 +43,11 @@ def ratio(X, y, share, seed, kind=SemiSupervisedRegressor, **params):
         right = (probabilities * (model.classes_ == y_test[:, None])).sum(axis=1)
         return np.sqrt(np.mean((probabilities**2).sum(axis=1) - 2 * right + 1))
 
-    alone = kind(params.get("ensemble"), random_state=seed).fit(X[:n_labelled], y[:n_labelled])
+    # The default's leaves of five rows would make a weak baseline on so few.
+    grown = ExtraTreesRegressor(100, max_features=0.3 if is_class else 1.0)
+    alone = kind(params.get("ensemble", grown), random_state=seed).fit(
+        X[:n_labelled], y[:n_labelled]
+    )
     model = kind(random_state=seed, **params).fit(X, hidden)
     return error(model) / error(alone), model.used_unlabelled_
 

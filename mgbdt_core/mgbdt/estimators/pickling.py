@@ -16,7 +16,7 @@ class PicklesAsFile(Saveable):
     """Goes before `BaseEstimator` among the bases. Copies keep everything, as usual."""
 
     def __getstate__(self: Any) -> State:
-        attributes = dict(super().__getstate__())  # type: ignore[call-overload]
+        attributes: State = dict(super().__getstate__())  # type: ignore[call-overload]
         arrays: list[HostArray] = []
         try:
             packed = pack(self._state(), arrays), [array.tobytes() for array in arrays]

@@ -43,7 +43,7 @@ class Explanation:
             return self
 
 
-def check_tolerance(tolerance: Any) -> None:
+def check_tolerance(tolerance: float) -> None:
     if not (isinstance(tolerance, Real) and tolerance >= 0.001):
         raise SpecError(f"tolerance must be a number of at least 0.001, not {tolerance!r}.")
 
