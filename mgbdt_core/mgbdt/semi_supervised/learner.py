@@ -83,7 +83,9 @@ class GraphLearner:
         """The default trees have a leaf for each labelled row, so coarser ones copy them."""
         if self.ensemble is not None:
             return supervised
-        return self._regrown(supervised.predict(self.inputs), n_trees=100)
+        wanted = supervised.predict(self.inputs)
+        missed = wanted - self._regrown(wanted, n_trees=25).predict(self.inputs)
+        return self._regrown(wanted + missed, n_trees=100)  # This undoes most of the blurring.
 
     def _regrown(self, labels: HostArray, n_trees: int) -> LeafView:
         """Trees on all the rows."""
