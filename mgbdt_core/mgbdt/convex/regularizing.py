@@ -63,7 +63,8 @@ def regularize(
     -------
     RegularizedModel
         A fitted scikit-learn estimator. It has the methods `report`, `explain`, `to_library` and
-        `save`, and the attributes `model_`, `report_`, `solution_` and `suspects_`.
+        `save`, and the attributes `model_`, `report_`, `solution_`, `suspects_`, `has_offset_` and
+        `classes_`.
 
     Examples
     --------
