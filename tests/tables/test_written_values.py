@@ -91,7 +91,7 @@ def test_two_digit_years(spelling, years):
 
 def test_two_digit_years_are_near_those_of_training():
     schema = saved(pd.date_range("1930", "1960", periods=20).date)
-    assert days(schema, ["5/17/35", "1/2/61"]) == ["1935-05-17", "1961-01-02"]
+    assert days(schema, ["5/17/35", "1/22/61"]) == ["1935-05-17", "1961-01-22"]
 
 
 @pytest.mark.parametrize(
@@ -100,11 +100,45 @@ def test_two_digit_years_are_near_those_of_training():
         ["1/2/20", "3/4/20"] * 50,
         ["25/12/20", "12/25/20"],
         list(pd.date_range("2023", "2025", freq="5D").strftime("%y/%m/%d")),
+        list(pd.date_range("2005", "2024", freq="MS").strftime("%y/%m/%d")),
+        ["2024-01-01", "2024-02-01", "2024-03-01", "unknown"] * 20,
     ],
 )
-def test_dates_with_two_readings_are_refused(values):
+def test_dates_with_two_readings_or_stray_words_are_refused(values):
     with pytest.raises(DataError, match="is no clear date"):
         Schema.infer(column(values))
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [pd.date_range("2015-02", "2024", freq="MS") - pd.Timedelta(days=1),
+     pd.date_range("2001-01-01", "2001-12-31")],
+)  # fmt: skip
+def test_the_ends_of_months_and_the_days_of_2001_come_first(dates):
+    texts = list(dates.strftime("%d/%m/%y"))
+    assert days(saved(texts), texts) == list(dates.strftime("%Y-%m-%d"))
+
+
+@pytest.mark.parametrize("beside", [[], ["25/02/2024"], ["02/25/2024"]])
+def test_a_batch_never_settles_the_order_of_day_and_month(beside):
+    schema = saved(pd.date_range("2024", periods=50))
+    assert days(schema, [*beside, "02/02/2024"]) == ["2024-02-25"] * len(beside) + ["2024-02-02"]
+    with pytest.raises(DataError, match=r"'01/02/2024'.*order of day and month"):
+        schema.read(column([*beside, "01/02/2024"]))
+
+
+@pytest.mark.parametrize("spelling", ["{0.month}/{0.day}", "{0:%d/%m}", "{0:%d %b}"])
+def test_recurring_days_without_a_year_are_categories(spelling):
+    labels = list(map(spelling.format, pd.date_range("2008-08-01", periods=90)))
+    assert set(saved(labels * 2).columns[0].levels) == set(labels)
+
+
+@pytest.mark.parametrize(
+    "spelling", ["{}@example.org", "{}@163.com", "{}.jpg", "{}_left", "{}_1", "{}-A"]
+)
+def test_addresses_and_ids_that_start_with_a_number_are_no_quantities(spelling):
+    names = list(map(spelling.format, range(100)))
+    assert set(saved(names * 2).columns[0].levels) == set(names)
 
 
 def test_versions_are_not_dates():

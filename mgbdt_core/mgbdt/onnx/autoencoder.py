@@ -105,8 +105,8 @@ def _distances(detector: Detector, table: Table) -> Value:
     for _ in range(count + 1):
         found.append(graph.op("ArgMin", left, dtype=np.int64, axis=1))
         left = graph.op("Where", graph.op("Equal", found[-1], np.arange(len(points))), np.inf, left)
-    is_stored = graph.op("GatherElements", squares, found[0], axis=1) < detector.own_square
-    near = graph.op("Where", is_stored, graph.join(found[1:]), graph.join(found[:-1]))
+    is_own = graph.op("GatherElements", squares, found[0], axis=1) < detector.own_square
+    near = graph.op("Where", is_own, graph.join(found[1:]), graph.join(found[:-1]))
 
     steps = graph.look_up(points, near) - graph.op("Unsqueeze", rows, [1])
     steps = graph.op("Where", graph.op("Unsqueeze", gaps, [1]), 0, steps)

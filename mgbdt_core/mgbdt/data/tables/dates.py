@@ -16,6 +16,7 @@ from mgbdt.errors import DataError
 from mgbdt.types import HostArray
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_SHORTEST_MONTH = 28
 _NAME = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*"
 _DAY = r"0?[1-9]|[12]\d|3[01]"
 _CLOCK = r"(,?[T ]\s*(?P<hour>\d\d?)(?P<rest>.*?)\s*(?P<half>[ap]m)?)?"
@@ -32,6 +33,9 @@ _SPELLINGS = [
     )
 ]
 _TIME = re.compile(r"(?P<hour>\d\d?)(?P<rest>:[\d:.]+)\s*(?P<half>[ap]m)?", re.IGNORECASE)
+_DAY_OF_YEAR = re.compile(
+    rf"(0?[1-9]|1[0-2])/({_DAY})|({_DAY})(/(0?[1-9]|1[0-2])|[ .-]*{_NAME})", re.IGNORECASE
+)
 _USUAL_YEAR = 1990
 """Two-digit years that show no century are placed within 50 years of this one."""
 _ZONE_KEY = re.compile(r"([A-Z]\w+/)+[A-Z][\w+-]+")
@@ -86,6 +90,11 @@ def may_be_date(text: str) -> bool:
     return any(parse_date(text, day_first, _USUAL_YEAR) for day_first in (True, False))
 
 
+def is_day_of_year(text: str) -> bool:
+    """Whether it is a day and a month without a year, such as 9/23 or 23 Sep."""
+    return bool(_DAY_OF_YEAR.fullmatch(text))
+
+
 def parse_time(text: str) -> dt.time | None:
     """The time of day that `text` spells, such as 05:30 or 5:30:15 PM."""
     with suppress(ValueError):
@@ -110,9 +119,19 @@ def find_order(texts: Sequence[str]) -> bool | None:
     ones, others, years = ({int(each[part]) for each in short} for part in ("one", "other", "year"))
     if max(others, default=0) > len(_MONTHS):
         return False
+    if max(ones, default=0) <= len(_MONTHS):
+        return None
     # In 23/01/05, 23/06/17 and 24/02/28, the last number varies as days do, and the first doesn't.
-    may_start_with_year = len(ones) < len(years) and years <= set(range(1, 32))
-    return True if max(ones, default=0) > len(_MONTHS) and not may_start_with_year else None
+    ends_like_days = len(ones) < len(years) and years <= set(range(1, 32))
+    # Monthly dates vary otherwise: 15/01/01 to 24/12/01 may be firsts, and 31/01/15 is a last.
+    may_be_firsts = years == {1} and len(ones) < _SHORTEST_MONTH
+    are_lasts = len(ones) > 1 and all(_ends_month(each.string) for each in short)
+    return True if are_lasts or not (ends_like_days or may_be_firsts) else None
+
+
+def _ends_month(text: str) -> bool:
+    date = parse_date(text, True, _USUAL_YEAR)
+    return date is not None and (date + dt.timedelta(1)).day == 1
 
 
 def find_middle_year(matches: Iterable[re.Match[str]]) -> int | None:

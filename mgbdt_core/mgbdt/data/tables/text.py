@@ -15,6 +15,7 @@ from mgbdt.data.tables.cells import Cells, cells_of, cells_of_values
 from mgbdt.data.tables.dates import (
     find_middle_year,
     find_order,
+    is_day_of_year,
     match_date,
     may_be_date,
     parse_date,
@@ -48,6 +49,8 @@ _QUANTITY = re.compile(
     rf"({_PREFIX})? ?[+\-−]?#([^#\-–]{{1,12}}#){{0,3}} ?{_UNIT}"
 )
 """Matches a text in which each number has been replaced by #: "# kg", "<#", "#:#:#", "#h #m"."""
+_NAME = re.compile(r"[@_]|#\.[a-z]|#-[a-z]$")
+"""Found in email addresses, file names and IDs such as "#-a", where a number is no quantity."""
 _DIGITS = re.compile(r"\d+([.,]\d+)*")
 _MEASURED = re.compile(r"\d[.,]\d|\d:\d\d:\d\d")
 _BOUND = re.compile(rf"[<>≤≥]=?\s?({_NUMBER.pattern})", re.IGNORECASE)
@@ -94,16 +97,17 @@ def interpret(cells: Cells, name: str) -> Cells:
         if are_labels:
             return cells
         raise _ambiguous(name, f"digits with leading zeros, such as {padded!r}", "to numbers")
-    # However few dates there are, later rows will have new ones, which no category would match.
-    if are_labels and not all(map(may_be_date, words)):
-        return cells
     dated = list(map(match_date, words))
-    if _mostly(np.fromiter(map(bool, dated), bool), counts):
+    are_codes = are_labels and not all(map(may_be_date, compress(words, dated)))  # As 17-17-17 is.
+    # However few dates there are, later rows will have new ones, which no category would match.
+    if _mostly(np.fromiter(map(bool, dated), bool), counts) and not are_codes:
         order, year = find_order(words), find_middle_year(filter(None, dated))
         if stray := next((word for word in words if not parse_date(word, order, year)), None):
             holds = f"dates as text, but {stray!r} is no clear date"
             raise _ambiguous(name, holds, "to dates such as 2024-01-31")
         return convert(cells, name, "dates", order, year)
+    if are_labels or (np.median(counts) > 1 and all(map(is_day_of_year, words))):
+        return cells
     if all(map(parse_time, words)):
         return convert(cells, name, "times of day")
     if _mostly(_like_numbers(words, counts), counts):
@@ -123,12 +127,11 @@ def convert(
 ) -> Cells:
     """Text as "numbers", "dates" or "times of day".
 
-    Without `day_first`, the dates must show their own order.
+    Without `day_first`, each date must show its own order, so that none depends on its batch.
     """
     texts = _stripped(cells)
     parse: Callable[[str], Any] = parse_number
     if what == "dates":
-        day_first = find_order(texts) if day_first is None else day_first
         parse = partial(parse_date, day_first=day_first, middle_year=middle_year)
     elif what == "times of day":
         parse = parse_time
@@ -137,9 +140,11 @@ def convert(
     values = list(map(parse, texts))
     for text, value in zip(texts, values, strict=True):
         if value is None and text.lower() not in GAP_WORDS:
+            remedy = "Correct that value, or leave it empty."
+            if what == "dates" and may_be_date(text):
+                remedy = "Training didn't show this order of day and month. Write it as 2024-01-31."
             raise DataError(
-                f"Column {name!r} held {what} in training, but now holds {text!r}. "
-                "Correct that value, or leave it empty."
+                f"Column {name!r} held {what} in training, but now holds {text!r}. {remedy}"
             )
     converted = cells_of_values(values, name).at(cells.places)
     return replace(converted, day_first=day_first, middle_year=middle_year)
@@ -151,8 +156,8 @@ def _like_numbers(words: list[str], counts: HostArray) -> HostArray:
     if alike.any():  # Without a plain number, "<=50K" and ">50K" are two categories.
         alike |= _matches(_BOUND.fullmatch, words)
     forms = [_DIGITS.sub("#", word.lower().replace("#", "№")) for word in words]
-    common = Counter(forms).most_common(_FEW_UNITS)
-    units = {form for form, _ in common if form != "#" and _QUANTITY.fullmatch(form)}
+    common = (form for form, _ in Counter(forms).most_common(_FEW_UNITS) if form != "#")
+    units = {form for form in common if _QUANTITY.fullmatch(form) and not _NAME.search(form)}
     with_unit = _matches(units.__contains__, forms)
     # "36 months" and "60 months" lose nothing as categories, and seats "12A" and "12F" are codes.
     quantities = list(compress(words, with_unit.tolist()))

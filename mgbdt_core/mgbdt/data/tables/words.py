@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.data.tables.cells import Cells
 from mgbdt.data.tables.text import fold
 from mgbdt.types import HostArray, State
@@ -17,8 +18,6 @@ from mgbdt.types import HostArray, State
 MAX_TERMS = 50_000
 MAX_SCORES = 32
 
-_FEWEST_TEXTS = 5
-"""A term in fewer different texts may be someone's name or number, so no model keeps it."""
 _STEM_LETTERS = 5
 _SAMPLED_TEXTS = 1000
 _LONG_TEXT_WORDS, _MANY_LONG_TEXTS = 8, 64
@@ -128,13 +127,14 @@ def is_free_text(cells: Cells) -> bool:
 def learn_terms(texts: Sequence[str]) -> tuple[tuple[str, ...], HostArray, Any]:
     """The terms that many texts share, their inverse frequencies, and the texts' vectors.
 
-    Texts that differ only in case, spacing or punctuation count as one.
+    A term in only a few may be someone's name or number. Texts that differ only in case, spacing
+    or punctuation count as one.
     """
     from sklearn.feature_extraction.text import CountVectorizer
 
     distinct: dict[str, int] = {}
     places = [distinct.setdefault(_spaced(text), len(distinct)) for text in texts]
-    counter = CountVectorizer(analyzer=_spaced_terms, min_df=_FEWEST_TEXTS, max_features=MAX_TERMS)
+    counter = CountVectorizer(analyzer=_spaced_terms, min_df=FEWEST_ROWS, max_features=MAX_TERMS)
     counts = counter.fit_transform(distinct)
     holders = np.bincount(counts.indices)
     idf = (np.log((1 + len(distinct)) / (1 + holders)) + 1).astype(np.float32)

@@ -13,9 +13,10 @@ from mgbdt.data.filling import write_cells
 from mgbdt.data.folds import fullest
 from mgbdt.data.reconstruction import Reconstruction
 from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.data.tables.sources import read_table
 from mgbdt.ensemble.schedule import Schedule
-from mgbdt.estimators.masked.means import MIN_ROWS, distinct_rows, find_means
+from mgbdt.estimators.masked.means import distinct_rows, find_means
 from mgbdt.estimators.masked.neighbours import Neighbours
 from mgbdt.estimators.masked.network import MaskedNetwork
 from mgbdt.runtime import Key, parallel_map, thread_budget
@@ -258,5 +259,5 @@ def _limits(matrix: HostArray, schema: Schema) -> HostArray:
     for at, cells in enumerate(matrix[distinct_rows(matrix)].T):
         numbers = np.sort(cells[~np.isnan(cells)]).astype(np.float64)
         if len(numbers) and not schema.columns[at].is_categorical:
-            limits[:, at] = numbers[:MIN_ROWS].mean(), numbers[-MIN_ROWS:].mean()
+            limits[:, at] = numbers[:FEWEST_ROWS].mean(), numbers[-FEWEST_ROWS:].mean()
     return limits

@@ -3,11 +3,11 @@
 import numpy as np
 
 from mgbdt.data.tables import OneHot
+from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.estimators.masked.neighbours import SAME_ROW, squared_distances
 from mgbdt.runtime.threads import check_cancelled
 from mgbdt.types import HostArray
 
-MIN_ROWS = 5
 COPY_DISTANCE = 0.1
 """In standard deviations per column. Rows that are nearer may be one person's, measured twice."""
 RARE_SHARE = 0.05
@@ -33,8 +33,8 @@ def find_means(
     values = np.sort(rows[fives], axis=1)
     means = values.clip(values[:, 1:2], values[:, -2:-1]).mean(axis=1)
     cells = matrix[fives]
-    middle = np.sort(cells, axis=1)[:, MIN_ROWS // 2]
-    is_shared = 2 * (cells == middle[:, None]).sum(axis=1) > MIN_ROWS
+    middle = np.sort(cells, axis=1)[:, FEWEST_ROWS // 2]
+    is_shared = 2 * (cells == middle[:, None]).sum(axis=1) > FEWEST_ROWS
     is_ranked = np.isin(np.arange(matrix.shape[1]), one_hot.sources[one_hot.is_code])
     # Among whole numbers or categories, a mean can be a row by chance.
     is_new = squared_distances(means, rows).min(axis=1, initial=np.inf) > SAME_ROW
@@ -47,7 +47,7 @@ def _gather(matrix: HostArray, rows: HostArray, groups: HostArray) -> HostArray:
     rare = matrix.T.copy()
     for values in rare:
         _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-        values[counts[places] > max(RARE_SHARE * n_rows, 2 * MIN_ROWS)] = np.nan
+        values[counts[places] > max(RARE_SHARE * n_rows, 2 * FEWEST_ROWS)] = np.nan
     rows = rows.astype(np.float64)
     lengths, is_free, fives = (rows * rows).sum(axis=1), np.ones(n_rows, np.bool_), []
     # The outermost rows choose first, or they would be left to each other.
@@ -55,7 +55,7 @@ def _gather(matrix: HostArray, rows: HostArray, groups: HostArray) -> HostArray:
         check_cancelled()
         five, totals = list[int](), np.where(is_free, 0, np.inf)
         at = first
-        while totals[at] < np.inf and len(five) < MIN_ROWS:
+        while totals[at] < np.inf and len(five) < FEWEST_ROWS:
             five.append(at)
             squares = lengths - 2 * (rows @ rows[at]) + lengths[at]
             is_linked = (groups == groups[at]) | ((rare == rare[:, [at]]).sum(axis=0) > 1)
@@ -63,7 +63,7 @@ def _gather(matrix: HostArray, rows: HostArray, groups: HostArray) -> HostArray:
                 is_linked | (squares < n_columns * COPY_DISTANCE**2), np.inf, squares
             )
             at = totals.argmin()
-        if len(five) == MIN_ROWS:
+        if len(five) == FEWEST_ROWS:
             is_free[five] = False
             fives.append(five)
-    return np.array(fives, np.intp).reshape(-1, MIN_ROWS)
+    return np.array(fives, np.intp).reshape(-1, FEWEST_ROWS)
