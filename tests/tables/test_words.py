@@ -1,4 +1,4 @@
-"""Words are found in any script, and those of a few rows are never kept."""
+"""Words are found in any script, and those of a few rows are never spelled out."""
 
 import numpy as np
 import pandas as pd
@@ -63,3 +63,13 @@ def test_no_term_identifies_a_few_rows():
     terms = Schema.from_state(learn(notes, y).state()).texts[0].terms
     assert {"late", "early", "stock"} <= set(terms)
     assert not [term for term in terms for word in ("okonk", "55501", "vasqu") if word in term]
+
+
+def test_a_word_of_a_few_texts_still_counts():
+    y = np.arange(400) % 2
+    words = [f"w{row % 100}x" for row in range(400)]
+    learned = learn([f"order {row} says {word}" for row, word in enumerate(words)], y)
+    schema = Schema.from_state(learned.state())
+    assert not set(words) & set(schema.texts[0].terms)
+    scores = schema.read({"note": words[:100], "x": [0.0] * 100})[:, -1]
+    assert roc_auc_score(y[:100], scores) > 0.99

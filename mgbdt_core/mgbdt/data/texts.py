@@ -36,7 +36,7 @@ def fit_text(
     used, numbers = np.unique(places[rows], return_inverse=True)
     try:
         terms, idf, vectors = learn_terms(list(map(str, cells.values[used].tolist())))
-    except ValueError:  # No term is in enough texts.
+    except ValueError:  # No two texts share a term.
         return None
     vectors, own = vectors[numbers], signal.take(rows)
     units = _units(numbers, np.unique(groups[rows], return_inverse=True)[1])

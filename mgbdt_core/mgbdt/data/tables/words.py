@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
+from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count, pairwise
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.data.tables.cells import Cells
+from mgbdt.data.tables.digests import key_of
 from mgbdt.data.tables.text import fold
 from mgbdt.types import HostArray, State
 
@@ -125,20 +127,32 @@ def is_free_text(cells: Cells) -> bool:
 
 
 def learn_terms(texts: Sequence[str]) -> tuple[tuple[str, ...], HostArray, Any]:
-    """The terms that many texts share, their inverse frequencies, and the texts' vectors.
+    """The terms that two texts share, their inverse frequencies, and the texts' vectors.
 
-    A term in only a few may be someone's name or number. Texts that differ only in case, spacing
-    or punctuation count as one.
+    A term in only a few may be someone's name or number, so its digest takes its place. Texts that
+    differ only in case, spacing or punctuation count as one.
     """
     from sklearn.feature_extraction.text import CountVectorizer
 
     distinct: dict[str, int] = {}
     places = [distinct.setdefault(_spaced(text), len(distinct)) for text in texts]
-    counter = CountVectorizer(analyzer=_spaced_terms, min_df=FEWEST_ROWS, max_features=MAX_TERMS)
+    counter = CountVectorizer(analyzer=_spaced_terms, min_df=2, max_features=MAX_TERMS)
     counts = counter.fit_transform(distinct)
     holders = np.bincount(counts.indices)
-    idf = (np.log((1 + len(distinct)) / (1 + holders)) + 1).astype(np.float32)
-    return tuple(counter.get_feature_names_out().tolist()), idf, _weigh(counts, idf)[places]
+    terms = counter.get_feature_names_out()
+    terms[holders < FEWEST_ROWS] = list(map(_digest, terms[holders < FEWEST_ROWS]))
+    terms, kept = np.unique(terms, return_index=True)  # Their old order would hint at spellings.
+    idf = (np.log((1 + len(distinct)) / (1 + holders[kept])) + 1).astype(np.float32)
+    return tuple(terms.tolist()), idf, _weigh(counts[:, kept], idf)[places]
+
+
+def _digest(term: str) -> str:
+    """No other term starts with #."""
+    return "#" + b64encode(key_of(term, 0)).decode()
+
+
+def _held_terms(held: dict[str, int], text: str) -> list[str]:
+    return [term if term in held else _digest(term) for term in split_terms(text)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +164,7 @@ class TextModel:
     source : int
         The position of the column.
     terms : tuple of str
-        As `split_terms` gives them.
+        As `split_terms` gives them, or as digests if under five different texts had them.
     idf : ndarray of shape (terms,)
     weights : ndarray of shape (terms, scores)
     is_format_2 : bool
@@ -203,8 +217,9 @@ class TextModel:
     def _counter(self) -> Any:
         from sklearn.feature_extraction.text import CountVectorizer
 
-        analyzer = _format_2_terms if self.is_format_2 else split_terms
-        return CountVectorizer(analyzer=analyzer, vocabulary=dict(zip(self.terms, count())))
+        held = dict(zip(self.terms, count()))
+        analyzer = _format_2_terms if self.is_format_2 else partial(_held_terms, held)
+        return CountVectorizer(analyzer=analyzer, vocabulary=held)
 
 
 def _weigh(counts: Any, idf: HostArray) -> Any:
