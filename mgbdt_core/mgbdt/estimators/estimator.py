@@ -6,8 +6,6 @@ from dataclasses import KW_ONLY, dataclass
 from textwrap import indent
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
-from sklearn.base import BaseEstimator
-
 from mgbdt.estimators.pickling import PicklesAsFile
 from mgbdt.estimators.settings import CommonSettings
 from mgbdt.specs import BackendSpec
@@ -48,7 +46,7 @@ def _type(parameter: inspect.Parameter) -> str:
 
 
 @estimator
-class Estimator(PicklesAsFile, BaseEstimator):
+class Estimator(PicklesAsFile):
     """A scikit-learn estimator that checks its parameters by name, and can be saved."""
 
     _: KW_ONLY

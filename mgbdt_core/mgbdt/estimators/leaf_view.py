@@ -30,6 +30,10 @@ class LayeredLeaves(LeafView):
             )
         self.link, self._gain, self._constant = _readout(estimator)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The parts would bring along all that the estimator's own pickle leaves out."""
+        return type(self), (self.estimator, self.monotone)
+
     @property
     def columns(self) -> Sequence[str | int]:
         schema = self.estimator.schema_

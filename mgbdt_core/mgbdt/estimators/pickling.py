@@ -3,46 +3,59 @@
 from copy import deepcopy
 from typing import Any, Self
 
+import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from mgbdt.errors import PluginError
+from mgbdt.registry import registry
 from mgbdt.storage import Saveable
 from mgbdt.storage.state import pack, unpack
 from mgbdt.types import HostArray, State
 
 _PACKED = "_packed_state"
+_PLAIN = (str, int, float, dict, np.ndarray, type(None))
+"""Attributes of these types are small, and a user may have changed them, so they are kept."""
 
 
-class PicklesAsFile(Saveable):
-    """Goes before `BaseEstimator` among the bases. Copies keep everything, as usual."""
+class PicklesAsFile(BaseEstimator, Saveable):
+    """Leaves out the optimisers, which are most of a model's size. Copies keep everything.
 
-    def __getstate__(self: Any) -> State:
-        attributes: State = dict(super().__getstate__())  # type: ignore[call-overload]
+    A file names its plugins, so a model that may need one that isn't installed is pickled whole.
+    """
+
+    def __getstate__(self) -> State:
+        attributes: State = dict(super().__getstate__())
+        if registry().has_temporary_plugins:
+            return attributes
+        params = self.get_params(deep=False)
         arrays: list[HostArray] = []
         try:
-            packed = pack(self._state(), arrays), [array.tobytes() for array in arrays]
-        except NotFittedError:
+            tree = pack(self._state() | {"params": None}, arrays)
+            packed = tree, [array.tobytes() for array in arrays]
+            rebuilt = self._rebuilt(packed, params)
+        except (NotFittedError, PluginError):
             return attributes
         # Only rebuilding shows what is left to keep, such as the attributes of a user's subclass.
-        params = self.get_params(deep=False)
-        for name in vars(self._rebuilt(packed, params)).keys() - params.keys():
-            if not isinstance(attributes.get(name), str | int | float | None):
+        for name in vars(rebuilt).keys() - vars(type(self)(**params)).keys():
+            if not isinstance(attributes.get(name), _PLAIN):
                 del attributes[name]
         return attributes | {_PACKED: (packed, params)}
 
-    def __setstate__(self: Any, state: State) -> None:
+    def __setstate__(self, state: State) -> None:
         attributes = dict(state)
         if _PACKED in attributes:
-            vars(self).update(vars(self._rebuilt(*attributes.pop(_PACKED))))
-        super().__setstate__(attributes)  # type: ignore[misc]
+            self.__dict__.update(vars(self._rebuilt(*attributes.pop(_PACKED))))
+        super().__setstate__(attributes)
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(vars(self))
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = object.__new__(type(self))
-        vars(twin).update(deepcopy(vars(self), memo))
+        twin.__dict__.update(deepcopy(vars(self), memo))
         return twin
 
     @classmethod

@@ -29,6 +29,7 @@ class Registry:
         self._broken: dict[str, str] = {}
         self._waiting: list[tuple[str, pluggy.PluginManager]] = []
         self._lock = RLock()
+        self.has_temporary_plugins = False
 
     def family(self, family: str) -> Family:
         """The classes of one family."""
@@ -74,11 +75,13 @@ class Registry:
             family: {kind: list(found) for kind, found in known.items()}
             for family, known in self.classes.items()
         }
-        broken_before = dict(self._broken)
+        broken_before, had_temporary = dict(self._broken), self.has_temporary_plugins
+        self.has_temporary_plugins = True
         try:
             yield
         finally:
             self._classes, self._broken, self._waiting = before, broken_before, []
+            self.has_temporary_plugins = had_temporary
 
     def _collect(self, name: str, manager: pluggy.PluginManager) -> None:
         """Register everything that one plugin offers, or nothing if any of it fails."""
