@@ -202,3 +202,10 @@ def test_dask_predicts_with_it_and_refuses_to_fit(model):
     assert_array_equal(model.predict(frame).compute(), model.predict(X))
     with pytest.raises(SpecError, match="Dask collection takes no exposure"):
         regressor().fit(frame, frame["young"])
+
+
+@pytest.mark.parametrize("kind", [mgbdt.SemiSupervisedRegressor, mgbdt.CensoredRegressor])
+@pytest.mark.parametrize("column", ["years", 0])
+def test_an_inner_ensemble_refuses_an_exposure(kind, column):
+    with pytest.raises(SpecError, match="An ensemble takes no exposure="):
+        kind(MGBDTRegressor(exposure=column)).fit(*policies(50, 0))
