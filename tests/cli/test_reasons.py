@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import softmax
+from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
 import mgbdt
 from tests.data import numbers
@@ -43,3 +45,26 @@ def test_explain_names_each_class_and_refuses_other_models(shell):
     assert_allclose(found.sum(axis=1), mgbdt.load("m.mgbdt").layer_outputs(X, -1)[:, 1], atol=1e-4)
     mgbdt.MGBDTAutoencoder("paper", epochs=1).fit(X).save("m.mgbdt")
     shell.fails("explain m.mgbdt t.csv", "doesn't apply to this MGBDTAutoencoder")
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+@pytest.mark.parametrize("n_classes", [0, 3])
+def test_explain_a_corrected_model(shell, is_own, n_classes):
+    y = np.array(list("pqr"))[np.digitize(Y, [-0.5, 0.5])] if n_classes else Y
+    if is_own:
+        kind = mgbdt.MGBDTClassifier if n_classes else mgbdt.MGBDTRegressor
+        model = kind("residual", epochs=2, n_jobs=1, random_state=0)
+    else:
+        kind = GradientBoostingClassifier if n_classes else GradientBoostingRegressor
+        model = kind(n_estimators=5, random_state=0)
+    table = pd.DataFrame(X)
+    fixed = mgbdt.regularize(model.fit(table, y), table, y, "balance", groups=table["a"] > 0)
+    fixed.save("m.mgbdt")
+    shell.write("t.csv", b=table["b"], a=table["a"])
+    found = shell.ok("explain m.mgbdt t.csv")
+    ends = [f"_{label}" for label in "pqr"] if n_classes else [""]
+    totals = [found.numbers(f"base{e}", f"shap{e}_a", f"shap{e}_b").sum(axis=1) for e in ends]
+    if n_classes:
+        assert_allclose(softmax(totals, axis=0).T, fixed.predict_proba(table), atol=1e-4)
+    else:
+        assert_allclose(totals[0], fixed.predict(table), atol=1e-4)
