@@ -9,7 +9,7 @@ from scipy.special import log_ndtr
 
 from mgbdt.data.features import plain_numbers
 from mgbdt.ensemble import Model
-from mgbdt.ensemble.bagging import Job, fit_model
+from mgbdt.ensemble.bagging import Job, fit_models
 from mgbdt.estimators.scaled import ScaledRows
 from mgbdt.interfaces.hazards import N_INTERVALS, hazard_likelihood
 from mgbdt.runtime import Key
@@ -95,10 +95,10 @@ class HazardModel:
         spec = resolve(spec, backend, "hazards", n_inputs, n_targets)
         require_room(spec, n_rows, n_inputs)
         data = Dataset(rows.inputs, targets, rows.weights)
-        job = Job(spec, data, None, lambda: rows.folds, plain_numbers(n_inputs), key)
+        job = Job(spec, data, None, plain_numbers(n_inputs), key, lambda: rows.folds)
         if n_rows < FEW_ROWS:  # They can't rule a weak signal out, and the branches have priors.
             job = replace(job, least_trust=0.7)
-        model, branch_scores = fit_model(job)
+        ((model, branch_scores),) = fit_models(job)
         assert branch_scores is not None
         plain = cls(model, starts, np.ones((causes.shape[1], N_INTERVALS)))
         rates = plain._hazards(model.forward_held_out(branch_scores, rows.inputs)).rates

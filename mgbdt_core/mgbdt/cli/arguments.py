@@ -47,6 +47,7 @@ def build_parser() -> ArgumentParser:
     fit.add_argument("-o", "--output", type=Path, required=True, help="the model file to write")
     _add_targets(fit)
     fit.add_argument("--group", metavar="COLUMN", help="rows that inner splits keep together")
+    fit.add_argument("--subject", metavar="COLUMN", help="names the customer, patient or the like")
     fit.add_argument("--exposure", metavar="COLUMN", help="predict a rate times this column")
     fit.add_argument("--categorical", help="categories that look like numbers", **_COLUMNS)
     fit.add_argument("--config", type=Path, help="a TOML, JSON or YAML file; options override it")

@@ -36,17 +36,18 @@ def fit(options: Namespace) -> None:
         config["categorical"] = table.find(options.categorical)
     if options.exposure:
         config["exposure"] = table.require(options.exposure)
-    if config.get("exposure") in used:
-        raise UsageError(
-            f"Column {config['exposure']!r} is the exposure, so give it no other role."
-        )
+    if options.subject:
+        config["subject"] = table.require(options.subject)
+    for role in ("exposure", "subject"):
+        if config.get(role) in [*used, *filter(None, [group])]:
+            raise UsageError(f"Column {config[role]!r} is the {role}, so give it no other role.")
     is_chosen = "estimator" in config
     if not is_chosen:
         is_rate = config.get("exposure") is not None
         config["estimator"] = "regressor" if is_rate else targets.suggest_estimator()
     model = from_config(config)
     y, groups = targets.read(model), group and table.text(group).to_numpy()
-    X = training_features(table, [*used, group], model.categorical)
+    X = training_features(table, [*used, group], model.categorical, config.get("subject"))
     offset = offset_argument(model, table, options.offset)
     model.fit(X, y, sample_weight=targets.weights(), groups=groups, **offset).save(options.output)
     classes = f", {len(model.classes_):,} classes" if hasattr(model, "classes_") else ""

@@ -18,7 +18,9 @@ from mgbdt.importing import ImportedForest, Reader
 from mgbdt.types import HostArray
 
 
-def training_features(table: TableFile, used: Sequence[str], categorical: Any) -> Any:
+def training_features(
+    table: TableFile, used: Sequence[str], categorical: Any, subject: str | int | None = None
+) -> Any:
     names = table.others(used)
     if not names:
         raise DataError(f"{table.path} has no column left to learn from.")
@@ -26,7 +28,7 @@ def training_features(table: TableFile, used: Sequence[str], categorical: Any) -
     return pa.table(
         {
             name: table.text(name)
-            if {name, at, at - len(names)} & set(chosen)
+            if {name, at, at - len(names)} & {*chosen, subject}
             else _undeclared(table, name)
             for at, name in enumerate(names)
         }

@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from mgbdt.data.copies import find_copies
 from mgbdt.data.dates import choose_features, feature_values
 from mgbdt.data.evidence import Signal
 from mgbdt.data.examples import Examples, read_examples, read_weights
 from mgbdt.data.exposure import Exposure, as_rates, read_exposure
-from mgbdt.data.groups import find_groups
+from mgbdt.data.subjects import number_subjects
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import Cells
 from mgbdt.data.tables.inference import find_positions
@@ -40,10 +41,27 @@ class TrainingReader:
     left_alone: Callable[[Schema], Collection[int]] = lambda _: ()
     """Gives the monotone columns, which must each be one input that keeps their order."""
     exposure: Exposure | None = None
+    subject: str | int | None = None
+    """The column that names each row's subject. It is read as categories."""
+
+    @property
+    def categories(self) -> Columns:
+        """The columns that must be read as categories."""
+        given = [self.categorical] if isinstance(self.categorical, str) else self.categorical
+        return given if self.subject is None else [*(() if given is None else given), self.subject]
+
+    def subject_in(self, schema: Schema) -> int | None:
+        """The position of the subject's column."""
+        if self.subject is None:
+            return None
+        (position,) = find_positions([self.subject], [c.name for c in schema.columns], "subject")
+        return position
 
     def examples(self, schema: Schema, X: Any, *columns: Any) -> Examples:
         """The rows as `read_examples` gives them or, if they have an exposure, as rates."""
         rows = read_examples(schema, self.kind, X, *columns)
+        if (subject := self.subject_in(schema)) is not None:
+            rows = replace(rows, found_groups=number_subjects(rows.matrix, schema, subject))
         if self.exposure is None:
             return rows
         exposure = read_exposure(schema, X)
@@ -58,10 +76,10 @@ class TrainingReader:
             earlier.refuse_unseen(X)
             examples = self.examples(earlier, X, *columns)
             return earlier, _rescore_texts(earlier, X, examples, kind, self.cv)
-        schema = Schema.infer(X, self.categorical, self.owner, self.text, self.recode)
+        schema = Schema.infer(X, self.categories, self.owner, self.text, self.recode)
         schema = self.exposure.declare(schema) if self.exposure else schema
         examples = self.examples(schema, X, *columns)
-        texts = _find_texts(schema, X, self.text, self.categorical)
+        texts = _find_texts(schema, X, self.text, self.categories)
         if kind.task != "gaps":
             return _derive(schema, examples, kind, texts, self.cv, self.left_alone(schema))
         if texts and self.text is not None:
@@ -129,7 +147,7 @@ def _derive(
         )
     is_own_split = cv is not None and not isinstance(cv, Integral | Iterator)
     outer = examples.folds(cv, kind, Key(0)) if is_own_split else ()
-    groups = _groups(examples, kind)
+    groups = _groups(examples)
     fits = [fit_text(at, cells, residual, groups, outer) for at, cells in texts.items()]
     models = tuple(fit[0] for fit in fits if fit)
     if not models:
@@ -162,13 +180,10 @@ def _rescore_texts(
     return examples
 
 
-def _groups(examples: Examples, kind: type[TargetSchema]) -> HostArray:
-    """The user's groups, or else those that the other columns show."""
-    if examples.groups is not None:
-        return examples.groups
-    y, is_class = examples.target, kind.task == "classes" and examples.target.ndim == 1
-    y = np.unique(y, return_inverse=True)[1] if is_class else y
-    return find_groups(examples.matrix, y, is_class, Key(0))
+def _groups(examples: Examples) -> HostArray:
+    """The user's groups or subjects, or else the copies that the other columns show."""
+    groups = examples.any_groups
+    return find_copies(examples.matrix, Key(0)) if groups is None else groups
 
 
 def target_signal(examples: Examples, kind: type[TargetSchema]) -> Signal:

@@ -8,8 +8,6 @@ import numpy as np
 
 from mgbdt.data.counts import count_pieces
 from mgbdt.data.folds import Fold, make_folds
-from mgbdt.data.groups import find_groups
-from mgbdt.data.row_ids import leaking_ids
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.sources import read_table, require_cells
 from mgbdt.data.targets import TargetSchema, refuse_masked
@@ -55,12 +53,6 @@ class Examples:
         parts: list[Any] = [x if x is None else x[rows] for x in vars(self).values()]
         return Examples(*parts)
 
-    def without_leaking_ids(self, kind: type[TargetSchema]) -> "Examples":
-        """A constant stands in for each, so that no layer learns from it."""
-        counted = self._counted
-        ids = leaking_ids(self.matrix[counted], self._y(kind)[counted], kind.task == "classes")
-        return self.blanked(ids)
-
     def blanked(self, columns: Sequence[int]) -> "Examples":
         """With zeros in these columns, which then teach nothing and hide no copies."""
         if not columns:
@@ -69,32 +61,30 @@ class Examples:
         matrix[:, columns] = 0
         return replace(self, matrix=matrix)
 
-    def for_folds(self, kind: type[TargetSchema], key: Key) -> tuple["Examples", HostArray]:
-        """Rows that can be dealt out to folds, with their groups; and each given row's place.
-
-        The rows of a tally are cut into pieces, which go their own ways.
-        """
-        y, rows = self._y(kind), np.arange(len(self.matrix))
-        pieces = None if self.counts is None else count_pieces(self.matrix, y, self.counts)
-        if pieces is not None and self.weights is not None:
-            cut = replace(self, weights=self.weights / pieces).take(np.repeat(rows, pieces))
-            return replace(cut, found_groups=np.arange(pieces.sum())), np.cumsum(pieces) - pieces
-        found, counted = rows + len(rows), self._counted
-        found[counted] = find_groups(self.matrix[counted], y[counted], kind.task == "classes", key)
-        return replace(self, found_groups=found), rows
+    def cut_if_tally(self, kind: type[TargetSchema]) -> tuple["Examples", HostArray]:
+        """With the entries of a tally cut into pieces; and how many each row has become."""
+        if self.counts is None or self.weights is None:
+            return self, np.ones(len(self.matrix), np.intp)
+        pieces = count_pieces(self.matrix, self.numbered_target(kind), self.counts)
+        rows = np.arange(len(pieces)).repeat(pieces)
+        return replace(self, weights=self.weights / pieces).take(rows), pieces
 
     def folds(self, cv: Any, kind: type[TargetSchema], key: Key) -> list[Fold]:
-        y, is_class = self._y(kind), kind.task == "classes"
-        counted = np.ones(len(y), np.bool_) if self.weights is None else self.weights > 0
+        y, is_class = self.numbered_target(kind), kind.task == "classes"
         return make_folds(
-            cv, self.matrix, y, is_class, self.groups, counted, key, self.found_groups
+            cv, self.matrix, y, is_class, self.groups, self.is_counted, key, self.found_groups
         )
 
     @property
-    def _counted(self) -> HostArray | slice:
-        return slice(None) if self.weights is None else self.weights > 0
+    def any_groups(self) -> HostArray | None:
+        """The user's groups, or else those that were found."""
+        return self.found_groups if self.groups is None else self.groups
 
-    def _y(self, kind: type[TargetSchema]) -> HostArray:
+    @property
+    def is_counted(self) -> HostArray:
+        return np.ones(len(self.matrix), np.bool_) if self.weights is None else self.weights > 0
+
+    def numbered_target(self, kind: type[TargetSchema]) -> HostArray:
         """Class numbers, or the targets; an autoencoder has none."""
         if kind.task == "classes":
             return np.unique(self.target, return_inverse=True)[1]

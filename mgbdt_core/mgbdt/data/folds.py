@@ -5,8 +5,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.model_selection import check_cv
+from sklearn.utils.metadata_routing import get_routing_for_object
 
-from mgbdt.data.groups import find_groups
+from mgbdt.data.copies import find_copies
 from mgbdt.errors import DataError, SpecError
 from mgbdt.runtime import Key
 from mgbdt.types import HostArray
@@ -27,7 +28,7 @@ def make_folds(
 ) -> list[Fold]:
     """Split the rows where `counted`. `cv` is a number of folds, a splitter or a list of splits.
 
-    Without `groups`, a number of folds keeps whole those that `find_groups` finds, or has `found`.
+    Without `groups`, a number of folds keeps whole those that were `found`, or else copies.
     """
     if isinstance(cv, Integral):
         if int(cv) < 2:
@@ -38,14 +39,16 @@ def make_folds(
         elif found is not None:
             units = np.unique(found[kept], return_inverse=True)[1]
         else:
-            units = find_groups(inputs[kept], y, is_class, key.child("groups"))
+            units = find_copies(inputs[kept], key.child("groups"))
         dealt = _deal(units, y if is_class else None, int(cv), key, must_deal=groups is not None)
         return [(kept[train], kept[valid]) for train, valid in dealt]
-    every = np.arange(len(y))
+    every, splitter = np.arange(len(y)), check_cv(cv)
+    if groups is None and _takes_groups(splitter):
+        groups = found
     try:
         folds = [
             (every[train][counted[train]], every[valid][counted[valid]])
-            for train, valid in check_cv(cv).split(inputs, y, groups)
+            for train, valid in splitter.split(inputs, y, groups)
         ]
     except IndexError as error:
         raise SpecError(f"cv names rows that X doesn't have: {error}.") from None
@@ -63,6 +66,10 @@ def fullest(folds: list[Fold]) -> list[Fold]:
 def leaves_rows_out(folds: list[Fold]) -> bool:
     """Whether some folds don't use all the rows that others do, as a time series' don't."""
     return len({len(train) + len(valid) for train, valid in folds}) > 1
+
+
+def _takes_groups(splitter: Any) -> bool:
+    return bool(get_routing_for_object(splitter).consumes("split", ["groups"]))
 
 
 def _number_groups(groups: HostArray) -> HostArray:

@@ -51,7 +51,7 @@ def infer_schema(table: Partitions, reader: TrainingReader) -> Schema:
     sampled: _TableSample = by_partition.fold(_join_tables)
     names = [column.name for column in sampled.layout.columns]
     chosen, texts = (
-        find_positions(reader.categorical, names),
+        find_positions(reader.categories, names),
         find_positions(reader.text, names, "text"),
     )
     if reader.text is None and reader.kind.task != "gaps":

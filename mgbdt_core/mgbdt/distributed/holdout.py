@@ -1,7 +1,7 @@
 """Make a sharded fit's decisions about rows from a sample of them, whatever the partitioning.
 
 The sample is treated as one machine would treat it. A table no larger than the sample therefore
-loses the same leaking IDs, and holds out the same rows, as it would there.
+holds out the same rows as it would there.
 """
 
 from dataclasses import dataclass, replace
@@ -11,10 +11,13 @@ import numpy as np
 
 from mgbdt.data.examples import Examples
 from mgbdt.data.folds import fullest
+from mgbdt.data.subjects import names_subject
+from mgbdt.data.tables import Schema
 from mgbdt.data.targets import TargetSchema
 from mgbdt.distributed.communicator import Communicator
 from mgbdt.distributed.partitions import Partition, hash_columns
 from mgbdt.runtime import Key
+from mgbdt.subjects.arranging import Arrangement
 from mgbdt.types import HostArray
 
 SAMPLE_ROWS, SAMPLE_CELLS = 100_000, 2**22
@@ -47,30 +50,38 @@ class RowSample:
         order = np.argsort(numbers)
         return cls(examples.take(order), numbers[order], units[order])
 
-    def without_leaking_ids(self, kind: type[TargetSchema]) -> tuple[Self, HostArray]:
-        """The sample with a constant in place of each, and a mask of those columns."""
-        clean = self.examples.without_leaking_ids(kind)
-        is_id = np.asarray(~clean.matrix.any(axis=0) & self.examples.matrix.any(axis=0))
-        return replace(self, examples=clean), is_id
+
+def by_subject(part: Partition, schema: Schema, column: int | None) -> Partition:
+    """The partition with its subjects as its groups, unless it has groups."""
+    if column is None or part.examples.groups is not None:
+        return part
+    codes = part.examples.matrix[:, column]
+    is_named = names_subject(codes, schema.columns[column])
+    groups = np.where(is_named, np.nan_to_num(codes).astype(part.hashes.dtype), part.hashes)
+    return replace(part, examples=replace(part.examples, groups=groups))
 
 
 def hold_out(
-    sample: RowSample, parts: list[Partition], kind: type[TargetSchema], n_folds: int, key: Key
+    sample: RowSample,
+    parts: list[Partition],
+    schema: Schema,
+    kind: type[TargetSchema],
+    n_folds: int,
+    key: Key,
 ) -> list[HostArray]:
     """For each partition, the share of each row's weight that validates: 1 / `n_folds` in all.
 
     A share is 0 or 1, unless the rows' weights count them and so can be divided.
     """
-    examples, firsts = sample.examples, np.arange(len(sample.numbers))
-    if examples.groups is None:
-        examples, firsts = examples.for_folds(kind, key.child("groups"))
+    arranged = Arrangement.of(sample.examples, schema, kind, key.child("groups"))
+    examples, firsts = arranged.for_one_model(), arranged.places
     pieces = np.zeros(len(examples.matrix))
     pieces[fullest(examples.folds(n_folds, kind, key))[0][1]] = 1
     dealt = np.add.reduceat(pieces, firsts) / np.diff(firsts, append=len(pieces))
 
     def shares(part: Partition) -> HostArray:
         rows = part.examples
-        if len(pieces) > len(dealt) and rows.counts is not None:
+        if len(pieces) > 1.5 * len(dealt) and rows.counts is not None:  # Mostly a tally.
             held = np.floor(rows.counts / n_folds + _draws(part.numbers, key)) / rows.counts.clip(1)
         else:
             held = _follow(part, sample, dealt, n_folds, key).astype(np.float64)

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from time import sleep
+from typing import Any
 
 import numpy as np
 from distributed import Queue
@@ -13,7 +14,7 @@ from mgbdt.data.background import make_background
 from mgbdt.data.tables import OneHot
 from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.distributed.communicator import Communicator
-from mgbdt.distributed.holdout import RowSample, hold_out
+from mgbdt.distributed.holdout import RowSample, by_subject, hold_out
 from mgbdt.distributed.link import WorkerLink
 from mgbdt.distributed.partitions import Partition
 from mgbdt.distributed.reports import Outcome, Progress, Report, ReportCodec, StopQuery
@@ -46,6 +47,7 @@ class ShardTask:
     digests: list[int]
     """Of the training rows, and of the user's validation rows if there are any."""
     has_callbacks: bool
+    subject: int | None = None
     """Whether the client wants a say after each epoch."""
 
 
@@ -111,9 +113,12 @@ def _train(
     parts, *others = (sorted(each, key=lambda part: part.first) for each in tables)
     require_room(task.spec, sum(len(part.hashes) for part in parts), task.one_hot.width)
     kind, key, chain = type(task.target_schema), task.key.child("folds"), task.spec.chains[0]
-    sample, is_id = RowSample.gather(comm, parts, key).without_leaking_ids(kind)
-    encode = partial(_encode, task, comm, is_id)
-    held = hold_out(sample, parts, kind, task.n_folds, key) if task.n_folds else [0.0] * len(parts)
+    schema = task.one_hot.schema
+    parts = [by_subject(part, schema, task.subject) for part in parts]
+    sample, encode = RowSample.gather(comm, parts, key), partial(_encode, task, comm)
+    held: Sequence[Any] = [0.0] * len(parts)
+    if task.n_folds:
+        held = hold_out(sample, parts, schema, kind, task.n_folds, key)
 
     def ask(epoch: Epoch) -> bool:
         return bool(comm.gather(reporter and reporter.ask(epoch))[0])
@@ -138,7 +143,7 @@ def _train(
         unseen = others[0] if others else list(map(_weighted, parts, held))
         found = RowSample.gather(comm, unseen, key).examples
         if reporter and len(found.matrix):
-            inputs = task.one_hot.encode(np.where(is_id, 0, found.matrix))
+            inputs = task.one_hot.encode(found.matrix)
             valid = Dataset(inputs, target.encode(found.target), found.weights)
             scores, loss = network.forward(inputs) + intercept, rows.objective.loss
             residuals = Residuals.fit(valid, scores, loss, target.encoded_limits, key)
@@ -168,7 +173,6 @@ def _check_rows(task: ShardTask, comm: Communicator, tables: list[list[Partition
 def _encode(
     task: ShardTask,
     comm: Communicator,
-    is_id: HostArray,
     parts: list[Partition],
     shares: Sequence[HostArray | float] | None = None,
 ) -> Sample:
@@ -183,7 +187,7 @@ def _encode(
     wanted, kept = np.empty((count, task.target_schema.width), np.float32), np.empty(count)
     for part, own in zip(parts, weights, strict=True):
         place, mask = slice(done, done := done + counts[part.first]), own > 0
-        inputs[place] = task.one_hot.encode(np.where(is_id, 0, part.examples.matrix[mask]))
+        inputs[place] = task.one_hot.encode(part.examples.matrix[mask])
         wanted[place] = task.target_schema.encode(part.examples.target)[mask]
         kept[place] = own[mask]
     has_weights = any(comm.gather(any(part.examples.weights is not None for part in parts)))

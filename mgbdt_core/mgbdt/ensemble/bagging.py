@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -33,9 +33,9 @@ class Job:
     data: Dataset
     valid: Dataset | None
     """The user's own validation rows. With them, no training row is held out."""
-    find_folds: Callable[[], list[Fold]]
     features: Features
     key: Key
+    find_folds: Callable[[], list[Fold]] = list
     callbacks: Sequence[Callback] = ()
     seconds: float | None = None
     earlier: Model | None = None
@@ -47,6 +47,9 @@ class Job:
     least_trust: float = LEAST_TRUST
     """The share of the scores that is kept even if their gain on held-out rows may be luck."""
 
+    name: str = ""
+    """Starts the names of its chains, in checkpoints and for callbacks."""
+
     def progress(self, part: str) -> tuple[Snapshot | None, Recorder | None]:
         """Where a chain stood when an earlier run ended, and where to note how far it comes."""
         if self.checkpoint is None:
@@ -54,29 +57,63 @@ class Job:
         return self.checkpoint.snapshots.get(part), partial(self.checkpoint.record, part)
 
 
-def fit_model(job: Job) -> tuple[Model, HostArray | None]:
-    """The model, and if it is composite, each row's branch scores from members that didn't train
-    on it (NaN where there are none)."""
+class Trained(NamedTuple):
+    model: Model
+    held_out: HostArray | None
+    """If the model is composite, each row's branch scores from members that didn't train on it,
+    with NaN where there are none."""
+
+
+class _Layout(NamedTuple):
+    """The members that a job trains."""
+
+    folds: list[Fold]
+    refit: float | Literal["auto"]
+    n_members: int
+    n_refits: int
+
+    @classmethod
+    def of(cls, spec: ModelSpec, folds: list[Fold], refit: float | Literal["auto"]) -> "_Layout":
+        n_members = len(folds) or (spec.folds if spec.bagged else 1)
+        n_refits = spec.refits if folds and refit and spec.is_composite else 0
+        return cls(folds, refit, n_members, n_refits)
+
+
+def fit_models(*jobs: Job) -> list[Trained]:
+    """Fit each job's model. They share the first's time limit, callbacks and checkpoint."""
+    layouts = list(map(_lay_out, jobs))
+    origin, schedule = _check_origin(jobs[0], layouts[0].folds), _schedule(jobs[0], layouts)
+    trained = []
+    for job, layout in zip(jobs, layouts, strict=True):
+        model, scores = _fit_members(job, layout, schedule)
+        if job.checkpoint is not None:
+            job.checkpoint.write()
+        # Members that train on the past alone say too little of the final model's skill.
+        is_fair = job.spec.bagged and not leaves_rows_out(layout.folds)
+        model = temper(model, job.data, scores if is_fair else None, job.least_trust)
+        trained.append(Trained(replace(model, origin=origin), scores))
+    return trained
+
+
+def _lay_out(job: Job) -> _Layout:
     spec = job.spec
     folds = job.find_folds() if spec.holds_out and job.valid is None else []
     # Members that never saw the latest rows only find when to stop, and how to weigh branches.
     refit = 1.0 if leaves_rows_out(folds) else spec.refit
-    folds = folds if spec.bagged else fullest(folds)
-    origin = _check_origin(job, folds)
-    model, scores = _fit_members(job, folds, refit)
-    if job.checkpoint is not None:
-        job.checkpoint.write()
-    counted = slice(None) if job.data.weights is None else job.data.weights > 0
-    held_out = None if scores is None else scores[counted]
-    model = temper(model, job.data.counted(), held_out, job.least_trust)
-    return replace(model, origin=origin), scores
+    return _Layout.of(spec, folds if spec.bagged else fullest(folds), refit)
+
+
+def _schedule(job: Job, layouts: Sequence[_Layout]) -> Schedule:
+    n_chains = len(job.spec.chains) * sum(each.n_members + each.n_refits for each in layouts)
+    return Schedule(job.callbacks, job.seconds, n_chains, available_threads())
 
 
 def cross_fit(job: Job) -> HostArray | None:
     """Every row's out-of-fold branch scores, from members that are trained for just that."""
     spec = job.spec.model_copy(update={"bagged": True})
     job = replace(job, spec=spec, valid=None, callbacks=(), earlier=None, checkpoint=None)
-    return _fit_members(job, job.find_folds(), refit=0)[1]
+    layout = _Layout.of(spec, job.find_folds(), refit=0)
+    return _fit_members(job, layout, _schedule(job, [layout]))[1]
 
 
 def _check_origin(job: Job, folds: list[Fold]) -> Provenance:
@@ -100,14 +137,8 @@ def _check_origin(job: Job, folds: list[Fold]) -> Provenance:
     return Provenance(job.key, before.n_rows if before else n_rows, found)
 
 
-def _fit_members(
-    job: Job, folds: list[Fold], refit: float | Literal["auto"]
-) -> tuple[Model, HostArray | None]:
-    spec, data = job.spec, job.data
-    n_members = len(folds) or (spec.folds if spec.bagged else 1)
-    refits = spec.refits if folds and refit and spec.is_composite else 0
-    n_chains = (n_members + refits) * len(spec.chains)
-    schedule = Schedule(job.callbacks, job.seconds, n_chains, available_threads())
+def _fit_members(job: Job, layout: _Layout, schedule: Schedule) -> tuple[Model, HostArray | None]:
+    spec, data, (folds, refit, n_members, refits) = job.spec, job.data, layout
     # A model keeps no member whose share is 0, and then all of them start afresh.
     is_warm = job.earlier is not None and len(job.earlier.members) == n_members + refits
 
@@ -157,7 +188,7 @@ def _train_stages(
 ) -> None:
     def train(task: tuple[BranchSpec, int]) -> None:
         branch, number = task
-        part = f"{branch.name} {first_number + number}"
+        part = f"{job.name}{branch.name} {first_number + number}"
         if epochs:
             limit = min(max(epochs[branch.name], 1), branch.epochs)
             branch = branch.model_copy(update={"epochs": limit})
@@ -191,5 +222,5 @@ def _fit_head(job: Job, held: Dataset, folds: list[Fold]) -> Network:
     if spec.patience is not None and len(folds) > 1:
         is_valid[folds[0][1]] = True
     train, valid = (held.take(np.flatnonzero(has_scores & side)) for side in (~is_valid, is_valid))
-    resumed, record = job.progress("head")
+    resumed, record = job.progress(f"{job.name}head")
     return fit_chain(spec, train, valid, [], key, n_raw=head.n_raw, resumed=resumed, record=record)

@@ -1,10 +1,9 @@
-"""The last touches to a trained model's scores: a scale, an intercept and random effects."""
+"""The last touches to a trained model's scores: a scale and an intercept."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from mgbdt.ensemble.effects import find_axes, fit_effects
 from mgbdt.ensemble.model import Model
 from mgbdt.runtime import HOST, parallel_map
 from mgbdt.training.balance import find_intercept
@@ -23,10 +22,12 @@ def temper(
     `held_out` has the branches' out-of-fold scores. Each member stopped at the epoch that suited
     its fold best, which gains a few nats even on noise.
     """
-    loss, n_rows = model.spec.build_loss(), len(data.inputs)
-    constant = loss.baseline(data.targets, data.weights, model.spec.n_scores)
-    is_class = loss.outputs == "probabilities"
-    if held_out is not None and not np.isnan(held_out).any():
+    loss, counted = model.spec.build_loss(), data.counted()
+    constant = loss.baseline(counted.targets, counted.weights, model.spec.n_scores)
+    is_class, n_rows = loss.outputs == "probabilities", len(counted.inputs)
+    rows = () if held_out is None else scored_rows(data, held_out)
+    if held_out is not None and len(rows):
+        data, held_out, n_rows = data.take(rows), held_out[rows], len(rows)
         objective = data.sample(model.spec, HOST).objective
         scores = model.through_head(held_out, data.inputs)
         before, after = objective.mean(constant + 0 * scores), objective.mean(scores)
@@ -47,23 +48,17 @@ def temper(
     return replace(model, scale=trust, intercept=np.float32(1 - trust) * constant)
 
 
-def finish(model: Model, data: Dataset, limits: HostArray | None, recurs: bool) -> Model:
-    """Balance the totals. If new rows may repeat `data.groups`, also fit their effects."""
-    axes, n_inputs = [], data.inputs.shape[1]
-    if recurs and data.groups is not None:
-        signs = model.spec.signs  # An effect that looked a constrained column up would break it.
-        free = [at for at in range(n_inputs) if not (signs and signs[at])]
-        axes = find_axes(data.inputs, data.groups, free)
+def scored_rows(data: Dataset, held_out: HostArray) -> HostArray:
+    """The numbers of the rows that count, and that have out-of-fold scores."""
+    has_scores = ~np.isnan(held_out[:, 0])
+    return np.flatnonzero(has_scores if data.weights is None else has_scores & (data.weights > 0))
+
+
+def balance(model: Model, data: Dataset, limits: HostArray) -> None:
+    """Move the intercept, so that the predictions add up to the targets."""
     objective = data.sample(model.spec, HOST).objective
-    if not axes and (limits is None or objective.loss.outputs != "mean"):
-        return model
-    size = max(64, _CHUNK_CELLS // max(n_inputs, *model.widths))
-    chunks = np.split(data.inputs, range(size, len(data.inputs), size))
-    scores = np.concatenate(parallel_map(model.forward, chunks))
-    shift = find_intercept(objective, scores, limits)
-    if axes:
-        model = replace(model, effects=fit_effects(axes, data.inputs, scores + shift, objective))
-    if model.effects.trees:
-        shift = find_intercept(objective, scores + model.effects.apply(data.inputs), limits)
-    model.add_intercept(shift)
-    return model
+    if objective.loss.outputs == "mean":
+        size = max(64, _CHUNK_CELLS // max(data.inputs.shape[1], *model.widths))
+        chunks = np.split(data.inputs, range(size, len(data.inputs), size))
+        scores = np.concatenate(parallel_map(model.forward, chunks))
+        model.add_intercept(find_intercept(objective, scores, limits))

@@ -1,14 +1,11 @@
 """Find the rows that a fit held out, and learn its residuals from them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from mgbdt.data.folds import fullest
 from mgbdt.ensemble.bagging import Job
 from mgbdt.ensemble.model import Model
 from mgbdt.ensemble.residuals import MOST_ROWS, Residuals, predict
-from mgbdt.interfaces.lookup import Lookups
 from mgbdt.types import HostArray
 
 _GAIN, _MOST_GAIN = 0.8, 0.25
@@ -31,7 +28,6 @@ def fit_residuals(
         if not model.spec.holds_out:
             return Residuals()
         rows = job.data.take(fullest(job.find_folds())[0][1])
-        model = replace(model, effects=Lookups())  # They have seen that fold.
     if rows is not None:
         rows = rows.take(key.generator().permutation(len(rows.inputs))[:MOST_ROWS])
         if not len(rows.inputs):
@@ -50,7 +46,6 @@ def fit_residuals(
     n_rows = np.count_nonzero(weights)
     factor: HostArray | float = 1 + _OPTIMISM_ROWS / np.sqrt(n_rows * len(usable))
     if len(model.members) > 1:
-        model = replace(model, effects=Lookups())  # They only recall these rows.
         seen, unseen = (
             weights[usable[: len(each)]]
             @ abs(rows.targets[: len(each)] - predict(loss, each, limits))

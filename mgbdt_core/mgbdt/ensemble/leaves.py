@@ -1,6 +1,6 @@
 """The forests whose leaves reach a model's scores linearly, and so can be corrected."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,8 @@ class LinearPart:
     booster: Booster
     gain: HostArray
     """The change in the model's scores per unit of each of the forest's outputs."""
+    is_known: bool = False
+    """Whether it belongs to the model for known subjects."""
 
     def inputs(self, encoded: HostArray) -> HostArray:
         """What the forest sees."""
@@ -32,6 +34,9 @@ class LinearPart:
 
 def linear_parts(model: Model) -> tuple[list[LinearPart], bool]:
     """The parts, and whether the scores are just a constant plus what those add."""
+    if model.known:
+        new, known = linear_parts(model.alone)[0], linear_parts(model.known)[0]
+        return new + [replace(part, is_known=True) for part in known], False
     spec, width = model.spec, model.spec.n_scores
     through_head = _linear_top(model.head) if model.head else (0, np.eye(width))
     if through_head[0] > 0:

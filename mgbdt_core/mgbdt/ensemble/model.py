@@ -1,6 +1,8 @@
 """`Model`: a whole fitted model. The simplest is one member with one chain and no head."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -32,11 +34,15 @@ class Model:
     intercept: HostArray | None = None
     """Added to the scores, so that predicted totals match those of the training targets."""
     effects: Lookups = field(default_factory=Lookups)
-    """Added to the scores of rows that repeat a training row, or its subject."""
+    """Only in files of format 2: added to the scores of rows that repeat a training row."""
     residuals: Residuals = field(default_factory=Residuals)
     """How it errs on held-out rows, which gives its quantiles."""
     background: HostArray | None = None
     """Made-up rows like the training rows, as `Schema.read` gives them, for explanations."""
+    known: "Model | None" = None
+    """A second model, for subjects that training saw. This one is then for new subjects."""
+    recogniser: Lookups = field(default_factory=Lookups)
+    """Its outputs add up to the weight of `known` in each row's scores."""
 
     @property
     def chain(self) -> Network | None:
@@ -54,6 +60,42 @@ class Model:
 
     def forward(self, inputs: HostArray, stop: int | None = None) -> HostArray:
         """The outputs of the layer below `stop`; by default, the model's scores."""
+        if self.chain and stop is not None and stop < len(self.widths):
+            # Two chains' hidden layers have nothing in common, so they can't be mixed.
+            return (self.known or self)._forward(inputs, stop)
+        return self.mix(inputs, lambda model, rows: model._forward(inputs[rows], stop))
+
+    def mix(self, inputs: HostArray, answer: Callable[["Model", Any], HostArray]) -> HostArray:
+        """Each row's answer from the model for new subjects, the one for known subjects, or both.
+
+        `answer` is given one of the models, and an index of the rows that it must answer for.
+        """
+        if self.known is None:
+            return answer(self, slice(None))
+        mixed, shares = None, self.known_shares(inputs)
+        for model, own in zip(self.parts, (1 - shares, shares), strict=True):
+            if len(rows := np.flatnonzero(own)):
+                found = answer(model, rows)
+                if mixed is None:
+                    mixed = np.zeros((len(inputs), *found.shape[1:]), found.dtype)
+                mixed[rows] += (found.T * own[rows]).T
+        return answer(self.alone, slice(None)) if mixed is None else mixed
+
+    def known_shares(self, inputs: HostArray) -> HostArray:
+        """For each row, the weight of the model for known subjects."""
+        return np.asarray(sum(self.recogniser.apply(inputs).T, np.zeros(len(inputs), np.float32)))
+
+    @property
+    def alone(self) -> "Model":
+        """Without the model for known subjects."""
+        return replace(self, known=None, recogniser=Lookups()) if self.known else self
+
+    @property
+    def parts(self) -> list["Model"]:
+        """The model for new subjects and, if there is one, the model for known subjects."""
+        return [self.alone, self.known] if self.known else [self]
+
+    def _forward(self, inputs: HostArray, stop: int | None) -> HostArray:
         outputs = self._through_layers(inputs, stop)
         if stop is not None and stop < len(self.widths):
             return outputs
@@ -61,7 +103,7 @@ class Model:
         return outputs + self.effects.apply(inputs) if self.effects.trees else outputs
 
     def forward_held_out(self, branch_scores: HostArray, inputs: HostArray) -> HostArray:
-        """Training rows' scores, from their out-of-fold ones. Effects, which saw them, stay out."""
+        """Training rows' scores, from their out-of-fold ones."""
         return self._rescaled(self.through_head(branch_scores, inputs))
 
     def _rescaled(self, scores: HostArray) -> HostArray:
@@ -71,6 +113,8 @@ class Model:
     def add_intercept(self, shift: HostArray) -> None:
         """Move every row's scores by `shift`."""
         self.intercept = shift if self.intercept is None else shift + self.intercept
+        if self.known:
+            self.known.add_intercept(shift)
 
     def _through_layers(self, inputs: HostArray, stop: int | None) -> HostArray:
         if chain := self.chain:
@@ -133,6 +177,8 @@ class Model:
             "effects": self.effects.state(),
             "residuals": self.residuals.state(),
             "background": self.background,
+            "known": self.known and self.known.dump(),
+            "recogniser": self.recogniser.state(),
         }
 
     @classmethod
@@ -147,4 +193,11 @@ class Model:
         if not 0 < scale <= 1 or len(effects.trees) > 1 or effects.width not in (0, spec.n_scores):
             raise ValueError("the scale or the random effects don't match the scores")
         kept = Residuals.from_state(state["residuals"]), state["background"]
-        return cls(spec, members, shares, head, origin, scale, intercept, effects, *kept)
+        known = state["known"] and cls.load(spec, state["known"], features)
+        recogniser = Lookups.from_state(state["recogniser"], len(features))
+        if bool(known) != bool(recogniser.trees) or (known and known.known):
+            raise ValueError("the model for known subjects doesn't match its recogniser")
+        finishing = scale, intercept, effects
+        return cls(
+            spec, members, shares, head, origin, *finishing, *kept, known or None, recogniser
+        )

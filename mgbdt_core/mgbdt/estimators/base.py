@@ -202,7 +202,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
             check_same_targets(y, others[0][1])
         signed = partial(constrained_columns, settings)
         reader = TrainingReader(kind, owner, self.categorical, self.text, self.cv, signed)
-        reader = replace(reader, exposure=self._exposure())
+        reader = replace(reader, exposure=self._exposure(), subject=self._subject())
         if is_dask(X):
             require_dask()
             from mgbdt.estimators.sharded import fit_collections
@@ -213,6 +213,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
         with thread_budget(settings.n_jobs), serial_blas:
             known = self.schema_ if is_warm else None
             schema, examples = reader.read(known, X, y, sample_weight, groups)
+        request = replace(request, subject=reader.subject_in(schema))
         held = reader.examples(schema, *others[0]) if others else None
         return self._fit_examples(request, schema, examples, held)
 
@@ -231,6 +232,9 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
         return self._target_type
 
     def _label_weigher(self) -> LabelWeigher | None:
+        return None
+
+    def _subject(self) -> str | int | None:
         return None
 
     def _exposure(self) -> Exposure | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -15,18 +15,20 @@ from mgbdt.data.monotone import feature_signs
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.targets import Numbers, TargetSchema, check_range
 from mgbdt.ensemble import Model, warm_start
-from mgbdt.ensemble.bagging import Job, cross_fit, fit_model
-from mgbdt.ensemble.finishing import finish
+from mgbdt.ensemble.bagging import Job, cross_fit, fit_models
+from mgbdt.ensemble.finishing import balance
 from mgbdt.ensemble.held_out import fit_residuals
 from mgbdt.ensemble.provenance import Provenance
+from mgbdt.ensemble.recurring import mixed_scores, one_job, two_jobs
 from mgbdt.errors import DataError, SpecError
-from mgbdt.estimators.screening import find_idle_columns
 from mgbdt.estimators.settings import Settings, root_key
 from mgbdt.estimators.supervised_settings import chosen_metric, constrained_columns
+from mgbdt.interfaces.lookup import Lookups
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import LossSpec, ModelSpec
 from mgbdt.specs.presets import PresetContext
+from mgbdt.subjects.arranging import Arrangement
 from mgbdt.training import Callback
 from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.fitting import Dataset
@@ -60,12 +62,14 @@ class Request:
     """Every row's out-of-fold branch scores are wanted, even if the fit itself gives few."""
     keeps_preset: bool = False
     """`earlier` was fitted under this `preset` and `hidden`."""
+    subject: int | None = None
+    """The position of the column that the user named as the subject."""
 
 
 def fit_examples(
     request: Request, schema: Schema, examples: Examples, held: Examples | None
 ) -> tuple[Fitted, HostArray | None]:
-    """Also gives the rows' out-of-fold scores, as `fit_model` does."""
+    """Also gives the rows' out-of-fold scores, as `fit_models` does."""
     settings, kind = request.settings, request.kind
     if request.weigh_labels is not None:
         labels, numbers = np.unique(examples.target, return_inverse=True)
@@ -78,7 +82,7 @@ def fit_examples(
     checkpoint = open_checkpoint(request)
     key, cv = choose_key(request, checkpoint), spec.folds if request.cv is None else request.cv
 
-    limits, places = None, None
+    limits = None
     if isinstance(target_schema, Numbers):
         columns = examples.target.reshape(len(examples.target), -1)
         if request.earlier is not None and columns.shape[1] == target_schema.width:
@@ -89,47 +93,67 @@ def fit_examples(
 
     def encode(rows: Examples) -> Dataset:
         inputs, targets = one_hot.encode(rows.matrix), target_schema.encode(rows.target)
-        groups = rows.found_groups if rows.groups is None else rows.groups
-        return Dataset(inputs, targets, rows.weights, groups, exposure=rows.exposure)
+        return Dataset(inputs, targets, rows.weights, rows.any_groups, exposure=rows.exposure)
 
     with thread_budget(settings.n_jobs), serial_blas, progress_bar(settings.verbose) as bar:
-        examples = examples.without_leaking_ids(kind)
-        if examples.groups is None and isinstance(cv, Integral) and spec.holds_out:
-            examples, places = examples.for_folds(kind, key.child("folds").child("groups"))
+        rows = Arrangement(examples, np.arange(len(examples.matrix)), one_hot.schema)
+        if isinstance(cv, Integral) and spec.holds_out:
+            barred = constrained_columns(settings, schema)
+            search = key.child("folds").child("groups"), request.subject, barred
+            rows = Arrangement.of(examples, one_hot.schema, kind, *search)
+        data = encode(rows.examples)
         job = Job(
             spec=spec,
-            data=(data := encode(examples)),
+            data=data,
             valid=encode(held) if held else None,
-            find_folds=cache(lambda: examples.folds(cv, kind, key.child("folds"))),
             features=describe(one_hot),
             key=key,
             callbacks=[*bar, *request.callbacks],
             seconds=settings.time_limit,
             earlier=request.earlier.model if request.earlier else None,
             checkpoint=checkpoint,
-            found_groups=examples.found_groups is not None,
+            found_groups=examples.groups is None,
             metric=chosen_metric(settings, target_schema, spec, data, bool(held)),
         )
-        model, held_out = fit_model(job)
-        recurs = job.found_groups and kind.task != "gaps"
-        model = finish(model, job.data.counted(), limits, recurs)
-        if limits is not None:
-            model.residuals = fit_residuals(model, job, held_out, limits)
+        split = partial(Examples.folds, cv=cv, kind=kind, key=key.child("folds"))
+        recogniser = Lookups()
+        if held is None and kind.task != "gaps":
+            recogniser = rows.recogniser(data.inputs, job.features, spec.signs)
+        jobs = (
+            two_jobs(job, rows, split, one_hot) if recogniser.trees else [one_job(job, rows, split)]
+        )
+        model, held_out = _fit_jobs(jobs, recogniser, limits)
         if kind.task != "gaps":
             model.background = make_background(
                 examples.matrix, examples.weights, one_hot.schema, key.child("background")
             )
         if request.cross_fits and spec.is_composite and (held or not spec.bagged):
-            held_out = cross_fit(job)
-    if held_out is not None and places is not None:
-        held_out = held_out[places]
-    return Fitted(one_hot, target_schema, model), held_out
+            held_out = list(map(cross_fit, jobs))
+    scores = mixed_scores(rows, *held_out) if len(jobs) > 1 and spec.is_composite else held_out[0]
+    return Fitted(one_hot, target_schema, model), None if scores is None else scores[rows.places]
+
+
+def _fit_jobs(
+    jobs: Sequence[Job], recogniser: Lookups, limits: HostArray | None
+) -> tuple[Model, list[Any]]:
+    """The finished model, and each job's out-of-fold scores. Only numbers have `limits`."""
+    trained = fit_models(*jobs)
+    for job, (model, held_out) in zip(jobs, trained, strict=True):
+        if limits is not None:
+            balance(model, job.data.counted(), limits)
+            model.residuals = fit_residuals(model, job, held_out, limits)
+    model = trained[0].model
+    if recogniser.trees:
+        model.known, model.recogniser = trained[1].model, recogniser
+        if limits is not None and model.known_shares(jobs[1].data.inputs).min() < 1:
+            balance(model, jobs[1].data.counted(), limits)
+    return model, [each.held_out for each in trained]
 
 
 def _plan_for(
     request: Request, schema: Schema, examples: Examples, held: Examples | None
 ) -> tuple[ModelSpec, OneHot, TargetSchema]:
-    """`plan` for these rows. A model with branches leaves out their idle columns."""
+    """`plan` for these rows."""
     kind = request.kind
     n_rows, n_targets = examples.n_counted, examples.n_targets(kind)
     learn = partial(kind.learn, examples.target, examples.weights)
@@ -137,15 +161,6 @@ def _plan_for(
     spec = planned[0]
     if held and spec.holds_out and kind.task == "classes" and held.n_targets(kind) == 1 < n_targets:
         raise DataError("eval_set holds one class, so it can't show when to stop. Add the others.")
-    screens = spec.branches and kind.task != "gaps" and request.earlier is None
-    if screens and (idle := find_idle_columns(schema, examples, kind)):
-        return plan(
-            request,
-            replace(schema, ignored=tuple({*schema.ignored, *idle})),
-            n_rows,
-            n_targets,
-            learn,
-        )
     return planned
 
 

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.data.exposure import read_exposure
 from mgbdt.distributed import lazy_on_dask
+from mgbdt.ensemble import Model
 from mgbdt.ensemble.residuals import FEWEST_ROWS, MOST_TARGETS, predict
 from mgbdt.errors import DataError, SpecError
 from mgbdt.types import HostArray
@@ -42,13 +43,13 @@ class Intervals:
         (5, 3)
         """
         check_is_fitted(self)
-        levels, residuals = _shares(quantiles, "quantiles", 1), self.model_.residuals
+        levels = _shares(quantiles, "quantiles", 1)
         if self.has_offset_:
             raise SpecError(
                 "A model that was fitted with an offset has no quantiles or intervals. If that is "
                 "the log of an exposure, name its column with exposure= instead."
             )
-        if not residuals.forests:
+        if not all(model.residuals.forests for model in self.model_.parts):
             raise SpecError(
                 "This model kept no residuals of held-out rows, which quantiles and intervals come "
                 f"from. Fit it again, with early stopping or an eval_set that holds out at least "
@@ -58,10 +59,12 @@ class Intervals:
         exposure = [] if self.schema_.exposure is None else [read_exposure(self.schema_, X)]
 
         def encoded(inputs: HostArray, *exposure: HostArray) -> HostArray:
-            predictions = predict(loss, self.model_.forward(inputs), target.encoded_limits)
-            return np.asarray(
-                residuals.quantiles(inputs, predictions, loss, levels.ravel(), *exposure)
-            )
+            def answer(model: Model, rows: Any) -> HostArray:
+                own, rest = inputs[rows], (each[rows] for each in exposure)
+                predictions = predict(loss, model.forward(own), target.encoded_limits)
+                return model.residuals.quantiles(own, predictions, loss, levels.ravel(), *rest)
+
+            return np.asarray(self.model_.mix(inputs, answer))
 
         # -inf stands for the lower limit, and a constant target's spread is 0.
         found = self._apply(X, encoded, *exposure).clip(-1e30, 1e30)

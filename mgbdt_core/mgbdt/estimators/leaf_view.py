@@ -59,6 +59,8 @@ class LayeredLeaves(LeafView):
 
     def blocks(self, X: Any) -> list[Block]:
         encoded = self.estimator.encode(X)
+        model = self.estimator.model_
+        known = model.known_shares(encoded) if model.known else None
         return [
             Block(
                 part.booster.forest,
@@ -66,6 +68,7 @@ class LayeredLeaves(LeafView):
                 part.gain @ self._gain,
                 self._places(part, encoded.shape[1]),
                 None if part.booster.signs is None else part.booster.signs.tolist(),
+                known if known is None or part.is_known else 1 - known,
             )
             for part in self._parts
         ]

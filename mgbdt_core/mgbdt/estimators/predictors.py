@@ -59,9 +59,10 @@ class Predictor(ReadsTables):
         if model.widths[-1] not in spec.build_loss().score_widths(target_schema.width):
             raise ValueError("the top layer doesn't match the target")
         check_background(model.background, one_hot.schema)
-        if len(model.residuals.forests) not in (0, target_schema.width):
-            raise ValueError("the residuals don't match the target")
-        model.residuals.check_width(one_hot.width + (one_hot.schema.exposure is not None))
+        for each in model.parts:
+            if len(each.residuals.forests) not in (0, target_schema.width):
+                raise ValueError("the residuals don't match the target")
+            each.residuals.check_width(one_hot.width + (one_hot.schema.exposure is not None))
         return one_hot, target_schema, model
 
     @classmethod

@@ -1,7 +1,7 @@
 """`ScaledEstimator`: a `TableEstimator` whose models need finite inputs of about unit spread."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple
 
@@ -19,6 +19,7 @@ from mgbdt.estimators.settings import saved_params
 from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
+from mgbdt.subjects.arranging import Arrangement
 from mgbdt.types import HostArray, State
 
 
@@ -42,7 +43,9 @@ class ScaledEstimator(TableEstimator):
     _: KW_ONLY
     cv: Any = 5
     """The inner splits: a number of folds, a scikit-learn splitter or a list of splits."""
-
+    subject: str | int | None = None
+    """The name or position of the column that says which rows belong together. It is read as
+    categories, and the inner splits keep each subject whole."""
     text: Sequence[str | int] | None = None
     """Names or positions of the columns of free text. By default they are found; `[]` has none."""
 
@@ -58,13 +61,16 @@ class ScaledEstimator(TableEstimator):
         if not (weights * labelled).any():
             raise DataError("No row has both a target and a sample weight above zero.")
         reader = TrainingReader(kind, type(self).__name__, self.categorical, self.text, self.cv)
+        reader = replace(reader, subject=self.subject)
         with thread_budget(self.n_jobs), serial_blas:
             schema, examples = reader.read(None, X, y, weights * labelled, groups)
-            examples, pieces = examples.without_leaking_ids(kind), np.ones(n_rows, np.intp)
-            if groups is None and isinstance(self.cv, Integral):
-                examples, places = examples.for_folds(kind, key.child("groups"))
-                pieces = np.diff(places, append=len(examples.matrix))
+            arranged = Arrangement(examples, np.arange(n_rows), schema)
+            if isinstance(self.cv, Integral):
+                subject = reader.subject_in(schema)
+                arranged = Arrangement.of(examples, schema, kind, key.child("groups"), subject)
+            examples = arranged.for_one_model()
             folds = examples.folds(self.cv, kind, key.child("folds"))
+        pieces = np.diff(arranged.places, append=len(examples.matrix))
         origin = np.repeat(np.arange(n_rows), pieces)
         weights = (weights * (labelled | self._uses_unlabelled) / weights.max() / pieces)[origin]
         kept = np.flatnonzero(weights)

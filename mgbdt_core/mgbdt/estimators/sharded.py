@@ -94,6 +94,7 @@ def _fit(
         digests = [each.digest for each in summaries]
         key = choose_key(request, checkpoint)
         task = ShardTask(spec, one_hot, target_schema, key, n_folds, digests, has_callbacks)
+        task = replace(task, subject=reader.subject_in(schema))
         origin, resumed = _starting_point(request, task, found.n_counted, checkpoint)
         callback = Schedule(callbacks, settings.time_limit, 1, 1).begin(_PART)
         record = partial(checkpoint.record, _PART) if checkpoint else None
@@ -143,7 +144,9 @@ def _starting_point(
 ) -> tuple[Provenance, Snapshot | None]:
     """Check that the earlier model and the checkpoint suit this fit, and find where it stands."""
     spec, resumed = task.spec, None
-    digest = f"sharded {task.digests} {task.n_folds}"
+    digest = f"sharded {task.digests} {task.n_folds}" + f" {task.subject}" * (
+        task.subject is not None
+    )
     earlier = request.earlier and request.earlier.model
     if earlier and earlier.origin:
         warm_start.check_settings(earlier, spec)

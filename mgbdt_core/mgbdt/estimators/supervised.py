@@ -30,6 +30,9 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
     """
 
     _: KW_ONLY
+    subject: str | int | None = None
+    """The name or position of the column that says which rows belong together, such as a customer
+    or patient number. New rows may be of known subjects or of new ones."""
     monotone_constraints: Mapping[str | int, int] | Sequence[int] | None = None
     """Signs, by the column's name or position, or one for each column. As a column grows, the
     prediction never falls (1), never rises (-1) or is free (0). With two classes, it is the
@@ -47,11 +50,15 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
             raise SpecError("A fit on a Dask collection takes no multi-label target.")
         return super()._fit(X, y, *args, **kwargs)
 
+    def _subject(self) -> str | int | None:
+        return self.subject
+
     @property
     def crosses_(self) -> dict[str, float]:
         """The columns that feature layers added, and the share of members that kept each."""
         check_is_fitted(self)
-        members, n_given = self.model_.members, self._one_hot.width
+        members = [member for model in self.model_.parts for member in model.members]
+        n_given = self._one_hot.width
         counts = Counter[str]()
         for member in members:
             added = (each for stem in member.stems.values() for each in stem.features[n_given:])

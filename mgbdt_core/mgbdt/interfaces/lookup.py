@@ -36,6 +36,18 @@ class Axis:
         values = np.unique(_values(table, columns))
         return cls(columns, values[np.isfinite(values)])
 
+    @classmethod
+    def of_ranges(cls, table: HostArray, column: int, n_bins: int, shift: float = 0.5) -> "Axis":
+        """About `n_bins` ranges, each with as many of the column's distinct values.
+
+        The edges lie midway between two values. `shift` moves them by that share of a range.
+        """
+        values = np.unique(table[np.isfinite(table[:, column]), column])
+        edges = values[:-1] / 2 + values[1:] / 2
+        if len(edges) > n_bins:
+            edges = edges[((np.arange(n_bins) + shift) * len(edges) / n_bins).astype(np.intp)]
+        return cls((column,), np.unique(edges.astype(np.float32)), is_exact=False)
+
     @property
     def size(self) -> int:
         return len(self.points) + 2
@@ -78,12 +90,21 @@ class Lookup:
     """A float32 row for each key, and a last one for every other cell."""
 
 
-def cell_keys(axes: Sequence[Axis], codes: Sequence[HostArray]) -> HostArray:
-    """One int64 for each row's combination of codes."""
+def is_serial(values: HostArray) -> bool:
+    """Whether distinct, rising values are whole steps apart and fill a quarter of their range.
+
+    Counts and serial numbers do, and there a step of one is a real change. Amounts in cents don't.
+    """
+    steps = np.diff(values.astype(np.float64))
+    return bool(not (steps % 1).any() and steps.sum() <= 4 * len(steps))
+
+
+def cell_keys(axes: Sequence[Axis], codes: Sequence[HostArray], modulus: int = 0) -> HostArray:
+    """One int64 for each row's combination of codes, below `modulus` if there is one."""
     keys = np.zeros(len(codes[0]), np.int64)
     for factor, own in zip(_factors(axes), codes, strict=True):
         keys += factor * own.astype(np.int64)
-    return keys
+    return keys % modulus if modulus else keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +113,8 @@ class Lookups:
 
     axes: tuple[Axis, ...] = ()
     trees: tuple[Lookup, ...] = ()
+    modulus: int = 0
+    """If set, keys are remainders of it, so that a key doesn't give its cell's values back."""
 
     @classmethod
     def of(cls, axes: Mapping[int, Axis], trees: Sequence[Lookup]) -> "Lookups":
@@ -116,6 +139,8 @@ class Lookups:
             factors = _factors([self.axes[at] for at in tree.axes])
             first, *rest = (codes[at] * by for at, by in zip(tree.axes, factors, strict=True))
             key, keys = sum(rest, first), tree.keys.astype(np.float64)
+            if self.modulus:
+                key = graph.op("Mod", key, float(self.modulus), fmod=1)
             place = graph.search([keys], key, strict=True)
             is_found = graph.op("Equal", graph.look_up(np.append(keys, -1), place), key)
             place = graph.op("Where", is_found, place, len(keys))
@@ -124,7 +149,8 @@ class Lookups:
 
     def state(self) -> State:
         trees = [vars(tree) | {"axes": list(tree.axes)} for tree in self.trees]
-        return {"axes": [axis.state() for axis in self.axes], "trees": trees}
+        state = {"axes": [axis.state() for axis in self.axes], "trees": trees}
+        return state | {"modulus": self.modulus} if self.modulus else state
 
     @classmethod
     def from_state(cls, state: State, n_inputs: int) -> "Lookups":
@@ -133,7 +159,9 @@ class Lookups:
             keys = checked_array(tree["keys"], (len(tree["keys"]),), np.int64)
             values = checked_array(tree["values"], (len(keys) + 1, tree["values"].shape[1]))
             trees.append(Lookup(checked_places(tree["axes"], len(axes)), keys, values))
-        return cls(axes, tuple(trees))
+        if not 0 <= (modulus := int(state.get("modulus", 0))) < _EXACT:
+            raise ValueError("a lookup's modulus is out of range")
+        return cls(axes, tuple(trees), modulus)
 
     @cached_property
     def _packed(self) -> tuple[HostArray, ...]:
@@ -180,7 +208,8 @@ def _values(table: HostArray, columns: Sequence[int]) -> HostArray:
 def _apply_plainly(table: HostArray, lookups: Lookups) -> HostArray:
     codes, found = [axis.codes(table) for axis in lookups.axes], []
     for tree in lookups.trees:
-        keys = cell_keys([lookups.axes[at] for at in tree.axes], [codes[at] for at in tree.axes])
+        axes = [lookups.axes[at] for at in tree.axes]
+        keys = cell_keys(axes, [codes[at] for at in tree.axes], lookups.modulus)
         found.append(tree.values[_place_among(tree.keys, keys, is_exact=True) - 1])
     return np.hstack(found)
 
@@ -194,7 +223,8 @@ def _place_among(rising: HostArray, values: HostArray, is_exact: bool) -> HostAr
 @with_stand_in(_apply_plainly)
 def _apply(table: HostArray, lookups: Lookups) -> HostArray:
     out = np.empty((len(table), lookups.width), np.float32)
-    _look_up(table, np.empty((len(lookups.axes), len(table)), np.int64), out, *lookups._packed)
+    codes = np.empty((len(lookups.axes), len(table)), np.int64)
+    _look_up(table, codes, out, lookups.modulus, *lookups._packed)
     return out
 
 
@@ -214,6 +244,7 @@ def _look_up(
     table: HostArray,
     codes: HostArray,
     out: HostArray,
+    modulus: int,
     columns: HostArray,
     column_at: HostArray,
     points: HostArray,
@@ -246,6 +277,7 @@ def _look_up(
             wanted = 0
             for term in range(start, stop):
                 wanted += factors[term] * codes[axes[term], row]
+            wanted = wanted % modulus if modulus else wanted
             leaf = _count_up_to(known, count, wanted) - 1
             leaf = leaf if leaf >= 0 and known[leaf] == wanted else count
             for at in range(width):

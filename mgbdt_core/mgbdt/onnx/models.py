@@ -13,6 +13,17 @@ from mgbdt.training.stem import Stem
 
 def layer_outputs(model: Model, inputs: Value) -> list[Value]:
     """`Model.forward`, at each of its layers."""
+    outputs = _layer_outputs(model, inputs)
+    if model.known is None:
+        return outputs
+    graph, known = inputs.graph, _layer_outputs(model.known, inputs)
+    first, *rest = model.recogniser.export(graph, inputs)
+    share = sum(rest, first)
+    mixed = [new * (1 - share) + own * share for new, own in zip(outputs, known, strict=True)]
+    return [*known[:-1], mixed[-1]] if model.chain else mixed
+
+
+def _layer_outputs(model: Model, inputs: Value) -> list[Value]:
     *hidden, scores = _through_layers(model, inputs)
     scores = scores if model.scale == 1 else scores * model.scale
     scores = scores if model.intercept is None else scores + model.intercept

@@ -1,12 +1,12 @@
 """Move a model to a new region or period, from a few of its rows."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import PositiveFloat
 
 from mgbdt.interfaces.convex import Expression, Observations, Problem, Statement, Term
-from mgbdt.interfaces.convex.operators import indicators
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.specs import RegularizerSpec
 from mgbdt.types import HostArray
@@ -80,7 +80,7 @@ def _best_cost(data: Observations) -> float:
     if len(counted) < 3:
         return float(COSTS[-1])
     rows = np.random.default_rng(0).permutation(counted)[:MAX_TRIAL_ROWS]
-    members: Any = indicators(table.leaves[rows], len(table.values))
+    members: Any = replace(table.sums.take(rows), width=1).matrix
     kernel = (members @ members.T).toarray() / table.n_trees
     own = table.sums.product(_standardised(data)).reshape(data.scores.shape)[rows]
     steps, curvatures = (part[rows] for part in data.newton_steps())

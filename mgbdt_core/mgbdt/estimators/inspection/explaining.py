@@ -65,7 +65,7 @@ class Explainer:
     def _make_sampler(self) -> Sampler:
         model, sources, one = self.model, self._one_hot.schema.sources, np.ones(1, np.float32)
         pieces = [(1.0, model)]
-        if self._is_linear and has_linear_head(model):
+        if self._is_linear and has_linear_head(model) and not model.known:
             shares = (model.shares.astype(np.float64) / model.shares.sum(dtype=np.float64)).tolist()
             members = [replace(model, members=[each], shares=one) for each in model.members]
             pieces = list(zip(shares, members, strict=True))

@@ -64,7 +64,7 @@ class KernelView:
     @cached_property
     def members(self) -> LeafSums:
         """Leaf values to predictions."""
-        return LeafSums(self.table.leaves, len(self.values))
+        return LeafSums(self.table.leaves, len(self.values), shares=self.table.shares)
 
     @cached_property
     def masses(self) -> HostArray:
@@ -106,8 +106,9 @@ class KernelView:
 
     def features(self, X: Any) -> Any:
         """Φ on other rows, as a sparse matrix."""
-        leaves = LeafTable(self.table.model, X).leaves
-        return indicators(leaves, len(self.values), self.leaf_scale[leaves])
+        table = LeafTable(self.table.model, X)
+        entries = self.leaf_scale[table.leaves] * (1 if table.shares is None else table.shares)
+        return indicators(table.leaves, len(self.values), entries)
 
     def over(self, weights: HostArray) -> "KernelView":
         """The same trees, with their leaves counted over these weights and no bootstrap."""

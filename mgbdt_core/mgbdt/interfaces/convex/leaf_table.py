@@ -46,6 +46,8 @@ class LeafTable:
         Where each tree's leaves start.
     leaves : ndarray of shape (rows, trees)
         Each row's leaf in each tree.
+    shares : ndarray of shape (rows, trees), or None
+        How much of its leaf's value each row gets, if some get less than all.
     predictions : ndarray of shape (rows, scores)
         The model's scores, plus `offset`.
     """
@@ -75,6 +77,9 @@ class LeafTable:
         self.leaves: HostArray = found[0] if len(found) == 1 else np.hstack(found)
         self.leaves += self.offsets[:-1].astype(np.int32)
         self.predictions = model.scores(X, offset)
+        self.shares: HostArray | None = None
+        if shares := [block.shares for block in self._blocks if block.shares is not None]:
+            self.shares = np.column_stack(shares).repeat(list(map(len, self._movers)), axis=1)
         self._pairs: dict[int, HostArray] = {}
 
     @property
@@ -84,7 +89,7 @@ class LeafTable:
     @cached_property
     def sums(self) -> LeafSums:
         """A change of the leaves to the change of each row's scores."""
-        return LeafSums(self.leaves, *self.values.shape)
+        return LeafSums(self.leaves, *self.values.shape, self.shares)
 
     @cached_property
     def directions(self) -> Any:

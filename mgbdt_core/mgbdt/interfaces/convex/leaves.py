@@ -48,6 +48,8 @@ class Block:
     or -1 if there is no such input."""
     signs: Sequence[int] | None = None
     """For each input, whether the forest was grown to rise (1) or fall (-1) with it, or not (0)."""
+    shares: HostArray | None = None
+    """How much of the gain each row gets, if not all of it. Every block has them, or none."""
 
 
 class LeafView(ABC):

@@ -169,18 +169,28 @@ class LeafSums(Operator):
     n_leaves: int
     width: int = 1
     """How many values a leaf has, and so a row."""
+    shares: HostArray | None = None
+    """Shaped as `leaves`: how much of each leaf a row gets. By default, all of it."""
+
+    def take(self, rows: HostArray) -> "LeafSums":
+        shares = None if self.shares is None else self.shares[rows]
+        return LeafSums(self.leaves[rows], self.n_leaves, self.width, shares)
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.leaves) * self.width, self.n_leaves * self.width
 
     def product(self, vector: HostArray) -> HostArray:
+        if self.shares is not None:
+            return np.asarray(self.matrix @ vector)
         sums = np.zeros((len(self.leaves), self.width))
         if vector.any():
             _gather(self._numbers, self._rows(vector).T.copy(), sums)
         return sums.ravel()
 
     def adjoint(self, vector: HostArray) -> HostArray:
+        if self.shares is not None:
+            return np.asarray(vector @ self.matrix)
         sums = np.zeros((self.n_leaves, self.width))
         _scatter(self._numbers, self._rows(vector), sums, np.empty(len(sums)))
         return sums.ravel()
@@ -196,7 +206,7 @@ class LeafSums(Operator):
         """The same, as a sparse matrix."""
         what = "The kernel of {1:,} trees on {0:,} rows".format(*self.leaves.shape)
         require_memory(BYTES_PER_ENTRY * self.n_entries, what, "Use fewer of either.")
-        matrix = indicators(self.leaves, self.n_leaves)
+        matrix = indicators(self.leaves, self.n_leaves, self.shares)
         return matrix if self.width == 1 else sparse.kron(matrix, np.eye(self.width), "csr")
 
     def lifted(self, symbol: Any, lifting: Lifting) -> Any:

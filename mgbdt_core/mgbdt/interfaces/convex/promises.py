@@ -17,7 +17,8 @@ def require_all_trees(table: LeafTable, name: str) -> None:
     if not table.model.is_complete:
         raise SpecError(
             f"{name} can't hold for every input, as this model's prediction also has a part that "
-            "isn't trees, or skips them. Fit a model with nothing but trees on top."
+            "isn't trees, or skips them. Fit a model with nothing but trees on top and, if its "
+            "summary() shows two models, with a splitter as cv."
         )
 
 

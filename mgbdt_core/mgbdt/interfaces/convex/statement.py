@@ -12,7 +12,7 @@ from mgbdt.interfaces.convex.expressions import Expression, Values
 from mgbdt.interfaces.convex.kernel import KernelView
 from mgbdt.interfaces.convex.leaf_table import LeafTable
 from mgbdt.interfaces.convex.link import Link
-from mgbdt.interfaces.convex.operators import LeafSums, Matrix
+from mgbdt.interfaces.convex.operators import Matrix
 from mgbdt.interfaces.convex.problem import Problem, Term
 from mgbdt.types import HostArray
 
@@ -173,7 +173,7 @@ class Observations:
             drawn = np.searchsorted(totals, (np.arange(most) + 0.5) / most * totals[-1])
             kept, counts = np.unique(order[drawn], return_counts=True)
             rows, share = rows[kept], counts * totals[-1] / most / chances[kept]
-        moved = change.map(LeafSums(table.leaves[rows], *table.values.shape))
+        moved = change.map(table.sums.take(rows))
         weights = (share * self.weights[rows])[:, None] * self._stiffness[rows]
         return Term.of(
             "squared", self._centred(moved, self.scores[rows]), row_weights=weights.ravel()

@@ -14,6 +14,7 @@ from mgbdt.storage.migrations.masking import add_masking
 from mgbdt.storage.migrations.offsets import add_offset_flags
 from mgbdt.storage.migrations.optimisers import halve_optimisers
 from mgbdt.storage.migrations.stored_rows import add_means
+from mgbdt.storage.migrations.subjects import add_known_subjects
 from mgbdt.storage.migrations.summaries import add_summaries
 from mgbdt.storage.migrations.words import mark_text_models
 from mgbdt.types import State
@@ -36,6 +37,7 @@ STEPS: dict[int, list[Callable[[State], None]]] = {
         name_censored_forms,
         mark_text_models,
         add_means,
+        add_known_subjects,
     ],
 }
 """For each format, what turns it into the next. A step edits the contents in place."""

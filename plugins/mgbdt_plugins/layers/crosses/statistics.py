@@ -12,13 +12,18 @@ from mgbdt_plugins.layers.crosses.variables import Variable
 N_FOLDS, SPARSE_FOLDS = 8, 4
 """With several small cells for each row, trees could work out its own target from many folds."""
 LEAST_PRIOR = 0.5
+FEWEST_KEYED = 5
+"""The rows that a cell of measured numbers needs. A smaller one would give those rows away."""
 
 
 class Cells:
     def __init__(self, variables: Sequence[Variable], groups: HostArray) -> None:
         """`groups` are numbered in a random order."""
         keys = cell_keys([each.axis for each in variables], [each.codes for each in variables])
-        self.keys, self._cells = np.unique(keys, return_inverse=True)
+        keys, self._cells, self._sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        fewest = FEWEST_KEYED if any(each.is_measure for each in variables) else 1
+        self._is_kept = self._sizes >= fewest
+        self.keys = keys[self._is_kept]
         is_sparse = len(variables) > 1 and any(each.kind == "code" for each in variables)
         self._groups, self._n_folds = groups, SPARSE_FOLDS if is_sparse else N_FOLDS
 
@@ -26,7 +31,7 @@ class Cells:
         self, values: HostArray, weights: HostArray, width: int
     ) -> tuple[HostArray, HostArray]:
         """Each cell's shrunk mean, and each row's from the other folds."""
-        cells, count = self._cells, len(self.keys)
+        cells, count = self._cells, len(self._sizes)
         sums = cell_sums(cells, count, values, weights)
         if values.shape[1] > width:
             values = principal(values, sums[:, :-1] / np.sqrt(sums[:, -1:] + 10), width)
@@ -34,14 +39,17 @@ class Cells:
         prior = max(prior_weight(sums, values, weights), LEAST_PRIOR)
         parts = cells * self._n_folds + self._groups % self._n_folds
         own = cell_sums(parts, count * self._n_folds, values, weights)[parts]
-        return shrunk_means(sums, prior), shrunk_means(sums[cells] - own, prior)
+        return self._kept(shrunk_means(sums, prior), shrunk_means(sums[cells] - own, prior))
 
     def counts(self) -> tuple[HostArray, HostArray]:
         """Each cell's rows, and how many of those each row finds in other groups."""
-        sizes = np.bincount(self._cells).astype(np.float32)[:, None]
-        parts = self._groups * len(self.keys) + self._cells
+        sizes = self._sizes.astype(np.float32)[:, None]
+        parts = self._groups * len(sizes) + self._cells
         _, same, n_same = np.unique(parts, return_inverse=True, return_counts=True)
-        return sizes, sizes[self._cells] - n_same[same, None].astype(np.float32)
+        return self._kept(sizes, sizes[self._cells] - n_same[same, None].astype(np.float32))
+
+    def _kept(self, by_cell: HostArray, by_row: HostArray) -> tuple[HostArray, HostArray]:
+        return by_cell[self._is_kept], by_row * self._is_kept[self._cells, None]
 
 
 def principal(values: HostArray, like: HostArray, width: int) -> HostArray:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from mgbdt.data.features import Features
-from mgbdt.interfaces.lookup import Axis
+from mgbdt.interfaces.lookup import Axis, is_serial
 from mgbdt.types import HostArray
+
+MAX_BINS = 255
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,15 @@ class Variable:
 
     @cached_property
     def axis(self) -> Axis:
-        return Axis.of_values(self.inputs, self.columns)
+        """A number is cut into ranges, so that a slight change in it seldom changes its cell."""
+        if self.kind != "number":
+            return Axis.of_values(self.inputs, self.columns)
+        n_bins = len(self._values) if is_serial(self._values) else MAX_BINS
+        return Axis.of_ranges(self.inputs, self.columns[0], n_bins)
+
+    @cached_property
+    def _values(self) -> HostArray:
+        return Axis.of_values(self.inputs, self.columns).points
 
     @cached_property
     def codes(self) -> HostArray:
@@ -29,11 +39,11 @@ class Variable:
     @property
     def is_measure(self) -> bool:
         """Whether it is a number with more than a few values."""
-        return self.kind == "number" and len(self.axis.points) > 4
+        return self.kind == "number" and len(self._values) > 4
 
     @property
     def repeats(self) -> bool:
-        return self.kind != "number" or len(self.axis.points) < len(self.inputs) / 3
+        return self.kind != "number" or len(self._values) < len(self.inputs) / 3
 
 
 def find_variables(inputs: HostArray, features: Features, signs: Sequence[int]) -> list[Variable]:

@@ -1,0 +1,22 @@
+"""The subjects that a column names, such as customers or patients."""
+
+import numpy as np
+
+from mgbdt.data.tables import Column, Schema
+from mgbdt.types import HostArray
+
+
+def number_subjects(matrix: HostArray, schema: Schema, column: int) -> HostArray:
+    """Each row's subject, counted from 0. A row that names none is a subject of its own."""
+    values = matrix[:, column]
+    is_named = names_subject(values, schema.columns[column])
+    numbers = np.unique(values[is_named], return_inverse=True)[1]
+    every = numbers.max(initial=-1) + np.cumsum(~is_named)
+    every[is_named] = numbers
+    return np.asarray(every)
+
+
+def names_subject(values: HostArray, column: Column) -> HostArray:
+    """Whether each value is neither missing nor the pool of rare categories."""
+    pool = column.levels.index(None) if None in column.levels else np.nan
+    return np.asarray(~np.isnan(values) & (values != pool))

@@ -1,0 +1,52 @@
+"""Where subjects recur, fit one model for new subjects and another for known ones.
+
+Each kind of row needs its own validation. Folds that keep a subject whole stop training before it
+memorises, which suits a stranger. Folds that share a subject's rows reward recalling them.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from mgbdt.data.examples import Examples
+from mgbdt.data.folds import Fold
+from mgbdt.data.tables import OneHot
+from mgbdt.ensemble.bagging import Job
+from mgbdt.subjects.arranging import Arrangement
+from mgbdt.types import HostArray
+
+Splitter = Callable[[Examples], list[Fold]]
+
+
+def one_job(job: Job, rows: Arrangement, split: Splitter) -> Job:
+    """The job of a model for every kind of row."""
+    return _on(job, rows.for_one_model(), split)
+
+
+def two_jobs(job: Job, rows: Arrangement, split: Splitter, one_hot: OneHot) -> tuple[Job, Job]:
+    """The jobs of the model for new subjects, and of the one for known subjects."""
+    new = _on(job, strangers := rows.for_new_subjects(), split)
+    if rows.subjects and rows.is_named and not rows.subjects.is_ordered:
+        # A new subject's name says nothing, so this model must explain subjects by their traits.
+        matrix = strangers.matrix.copy()
+        matrix[:, rows.subjects.column] = np.nan
+        new = replace(new, data=replace(new.data, inputs=one_hot.encode(matrix)))
+    known = _on(job, rows.for_known_subjects(), lambda each: rows.among_known(split(each)))
+    earlier = job.earlier and job.earlier.known
+    return new, replace(known, key=job.key.child("known"), earlier=earlier, name="known ")
+
+
+def mixed_scores(rows: Arrangement, new: HostArray, known: HostArray) -> HostArray:
+    """Out-of-fold scores that look like those of later rows. Those are seldom copies, but often
+    of a subject that a column names."""
+    if rows.subjects is None or not rows.is_named:
+        return new
+    recurs = np.bincount(rows.subjects.numbers)[rows.subjects.numbers] > 1
+    return np.where(recurs[:, None] & ~np.isnan(known), known, new)
+
+
+def _on(job: Job, examples: Examples, split: Splitter) -> Job:
+    data = replace(job.data, groups=examples.any_groups)
+    return replace(job, data=data, find_folds=cache(partial(split, examples)))

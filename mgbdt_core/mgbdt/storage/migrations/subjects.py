@@ -1,0 +1,11 @@
+"""Format 2 had no second model for known subjects."""
+
+from typing import Any
+
+
+def add_known_subjects(value: Any) -> None:
+    if isinstance(value, dict) and "members" in value and "effects" in value:
+        value |= {"known": None, "recogniser": {"axes": [], "trees": []}}
+    elif isinstance(value, dict):
+        for item in value.values():
+            add_known_subjects(item)

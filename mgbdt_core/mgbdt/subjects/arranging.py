@@ -1,0 +1,142 @@
+"""Decide which training rows stay together in the inner folds, and whether subjects recur."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mgbdt.data.copies import find_copies
+from mgbdt.data.examples import Examples
+from mgbdt.data.features import Features
+from mgbdt.data.folds import Fold
+from mgbdt.data.hashing import number_rows
+from mgbdt.data.subjects import names_subject, number_subjects
+from mgbdt.data.tables import Schema
+from mgbdt.data.targets import TargetSchema
+from mgbdt.interfaces.lookup import Lookups, is_serial
+from mgbdt.runtime import Key
+from mgbdt.subjects.finding import Subjects, find_subjects
+from mgbdt.subjects.recognising import by_likeness, by_name
+from mgbdt.types import HostArray
+
+LEAST_SURENESS = 0.25
+"""If strangers so often look like known subjects, a model for the latter would hardly be used."""
+FEWEST_VALIDATING = 200
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    """Training rows, and what was learned of how they belong together."""
+
+    examples: Examples
+    """The rows of a tally are cut into pieces, which go their own ways."""
+    places: HostArray
+    """Where each row that the user gave is among them."""
+    schema: Schema
+    subjects: Subjects | None = None
+
+    @classmethod
+    def of(
+        cls,
+        examples: Examples,
+        schema: Schema,
+        kind: type[TargetSchema],
+        key: Key,
+        declared: int | None = None,
+        barred: Collection[int] = (),
+    ) -> "Arrangement":
+        """`declared` is the subject's column, if the user named one. Otherwise held-out loss
+        decides, among the columns that aren't `barred`."""
+        if examples.groups is not None:
+            return cls(examples, np.arange(len(examples.matrix)), schema)
+        if declared is not None:
+            subjects = Subjects(number_subjects(examples.matrix, schema, declared), declared)
+            return cls(examples, np.arange(len(examples.matrix)), schema, subjects)
+        examples, pieces = examples.cut_if_tally(kind)
+        rows = np.flatnonzero(examples.is_counted & (pieces.repeat(pieces) == 1))
+        matrix = examples.matrix if len(rows) == len(examples.matrix) else examples.matrix[rows]
+        found = None
+        if kind.task == "gaps":  # There is no target, so no loss can speak for a column.
+            found = Subjects(find_copies(matrix, key), gain=1.0)
+        elif len(rows):
+            y, is_class = examples.numbered_target(kind)[rows], kind.task == "classes"
+            found = find_subjects(matrix, schema, y, is_class, key, barred)
+        examples = replace(examples, found_groups=np.arange(len(examples.matrix)))
+        if found is not None:
+            numbers = len(rows) + np.arange(len(examples.matrix))
+            numbers[rows] = found.numbers
+            found = replace(found, numbers=np.unique(numbers, return_inverse=True)[1])
+        return cls(examples, np.cumsum(pieces) - pieces, schema, found)
+
+    @property
+    def is_named(self) -> bool:
+        """Whether a column names the subjects exactly: it holds categories or serial numbers."""
+        if self.subjects is None or self.subjects.column is None:
+            return False
+        values = np.unique(self.examples.matrix[:, self.subjects.column])
+        is_category = self.schema.columns[self.subjects.column].is_categorical
+        return is_category or is_serial(values[np.isfinite(values)])
+
+    @property
+    def keeps_subjects_whole(self) -> bool:
+        """For a fit of one model. A column that was merely found is likely to keep its values."""
+        return self.subjects is not None and (self.subjects.gain is None or not self.is_named)
+
+    def for_one_model(self) -> Examples:
+        """The rows with the groups that suit a model for every kind of row."""
+        if self.keeps_subjects_whole:
+            return self.for_new_subjects()
+        return self._grouped(self._copies(alone_too=True) if self.subjects else None)
+
+    def for_new_subjects(self) -> Examples:
+        """The rows with each subject as a group."""
+        return self._grouped(self.subjects and self.subjects.numbers)
+
+    def for_known_subjects(self) -> Examples:
+        """The rows with their subjects taken apart."""
+        every = np.arange(len(self.examples.matrix))
+        return self._grouped(self._copies(alone_too=False) if self.is_named else every)
+
+    def among_known(self, folds: list[Fold]) -> list[Fold]:
+        """The folds, with validation only on the subjects that they also train on.
+
+        Where those rows are few, others stay beside them.
+        """
+        assert self.subjects is not None
+        numbers, narrowed = self.subjects.numbers, []
+        for train, valid in folds:
+            is_new = ~np.isin(numbers[valid], numbers[train])
+            wanted = FEWEST_VALIDATING / len(folds) - np.count_nonzero(~is_new)
+            moved = is_new & (np.cumsum(is_new) > wanted)
+            narrowed.append((np.union1d(train, valid[moved]), valid[~moved]))
+        return narrowed
+
+    def recogniser(self, inputs: HostArray, features: Features, signs: Collection[int]) -> Lookups:
+        """How sure it is that an encoded row's subject is in training. It has no trees if no
+        subject recurs, or if they can't be told from strangers."""
+        subjects, counted = self.subjects, self.examples.is_counted
+        if subjects is None or np.bincount(subjects.numbers[counted]).max() < 2:
+            return Lookups()
+        if subjects.column is not None and self.is_named:
+            column = self.schema.columns[subjects.column]
+            named = names_subject(self.examples.matrix[:, subjects.column], column)
+            return by_name(inputs[named & counted], features, subjects.column)
+        # A recogniser that read a constrained column would break the constraint.
+        free = sorted(set(range(len(features))) - set(np.flatnonzero(list(signs)).tolist()))
+        lone = [at for at in free if features[at].sources == (subjects.column,)][:1]
+        found, sureness = by_likeness(inputs[counted], subjects.numbers[counted], free, lone)
+        return found if sureness >= LEAST_SURENESS else Lookups()
+
+    def _grouped(self, groups: HostArray | None) -> Examples:
+        return self.examples if groups is None else replace(self.examples, found_groups=groups)
+
+    def _copies(self, alone_too: bool) -> HostArray:
+        """Number exact copies alike, as oversampling would flatter any validation.
+
+        Unless `alone_too`, those that are all the rows of their subject stay apart.
+        """
+        assert self.subjects is not None
+        matrix, numbers = self.examples.matrix, self.subjects.numbers
+        copies = number_rows(np.column_stack([matrix, numbers]))
+        is_all = np.bincount(copies)[copies] == np.bincount(numbers)[numbers]
+        return np.where(is_all & (not alone_too), len(matrix) + np.arange(len(matrix)), copies)

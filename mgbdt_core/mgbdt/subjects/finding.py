@@ -1,0 +1,159 @@
+"""Find the rows of one subject, where the user named none, by what they do to held-out loss."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mgbdt.data.cell_means import cell_sums
+from mgbdt.data.copies import cluster_rows, most_varied
+from mgbdt.data.linkage import mid_ranks, rank_spans
+from mgbdt.data.subjects import number_subjects
+from mgbdt.data.tables import Schema
+from mgbdt.interfaces import Booster
+from mgbdt.runtime import Key, Rows
+from mgbdt.specs import Growth
+from mgbdt.types import HostArray
+
+LEAST_STAKE = 0.02
+"""Subjects are worth a second model if overlooking them would hide this share of the loss."""
+FEWEST_SUBJECTS = 10
+"""Fewer can't show what a new one is like."""
+_PRIOR_ROWS = (0.1, 1, 5)
+_PILOT_FOLDS, _PILOT_ROWS = 3, 20_000
+_PILOT = {
+    "backend": "native",
+    "rounds": 25,
+    "learning_rate": 0.25,
+    "max_depth": 5,
+    "max_bins": 63,
+    "min_leaf_weight": 5,
+    "outputs_per_tree": "all",
+}
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """Which rows belong together."""
+
+    numbers: HostArray
+    """Each row's subject, counted from 0."""
+    column: int | None = None
+    """The column that names them. Without one, a subject's rows are near-copies."""
+    gain: float | None = None
+    """The share of the loss on new subjects that their other rows would remove. It is None if the
+    user declared them."""
+    is_ordered: bool = False
+    """The column's value helps to predict even a new subject, as a year may and an ID doesn't."""
+
+    @property
+    def count(self) -> int:
+        return int(self.numbers.max()) + 1
+
+    @property
+    def stake(self) -> float:
+        """The share of the loss that folds of single rows would hide, if new subjects go on
+        arriving as they did in the training rows."""
+        hidden = (self.gain or 0) * self.count / len(self.numbers)
+        return hidden / (hidden + 1 - (self.gain or 0))
+
+
+def find_subjects(
+    matrix: HostArray,
+    schema: Schema,
+    y: HostArray,
+    is_class: bool,
+    key: Key,
+    barred: Collection[int] = (),
+) -> Subjects | None:
+    """The subjects that matter most, if any do. No `barred` column names them.
+
+    The candidates are the rows that share a value of one column, and clusters of near-copies.
+    A linear model's residuals pick the best of each kind. A quick booster then predicts each
+    subject from the others, and the candidate's gain is how far its errors repeat within a subject.
+    """
+    signal = _signal(y, is_class, key.child("signal"))
+    varied = most_varied(matrix)
+    unexplained = _linear_residuals(mid_ranks(rank_spans(matrix[:, varied])) - 0.5, signal)
+
+    def pilot(subjects: Subjects, columns: HostArray) -> tuple[HostArray, HostArray]:
+        return _pilot_residuals(matrix, columns, signal, subjects.numbers, key.child("pilot"))
+
+    def confirm(candidates: Iterable[Subjects]) -> Subjects | None:
+        rough = (replace(each, gain=_gain(each.numbers, unexplained)) for each in candidates)
+        best = max(rough, key=lambda each: each.stake, default=None)
+        if best is None or best.stake < LEAST_STAKE:
+            return None
+        numbers, errors = pilot(best, varied)
+        best = replace(best, gain=_gain(numbers, errors))
+        if best.stake < LEAST_STAKE:
+            return None
+        if best.column is None or schema.columns[best.column].is_categorical:
+            return best
+        if not len(others := varied[varied != best.column]):
+            return replace(best, is_ordered=True)
+        gains = np.bincount(numbers, np.sum(pilot(best, others)[1] ** 2 - errors**2, axis=1))
+        return replace(best, is_ordered=bool(gains.sum() > np.linalg.norm(gains)))
+
+    clusters = (_apart_from_classes(x, y) if is_class else x for x in cluster_rows(matrix, key))
+    named, alike = confirm(_by_column(matrix, schema, barred)), confirm(map(Subjects, clusters))
+    # On about equal evidence a column wins, as it recognises a subject for sure.
+    return alike if not named or (alike and 0.7 * (alike.gain or 0) > (named.gain or 0)) else named
+
+
+def _by_column(matrix: HostArray, schema: Schema, barred: Collection[int]) -> Iterator[Subjects]:
+    for at in range(len(schema.columns)):
+        if at not in barred and at not in schema.ignored:
+            count = len(np.unique(matrix[:, at]))
+            # Rows that are alone gain nothing.
+            if FEWEST_SUBJECTS <= count < (1 - LEAST_STAKE / 2) * len(matrix):
+                yield Subjects(number_subjects(matrix, schema, at), at)
+
+
+def _apart_from_classes(clusters: HostArray, y: HostArray) -> HostArray:
+    """Dissolve the clusters that hold most of a class: they are that class's shape."""
+    pairs = np.unique(clusters * (y.max() + 1) + y, return_inverse=True)[1]
+    is_class = 2 * np.bincount(pairs)[pairs] > np.bincount(y)[y]
+    return np.unique(np.where(is_class, -1 - np.arange(len(y)), clusters), return_inverse=True)[1]
+
+
+def _signal(y: HostArray, is_class: bool, key: Key) -> HostArray:
+    """The targets as a few centred columns. Numbers become ranks, so that no outlier decides."""
+    if not is_class:
+        signal = mid_ranks(rank_spans(y.reshape(len(y), -1)[:, :4]))
+    elif y.max() < 2:
+        signal = y[:, None]
+    else:
+        signal = key.generator().normal(size=(y.max() + 1, 4))[y]
+    return np.asarray(signal - signal.mean(axis=0), np.float32)
+
+
+def _linear_residuals(ranks: HostArray, signal: HostArray) -> HostArray:
+    weights = np.linalg.lstsq(ranks.T @ ranks, ranks.T @ signal, rcond=1e-5)[0]
+    return np.asarray(signal - ranks @ weights)
+
+
+def _pilot_residuals(
+    matrix: HostArray, columns: HostArray, signal: HostArray, subjects: HostArray, key: Key
+) -> tuple[HostArray, HostArray]:
+    """A sample of whole subjects, and their rows' errors under boosters that never saw them."""
+    subjects = key.generator().permutation(subjects.max() + 1)[subjects]
+    rows = np.argsort(subjects, kind="stable")[:_PILOT_ROWS]
+    table, errors, subjects = matrix[np.ix_(rows, columns)], signal[rows], subjects[rows]
+    for fold in range(_PILOT_FOLDS):
+        is_held = subjects % _PILOT_FOLDS == fold
+        if is_held.any() and not is_held.all():
+            booster, train = Booster(Growth.parse(_PILOT), len(columns), signal.shape[1]), ~is_held
+            booster.grow(table[train], signal[rows[train]], Rows(int(train.sum())), None, key)
+            errors[is_held] -= booster.predict(table[is_held])
+    return subjects, errors
+
+
+def _gain(subjects: HostArray, errors: HostArray) -> float:
+    """The share of the squared error that is removed, beyond luck, when each row's error is
+    predicted by the shrunk mean of its subject's other rows."""
+    sums = cell_sums(subjects, subjects.max() + 1, errors, np.ones(len(errors)))[subjects]
+    others, count, before = sums[:, :-1] - errors, sums[:, -1:] - 1, np.sum(errors**2, axis=1)
+    gains = (before - np.sum((errors - others / (count + n)) ** 2, axis=1) for n in _PRIOR_ROWS)
+    sure = max(gain.sum() - 2 * np.linalg.norm(gain) for gain in gains)
+    return max(float(sure / (before.sum() + 1e-30)), 0.0)
