@@ -34,6 +34,7 @@ from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.fitting import Dataset
 from mgbdt.training.progress import progress_bar
 from mgbdt.training.resolve import require_room, resolve
+from mgbdt.training.screening import find_idle_columns
 from mgbdt.types import HostArray
 
 LabelWeigher = Callable[[HostArray, HostArray], LabelWeights]
@@ -75,7 +76,7 @@ def fit_examples(
         labels, numbers = np.unique(examples.target, return_inverse=True)
         by_label = request.weigh_labels(labels, np.bincount(numbers, examples.weights))
         examples, held = _weigh(examples, by_label), held and _weigh(held, by_label)
-    with thread_budget(settings.n_jobs):
+    with thread_budget(settings.n_jobs), serial_blas:
         spec, one_hot, target_schema = _plan_for(request, schema, examples, held)
     examples = examples.blanked(one_hot.schema.ignored)
     require_room(spec, len(examples.matrix), one_hot.width)
@@ -153,7 +154,7 @@ def _fit_jobs(
 def _plan_for(
     request: Request, schema: Schema, examples: Examples, held: Examples | None
 ) -> tuple[ModelSpec, OneHot, TargetSchema]:
-    """`plan` for these rows."""
+    """`plan` for these rows. A model with branches leaves out their idle columns."""
     kind = request.kind
     n_rows, n_targets = examples.n_counted, examples.n_targets(kind)
     learn = partial(kind.learn, examples.target, examples.weights)
@@ -161,6 +162,13 @@ def _plan_for(
     spec = planned[0]
     if held and spec.holds_out and kind.task == "classes" and held.n_targets(kind) == 1 < n_targets:
         raise DataError("eval_set holds one class, so it can't show when to stop. Add the others.")
+    if spec.branches and kind.task != "gaps" and request.earlier is None:
+        data = Dataset(examples.matrix, planned[2].encode(examples.target), examples.weights)
+        spared = {request.subject} if request.subject is not None else set()
+        spared |= set(constrained_columns(request.settings, schema))
+        if idle := find_idle_columns(schema, data, spec, spared, Key(0)):
+            schema = replace(schema, ignored=(*schema.ignored, *idle))
+            return plan(request, schema, n_rows, n_targets, learn)
     return planned
 
 

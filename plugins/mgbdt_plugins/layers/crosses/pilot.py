@@ -2,23 +2,10 @@
 
 import numpy as np
 
-from mgbdt.interfaces import Booster, Objective, Target
+from mgbdt.interfaces import Objective, Target
+from mgbdt.interfaces.pilot import boost_briefly
 from mgbdt.runtime import Key
-from mgbdt.specs import Growth
 from mgbdt.types import HostArray
-
-_EPOCHS = 4
-_GROWTH = {
-    "backend": "native",
-    "rounds": 6,
-    "learning_rate": 0.25,
-    "max_depth": 4,
-    "max_bins": 63,
-    "l2": 2.0,
-    "min_leaf_weight": 0.001,
-    "outputs_per_tree": "all",
-    "column_fraction": 0.7,
-}
 
 
 def run_pilot(
@@ -28,16 +15,11 @@ def run_pilot(
 
     It doesn't see the `codes` of categories, by which it could only memorise rows.
     """
-    inputs, rows, scores = target.inputs, target.rows, np.zeros_like(target.step)
+    inputs = target.inputs
     if codes:
         inputs = inputs.copy()
         inputs[:, codes] = 0
-    booster = Booster(Growth.parse(_GROWTH), inputs.shape[1], scores.shape[1])
-    for epoch in range(_EPOCHS):
-        curvature = objective.curvature(scores)
-        step = -objective.gradient(scores) / curvature[:, None]
-        booster.grow(inputs, step, rows, rows.weigh(curvature), key.child(epoch))
-        scores = booster.refresh(inputs, scores)
+    booster, scores = boost_briefly(inputs, objective, target.step.shape[1], key)
     forest = booster.forest
     trees = np.repeat(np.arange(forest.n_trees), np.diff(forest.split_offsets))
     places = np.arange(len(trees)) - forest.split_offsets[trees]
