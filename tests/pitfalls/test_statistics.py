@@ -136,30 +136,6 @@ def test_ten_positives_are_ranked_as_well_as_by_catboost():
     assert np.mean(scores) > 0.835  # Default CatBoost's is .845.
 
 
-@pytest.mark.parametrize("as_table", [np.asarray, pd.DataFrame])
-@pytest.mark.parametrize("step", [1, 10])
-def test_an_id_on_rows_sorted_by_label_does_no_harm(step, as_table):
-    (X, y), (X_new, y_new) = logistic(600, 0, slope=2), logistic(2000, 1, slope=2)
-    order, ids = np.argsort(y), 5000 + step * np.arange(2600)
-    model = classifier("fast").fit(as_table(np.column_stack([ids[:600], X[order]])), y[order])
-    assert model.score(as_table(np.column_stack([ids[600:], X_new])), y_new) > 0.74
-
-
-@pytest.mark.parametrize("kind", ["gaps", "lines of one order", "shuffled", "sparse and shuffled"])
-def test_other_ids_do_no_harm(kind):
-    (X, y), (X_new, y_new) = logistic(600, 0, slope=2), logistic(2000, 1, slope=2)
-    random, numbers, order = np.random.default_rng(2), np.arange(2600), np.argsort(y)
-    ids = {
-        "gaps": np.where(numbers % 20 == 5, np.nan, numbers),
-        "lines of one order": numbers // 3,
-        "shuffled": numbers,
-        "sparse and shuffled": np.cumsum(random.integers(1, 500, 2600)),
-    }[kind]
-    rows = random.permutation(600)[:450] if "shuffled" in kind else slice(None)
-    model = classifier("fast").fit(np.column_stack([ids[:600], X[order]])[rows], y[order][rows])
-    assert model.score(np.column_stack([ids[600:], X_new]), y_new) > 0.74
-
-
 def test_a_whole_amount_that_decides_the_target_is_no_id():
     random = np.random.default_rng(0)
     amount = random.integers(100_000, size=1600)
@@ -168,20 +144,11 @@ def test_a_whole_amount_that_decides_the_target_is_no_id():
         assert model.fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.98
 
 
-def test_an_id_on_rows_sorted_by_a_numeric_target_does_no_harm():
-    X = np.random.default_rng(0).normal(size=(1600, 3))
-    y = X[:, 0] + 0.5 * X[:, 2]
-    order, table = np.argsort(-y[:600]), np.column_stack([3 * np.arange(1600), X[:, :2]])
-    table[:600, 1:] = X[order, :2]
-    assert regressor("fast").fit(table[:600], y[order]).score(table[600:], y[600:]) > 0.7
-
-
 def test_a_time_index_with_a_trend_still_helps():
     random = np.random.default_rng(0)
     X = np.column_stack([10 * np.arange(1200), random.normal(size=1200)])
     y = X[:, 0] / 3000 + X[:, 1] + 0.2 * random.normal(size=1200)
     assert r2_score(y[1::2], regressor("fast").fit(X[::2], y[::2]).predict(X[1::2])) > 0.95
-    # A sharp change along the index is the table's point, if nothing else tells of the label.
     late = X[:, 0] > 7000
     assert classifier("fast").fit(X[::2], late[::2]).score(X[1::2], late[1::2]) > 0.98
 

@@ -56,6 +56,7 @@ def fit(options: Namespace) -> None:
         f"{X.num_columns:,} features." + ("" if is_chosen else " --estimator sets another kind."),
         file=sys.stderr,
     )
+    print(model.summary())
 
 
 def predict(options: Namespace) -> None:

@@ -12,7 +12,7 @@ from mgbdt.data.dates import choose_features, feature_values
 from mgbdt.data.evidence import Signal
 from mgbdt.data.examples import Examples, read_examples, read_weights
 from mgbdt.data.exposure import Exposure, as_rates, read_exposure
-from mgbdt.data.subjects import number_subjects
+from mgbdt.data.subjects import find_subject, number_subjects
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import Cells
 from mgbdt.data.tables.inference import find_positions
@@ -50,17 +50,10 @@ class TrainingReader:
         given = [self.categorical] if isinstance(self.categorical, str) else self.categorical
         return given if self.subject is None else [*(() if given is None else given), self.subject]
 
-    def subject_in(self, schema: Schema) -> int | None:
-        """The position of the subject's column."""
-        if self.subject is None:
-            return None
-        (position,) = find_positions([self.subject], [c.name for c in schema.columns], "subject")
-        return position
-
     def examples(self, schema: Schema, X: Any, *columns: Any) -> Examples:
         """The rows as `read_examples` gives them or, if they have an exposure, as rates."""
         rows = read_examples(schema, self.kind, X, *columns)
-        if (subject := self.subject_in(schema)) is not None:
+        if (subject := find_subject(schema, self.subject)) is not None:
             rows = replace(rows, found_groups=number_subjects(rows.matrix, schema, subject))
         if self.exposure is None:
             return rows

@@ -3,7 +3,19 @@
 import numpy as np
 
 from mgbdt.data.tables import Column, Schema
+from mgbdt.data.tables.inference import find_positions
+from mgbdt.errors import DataError
 from mgbdt.types import HostArray
+
+
+def find_subject(schema: Schema, subject: str | int | None) -> int | None:
+    """The position of the column that the `subject` parameter names, if it names one."""
+    if subject is None:
+        return None
+    (position,) = find_positions([subject], [column.name for column in schema.columns], "subject")
+    if position == schema.exposure:
+        raise DataError("One column can't be both the subject and the exposure.")
+    return position
 
 
 def number_subjects(matrix: HostArray, schema: Schema, column: int) -> HostArray:

@@ -1,10 +1,11 @@
 """`TableScaler`: a user's table as a matrix that suits random thresholds and distances alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
+from mgbdt.data.notes import Notes
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.blurring import coarsen
 from mgbdt.data.tables.sources import read_table
@@ -29,6 +30,8 @@ class TableScaler:
     heights: HostArray
     """What each knot becomes."""
     has_gaps: HostArray
+    notes: Notes = field(default_factory=Notes)
+    """Of the fit that it is part of."""
 
     @classmethod
     def fit(cls, schema: Schema, matrix: HostArray, bend: bool) -> Self:
@@ -60,7 +63,7 @@ class TableScaler:
 
     def state(self) -> State:
         arrays = {"knots": self.knots, "heights": self.heights, "has_gaps": self.has_gaps}
-        return {"schema": self.one_hot.schema.state(), **arrays}
+        return {"schema": self.one_hot.schema.state(), **arrays, "notes": self.notes.model_dump()}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -71,7 +74,8 @@ class TableScaler:
         )
         if (np.diff(knots) < 0).any():
             raise ValueError("a column's knots are out of order")
-        return cls(one_hot, knots, heights, checked_array(state["has_gaps"], knots.shape[:1], bool))
+        has_gaps = checked_array(state["has_gaps"], knots.shape[:1], bool)
+        return cls(one_hot, knots, heights, has_gaps, Notes(**state["notes"]))
 
 
 def _knots(column: HostArray, bend: bool) -> HostArray:

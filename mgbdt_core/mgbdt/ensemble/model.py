@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mgbdt.data.features import Features
+from mgbdt.data.notes import Notes
 from mgbdt.ensemble.member import Member
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.ensemble.residuals import Residuals
@@ -43,6 +44,7 @@ class Model:
     """A second model, for subjects that training saw. This one is then for new subjects."""
     recogniser: Lookups = field(default_factory=Lookups)
     """Its outputs add up to the weight of `known` in each row's scores."""
+    notes: Notes = field(default_factory=Notes)
 
     @property
     def chain(self) -> Network | None:
@@ -179,6 +181,7 @@ class Model:
             "background": self.background,
             "known": self.known and self.known.dump(),
             "recogniser": self.recogniser.state(),
+            "notes": self.notes.model_dump(),
         }
 
     @classmethod
@@ -197,7 +200,5 @@ class Model:
         recogniser = Lookups.from_state(state["recogniser"], len(features))
         if bool(known) != bool(recogniser.trees) or (known and known.known):
             raise ValueError("the model for known subjects doesn't match its recogniser")
-        finishing = scale, intercept, effects
-        return cls(
-            spec, members, shares, head, origin, *finishing, *kept, known or None, recogniser
-        )
+        rest = scale, intercept, effects, *kept, known or None, recogniser
+        return cls(spec, members, shares, head, origin, *rest, Notes(**state["notes"]))

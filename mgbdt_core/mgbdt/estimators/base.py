@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from mgbdt.data.derived import TrainingReader
 from mgbdt.data.examples import Examples, eval_parts
 from mgbdt.data.exposure import Exposure
+from mgbdt.data.subjects import find_subject
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import TargetSchema, check_same_targets
@@ -23,6 +24,7 @@ from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import Fitted, LabelWeigher, Request, fit_examples
 from mgbdt.estimators.predictors import Predictor
 from mgbdt.estimators.settings import DEFAULT_PRESET, Settings, saved_params
+from mgbdt.estimators.summary import Section, model_sections
 from mgbdt.estimators.supervised_settings import constrained_columns
 from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.runtime import thread_budget
@@ -213,7 +215,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
         with thread_budget(settings.n_jobs), serial_blas:
             known = self.schema_ if is_warm else None
             schema, examples = reader.read(known, X, y, sample_weight, groups)
-        request = replace(request, subject=reader.subject_in(schema))
+        request = replace(request, subject=find_subject(schema, reader.subject))
         held = reader.examples(schema, *others[0]) if others else None
         return self._fit_examples(request, schema, examples, held)
 
@@ -233,6 +235,10 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
 
     def _label_weigher(self) -> LabelWeigher | None:
         return None
+
+    def _summary_sections(self) -> list[Section]:
+        notes = self.model_.notes.model_copy(update={"scores": ()})
+        return [*self._table_sections(notes, self._subject()), *model_sections(self.model_)]
 
     def _subject(self) -> str | int | None:
         return None

@@ -11,13 +11,15 @@ import numpy as np
 from mgbdt.data.background import make_background
 from mgbdt.data.examples import Examples, LabelWeights, read_weights
 from mgbdt.data.features import describe
+from mgbdt.data.giveaways import find_giveaways
 from mgbdt.data.monotone import feature_signs
+from mgbdt.data.notes import Notes
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.targets import Numbers, TargetSchema, check_range
 from mgbdt.ensemble import Model, warm_start
 from mgbdt.ensemble.bagging import Job, cross_fit, fit_models
 from mgbdt.ensemble.finishing import balance
-from mgbdt.ensemble.held_out import fit_residuals
+from mgbdt.ensemble.held_out import find_held_out, fit_residuals, score_held_out
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.ensemble.recurring import mixed_scores, one_job, two_jobs
 from mgbdt.errors import DataError, SpecError
@@ -29,6 +31,7 @@ from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import LossSpec, ModelSpec
 from mgbdt.specs.presets import PresetContext
 from mgbdt.subjects.arranging import Arrangement
+from mgbdt.subjects.describing import EVAL_SET, NO_FOLDS, describe_folds
 from mgbdt.training import Callback
 from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.fitting import Dataset
@@ -83,12 +86,10 @@ def fit_examples(
     checkpoint = open_checkpoint(request)
     key, cv = choose_key(request, checkpoint), spec.folds if request.cv is None else request.cv
 
-    limits = None
     if isinstance(target_schema, Numbers):
         columns = examples.target.reshape(len(examples.target), -1)
         if request.earlier is not None and columns.shape[1] == target_schema.width:
             target_schema = target_schema.allowing(columns.min(axis=0), columns.max(axis=0))
-        limits = target_schema.encoded_limits
         for rows in filter(None, [held, request.earlier and examples]):
             check_range(float(rows.target.min()), spec.build_loss().spec)
 
@@ -123,7 +124,11 @@ def fit_examples(
         jobs = (
             two_jobs(job, rows, split, one_hot) if recogniser.trees else [one_job(job, rows, split)]
         )
-        model, held_out = _fit_jobs(jobs, recogniser, limits)
+        model, held_out = _fit_jobs(jobs, recogniser, target_schema)
+        folds = describe_folds(rows, cv, len(jobs) > 1) if spec.holds_out else NO_FOLDS
+        giveaways = find_giveaways(examples, one_hot.schema, kind)
+        notes = {"folds": EVAL_SET if held else folds, "giveaways": giveaways}
+        model.notes = model.notes.model_copy(update=notes)
         if kind.task != "gaps":
             model.background = make_background(
                 examples.matrix, examples.weights, one_hot.schema, key.child("background")
@@ -135,14 +140,19 @@ def fit_examples(
 
 
 def _fit_jobs(
-    jobs: Sequence[Job], recogniser: Lookups, limits: HostArray | None
+    jobs: Sequence[Job], recogniser: Lookups, target: TargetSchema
 ) -> tuple[Model, list[Any]]:
-    """The finished model, and each job's out-of-fold scores. Only numbers have `limits`."""
-    trained = fit_models(*jobs)
+    """The finished model, and each job's out-of-fold scores."""
+    trained, limits, unit = fit_models(*jobs), None, 1.0
+    if isinstance(target, Numbers):
+        limits, unit = target.encoded_limits, float(target.scaling.unit[0])
     for job, (model, held_out) in zip(jobs, trained, strict=True):
         if limits is not None:
             balance(model, job.data.counted(), limits)
-            model.residuals = fit_residuals(model, job, held_out, limits)
+        if held := find_held_out(model, job, held_out):
+            model.notes = Notes(scores=score_held_out(model, job, held, unit))
+            if limits is not None:
+                model.residuals = fit_residuals(model, job, held, limits)
     model = trained[0].model
     if recogniser.trees:
         model.known, model.recogniser = trained[1].model, recogniser

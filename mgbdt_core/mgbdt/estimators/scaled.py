@@ -11,15 +11,20 @@ from sklearn.utils.validation import check_is_fitted
 from mgbdt.data.derived import TrainingReader
 from mgbdt.data.examples import check_weights
 from mgbdt.data.folds import Fold
+from mgbdt.data.giveaways import find_giveaways
+from mgbdt.data.notes import Notes
+from mgbdt.data.subjects import find_subject
 from mgbdt.data.table_scaler import TableScaler
 from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.settings import saved_params
+from mgbdt.estimators.summary import Section
 from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.subjects.arranging import Arrangement
+from mgbdt.subjects.describing import describe_folds
 from mgbdt.types import HostArray, State
 
 
@@ -66,7 +71,7 @@ class ScaledEstimator(TableEstimator):
             schema, examples = reader.read(None, X, y, weights * labelled, groups)
             arranged = Arrangement(examples, np.arange(n_rows), schema)
             if isinstance(self.cv, Integral):
-                subject = reader.subject_in(schema)
+                subject = find_subject(schema, reader.subject)
                 arranged = Arrangement.of(examples, schema, kind, key.child("groups"), subject)
             examples = arranged.for_one_model()
             folds = examples.folds(self.cv, kind, key.child("folds"))
@@ -76,8 +81,10 @@ class ScaledEstimator(TableEstimator):
         kept = np.flatnonzero(weights)
         # Bent by their ranks, columns would tell a supervised model about the unlabelled rows.
         scaler = TableScaler.fit(schema, examples.matrix[kept], bend=not self._uses_unlabelled)
+        giveaways = find_giveaways(examples, schema, kind)
+        notes = Notes(folds=describe_folds(arranged, self.cv), giveaways=giveaways)
         return ScaledRows(
-            scaler,
+            replace(scaler, notes=notes),
             origin[kept],
             scaler.encode(examples.matrix[kept]),
             weights[kept] / weights[kept].mean(),
@@ -87,6 +94,9 @@ class ScaledEstimator(TableEstimator):
     def _adopt_scaler(self, scaler: TableScaler) -> None:
         self._scaler = scaler
         self._adopt_schema(scaler.one_hot.schema)
+
+    def _summary_sections(self) -> list[Section]:
+        return self._table_sections(self._scaler.notes, self.subject)
 
     def _read(self, X: Any) -> HostArray:
         check_is_fitted(self)

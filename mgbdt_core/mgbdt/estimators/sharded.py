@@ -10,6 +10,7 @@ import numpy as np
 
 from mgbdt.data.derived import TrainingReader
 from mgbdt.data.features import describe
+from mgbdt.data.subjects import find_subject
 from mgbdt.data.tables import Schema
 from mgbdt.data.targets import Numbers
 from mgbdt.distributed import partitions, targets
@@ -94,7 +95,7 @@ def _fit(
         digests = [each.digest for each in summaries]
         key = choose_key(request, checkpoint)
         task = ShardTask(spec, one_hot, target_schema, key, n_folds, digests, has_callbacks)
-        task = replace(task, subject=reader.subject_in(schema))
+        task = replace(task, subject=find_subject(schema, reader.subject))
         origin, resumed = _starting_point(request, task, found.n_counted, checkpoint)
         callback = Schedule(callbacks, settings.time_limit, 1, 1).begin(_PART)
         record = partial(checkpoint.record, _PART) if checkpoint else None

@@ -13,6 +13,7 @@ from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.inspection.explanations import Explanations
 from mgbdt.estimators.leaf_view import LayeredLeaves
+from mgbdt.estimators.summary import Section
 from mgbdt.estimators.supervised_settings import SupervisedSettings
 from mgbdt.interfaces.convex import HasLeaves, LeafView
 from mgbdt.types import HostArray
@@ -49,6 +50,11 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
         if is_dask(X) and self._kind_of(y).task == "labels":
             raise SpecError("A fit on a Dask collection takes no multi-label target.")
         return super()._fit(X, y, *args, **kwargs)
+
+    def _summary_sections(self) -> list[Section]:
+        kept = self.crosses_.items()
+        crosses = [f"{name!r}, in {share:.0%} of the members" for name, share in kept]
+        return [*super()._summary_sections(), ("Derived", crosses)]
 
     def _subject(self) -> str | int | None:
         return self.subject

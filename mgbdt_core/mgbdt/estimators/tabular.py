@@ -4,9 +4,14 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Any
 
+from sklearn.utils.validation import check_is_fitted
+
+from mgbdt.data.notes import Notes
+from mgbdt.data.subjects import find_subject
 from mgbdt.estimators.estimator import Estimator, estimator
 from mgbdt.estimators.inspection import FeatureImportances
 from mgbdt.estimators.predictors import ReadsTables
+from mgbdt.estimators.summary import Section, Summary, table_sections
 
 
 @estimator
@@ -30,6 +35,22 @@ class TableEstimator(Estimator, FeatureImportances, ReadsTables):
     """Names or positions of columns to read as categories, beside those whose type says so."""
     random_state: Any = None
     """The seed: a whole number, a NumPy generator, or None for a new one in each fit."""
+
+    def summary(self) -> Summary:
+        """What the fit read, decided and measured. Print it.
+
+        It shows how each column was read, what was derived or left out, which inner folds were
+        used and why, each branch's weight, and the score on held-out rows beside a constant's. It
+        also points out a column that gives the target away by itself.
+        """
+        check_is_fitted(self)
+        return Summary.of(type(self).__name__, self._summary_sections())
+
+    def _summary_sections(self) -> list[Section]:
+        return self._table_sections(Notes())
+
+    def _table_sections(self, notes: Notes, subject: str | int | None = None) -> list[Section]:
+        return table_sections(self.schema_, notes, find_subject(self.schema_, subject))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

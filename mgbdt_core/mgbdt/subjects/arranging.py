@@ -50,14 +50,16 @@ class Arrangement:
         if examples.groups is not None:
             return cls(examples, np.arange(len(examples.matrix)), schema)
         if declared is not None:
-            subjects = Subjects(number_subjects(examples.matrix, schema, declared), declared)
+            subjects = Subjects(
+                number_subjects(examples.matrix, schema, declared), declared, is_declared=True
+            )
             return cls(examples, np.arange(len(examples.matrix)), schema, subjects)
         examples, pieces = examples.cut_if_tally(kind)
         rows = np.flatnonzero(examples.is_counted & (pieces.repeat(pieces) == 1))
         matrix = examples.matrix if len(rows) == len(examples.matrix) else examples.matrix[rows]
         found = None
         if kind.task == "gaps":  # There is no target, so no loss can speak for a column.
-            found = Subjects(find_copies(matrix, key), gain=1.0)
+            found = Subjects(find_copies(matrix, key))
         elif len(rows):
             y, is_class = examples.numbered_target(kind)[rows], kind.task == "classes"
             found = find_subjects(matrix, schema, y, is_class, key, barred)
@@ -80,7 +82,7 @@ class Arrangement:
     @property
     def keeps_subjects_whole(self) -> bool:
         """For a fit of one model. A column that was merely found is likely to keep its values."""
-        return self.subjects is not None and (self.subjects.gain is None or not self.is_named)
+        return self.subjects is not None and (self.subjects.is_declared or not self.is_named)
 
     def for_one_model(self) -> Examples:
         """The rows with the groups that suit a model for every kind of row."""

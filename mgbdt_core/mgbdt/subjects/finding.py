@@ -41,8 +41,9 @@ class Subjects:
     column: int | None = None
     """The column that names them. Without one, a subject's rows are near-copies."""
     gain: float | None = None
-    """The share of the loss on new subjects that their other rows would remove. It is None if the
-    user declared them."""
+    """The share of the loss on new subjects that their other rows would remove. It is None if
+    that wasn't measured."""
+    is_declared: bool = False
     is_ordered: bool = False
     """The column's value helps to predict even a new subject, as a year may and an ID doesn't."""
 

@@ -1,0 +1,141 @@
+"""`Summary`: what a fitted model read, decided and measured, in plain text."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from textwrap import fill
+
+import numpy as np
+
+from mgbdt.data.notes import Notes
+from mgbdt.data.tables import Column, Schema
+from mgbdt.ensemble import Model
+
+_WIDTH, _MOST_SHOWN = 100, 60
+_KINDS = {
+    "number": "numbers",
+    "boolean": "true or false",
+    "date": "dates",
+    "datetime": "dates and times",
+    "duration": "durations",
+    "time": "times of day",
+    "empty": "nothing, as it was empty",
+}
+Section = tuple[str, list[str]]
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """What `summary()` gives. Print it, or show it in a notebook.
+
+    Attributes
+    ----------
+    title : str
+        The kind of model.
+    sections : dict of str to list of str
+        Every line, under its heading. The printed form cuts a section after 60 lines.
+    """
+
+    title: str
+    sections: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, title: str, sections: Iterable[Section]) -> "Summary":
+        """Sections with one heading are joined, and those without lines are dropped."""
+        joined: dict[str, list[str]] = {}
+        for heading, lines in sections:
+            joined.setdefault(heading, []).extend(lines)
+        return cls(title, {heading: lines for heading, lines in joined.items() if lines})
+
+    def __repr__(self) -> str:
+        text = [self.title]
+        for heading, lines in self.sections.items():
+            more = [f"... and {len(lines) - _MOST_SHOWN:,} more"] if lines[_MOST_SHOWN:] else []
+            wrapped = (
+                fill(line, _WIDTH, initial_indent="  ", subsequent_indent="    ")
+                for line in lines[:_MOST_SHOWN] + more
+            )
+            text += ["", heading, *wrapped]
+        return "\n".join(text)
+
+
+def table_sections(schema: Schema, notes: Notes, subject: int | None) -> list[Section]:
+    """How each column was read, what was derived or left out, the folds and the scores."""
+    columns = schema.columns
+    giveaways = [
+        f"{column.name!r} gives the target away by itself. It was used, so drop it if it is an "
+        "ID, or isn't known when you predict."
+        for at, column in enumerate(columns)
+        if at in notes.giveaways and at not in schema.ignored
+    ]
+    scored = {model.source: model for model in schema.texts}
+    left_out = [at for at in schema.ignored if at != schema.exposure and at not in scored]
+    roles = {subject: ", the subject", schema.exposure: ", the exposure"}
+    read = [
+        (column.name, ("free text" if at in scored else _reading(column)) + roles.get(at, ""))
+        for at, column in enumerate(columns)
+    ]
+    derived = [repr(columns[each.source].name) + each.suffix(columns) for each in schema.dates]
+    derived += [
+        f"{columns[at].name!r} scores, from {len(model.terms):,} terms"
+        for at, model in scored.items()
+    ]
+    why = "no held-out test found a use for it" if notes.folds else "it showed no effect"
+    return [
+        ("Check first", giveaways),
+        ("Columns", _aligned(read)),
+        ("Left out", [f"{columns[at].name!r}: {why}." for at in sorted(left_out)]),
+        ("Derived", derived),
+        ("Folds", [notes.folds or "This model keeps no record of its folds."]),
+        ("Held-out score", _scores(notes, "")),
+    ]
+
+
+def model_sections(model: Model) -> list[Section]:
+    """The crosses, the branches' weights and the held-out scores of each model."""
+    sections: list[Section] = []
+    for part, name in zip(model.parts, ["new", "known"], strict=False):
+        which = f"For {name} subjects: " if model.known else ""
+        weights = _weights(part)
+        if part.scale < 0.98:
+            weights.append(f"all scaled by {part.scale:.2f}, as their held-out gain may be luck")
+        sections += [
+            ("Held-out score", _scores(part.notes, which)),
+            ("Weights of the branches", [which + each for each in weights]),
+        ]
+    return sections
+
+
+def _reading(column: Column) -> str:
+    if column.is_categorical:
+        count = len(column.levels) - (None in column.levels)
+        reading = f"{count:,} {'ordered ' * column.is_ordinal}categor{'y' if count == 1 else 'ies'}"
+        reading += " and a pool of rare values" * (None in column.levels)
+    else:
+        reading = _KINDS[column.kind]
+    if column.day_first is not None:
+        reading += ", day first" if column.day_first else ", month first"
+    return reading + ", with missing values" * (column.has_gaps and column.kind != "empty")
+
+
+def _weights(model: Model) -> list[str]:
+    """Nothing, unless there is a head that is linear in the branches' scores."""
+    layers = model.head.layers if model.head else []
+    if len(layers) != 1 or (matrix := layers[0].linear_map()) is None:
+        return []
+    width, branches = model.spec.n_scores, model.spec.branches
+    weights = [np.trace(matrix[at * width :][:width]) / width for at in range(len(branches))]
+    return [", ".join(f"{each.name} {x:.2f}" for each, x in zip(branches, weights, strict=True))]
+
+
+def _scores(notes: Notes, prefix: str) -> list[str]:
+    return [
+        f"{prefix}{score.name} {score.value:.4g}, against a constant's {score.constant:.4g}, "
+        f"on {score.n_rows:,} rows"
+        for score in notes.scores
+    ]
+
+
+def _aligned(pairs: Sequence[tuple[str, str]]) -> list[str]:
+    """Names are quoted, so that none can pass for another line or move a terminal's cursor."""
+    width = min(max(len(repr(name)) for name, _ in pairs), 32)
+    return [f"{name!r:{width}}  {text}" for name, text in pairs]
