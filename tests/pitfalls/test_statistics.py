@@ -65,7 +65,8 @@ def visits(X, y, kind, seed):
         "rough copies": table + 0.03 * jitter,
         "visit numbers": np.column_stack([table, np.arange(len(rows)) % 3]),
         "fixed traits": np.column_stack([(4 * table).round(), jitter[:, :3]]),
-        "only an ID": np.column_stack([table + jitter, X[rows, 5]]),
+        # As text: no model may keep a cell for each measured number.
+        "only an ID": pd.DataFrame(table + jitter).assign(ID=[f"u{x}" for x in X[rows, 5]]),
     }[kind], y[rows]
 
 

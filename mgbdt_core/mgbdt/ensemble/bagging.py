@@ -26,6 +26,8 @@ from mgbdt.training.network import Network
 from mgbdt.training.snapshot import Recorder, Snapshot
 from mgbdt.types import HostArray
 
+ENOUGH_ROWS = 600
+
 
 @dataclass(frozen=True)
 class Job:
@@ -49,6 +51,8 @@ class Job:
 
     name: str = ""
     """Starts the names of its chains, in checkpoints and for callbacks."""
+    is_light: bool = False
+    """It trains one refit at most, and only as many folds as validate on `ENOUGH_ROWS`."""
 
     def progress(self, part: str) -> tuple[Snapshot | None, Recorder | None]:
         """Where a chain stood when an earlier run ended, and where to note how far it comes."""
@@ -100,7 +104,11 @@ def _lay_out(job: Job) -> _Layout:
     folds = job.find_folds() if spec.holds_out and job.valid is None else []
     # Members that never saw the latest rows only find when to stop, and how to weigh branches.
     refit = 1.0 if leaves_rows_out(folds) else spec.refit
-    return _Layout.of(spec, folds if spec.bagged else fullest(folds), refit)
+    if not (job.is_light and spec.bagged):
+        return _Layout.of(spec, folds if spec.bagged else fullest(folds), refit)
+    count = 1 + np.searchsorted(np.cumsum([len(valid) for _, valid in folds]), ENOUGH_ROWS)
+    layout = _Layout.of(spec, folds[:count], refit)
+    return layout._replace(n_refits=min(layout.n_refits, 1))
 
 
 def _schedule(job: Job, layouts: Sequence[_Layout]) -> Schedule:

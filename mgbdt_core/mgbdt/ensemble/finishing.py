@@ -34,7 +34,7 @@ def temper(
         # A numeric loss becomes a log-likelihood when divided by its size.
         gain = n_rows * (before - after) / (1 if loss.is_likelihood else 2 * abs(after) + 1e-12)
         luck = 4 + (270 if is_class else 120) / n_rows
-        odds = max(gain, 0) / luck
+        odds = min(max(gain, 0) / luck, (max(gain, 0) / luck) ** 3)
     elif is_class and model.spec.holds_out:
         odds = (n_rows / 40) ** 4  # One small fold can't tell luck from a pattern.
     else:

@@ -33,9 +33,13 @@ def two_jobs(job: Job, rows: Arrangement, split: Splitter, one_hot: OneHot) -> t
         matrix = strangers.matrix.copy()
         matrix[:, rows.subjects.column] = np.nan
         new = replace(new, data=replace(new.data, inputs=one_hot.encode(matrix)))
-    known = _on(job, rows.for_known_subjects(), lambda each: rows.among_known(split(each)))
+    known = _on(job, rows.for_known_subjects(), split)
     earlier = job.earlier and job.earlier.known
-    return new, replace(known, key=job.key.child("known"), earlier=earlier, name="known ")
+    known = replace(known, key=job.key.child("known"), earlier=earlier, name="known ")
+    # The rarer kind of row gets fewer members.
+    sizes = np.bincount(strangers.any_groups)
+    expects_known = rows.is_named and np.count_nonzero(sizes == 1) < sizes.sum() / 2
+    return replace(new, is_light=expects_known), replace(known, is_light=not expects_known)
 
 
 def mixed_scores(rows: Arrangement, new: HostArray, known: HostArray) -> HostArray:

@@ -133,7 +133,7 @@ def fit_examples(
             model.background = make_background(
                 examples.matrix, examples.weights, one_hot.schema, key.child("background")
             )
-        if request.cross_fits and spec.is_composite and (held or not spec.bagged):
+        if request.cross_fits and spec.is_composite and (held or not spec.bagged or len(jobs) > 1):
             held_out = list(map(cross_fit, jobs))
     scores = mixed_scores(rows, *held_out) if len(jobs) > 1 and spec.is_composite else held_out[0]
     return Fitted(one_hot, target_schema, model), None if scores is None else scores[rows.places]

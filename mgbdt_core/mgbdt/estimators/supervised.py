@@ -63,13 +63,14 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
     def crosses_(self) -> dict[str, float]:
         """The columns that feature layers added, and the share of members that kept each."""
         check_is_fitted(self)
-        members = [member for model in self.model_.parts for member in model.members]
-        n_given = self._one_hot.width
-        counts = Counter[str]()
-        for member in members:
-            added = (each for stem in member.stems.values() for each in stem.features[n_given:])
-            counts.update(dict.fromkeys((each.name for each in added), 1))
-        return {name: count / len(members) for name, count in counts.most_common()}
+        shares, n_given = Counter[str](), self._one_hot.width
+        for model in self.model_.parts:
+            counts = Counter[str]()
+            for member in model.members:
+                added = (each for stem in member.stems.values() for each in stem.features[n_given:])
+                counts.update(dict.fromkeys((each.name for each in added), 1))
+            shares |= Counter({name: n / len(model.members) for name, n in counts.items()})
+        return dict(shares.most_common())
 
     def leaf_view(self) -> LeafView:
         """The forests that the scores are linear in, which `regularize` corrects."""

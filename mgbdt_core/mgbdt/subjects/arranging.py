@@ -8,12 +8,11 @@ import numpy as np
 from mgbdt.data.copies import find_copies
 from mgbdt.data.examples import Examples
 from mgbdt.data.features import Features
-from mgbdt.data.folds import Fold
 from mgbdt.data.hashing import number_rows
 from mgbdt.data.subjects import names_subject, number_subjects
 from mgbdt.data.tables import Schema
 from mgbdt.data.targets import TargetSchema
-from mgbdt.interfaces.lookup import Lookups, is_serial
+from mgbdt.interfaces.lookup import Lookups
 from mgbdt.runtime import Key
 from mgbdt.subjects.finding import Subjects, find_subjects
 from mgbdt.subjects.recognising import by_likeness, by_name
@@ -21,7 +20,6 @@ from mgbdt.types import HostArray
 
 LEAST_SURENESS = 0.25
 """If strangers so often look like known subjects, a model for the latter would hardly be used."""
-FEWEST_VALIDATING = 200
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,10 @@ class Arrangement:
             return cls(examples, np.arange(len(examples.matrix)), schema)
         if declared is not None:
             subjects = Subjects(
-                number_subjects(examples.matrix, schema, declared), declared, is_declared=True
+                number_subjects(examples.matrix, schema, declared),
+                declared,
+                is_named=True,
+                is_declared=True,
             )
             return cls(examples, np.arange(len(examples.matrix)), schema, subjects)
         examples, pieces = examples.cut_if_tally(kind)
@@ -72,12 +73,8 @@ class Arrangement:
 
     @property
     def is_named(self) -> bool:
-        """Whether a column names the subjects exactly: it holds categories or serial numbers."""
-        if self.subjects is None or self.subjects.column is None:
-            return False
-        values = np.unique(self.examples.matrix[:, self.subjects.column])
-        is_category = self.schema.columns[self.subjects.column].is_categorical
-        return is_category or is_serial(values[np.isfinite(values)])
+        """Whether there are subjects, and a column names them exactly."""
+        return self.subjects is not None and self.subjects.is_named
 
     @property
     def keeps_subjects_whole(self) -> bool:
@@ -98,20 +95,6 @@ class Arrangement:
         """The rows with their subjects taken apart."""
         every = np.arange(len(self.examples.matrix))
         return self._grouped(self._copies(alone_too=False) if self.is_named else every)
-
-    def among_known(self, folds: list[Fold]) -> list[Fold]:
-        """The folds, with validation only on the subjects that they also train on.
-
-        Where those rows are few, others stay beside them.
-        """
-        assert self.subjects is not None
-        numbers, narrowed = self.subjects.numbers, []
-        for train, valid in folds:
-            is_new = ~np.isin(numbers[valid], numbers[train])
-            wanted = FEWEST_VALIDATING / len(folds) - np.count_nonzero(~is_new)
-            moved = is_new & (np.cumsum(is_new) > wanted)
-            narrowed.append((np.union1d(train, valid[moved]), valid[~moved]))
-        return narrowed
 
     def recogniser(self, inputs: HostArray, features: Features, signs: Collection[int]) -> Lookups:
         """How sure it is that an encoded row's subject is in training. It has no trees if no

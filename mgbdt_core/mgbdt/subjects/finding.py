@@ -11,12 +11,14 @@ from mgbdt.data.linkage import mid_ranks, rank_spans
 from mgbdt.data.subjects import number_subjects
 from mgbdt.data.tables import Schema
 from mgbdt.interfaces import Booster
+from mgbdt.interfaces.lookup import is_serial
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import Growth
 from mgbdt.types import HostArray
 
-LEAST_STAKE = 0.02
-"""Subjects are worth a second model if overlooking them would hide this share of the loss."""
+NAMED_STAKE, UNNAMED_STAKE = 0.02, 0.15
+"""Subjects are worth a second model if overlooking them would hide this share of the loss. It
+takes more where no column names them, as they are then slower to learn and harder to recognise."""
 FEWEST_SUBJECTS = 10
 """Fewer can't show what a new one is like."""
 _PRIOR_ROWS = (0.1, 1, 5)
@@ -39,10 +41,12 @@ class Subjects:
     numbers: HostArray
     """Each row's subject, counted from 0."""
     column: int | None = None
-    """The column that names them. Without one, a subject's rows are near-copies."""
+    """The column whose value they share. Without one, a subject's rows are near-copies."""
     gain: float | None = None
     """The share of the loss on new subjects that their other rows would remove. It is None if
     that wasn't measured."""
+    is_named: bool = False
+    """Whether that column tells them apart exactly: it holds categories or serial numbers."""
     is_declared: bool = False
     is_ordered: bool = False
     """The column's value helps to predict even a new subject, as a year may and an ID doesn't."""
@@ -52,11 +56,14 @@ class Subjects:
         return int(self.numbers.max()) + 1
 
     @property
-    def stake(self) -> float:
-        """The share of the loss that folds of single rows would hide, if new subjects go on
-        arriving as they did in the training rows."""
+    def worth(self) -> float:
+        """The share of the loss that folds of single rows would hide, over the least that matters.
+
+        It assumes that new subjects go on arriving as they did in the training rows.
+        """
         hidden = (self.gain or 0) * self.count / len(self.numbers)
-        return hidden / (hidden + 1 - (self.gain or 0))
+        stake = NAMED_STAKE if self.is_named else UNNAMED_STAKE
+        return hidden / (hidden + 1 - (self.gain or 0)) / stake
 
 
 def find_subjects(
@@ -82,14 +89,14 @@ def find_subjects(
 
     def confirm(candidates: Iterable[Subjects]) -> Subjects | None:
         rough = (replace(each, gain=_gain(each.numbers, unexplained)) for each in candidates)
-        best = max(rough, key=lambda each: each.stake, default=None)
-        if best is None or best.stake < LEAST_STAKE:
+        best = max(rough, key=lambda each: each.worth, default=None)
+        if best is None or best.worth < 1:
             return None
         numbers, errors = pilot(best, varied)
         best = replace(best, gain=_gain(numbers, errors))
-        if best.stake < LEAST_STAKE:
+        if best.worth < 1:
             return None
-        if best.column is None or schema.columns[best.column].is_categorical:
+        if best.column is None or not best.is_named or schema.columns[best.column].is_categorical:
             return best
         if not len(others := varied[varied != best.column]):
             return replace(best, is_ordered=True)
@@ -103,12 +110,13 @@ def find_subjects(
 
 
 def _by_column(matrix: HostArray, schema: Schema, barred: Collection[int]) -> Iterator[Subjects]:
-    for at in range(len(schema.columns)):
+    for at, column in enumerate(schema.columns):
         if at not in barred and at not in schema.ignored:
-            count = len(np.unique(matrix[:, at]))
+            values = np.unique(matrix[:, at])
             # Rows that are alone gain nothing.
-            if FEWEST_SUBJECTS <= count < (1 - LEAST_STAKE / 2) * len(matrix):
-                yield Subjects(number_subjects(matrix, schema, at), at)
+            if FEWEST_SUBJECTS <= len(values) < (1 - NAMED_STAKE / 2) * len(matrix):
+                is_named = column.is_categorical or is_serial(values[np.isfinite(values)])
+                yield Subjects(number_subjects(matrix, schema, at), at, is_named=is_named)
 
 
 def _apart_from_classes(clusters: HostArray, y: HostArray) -> HostArray:

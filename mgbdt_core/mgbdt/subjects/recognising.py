@@ -109,11 +109,11 @@ def _pair_counts(cells: HostArray, subjects: HostArray) -> HostArray:
 
 
 def _sureness(cells: HostArray, subjects: HostArray) -> float:
-    """The share of recurring subjects' rows whose cell holds another row of theirs, less that by
-    which strangers would be mistaken for them."""
+    """The share of recurring subjects' rows whose cell holds another row of theirs, times the
+    chance that no such grid mistakes a stranger for one."""
     recurs = np.bincount(subjects)[subjects] > 1
     found = np.count_nonzero(_pair_counts(cells, subjects) > 1) / max(np.count_nonzero(recurs), 1)
-    return float(found * (1 - _mistaken(cells, subjects)))
+    return float(found * (1 - _mistaken(cells, subjects)) ** len(_SHIFTS))
 
 
 def _mistaken(cells: HostArray, subjects: HostArray) -> float:

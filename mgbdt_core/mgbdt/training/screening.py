@@ -25,7 +25,7 @@ MOST_ROWS = 20_000
 _FOLDS = 3
 _GROWTH = {"max_depth": 5, "column_fraction": 1}
 _PRIOR_ROWS = (3, 30, 300)
-_USEFUL, _CLEAR = 1.5, 2.5
+_USEFUL, _CLEAR = 2.0, 2.5
 """In standard errors: the held-out gain that keeps a column, and a mean that isn't luck."""
 
 
