@@ -15,9 +15,9 @@ from mgbdt.data.exposure import Exposure, as_rates, read_exposure
 from mgbdt.data.subjects import find_subject, number_subjects
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import Cells
-from mgbdt.data.tables.inference import find_positions
+from mgbdt.data.tables.inference import column_names, find_positions
 from mgbdt.data.tables.quantiles import find_quantiles, sampled_rows
-from mgbdt.data.tables.sources import read_table
+from mgbdt.data.tables.sources import open_table, read_table
 from mgbdt.data.tables.words import MAX_SCORES, is_free_text
 from mgbdt.data.targets import TargetSchema
 from mgbdt.data.texts import fit_text
@@ -50,6 +50,11 @@ class TrainingReader:
         given = [self.categorical] if isinstance(self.categorical, str) else self.categorical
         return given if self.subject is None else [*(() if given is None else given), self.subject]
 
+    def check_subject(self, X: Any) -> None:
+        """Refuse a subject that X lacks, under the parameter's own name."""
+        if self.subject is not None:
+            find_positions([self.subject], column_names(open_table(X)), "subject")
+
     def examples(self, schema: Schema, X: Any, *columns: Any) -> Examples:
         """The rows as `read_examples` gives them or, if they have an exposure, as rates."""
         rows = read_examples(schema, self.kind, X, *columns)
@@ -69,6 +74,7 @@ class TrainingReader:
             earlier.refuse_unseen(X)
             examples = self.examples(earlier, X, *columns)
             return earlier, _rescore_texts(earlier, X, examples, kind, self.cv)
+        self.check_subject(X)
         schema = Schema.infer(X, self.categories, self.owner, self.text, self.recode)
         schema = self.exposure.declare(schema) if self.exposure else schema
         examples = self.examples(schema, X, *columns)

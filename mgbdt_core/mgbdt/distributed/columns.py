@@ -9,6 +9,7 @@ import numpy as np
 
 from mgbdt.data.dates import propose_features
 from mgbdt.data.derived import TrainingReader
+from mgbdt.data.subjects import find_subject
 from mgbdt.data.tables import Column, Schema, take_rows
 from mgbdt.data.tables.categories import Levels, count_levels
 from mgbdt.data.tables.cells import Cells, Level, cells_of
@@ -50,6 +51,7 @@ def infer_schema(table: Partitions, reader: TrainingReader) -> Schema:
     by_partition = table.map(partial(_sample_table, reader.owner), table.firsts)
     sampled: _TableSample = by_partition.fold(_join_tables)
     names = [column.name for column in sampled.layout.columns]
+    find_subject(sampled.layout, reader.subject)
     chosen, texts = (
         find_positions(reader.categories, names),
         find_positions(reader.text, names, "text"),

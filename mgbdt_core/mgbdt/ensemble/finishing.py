@@ -32,7 +32,8 @@ def temper(
         scores = model.through_head(held_out, data.inputs)
         before, after = objective.mean(constant + 0 * scores), objective.mean(scores)
         # A numeric loss becomes a log-likelihood when divided by its size.
-        gain = n_rows * (before - after) / (1 if loss.is_likelihood else 2 * abs(after) + 1e-12)
+        size = 2 * abs(after - objective.wild_part(model.spec.n_scores)) + 1e-12
+        gain = n_rows * (before - after) / (1 if loss.is_likelihood else size)
         luck = 4 + (270 if is_class else 120) / n_rows
         odds = min(max(gain, 0) / luck, (max(gain, 0) / luck) ** 3)
     elif is_class and model.spec.holds_out:

@@ -62,7 +62,7 @@ def score_held_out(model: Model, job: Job, held: HeldOut, unit: float = 1) -> tu
     objective, data = rows.sample(model.spec, HOST).objective, job.data.counted()
     loss, n_rows = objective.loss, len(scores)
     both = scores, 0 * scores + loss.baseline(data.targets, data.weights, model.spec.n_scores)
-    value, constant = map(objective.mean, both)
+    value, constant = (objective.mean(x) - objective.wild_part(x.shape[1]) for x in both)
     if loss.outputs == "probabilities":
         return (Score(name="log loss", value=value, constant=constant, n_rows=n_rows),)
     name = f"relative {loss.spec.kind} loss"

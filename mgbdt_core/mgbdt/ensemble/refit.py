@@ -36,6 +36,7 @@ def refit_share(spec: ModelSpec, data: Dataset, held_out: HostArray, n_members: 
         objective = data.sample(spec, HOST).objective
         constant = objective.loss.baseline(data.targets, data.weights, spec.n_scores)
         before, after = objective.mean(constant + 0 * scores), objective.mean(scores)
-        explained = float(np.clip((before - after) / (abs(before) + 1e-30), 0, 1))
+        size = before - objective.wild_part(spec.n_scores)
+        explained = float(np.clip((before - after) / (abs(size) + 1e-30), 0, 1))
     odds = (5 * spec.refits / n_members) ** 0.5 * (0.3 + 2.5 * explained**2)
     return float(odds / (1 + odds))

@@ -28,6 +28,9 @@ LossTrait = Literal[
 ]
 Outputs = Literal["mean", "quantile", "probabilities", "other"]
 
+_WILD = 50
+"""In typical distances of the target from its median."""
+
 
 class Loss(Component[SpecType]):
     """Measures how far scores are from their targets.
@@ -137,6 +140,17 @@ class Objective:
     def mean(self, scores: Array) -> float:
         """The weighted mean loss over all rows."""
         return float(self.rows.mean(self.values(scores)))
+
+    def wild_part(self, n_scores: int) -> float:
+        """The part of the mean that wild targets add under a robust loss, whatever the scores.
+
+        Gains must be judged beside the rest, or three such targets would dwarf them all.
+        """
+        if not self.loss.supports("robust"):
+            return 0.0
+        xp = self.rows.xp
+        values = self.loss.value(xp.zeros((len(self.targets), n_scores), xp.float32), self.targets)
+        return float(self.rows.mean(xp.where(values > _WILD, values, 0)))
 
     def values(self, scores: Array) -> Array:
         """Each row's loss."""

@@ -38,7 +38,8 @@ def train(network: Network, samples: dict[str, Sample], monitor: Monitor, key: K
         for index, layer in enumerate(layers):
             layer.initialise(activations.inputs(index), objective.rows, key.child("start", index))
         strategy.initialise(activations, objective.rows, key.child("start", "strategy"))
-    monitor.start(network, losses())
+    wild = samples["valid"].objective.wild_part(network.widths[-1]) if "valid" in samples else 0.0
+    monitor.start(network, losses(), wild)
 
     for epoch in range(monitor.epoch + 1, network.spec.epochs + 1):
         targets = strategy.targets(activations, objective, key.child("targets", epoch))

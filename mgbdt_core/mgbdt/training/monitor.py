@@ -79,12 +79,14 @@ class Monitor:
         """How many epochs are done."""
         return len(self.history["train"])
 
-    def start(self, network: Network, losses: dict[str, float]) -> None:
-        self._network = network
+    def start(self, network: Network, losses: dict[str, float], wild: float = 0.0) -> None:
+        """`wild` is the part of the validation loss that no model can remove."""
+        self._network, self._wild = network, wild
         self._ceiling = RUNAWAY * max(abs(losses["train"]), 1)
         self.history = {name: [] for name in losses}
         if self.metric and math.isfinite(losses.get(self.metric.name, math.nan)):
             self._watched, self._sign = self.metric.name, -1 if self.metric.higher_is_better else 1
+            self._wild = 0.0
         if self.resumed is not None:
             valid = losses.get(self._watched)
             self._resume(self.resumed, valid and self._sign * valid)
@@ -129,7 +131,8 @@ class Monitor:
     def _improves(self, epoch: int, loss: float) -> bool:
         if not loss < self._best_loss:
             return False
-        if self._to_beat - loss > self._network.spec.min_gain * max(abs(loss), NEGLIGIBLE_LOSS):
+        size = max(abs(loss - self._wild), NEGLIGIBLE_LOSS)
+        if self._to_beat - loss > self._network.spec.min_gain * size:
             self._last_gain, self._to_beat = epoch, loss
         self._best_loss = loss
         return True

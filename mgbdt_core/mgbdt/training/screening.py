@@ -26,7 +26,7 @@ _FOLDS = 3
 _GROWTH = {"max_depth": 5, "column_fraction": 1}
 _PRIOR_ROWS = (3, 30, 300)
 _USEFUL, _CLEAR = 2.0, 2.5
-"""In standard errors: the held-out gain that keeps a column, and a mean that isn't luck."""
+"""In standard errors: the held-out gain that keeps a column, in the main test and in the others."""
 
 
 def find_idle_columns(
@@ -53,7 +53,7 @@ def find_idle_columns(
 
     def rise(inputs: HostArray, by: list[Booster]) -> float:
         losses = objective.values(_held_out(by, inputs)) - objective.values(scores)
-        return _in_standard_errors(objective.rows.weigh(losses))
+        return _gain(objective, losses)
 
     def shuffled(at: int) -> HostArray:
         inputs = data.inputs.copy()
@@ -101,10 +101,10 @@ def _unexplaining(
 
     def explains(cells: HostArray) -> bool:
         for guess in _from_other_rows(cells, steps, weights):
-            if _gains(objective, before - objective.values(scores + guess)):
+            if _gain(objective, before - objective.values(scores + guess)) > _USEFUL:
                 return True
         return not is_class and any(
-            _gains(objective, (own**2 - (own - guess) ** 2)[:, 0])
+            _gain(objective, (own**2 - (own - guess) ** 2)[:, 0]) > _CLEAR
             for own in np.hsplit(ranks, ranks.shape[1])
             for guess in _from_other_rows(cells, own, np.ones(len(own)))
         )
@@ -130,10 +130,7 @@ def _from_other_rows(
     yield np.asarray(is_clear * totals / (counts + 1), np.float32)
 
 
-def _gains(objective: Objective, gains: HostArray) -> bool:
-    return _in_standard_errors(objective.rows.weigh(gains)) > _USEFUL
-
-
-def _in_standard_errors(terms: HostArray) -> float:
-    terms = terms.astype(np.float64)
+def _gain(objective: Objective, terms: HostArray) -> float:
+    """The weighted sum of the rows' terms, in standard errors."""
+    terms = objective.rows.weigh(terms).astype(np.float64)
     return float(terms.sum() / (np.linalg.norm(terms) + 1e-300))

@@ -76,7 +76,8 @@ class BlendLayer(Layer[BlendLayerSpec]):
         centre = objective.rows.mean(by_branch.mean(axis=0))
         by_branch -= centre
         # A numeric loss becomes a log-likelihood, as cross-entropy is, when divided by its size.
-        size = 2 * abs(objective.mean(by_branch.mean(axis=0) + centre)) + 1e-12
+        wild = objective.wild_part(self.site.n_outputs)
+        size = 2 * abs(objective.mean(by_branch.mean(axis=0) + centre) - wild) + 1e-12
         weights = objective.rows.weights
         n_rows = target.rows.count if weights is None else weights.sum() ** 2 / (weights @ weights)
         evidence = float(n_rows) / (1 if objective.loss.is_likelihood else size)
@@ -85,7 +86,7 @@ class BlendLayer(Layer[BlendLayerSpec]):
         def penalised(shares: HostArray) -> tuple[float, HostArray]:
             scores = np.tensordot(shares, by_branch, 1) + centre
             gradient = objective.rows.weigh(objective.gradient(scores)) / target.rows.count
-            value = objective.mean(scores) + pull * np.sum((shares - prior) ** 2)
+            value = objective.mean(scores) - wild + pull * np.sum((shares - prior) ** 2)
             slope = np.tensordot(by_branch, gradient, 2) + 2 * pull * (shares - prior)
             return value / size, slope / size
 

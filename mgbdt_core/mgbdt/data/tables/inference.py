@@ -12,7 +12,7 @@ from mgbdt.data.tables.cells import Cells, cells_of
 from mgbdt.data.tables.column import Column
 from mgbdt.data.tables.frames import ordered_categories
 from mgbdt.data.tables.magnitudes import choose_scales
-from mgbdt.data.tables.sources import ArrayTable, FrameTable, Table
+from mgbdt.data.tables.sources import ArrayTable, FrameTable, SparseTable, Table
 from mgbdt.errors import DataError
 
 
@@ -22,10 +22,7 @@ def learn_columns(
     free_text: Sequence[str | int] | None = None,
 ) -> tuple[Column, ...]:
     """What each column of a training table holds."""
-    if isinstance(table, ArrayTable):
-        names = [f"x{position}" for position in range(table.shape[1])]
-    else:
-        names = [str(label) for label in table.labels]
+    names = column_names(table)
     chosen, worded = find_positions(categorical, names), find_positions(free_text, names, "text")
     for position in worded:
         if position in chosen:
@@ -49,6 +46,13 @@ def learn_columns(
         else Column(name, "empty" if is_empty[j] else "number", has_gaps[j], scales[j])
         for j, name in enumerate(names)
     )
+
+
+def column_names(table: Table | SparseTable) -> list[str]:
+    """An array's columns are called x0, x1 and so on."""
+    if isinstance(table, ArrayTable | SparseTable):
+        return [f"x{position}" for position in range(table.shape[1])]
+    return [str(label) for label in table.labels]
 
 
 def learn_column(cells: Cells, name: str, categorical: bool) -> Column:

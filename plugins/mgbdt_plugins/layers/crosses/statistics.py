@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mgbdt.data.cell_means import cell_sums, prior_weight, shrunk_means
+from mgbdt.data.cell_means import cell_sums, prior_weight
 from mgbdt.interfaces.lookup import cell_keys
 from mgbdt.types import HostArray
 from mgbdt_plugins.layers.crosses.variables import Variable
@@ -39,7 +39,9 @@ class Cells:
         prior = max(prior_weight(sums, values, weights), LEAST_PRIOR)
         parts = cells * self._n_folds + self._groups % self._n_folds
         own = cell_sums(parts, count * self._n_folds, values, weights)[parts]
-        return self._kept(shrunk_means(sums, prior), shrunk_means(sums[cells] - own, prior))
+        noise = np.average(np.sum(values**2, axis=1), weights=weights**2) * np.mean(weights**2)
+        luck = (2 * np.log(count) + 4) * noise / np.mean(weights)
+        return self._kept(_means(sums, prior, luck), _means(sums[cells] - own, prior, luck))
 
     def counts(self) -> tuple[HostArray, HostArray]:
         """Each cell's rows, and how many of those each row finds in other groups."""
@@ -50,6 +52,16 @@ class Cells:
 
     def _kept(self, by_cell: HostArray, by_row: HostArray) -> tuple[HostArray, HostArray]:
         return by_cell[self._is_kept], by_row * self._is_kept[self._cells, None]
+
+
+def _means(sums: HostArray, prior: float, luck: float) -> HostArray:
+    """Shrunk means. A cell whose sum of squares is beyond the `luck` of any is shrunk less, as
+    one value may matter where the many others don't."""
+    totals, weights = sums[:, :-1], sums[:, -1:]
+    squares = np.sum(totals**2, axis=1, keepdims=True)
+    unlucky = (1 - luck * weights / (squares + 1e-30)).clip(0) * weights / (weights + LEAST_PRIOR)
+    kept = np.maximum(weights / (weights + prior), unlucky)
+    return np.asarray(kept * totals / weights.clip(1e-9), np.float32)
 
 
 def principal(values: HostArray, like: HostArray, width: int) -> HostArray:
