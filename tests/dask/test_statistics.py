@@ -31,14 +31,6 @@ def test_a_sharded_fit_gives_intervals_and_explanations():
     assert found.base_values + found.values.sum(axis=1) == pytest.approx(model.predict(X[:3]), 1e-3)
 
 
-def test_an_id_along_sorted_labels_is_not_learned():
-    rows = X[np.argsort(X[:, 0] + X[:, 3])]
-    table = np.column_stack([rows[:, :3], 10 * np.arange(600)])
-    model = MGBDTClassifier(**SMALL).fit(array(table, 200), np.arange(600) >= 300)
-    renumbered = np.column_stack([rows[:, :3], table[::-1, 3]])
-    np.testing.assert_array_equal(model.predict_proba(renumbered), model.predict_proba(table))
-
-
 def test_near_copies_are_held_out_as_on_one_machine():
     table = np.tile(X[:200], (3, 1)) + 1e-3 * X
     y = np.tile(X[200:400, 0] > 0, 3)

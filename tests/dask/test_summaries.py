@@ -8,8 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from mgbdt import MGBDTRegressor
 from mgbdt.data.examples import Examples
 from mgbdt.data.hashing import hash_rows
+from mgbdt.data.tables import Schema
 from mgbdt.data.targets import Classes
 from mgbdt.runtime import Key
+from mgbdt.subjects.arranging import Arrangement
 from tests.dask.tables import SMALL, frame
 from tests.dask.threads import together
 
@@ -46,7 +48,8 @@ def held_out(X, classes, n_shards, groups=None):
         examples = Examples(X[own], classes[own], None, None if groups is None else groups[own])
         part = partitions.Partition(own[0], examples, hash_rows(X[own].view(np.uint32)))
         sample = holdout.RowSample.gather(comm, [part], Key(0))
-        return holdout.hold_out(sample, [part], Classes, 5, Key(0))[0]
+        arranged = Arrangement.of(sample.examples, Schema.infer(X), Classes, Key(0))
+        return holdout.hold_out(sample, arranged, [part], Classes, 5, Key(0))[0]
 
     return np.concatenate(together(n_shards, work))
 
@@ -58,9 +61,11 @@ def small_sample(monkeypatch):
 
 @pytest.mark.usefixtures("small_sample")
 class TestHoldout:
-    def test_copies_stay_together_on_any_number_of_shards(self):
+    def test_copies_stay_together_on_any_number_of_shards(self, monkeypatch):
+        # The sample must hold enough of the copies to show that they share their errors.
+        monkeypatch.setattr(holdout, "SAMPLE_ROWS", 3000)
         X = np.tile(np.random.default_rng(0).normal(size=(2000, 2)), (3, 1))
-        classes = (X[:, 0] > 0).astype(int)
+        classes = np.tile(np.random.default_rng(1).integers(2, size=2000), 3)
         held = held_out(X, classes, 3)
         assert_array_equal(held, np.tile(held[:2000], 3))
         assert_array_equal(held, held_out(X, classes, 7))

@@ -81,7 +81,7 @@ def test_mending_a_few_gross_mistakes_counts(n_wrong, is_chosen):
     chain = sparse.diags_array([1.0, 1.0], offsets=[-1, 1], shape=(40, 40), format="csr")
     supervised = labels + 5 * np.isin(rows, [1, 11, 21][:n_wrong])[:, None]
     trial = Trial((rows[::2], rows[1::2]), supervised, [chain])
-    assert (choose([trial], labels, np.ones(40)) is not None) == is_chosen
+    assert (choose([trial], labels, np.ones(40)).option is not None) == is_chosen
 
 
 def test_the_users_graph_is_followed():

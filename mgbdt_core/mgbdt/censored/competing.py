@@ -11,10 +11,12 @@ from mgbdt.censored.scales import Scale
 from mgbdt.censored.scoring import incidence_brier_score, scoring_times
 from mgbdt.censored.support import Support
 from mgbdt.data.outcomes import Outcomes
+from mgbdt.data.summary import Section
 from mgbdt.data.tables import ReadRows
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.settings import CommonSettings, root_key
+from mgbdt.estimators.summary import model_sections
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.storage import checked_array
@@ -111,6 +113,9 @@ class CompetingRisks(SurvivalEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+    def _summary_sections(self) -> list[Section]:
+        return [*super()._summary_sections(), *model_sections(self._hazards.model)]
 
     def _parts(self, inputs: HostArray) -> Any:
         return ((1.0, self._hazards(inputs)),)

@@ -8,6 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import log_ndtr
 
 from mgbdt.data.features import plain_numbers
+from mgbdt.data.notes import Notes, Score
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.bagging import Job, fit_models
 from mgbdt.estimators.scaled import ScaledRows
@@ -104,6 +105,9 @@ class HazardModel:
         rates = plain._hazards(model.forward_held_out(branch_scores, rows.inputs)).rates
         held = ~np.isnan(branch_scores[:, 0])
         factors = _balance(rates[held], targets[held], rows.weights[held])
+        if held.any():
+            score = _score((rates * factors)[held], targets[held], rows.weights[held])
+            model.notes = Notes(scores=(score,))
         return cls(model, starts, factors), Hazards(starts, rates * factors)
 
     def __call__(self, inputs: HostArray) -> Hazards:
@@ -184,6 +188,16 @@ def _balance(rates: HostArray, targets: HostArray, weights: HostArray) -> HostAr
     start, limits = np.zeros(shape).ravel(), [(-8, 8)] * int(np.prod(shape))
     found = minimize(penalised, start, jac=True, bounds=limits, options={"ftol": 1e-7})
     return np.asarray(np.exp(found.x.reshape(shape)))
+
+
+def _score(rates: HostArray, targets: HostArray, weights: HostArray) -> Score:
+    """The log loss, beside that of hazards that are the same for every row."""
+    alike = np.broadcast_to(np.average(rates, axis=0, weights=weights), rates.shape)
+    value, constant = (
+        float(np.average(hazard_likelihood(np, each, targets)[0], weights=weights))
+        for each in (rates, alike * _balance(alike, targets, weights))
+    )
+    return Score(name="log loss", value=value, constant=constant, n_rows=len(rates))
 
 
 def _clock(scores: HostArray) -> HostArray:

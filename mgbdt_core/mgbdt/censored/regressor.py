@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 
 from mgbdt.censored.base import HazardLoss, SurvivalEstimator
 from mgbdt.censored.calibration import Calibration, calibrate
-from mgbdt.censored.distribution import LocationScale
+from mgbdt.censored.distribution import Distribution, LocationScale
 from mgbdt.censored.hazards import HazardModel, Hazards
 from mgbdt.censored.location import Location
 from mgbdt.censored.recipes import NOISY, RecipeSettings, choose_recipe
@@ -17,11 +17,14 @@ from mgbdt.censored.scales import Scale, ScaleName
 from mgbdt.censored.scoring import concordance_index
 from mgbdt.censored.support import Support, is_capped
 from mgbdt.convex.solution import Solution
+from mgbdt.data.notes import Score
 from mgbdt.data.outcomes import Outcomes
+from mgbdt.data.summary import Section
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.scaled import ScaledRows
 from mgbdt.estimators.settings import root_key
+from mgbdt.estimators.summary import model_sections
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import RegularizerSpec, SolverSpec
@@ -31,6 +34,8 @@ PRIOR_SHARE, PRIOR_ROWS = 0.8, 50
 """The hazards' share of the mixture, until more held-out rows than this say otherwise."""
 HALF_WINDOW = 0.05
 """An exact value's likelihood is the chance of a score within this of its own."""
+Parts = tuple[Location | None, Calibration | None, Solution | None, HazardModel | None, float]
+"""The convex model, the hazards, and the latter's share. Either model may be left out."""
 
 
 class CensoredSettings(RecipeSettings):
@@ -117,14 +122,29 @@ class CensoredRegressor(RegressorMixin, SurvivalEstimator):
             )
         with thread_budget(self.n_jobs), serial_blas:
             scale = Scale.fit(settings.scale, outcomes.bounds, rows.weights, outcomes.entry)
-            parts = _fit_parts(settings, rows, outcomes, scale, key)
-        support = Support.fit(outcomes, rows.weights, settings.extrapolate)
-        self._adopt_axis(rows.scaler, scale, support)
+            support = Support.fit(outcomes, rows.weights, settings.extrapolate)
+            parts, checked, laws = _fit_parts(settings, rows, outcomes, scale, key)
+            unseen = Distribution(scale, support, laws)
+            scores = _concordance(unseen, outcomes.bounds[checked], rows.weights[checked])
+        self._adopt_axis(rows.scaler_noting(scores=scores), scale, support)
         return self._adopt(*parts)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The concordance index of `predict_risk`."""
         return concordance_index(y, -self.predict_risk(X), sample_weight)
+
+    def _summary_sections(self) -> list[Section]:
+        share = self.hazard_share_
+        mixture = f"corrected trees {1 - share:.2f}, hazards {share:.2f}"
+        hazards = model_sections(self._hazards.model) if self._hazards else []
+        return [
+            *super()._summary_sections(),
+            ("Weights of the branches", [mixture]),
+            *(
+                (heading, [f"Within the hazards: {line}" for line in lines])
+                for heading, lines in hazards
+            ),
+        ]
 
     def _parts(self, inputs: HostArray) -> Any:
         parts: list[Any] = [(self.hazard_share_, self._hazards(inputs))] if self._hazards else []
@@ -171,8 +191,8 @@ class CensoredRegressor(RegressorMixin, SurvivalEstimator):
 
 def _fit_parts(
     settings: CensoredSettings, rows: ScaledRows, outcomes: Outcomes, scale: Scale, key: Key
-) -> tuple[Location | None, Calibration | None, Solution | None, HazardModel | None, float]:
-    """The convex model, the hazards, and the latter's share. Either model may be left out."""
+) -> tuple[Parts, HostArray, tuple[tuple[float, LocationScale | Hazards], ...]]:
+    """The parts, the rows that the convex model held out, and each model's share and law there."""
     scores, is_exact = scale.encode_bounds(outcomes.bounds), np.equal(*outcomes.bounds.T)
 
     def fit_hazards() -> tuple[HazardModel, Hazards]:
@@ -182,17 +202,31 @@ def _fit_parts(
         )
 
     if outcomes.has_entry:
-        return None, None, None, fit_hazards()[0], 1.0
+        return (None, None, None, fit_hazards()[0], 1.0), np.arange(0), ()
     recipe = choose_recipe(settings, rows, scores, is_exact, key.child("labels"))
     location, solution = recipe.fit(key.child("trees"))
     calibration, checked, law = calibrate(recipe, location, scores, rows.folds, key)
     # Constant hazards in a few intervals can't match a law that is narrow.
     is_noisy = bool(rows.folds) and np.median(law.sigma) ** 2 > NOISY
     if not (is_noisy and settings.allows_hazards) or is_capped(outcomes):
-        return location, calibration, solution, None, 0.0
+        is_unseen = any(not np.isnan(recipe.labels[train]).all() for train, _ in rows.folds)
+        checked = checked if is_unseen else checked[:0]
+        return (location, calibration, solution, None, 0.0), checked, ((1.0, law),)
     hazards, unseen = fit_hazards()
     share = _share(law, unseen.take(checked), scores[checked], rows.weights[checked])
-    return location, calibration, solution, hazards, share
+    laws = (share, unseen.take(checked)), (1 - share, law)
+    return (location, calibration, solution, hazards, share), checked, laws
+
+
+def _concordance(unseen: Distribution, bounds: HostArray, weights: HostArray) -> tuple[Score, ...]:
+    """Nothing, unless some two of the held-out rows are known to come in one order."""
+    if not len(bounds):
+        return ()
+    try:
+        value = concordance_index(bounds, -unseen.risk(), weights)
+    except DataError:
+        return ()
+    return (Score(name="concordance", value=value, constant=0.5, n_rows=len(bounds)),)
 
 
 def _share(law: LocationScale, hazards: Hazards, bounds: HostArray, weights: HostArray) -> float:

@@ -56,7 +56,8 @@ def fit(options: Namespace) -> None:
         f"{X.num_columns:,} features." + ("" if is_chosen else " --estimator sets another kind."),
         file=sys.stderr,
     )
-    print(model.summary())
+    encoding = sys.stdout.encoding or "utf-8"  # A terminal may lack the letters of a column's name.
+    print(str(model.summary()).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def predict(options: Namespace) -> None:

@@ -18,10 +18,12 @@ from mgbdt.convex.observing import observe
 from mgbdt.convex.report import Report
 from mgbdt.convex.solution import Solution
 from mgbdt.convex.solving import parse_solver
+from mgbdt.convex.summarising import model_sections, report_section
 from mgbdt.convex.unknowns import Unknowns
 from mgbdt.convex.views import leaf_view, restore_view
 from mgbdt.convex.writing import write_back
 from mgbdt.data.background import make_background
+from mgbdt.data.summary import Summary
 from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import SpecError
 from mgbdt.importing import ImportedForest
@@ -171,6 +173,15 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
             if data.table.values.size != self._change.size:
                 raise SpecError("The model has been fitted again since it was corrected.")
             return Report.of(correction, before, replace(data, estimate=self._change))
+
+    def summary(self) -> Summary:
+        """What the model reads, and what the correction changed. Print it.
+
+        For an mgbdt model it starts with that model's own summary, whose scores are from before the
+        correction. For scores after it, pass held-out rows to `report`.
+        """
+        sections = [*model_sections(self.leaf_view()), report_section(self.report_)]
+        return Summary.of(type(self).__name__, sections)
 
     def to_library(self, model: Any = None) -> Any:
         """A copy of the original model, of its own class, with the corrected leaves.

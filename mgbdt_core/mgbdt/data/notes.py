@@ -21,6 +21,8 @@ class Notes(_Record):
 
     folds: str = ""
     """Which inner folds were used and why, in whole sentences."""
+    remarks: tuple[str, ...] = ()
+    """Sentences on where the method differed from the one that was asked for."""
     scores: tuple[Score, ...] = ()
     giveaways: tuple[NonNegativeInt, ...] = ()
     """The positions of the columns that predict the target almost perfectly by themselves."""

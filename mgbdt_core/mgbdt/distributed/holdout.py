@@ -52,8 +52,8 @@ class RowSample:
 
 
 def by_subject(part: Partition, schema: Schema, column: int | None) -> Partition:
-    """The partition with its subjects as its groups, unless it has groups."""
-    if column is None or part.examples.groups is not None:
+    """The partition with its subjects as its groups."""
+    if column is None:
         return part
     codes = part.examples.matrix[:, column]
     is_named = names_subject(codes, schema.columns[column])
@@ -63,8 +63,8 @@ def by_subject(part: Partition, schema: Schema, column: int | None) -> Partition
 
 def hold_out(
     sample: RowSample,
+    arranged: Arrangement,
     parts: list[Partition],
-    schema: Schema,
     kind: type[TargetSchema],
     n_folds: int,
     key: Key,
@@ -73,7 +73,6 @@ def hold_out(
 
     A share is 0 or 1, unless the rows' weights count them and so can be divided.
     """
-    arranged = Arrangement.of(sample.examples, schema, kind, key.child("groups"))
     examples, firsts = arranged.for_one_model(), arranged.places
     pieces = np.zeros(len(examples.matrix))
     pieces[fullest(examples.folds(n_folds, kind, key))[0][1]] = 1

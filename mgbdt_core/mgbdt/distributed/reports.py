@@ -7,6 +7,7 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from mgbdt.data.notes import Notes
 from mgbdt.ensemble.residuals import Residuals
 from mgbdt.forest import Forest
 from mgbdt.training.snapshot import Snapshot
@@ -38,8 +39,8 @@ class Outcome:
     intercept: HostArray | None
     residuals: Residuals
     background: HostArray | None
-    is_tally: bool
-    """The weights count rows, so the table holds more evidence than its length shows."""
+    scale: float
+    notes: Notes
 
 
 Report: TypeAlias = StopQuery | Progress | Outcome | None

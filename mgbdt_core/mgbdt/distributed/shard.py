@@ -11,6 +11,9 @@ import numpy as np
 from distributed import Queue
 
 from mgbdt.data.background import make_background
+from mgbdt.data.examples import Examples
+from mgbdt.data.giveaways import find_giveaways
+from mgbdt.data.notes import Notes
 from mgbdt.data.tables import OneHot
 from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.distributed.communicator import Communicator
@@ -19,11 +22,16 @@ from mgbdt.distributed.link import WorkerLink
 from mgbdt.distributed.partitions import Partition
 from mgbdt.distributed.reports import Outcome, Progress, Report, ReportCodec, StopQuery
 from mgbdt.distributed.rows import ShardRows
+from mgbdt.ensemble import Model
+from mgbdt.ensemble.finishing import temper
+from mgbdt.ensemble.held_out import HeldOut, score_held_out
 from mgbdt.ensemble.residuals import Residuals
 from mgbdt.errors import ClusterError
 from mgbdt.interfaces import Objective
 from mgbdt.runtime import Key
 from mgbdt.specs import ModelSpec
+from mgbdt.subjects.arranging import Arrangement
+from mgbdt.subjects.describing import EVAL_SET, NO_FOLDS, TOO_FEW, describe_folds
 from mgbdt.training.balance import find_intercept
 from mgbdt.training.fitting import Dataset, kept_network
 from mgbdt.training.loop import Sample, train
@@ -47,8 +55,11 @@ class ShardTask:
     digests: list[int]
     """Of the training rows, and of the user's validation rows if there are any."""
     has_callbacks: bool
-    subject: int | None = None
     """Whether the client wants a say after each epoch."""
+    subject: int | None = None
+    """The position of the column that the user named as the subject, unless there are groups."""
+    classes: Dataset | None = None
+    """For tempering a classifier: the number of rows, and each class with its total weight."""
 
 
 @dataclass(frozen=True)
@@ -117,8 +128,11 @@ def _train(
     parts = [by_subject(part, schema, task.subject) for part in parts]
     sample, encode = RowSample.gather(comm, parts, key), partial(_encode, task, comm)
     held: Sequence[Any] = [0.0] * len(parts)
+    folds = EVAL_SET if others else NO_FOLDS
     if task.n_folds:
-        held = hold_out(sample, parts, schema, kind, task.n_folds, key)
+        arranged = Arrangement.of(sample.examples, schema, kind, key.child("groups"))
+        held = hold_out(sample, arranged, parts, kind, task.n_folds, key)
+        folds = _describe_folds(task, arranged)
 
     def ask(epoch: Epoch) -> bool:
         return bool(comm.gather(reporter and reporter.ask(epoch))[0])
@@ -134,25 +148,54 @@ def _train(
         return monitor.snapshot(is_done=True)
 
     done = resumed if resumed and resumed.is_done else run()
-    target, intercept, residuals = task.target_schema, None, Residuals()
+    target, network = task.target_schema, kept_network(chain, task.one_hot.width, None, done)
+    model = Model(task.spec, [], np.ones(0, np.float32))  # Only its scale and intercept are used.
     if isinstance(target, Numbers):
-        rows, network = encode(parts), kept_network(chain, task.one_hot.width, None, done)
-        intercept = find_intercept(
+        rows = encode(parts)
+        model.intercept = find_intercept(
             rows.objective, network.forward(rows.inputs), target.encoded_limits
         )
-        unseen = others[0] if others else list(map(_weighted, parts, held))
-        found = RowSample.gather(comm, unseen, key).examples
-        if reporter and len(found.matrix):
-            inputs = task.one_hot.encode(found.matrix)
-            valid = Dataset(inputs, target.encode(found.target), found.weights)
-            scores, loss = network.forward(inputs) + intercept, rows.objective.loss
-            residuals = Residuals.fit(valid, scores, loss, target.encoded_limits, key)
+    # The weights of a tally count rows, so it holds more evidence than its length shows.
     is_tally = any(comm.gather(any(np.any(share % 1) for share in held)))
+    if task.classes and not is_tally:
+        model = temper(model, task.classes, None)
+    unseen = RowSample.gather(comm, others[0] if others else list(map(_weighted, parts, held)), key)
     if reporter:
-        seen, background = sample.examples, None
-        if kind.task != "gaps":
-            background = make_background(seen.matrix, seen.weights, task.one_hot.schema, key)
-        reporter.report(Outcome(intercept, residuals, background, is_tally))
+        reporter.report(_outcome(task, model, network, sample.examples, unseen.examples, folds))
+
+
+def _describe_folds(task: ShardTask, rows: Arrangement) -> str:
+    said = describe_folds(rows, task.n_folds)
+    if task.subject is not None:
+        said = (
+            f"You named {rows.schema.columns[task.subject].name!r} as the subject. {task.n_folds} "
+            "folds kept each subject whole, so scores are those of new subjects."
+        )
+    return f"{said} One of the folds was held out."
+
+
+def _outcome(
+    task: ShardTask, model: Model, network: Network, seen: Examples, unseen: Examples, folds: str
+) -> Outcome:
+    """Learn the rest from a sample of all the rows, and a sample of the held-out ones."""
+    target, schema, key = task.target_schema, task.one_hot.schema, task.key.child("folds")
+    residuals, unit, background = Residuals(), 1.0, None
+    notes = Notes(folds=folds, giveaways=find_giveaways(seen, schema, type(target)))
+    if len(unseen.matrix):
+        inputs = task.one_hot.encode(unseen.matrix)
+        valid = Dataset(inputs, target.encode(unseen.target), unseen.weights)
+        scores = model.forward_held_out(network.forward(inputs), inputs)
+        if isinstance(target, Numbers):
+            loss, unit = task.spec.build_loss(), float(target.scaling.unit[0])
+            residuals = Residuals.fit(valid, scores, loss, target.encoded_limits, key)
+        data = Dataset(seen.matrix, target.encode(seen.target), seen.weights)
+        found = score_held_out(model, data, HeldOut(valid, scores), unit)
+        notes = notes.model_copy(update={"scores": found})
+    elif task.n_folds:
+        notes = notes.model_copy(update={"folds": TOO_FEW})
+    if target.task != "gaps":
+        background = make_background(seen.matrix, seen.weights, schema, key)
+    return Outcome(model.intercept, residuals, background, model.scale, notes)
 
 
 def _weighted(part: Partition, shares: HostArray | float) -> Partition:

@@ -51,15 +51,17 @@ def find_held_out(model: Model, job: Job, branch_scores: HostArray | None) -> He
     return HeldOut(rows, model.forward(rows.inputs))
 
 
-def score_held_out(model: Model, job: Job, held: HeldOut, unit: float = 1) -> tuple[Score, ...]:
-    """The loss, and that of the best constant. For the mean of one target, also the RMSE.
+def score_held_out(
+    model: Model, data: Dataset, held: HeldOut, unit: float = 1
+) -> tuple[Score, ...]:
+    """The loss, and that of `data`'s best constant. For the mean of one target, also the RMSE.
 
     `unit` is what 1 in an encoded target stands for.
     """
     rows, scores = held.rows, held.scores
     if rows.weights is not None and not rows.weights.any():
         return ()
-    objective, data = rows.sample(model.spec, HOST).objective, job.data.counted()
+    objective, data = rows.sample(model.spec, HOST).objective, data.counted()
     loss, n_rows = objective.loss, len(scores)
     both = scores, 0 * scores + loss.baseline(data.targets, data.weights, model.spec.n_scores)
     value, constant = (objective.mean(x) - objective.wild_part(x.shape[1]) for x in both)

@@ -14,6 +14,7 @@ from mgbdt.data.derived import TrainingReader
 from mgbdt.data.examples import Examples, eval_parts
 from mgbdt.data.exposure import Exposure
 from mgbdt.data.subjects import find_subject
+from mgbdt.data.summary import Section
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import TargetSchema, check_same_targets
@@ -24,7 +25,7 @@ from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import Fitted, LabelWeigher, Request, fit_examples
 from mgbdt.estimators.predictors import Predictor
 from mgbdt.estimators.settings import DEFAULT_PRESET, Settings, saved_params
-from mgbdt.estimators.summary import Section, model_sections
+from mgbdt.estimators.summary import model_sections
 from mgbdt.estimators.supervised_settings import constrained_columns
 from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.runtime import thread_budget

@@ -150,7 +150,7 @@ def _fit_jobs(
         if limits is not None:
             balance(model, job.data.counted(), limits)
         if held := find_held_out(model, job, held_out):
-            model.notes = Notes(scores=score_held_out(model, job, held, unit))
+            model.notes = Notes(scores=score_held_out(model, job.data, held, unit))
             if limits is not None:
                 model.residuals = fit_residuals(model, job, held, limits)
     model = trained[0].model

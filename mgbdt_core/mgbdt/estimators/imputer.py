@@ -1,6 +1,7 @@
 """`MGBDTImputer`."""
 
 from dataclasses import KW_ONLY
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,9 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.data.derived import TrainingReader
+from mgbdt.data.notes import Notes
 from mgbdt.data.reconstruction import Reconstruction
+from mgbdt.data.summary import Section
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.distributed import is_dask, lazy_on_dask
 from mgbdt.errors import DataError
@@ -22,6 +25,8 @@ from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import MaskingSpec, ModelSpec, PresetSpec
 from mgbdt.specs.presets import PresetContext
+from mgbdt.subjects.arranging import Arrangement
+from mgbdt.subjects.describing import TOO_FEW, describe_folds
 from mgbdt.training.resolve import resolve
 from mgbdt.types import HostArray, State
 
@@ -109,7 +114,11 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             with watching(settings.verbose, settings.time_limit) as callback:
                 stored = settings.stored_rows
                 filler = Filler.fit(spec, one_hot, examples, None, cv, stored, [callback], key)
-        return self._adopt(filler)
+        folds = f"{cv} folds were used, which kept any near-copies together."
+        if examples.groups is not None or not isinstance(cv, Integral):
+            folds = describe_folds(Arrangement(examples, np.arange(0), schema), cv)
+        folds = f"{folds} One of the folds was held out." if filler.scores else TOO_FEW
+        return self._adopt(filler, Notes(folds=folds, scores=filler.scores))
 
     @lazy_on_dask()
     def transform(self, X: Any) -> Any:
@@ -135,8 +144,12 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _adopt(self, filler: Filler) -> Self:
-        self._filler, self.spec_ = filler, filler.network.network.spec
+    def _summary_sections(self) -> list[Section]:
+        unfilled = [f"{name!r}: its gaps stay empty." for name in self.unfilled_]
+        return [*self._table_sections(self._notes), ("Left out", unfilled)]
+
+    def _adopt(self, filler: Filler, notes: Notes) -> Self:
+        self._filler, self._notes, self.spec_ = filler, notes, filler.network.network.spec
         pairs = zip(filler.schema.columns, filler.limits[0], strict=True)
         self.unfilled_ = [column.name for column, least in pairs if np.isnan(least)]
         self._adopt_schema(filler.schema)
@@ -153,10 +166,12 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             "spec": self.spec_.to_dict(),
             "max_levels": self._filler.coding.one_hot.max_levels,
             "masked": self._filler.state(),
+            "notes": self._notes.model_dump(),
         }
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
         one_hot = OneHot(Schema.from_state(state["schema"]), state["max_levels"])
         spec = MaskingSpec.parse(state["spec"], saved=True)
-        return cls(**state["params"])._adopt(Filler.from_state(state["masked"], spec, one_hot))
+        filler = Filler.from_state(state["masked"], spec, one_hot)
+        return cls(**state["params"])._adopt(filler, Notes(**state["notes"]))

@@ -14,17 +14,17 @@ from mgbdt.data.folds import Fold
 from mgbdt.data.giveaways import find_giveaways
 from mgbdt.data.notes import Notes
 from mgbdt.data.subjects import find_subject
+from mgbdt.data.summary import Section
 from mgbdt.data.table_scaler import TableScaler
 from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.settings import saved_params
-from mgbdt.estimators.summary import Section
 from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.subjects.arranging import Arrangement
-from mgbdt.subjects.describing import describe_folds
+from mgbdt.subjects.describing import TOO_FEW, describe_folds
 from mgbdt.types import HostArray, State
 
 
@@ -39,6 +39,10 @@ class ScaledRows(NamedTuple):
     """Their mean is 1."""
     folds: list[Fold]
     """Splits of the labelled rows, with some on both sides."""
+
+    def scaler_noting(self, **notes: Any) -> TableScaler:
+        """The scaler, with these fields of its `Notes` set."""
+        return replace(self.scaler, notes=self.scaler.notes.model_copy(update=notes))
 
 
 @estimator
@@ -82,13 +86,16 @@ class ScaledEstimator(TableEstimator):
         # Bent by their ranks, columns would tell a supervised model about the unlabelled rows.
         scaler = TableScaler.fit(schema, examples.matrix[kept], bend=not self._uses_unlabelled)
         giveaways = find_giveaways(examples, schema, kind)
-        notes = Notes(folds=describe_folds(arranged, self.cv), giveaways=giveaways)
+        folds = [
+            (kept.searchsorted(a), kept.searchsorted(b)) for a, b in folds if len(a) and len(b)
+        ]
+        said = describe_folds(arranged, self.cv) if folds else TOO_FEW
         return ScaledRows(
-            replace(scaler, notes=notes),
+            replace(scaler, notes=Notes(folds=said, giveaways=giveaways)),
             origin[kept],
             scaler.encode(examples.matrix[kept]),
             weights[kept] / weights[kept].mean(),
-            [(kept.searchsorted(a), kept.searchsorted(b)) for a, b in folds if len(a) and len(b)],
+            folds,
         )
 
     def _adopt_scaler(self, scaler: TableScaler) -> None:

@@ -21,7 +21,6 @@ from mgbdt.distributed.shard import ShardTask
 from mgbdt.distributed.supervisor import Supervisor
 from mgbdt.distributed.traits import check_spec
 from mgbdt.ensemble import Member, Model, warm_start
-from mgbdt.ensemble.finishing import temper
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.ensemble.schedule import Schedule
 from mgbdt.errors import DataError, SpecError
@@ -47,9 +46,13 @@ def fit_collections(
         raise DataError(f"Expected a 2D table, got a {X.ndim}D Dask {type(X).__name__}.")
     if y is None and request.kind.task != "gaps":
         raise DataError(f"{reader.owner} requires y to be passed, but the target y is None.")
-    request = _for_shards(request, X.shape[1])
+    asked, request = request.settings, _for_shards(request, X.shape[1])
     with connect() as cluster:
-        return _fit(cluster, request, sets, reader)
+        fitted = _fit(cluster, request, sets, reader)
+    if asked.spec is None and (ran := request.settings.preset.kind) != asked.preset.kind:
+        remark = f"On Dask, the {ran!r} preset ran in place of {asked.preset.kind!r}."
+        fitted.model.notes = fitted.model.notes.model_copy(update={"remarks": (remark,)})
+    return fitted
 
 
 def _for_shards(request: Request, n_columns: int) -> Request:
@@ -95,7 +98,11 @@ def _fit(
         digests = [each.digest for each in summaries]
         key = choose_key(request, checkpoint)
         task = ShardTask(spec, one_hot, target_schema, key, n_folds, digests, has_callbacks)
-        task = replace(task, subject=find_subject(schema, reader.subject))
+        subject, has_groups = find_subject(schema, reader.subject), sets[0][3] is not None
+        task = replace(task, subject=None if has_groups else subject)
+        if kind.task == "classes":
+            classes = np.empty((found.n_counted, 0)), target_schema.encode(found.labels)
+            task = replace(task, classes=Dataset(*classes, found.totals))
         origin, resumed = _starting_point(request, task, found.n_counted, checkpoint)
         callback = Schedule(callbacks, settings.time_limit, 1, 1).begin(_PART)
         record = partial(checkpoint.record, _PART) if checkpoint else None
@@ -112,10 +119,7 @@ def _fit(
         spec, [member], np.ones(1, np.float32), origin=origin, intercept=outcome.intercept
     )
     model.residuals, model.background = outcome.residuals, outcome.background
-    if kind.task == "classes" and not outcome.is_tally:
-        # Tempering needs only the number of rows and the classes' shares.
-        classes = target_schema.encode(found.labels)
-        model = temper(model, Dataset(np.empty((found.n_counted, 0)), classes, found.totals), None)
+    model.scale, model.notes = outcome.scale, outcome.notes
     return Fitted(one_hot, target_schema, model)
 
 

@@ -1,16 +1,12 @@
-"""`Summary`: what a fitted model read, decided and measured, in plain text."""
-
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from textwrap import fill
+"""The sections of an estimator's summary."""
 
 import numpy as np
 
 from mgbdt.data.notes import Notes
+from mgbdt.data.summary import Section, aligned
 from mgbdt.data.tables import Column, Schema
 from mgbdt.ensemble import Model
 
-_WIDTH, _MOST_SHOWN = 100, 60
 _KINDS = {
     "number": "numbers",
     "boolean": "true or false",
@@ -20,42 +16,6 @@ _KINDS = {
     "time": "times of day",
     "empty": "nothing, as it was empty",
 }
-Section = tuple[str, list[str]]
-
-
-@dataclass(frozen=True, repr=False)
-class Summary:
-    """What `summary()` gives. Print it, or show it in a notebook.
-
-    Attributes
-    ----------
-    title : str
-        The kind of model.
-    sections : dict of str to list of str
-        Every line, under its heading. The printed form cuts a section after 60 lines.
-    """
-
-    title: str
-    sections: dict[str, list[str]]
-
-    @classmethod
-    def of(cls, title: str, sections: Iterable[Section]) -> "Summary":
-        """Sections with one heading are joined, and those without lines are dropped."""
-        joined: dict[str, list[str]] = {}
-        for heading, lines in sections:
-            joined.setdefault(heading, []).extend(lines)
-        return cls(title, {heading: lines for heading, lines in joined.items() if lines})
-
-    def __repr__(self) -> str:
-        text = [self.title]
-        for heading, lines in self.sections.items():
-            more = [f"... and {len(lines) - _MOST_SHOWN:,} more"] if lines[_MOST_SHOWN:] else []
-            wrapped = (
-                fill(line, _WIDTH, initial_indent="  ", subsequent_indent="    ")
-                for line in lines[:_MOST_SHOWN] + more
-            )
-            text += ["", heading, *wrapped]
-        return "\n".join(text)
 
 
 def table_sections(schema: Schema, notes: Notes, subject: int | None) -> list[Section]:
@@ -82,7 +42,8 @@ def table_sections(schema: Schema, notes: Notes, subject: int | None) -> list[Se
     why = "no held-out test found a use for it" if notes.folds else "it showed no effect"
     return [
         ("Check first", giveaways),
-        ("Columns", _aligned(read)),
+        ("Method", list(notes.remarks)),
+        ("Columns", aligned(read)),
         ("Left out", [f"{columns[at].name!r}: {why}." for at in sorted(left_out)]),
         ("Derived", derived),
         ("Folds", [notes.folds or "This model keeps no record of its folds."]),
@@ -133,9 +94,3 @@ def _scores(notes: Notes, prefix: str) -> list[str]:
         f"on {score.n_rows:,} rows"
         for score in notes.scores
     ]
-
-
-def _aligned(pairs: Sequence[tuple[str, str]]) -> list[str]:
-    """Names are quoted, so that none can pass for another line or move a terminal's cursor."""
-    width = min(max(len(repr(name)) for name, _ in pairs), 32)
-    return [f"{name!r:{width}}  {text}" for name, text in pairs]

@@ -7,13 +7,13 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.data.summary import Section
 from mgbdt.distributed import is_dask
 from mgbdt.errors import SpecError
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.inspection.explanations import Explanations
 from mgbdt.estimators.leaf_view import LayeredLeaves
-from mgbdt.estimators.summary import Section
 from mgbdt.estimators.supervised_settings import SupervisedSettings
 from mgbdt.interfaces.convex import HasLeaves, LeafView
 from mgbdt.types import HostArray

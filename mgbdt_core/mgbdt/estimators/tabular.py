@@ -8,10 +8,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.data.notes import Notes
 from mgbdt.data.subjects import find_subject
+from mgbdt.data.summary import Section, Summary
 from mgbdt.estimators.estimator import Estimator, estimator
 from mgbdt.estimators.inspection import FeatureImportances
 from mgbdt.estimators.predictors import ReadsTables
-from mgbdt.estimators.summary import Section, Summary, table_sections
+from mgbdt.estimators.summary import table_sections
 
 
 @estimator
@@ -47,7 +48,7 @@ class TableEstimator(Estimator, FeatureImportances, ReadsTables):
         return Summary.of(type(self).__name__, self._summary_sections())
 
     def _summary_sections(self) -> list[Section]:
-        return self._table_sections(Notes())
+        raise NotImplementedError
 
     def _table_sections(self, notes: Notes, subject: str | int | None = None) -> list[Section]:
         return table_sections(self.schema_, notes, find_subject(self.schema_, subject))

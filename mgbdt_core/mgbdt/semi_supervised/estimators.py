@@ -12,6 +12,8 @@ from sklearn.utils import column_or_1d
 from mgbdt.data.examples import check_weights
 from mgbdt.data.intervals import read_numbers
 from mgbdt.data.labels import missing_labels
+from mgbdt.data.notes import Score
+from mgbdt.data.summary import Section
 from mgbdt.data.table_scaler import TableScaler
 from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import Classes, Numbers
@@ -105,8 +107,18 @@ class SemiSupervisedEstimator(ScaledEstimator):
             key,
         )
         with thread_budget(self.n_jobs), serial_blas:
-            fitted = learner.safe(rows.folds) if settings.form == "safe" else learner.published()
-        return self._adopt(rows.scaler, target_schema, *fitted)
+            is_safe = settings.form == "safe"
+            model, used, scores = learner.safe(rows.folds) if is_safe else learner.published()
+        scaler = rows.scaler_noting(scores=tuple(_named(each, target_schema) for each in scores))
+        if rows.folds and not scores:
+            why = "every row has a label" if is_safe else "the published form runs no trials"
+            scaler = rows.scaler_noting(folds=f"No row was held out, as {why}.")
+        return self._adopt(scaler, target_schema, model, used)
+
+    def _summary_sections(self) -> list[Section]:
+        used = "Labels were" if self.used_unlabelled_ else "No label was"
+        line = f"{used} spread to unlabelled rows along a graph."
+        return [*super()._summary_sections(), ("Unlabelled rows", [line])]
 
     def _read_target(self, y: Any) -> tuple[HostArray, HostArray]:
         """The target, with some label in place of each missing one, and which rows have one."""
@@ -231,6 +243,14 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         target = np.full(len(given), labels[0], labels.dtype)
         target[known] = labels
         return target, known
+
+
+def _named(squared: Score, target: Any) -> Score:
+    """The trials' squared error as it is usually given: a Brier score, or an RMSE with units."""
+    if isinstance(target, Classes):
+        return squared.model_copy(update={"name": "Brier score"})
+    value, constant = target.scaling.unit[0] * np.sqrt([max(squared.value, 0), squared.constant])
+    return Score(name="RMSE", value=value, constant=constant, n_rows=squared.n_rows)
 
 
 def _is_unlabelled(label: Any) -> bool:

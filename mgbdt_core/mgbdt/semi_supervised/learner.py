@@ -10,6 +10,7 @@ import numpy as np
 from mgbdt.convex.solving import solve_statement
 from mgbdt.convex.views import plain_view
 from mgbdt.data.folds import Fold
+from mgbdt.data.notes import Score
 from mgbdt.errors import SpecError
 from mgbdt.estimators.growing import extra_trees, grow
 from mgbdt.interfaces.convex.graphs import REACH, neighbour_graph, standardised
@@ -50,17 +51,17 @@ class GraphLearner:
     def known(self) -> HostArray:
         return np.asarray(~np.isnan(self.labels[:, 0]))
 
-    def published(self) -> tuple[LeafView, bool]:
+    def published(self) -> tuple[LeafView, bool, tuple[Score, ...]]:
         """Trees on the labelled rows, with their leaves counted and solved over all rows."""
         model = self._supervised(np.flatnonzero(self.known), self._template(FEWEST_LEAF_ROWS))
-        return self._corrected(plain_view(model), self._graphs(model)[0], TIE_BREAK), True
+        return self._corrected(plain_view(model), self._graphs(model)[0], TIE_BREAK), True, ()
 
-    def safe(self, folds: list[Fold]) -> tuple[LeafView, bool]:
-        """The model, and whether a graph had a part in it."""
+    def safe(self, folds: list[Fold]) -> tuple[LeafView, bool, tuple[Score, ...]]:
+        """The model, whether a graph had a part in it, and the trials' held-out error."""
         model = self._supervised(np.flatnonzero(self.known), self._template(1))
         supervised = plain_view(model)
         if self.known.all():
-            return self._without_graph(supervised), False
+            return self._without_graph(supervised), False, ()
         graphs = self._graphs(model)
 
         def trial(fold: Fold) -> Trial:
@@ -68,16 +69,16 @@ class GraphLearner:
             own = self._supervised(fold[0], self._template(1))
             return Trial(fold, plain_view(own).predict(self.inputs), self._graphs(own))
 
-        choice = choose(parallel_map(trial, folds), self.labels, self.weights)
+        choice, scores = choose(parallel_map(trial, folds), self.labels, self.weights)
         if choice is None:
-            return self._without_graph(supervised), False
+            return self._without_graph(supervised), False, scores
         best = Candidate(graphs[choice[0]], choice[1])
         start = supervised.predict(self.inputs)
         spread = best.propagate(self.labels, self.weights * self.known, start)
         regrown = self._regrown(spread, n_trees=50)
         with suppress(IdleTreesError):
             regrown = self._corrected(regrown, best.graph, best.anchor)
-        return regrown, True
+        return regrown, True, scores
 
     def _without_graph(self, supervised: LeafView) -> LeafView:
         """The default trees have a leaf for each labelled row, so coarser ones copy them."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,6 +12,7 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import cg
 
 from mgbdt.data.folds import Fold
+from mgbdt.data.notes import Score
 from mgbdt.interfaces.convex.graphs import reached_by
 from mgbdt.runtime import parallel_map
 from mgbdt.types import HostArray
@@ -57,21 +58,40 @@ class Trial:
     graphs: Sequence[Any]
 
 
-def choose(
-    trials: Sequence[Trial], labels: HostArray, weights: HostArray
-) -> tuple[int, float] | None:
+class Choice(NamedTuple):
+    option: tuple[int, float] | None
     """The number of the best graph and its anchor, if it gains enough over supervised learning."""
-    checked = np.concatenate([trial.fold[1] for trial in trials] or [np.empty(0, int)])
+    scores: tuple[Score, ...] = ()
+    """The mean squared error that the choice had on the held-out labels, if there were any."""
+
+
+def choose(trials: Sequence[Trial], labels: HostArray, weights: HostArray) -> Choice:
+    """Try each graph with each anchor."""
+    if not trials:
+        return Choice(None)
+    checked = np.concatenate([trial.fold[1] for trial in trials])
+    errors = np.concatenate([_errors(t.supervised, labels, weights, t.fold[1]) for t in trials])
+    constant = sum(
+        _errors(np.average(labels[train], 0, weights[train]), labels, weights, check).sum()
+        for train, check in (trial.fold for trial in trials)
+    )
+
+    def scores(left: HostArray) -> tuple[Score, ...]:
+        value, usual = np.array([left.sum(), constant]) / weights[checked].sum()
+        return (Score(name="squared error", value=value, constant=usual, n_rows=len(checked)),)
+
     if len(checked) < MIN_CHECKED:
-        return None
+        return Choice(None, scores(errors))
     options = list(product(range(len(trials[0].graphs)), ANCHORS))
     gains = [
         np.concatenate(parallel_map(partial(_gains, *option, labels, weights), trials))
         for option in options
     ]
-    errors = np.concatenate([_errors(t.supervised, labels, weights, t.fold[1]) for t in trials])
     sure = [at for at, gain in enumerate(gains) if _is_sure(gain, errors)]
-    return options[max(sure, key=lambda at: gains[at].mean())] if sure else None
+    if not sure:
+        return Choice(None, scores(errors))
+    best = max(sure, key=lambda at: gains[at].mean())
+    return Choice(options[best], scores(errors - gains[best]))
 
 
 def _is_sure(gains: HostArray, errors: HostArray) -> bool:

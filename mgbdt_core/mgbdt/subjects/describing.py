@@ -9,6 +9,7 @@ from mgbdt.subjects.arranging import Arrangement
 
 EVAL_SET = "Your eval_set was used to validate, so no training row was held out."
 NO_FOLDS = "No row was held out, as this model doesn't stop early."
+TOO_FEW = "No row was held out, as there were too few to split."
 
 
 def describe_folds(rows: Arrangement, cv: Any, has_two_models: bool = False) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from mgbdt.data.examples import Examples
 from mgbdt.data.filling import write_cells
 from mgbdt.data.folds import fullest
+from mgbdt.data.notes import Score
 from mgbdt.data.reconstruction import Reconstruction
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.blurring import FEWEST_ROWS
@@ -50,6 +51,8 @@ class Filler:
     neighbours: Neighbours
     shares: HostArray
     """For each column, the weights of the network, the nearest rows and the kernel regression."""
+    scores: tuple[Score, ...] = ()
+    """Its error on hidden cells of the held-out rows. Only a fit gives them."""
 
     @classmethod
     def fit(
@@ -94,12 +97,14 @@ class Filler:
             return cls(network, limits, donors[:0], donors, found, shares)
 
         filler = storing(train)
-        if not (len(filler.donors) and len(valid.matrix)):
+        if not len(valid.matrix):
             return filler
-        shares = filler._choose_shares(valid, key.child("shares"))
+        shares, scores = filler._choose_shares(valid, key.child("shares"))
+        if not len(filler.donors):
+            return replace(filler, scores=scores)
         if len(train.matrix) < min(most, len(rows.matrix)):
             filler = storing(rows)
-        return replace(filler, shares=shares)
+        return replace(filler, shares=shares, scores=scores)
 
     @property
     def coding(self) -> Reconstruction:
@@ -158,14 +163,15 @@ class Filler:
                 values[is_rare, at] = self.donors[closest, at]
         return values.clip(*self.limits)
 
-    def _choose_shares(self, valid: Examples, key: Key) -> HostArray:
-        """Each column's best blend on held-out rows, drawn toward the best for all columns."""
+    def _choose_shares(self, valid: Examples, key: Key) -> tuple[HostArray, tuple[Score, ...]]:
+        """Each column's best blend on held-out rows, drawn toward the best for all columns, and
+        the error of those blends."""
         numbers = sample_rows(replace(valid, weights=None), MAX_VALID_ROWS, key)
         matrix, sources = valid.matrix[numbers], self.coding.one_hot.sources
         known, truth = ~np.isnan(matrix), self.coding.encode(matrix)
-        errors = np.zeros((3, *truth.shape))
+        errors, has_donors = np.zeros((3, *truth.shape)), len(self.donors) > 0
         for mask in self.network.masks:
-            found = self._predictions(np.where(mask, np.nan, matrix), known & mask)
+            found = self._predictions(np.where(mask, np.nan, matrix), known & mask & has_donors)
             errors += np.where((known & mask)[:, sources], found - truth, 0)
         weights = np.ones(len(matrix)) if valid.weights is None else valid.weights[numbers]
         products = np.einsum("aij,bij,i->jab", errors, errors, weights / weights.max())
@@ -174,7 +180,13 @@ class Filler:
         losses /= losses.min(axis=1, keepdims=True)
         pull = 10 / len(matrix) * np.square(_BLENDS - _USUAL_BLEND).sum(axis=1)
         shares: HostArray = _BLENDS[(losses + np.median(losses, axis=0) + pull).argmin(axis=1)]
-        return shares
+        left = np.einsum("ja,jab,jb->", shares, products, shares)
+        # An encoded column's training mean is 0.
+        constant = (weights / weights.max() @ np.where(known[:, sources], truth, 0) ** 2).sum()
+        if not constant:
+            return shares, ()
+        name = "relative squared error of hidden cells"
+        return shares, (Score(name=name, value=left / constant, constant=1, n_rows=len(matrix)),)
 
     def state(self) -> State:
         arrays = {"limits": self.limits, "stored": self.stored, "shares": self.shares}

@@ -8,6 +8,7 @@ from mgbdt.storage.migrations.censored_forms import name_censored_forms
 from mgbdt.storage.migrations.corrected_backgrounds import add_corrected_backgrounds
 from mgbdt.storage.migrations.crosses import statistics_to_crosses
 from mgbdt.storage.migrations.default_backend import unset_default_backend
+from mgbdt.storage.migrations.imputer_notes import add_imputer_notes
 from mgbdt.storage.migrations.intercepts import add_intercepts
 from mgbdt.storage.migrations.linked_leaves import add_links
 from mgbdt.storage.migrations.masking import add_masking
@@ -38,6 +39,7 @@ STEPS: dict[int, list[Callable[[State], None]]] = {
         mark_text_models,
         add_means,
         add_known_subjects,
+        add_imputer_notes,
     ],
 }
 """For each format, what turns it into the next. A step edits the contents in place."""
