@@ -25,8 +25,7 @@ def temper(
     loss, counted = model.spec.build_loss(), data.counted()
     constant = loss.baseline(counted.targets, counted.weights, model.spec.n_scores)
     is_class, n_rows = loss.outputs == "probabilities", len(counted.inputs)
-    rows = () if held_out is None else scored_rows(data, held_out)
-    if held_out is not None and len(rows):
+    if held_out is not None and len(rows := scored_rows(data, held_out)):
         data, held_out, n_rows = data.take(rows), held_out[rows], len(rows)
         objective = data.sample(model.spec, HOST).objective
         scores = model.through_head(held_out, data.inputs)
@@ -35,7 +34,8 @@ def temper(
         size = 2 * abs(after - objective.wild_part(model.spec.n_scores)) + 1e-12
         gain = n_rows * (before - after) / (1 if loss.is_likelihood else size)
         luck = 4 + (270 if is_class else 120) / n_rows
-        odds = min(max(gain, 0) / luck, (max(gain, 0) / luck) ** 3)
+        ratio = max(gain, 0) / luck
+        odds = min(ratio, ratio**3)  # A gain that luck could give counts for very little.
     elif is_class and model.spec.holds_out:
         odds = (n_rows / 40) ** 4  # One small fold can't tell luck from a pattern.
     else:

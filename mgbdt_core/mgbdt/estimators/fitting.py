@@ -90,8 +90,8 @@ def fit_examples(
         columns = examples.target.reshape(len(examples.target), -1)
         if request.earlier is not None and columns.shape[1] == target_schema.width:
             target_schema = target_schema.allowing(columns.min(axis=0), columns.max(axis=0))
-        for rows in filter(None, [held, request.earlier and examples]):
-            check_range(float(rows.target.min()), spec.build_loss().spec)
+        for each in filter(None, [held, request.earlier and examples]):
+            check_range(float(each.target.min()), spec.build_loss().spec)
 
     def encode(rows: Examples) -> Dataset:
         inputs, targets = one_hot.encode(rows.matrix), target_schema.encode(rows.target)
@@ -174,8 +174,7 @@ def _plan_for(
         raise DataError("eval_set holds one class, so it can't show when to stop. Add the others.")
     if spec.branches and kind.task != "gaps" and request.earlier is None:
         data = Dataset(examples.matrix, planned[2].encode(examples.target), examples.weights)
-        spared = {request.subject} if request.subject is not None else set()
-        spared |= set(constrained_columns(request.settings, schema))
+        spared = {request.subject, *constrained_columns(request.settings, schema)}
         if idle := find_idle_columns(schema, data, spec, spared, Key(0)):
             schema = replace(schema, ignored=(*schema.ignored, *idle))
             return plan(request, schema, n_rows, n_targets, learn)

@@ -89,7 +89,7 @@ class Arrangement:
 
     def for_new_subjects(self) -> Examples:
         """The rows with each subject as a group."""
-        return self._grouped(self.subjects and self.subjects.numbers)
+        return self._grouped(self.subjects.numbers if self.subjects else None)
 
     def for_known_subjects(self) -> Examples:
         """The rows with their subjects taken apart."""

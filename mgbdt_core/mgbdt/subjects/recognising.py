@@ -4,7 +4,7 @@ A recogniser is a few grids over the columns on which a subject's rows agree. It
 cells were occupied, and numbers the cells with so few bits that they can't be read back.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -48,7 +48,7 @@ def by_likeness(
     rows = np.argsort(subjects, kind="stable")[:_SEARCHED_ROWS]
     sample, own = inputs[rows], subjects[rows]
     columns = [columns[at] for at in most_varied(sample[:, columns])]
-    options = []
+    options: list[tuple[float, Callable[..., Axis], list[int]]] = []
     for n_bins in _BIN_COUNTS:
         axes = [Axis.of_ranges(sample, at, n_bins) for at in columns]
         axes.sort(key=lambda axis: _cost(axis.codes(sample), own))
@@ -95,9 +95,7 @@ def _recogniser(
 def _cost(codes: HostArray, subjects: HostArray) -> float:
     """How often an axis parts one subject's rows, for how well it parts different subjects."""
     is_pair = subjects[1:] == subjects[:-1]
-    parted = np.count_nonzero(is_pair & (codes[1:] != codes[:-1])) / max(
-        np.count_nonzero(is_pair), 1
-    )
+    parted = np.sum(is_pair & (codes[1:] != codes[:-1])) / (is_pair.sum() + 1e-9)
     by_chance = 1 - np.sum((np.bincount(codes) / len(codes)) ** 2)
     return float((parted + 0.001) / (by_chance + 1e-9))
 
@@ -112,7 +110,7 @@ def _sureness(cells: HostArray, subjects: HostArray) -> float:
     """The share of recurring subjects' rows whose cell holds another row of theirs, times the
     chance that no such grid mistakes a stranger for one."""
     recurs = np.bincount(subjects)[subjects] > 1
-    found = np.count_nonzero(_pair_counts(cells, subjects) > 1) / max(np.count_nonzero(recurs), 1)
+    found = np.sum(_pair_counts(cells, subjects) > 1) / (recurs.sum() + 1e-9)
     return float(found * (1 - _mistaken(cells, subjects)) ** len(_SHIFTS))
 
 

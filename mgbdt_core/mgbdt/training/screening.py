@@ -30,14 +30,15 @@ _USEFUL, _CLEAR = 2.0, 2.5
 
 
 def find_idle_columns(
-    schema: Schema, data: Dataset, spec: ModelSpec, spared: Collection[int], key: Key
+    schema: Schema, data: Dataset, spec: ModelSpec, spared: Collection[int | None], key: Key
 ) -> list[int]:
     """The positions of the columns to leave out. `data` has the rows as `Schema.read` gives."""
-    spared = {*spared, *schema.ignored, *(at for x in schema.dates for at in (x.source, x.since))}
+    dated = (at for each in schema.dates for at in (each.source, each.since))
+    kept = {*spared, *schema.ignored, *dated}
     idle = [
         at
         for at, column in enumerate(schema.columns)
-        if (column.is_categorical or column.has_calendar) and at not in spared
+        if (column.is_categorical or column.has_calendar) and at not in kept
     ]
     if not idle or len((data := data.counted()).inputs) < 2 * _FOLDS:
         return []

@@ -89,7 +89,7 @@ class LeafTable:
     @cached_property
     def sums(self) -> LeafSums:
         """A change of the leaves to the change of each row's scores."""
-        return LeafSums(self.leaves, *self.values.shape, self.shares)
+        return LeafSums(self.leaves, len(self.values), self.values.shape[1], self.shares)
 
     @cached_property
     def directions(self) -> Any:

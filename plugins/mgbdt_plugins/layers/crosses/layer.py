@@ -19,7 +19,7 @@ from mgbdt_plugins.layers.crosses.variables import Variable, find_variables
 
 MAX_WIDTH, MAX_CROSS_WIDTH = 8, 3
 """The statistics of a category, and of a combination. Wider targets give principal components."""
-FEWEST_ROWS = 100
+FEWEST_ROWS = 30
 """Fewer can't show that a cross is real."""
 FEWEST_COUNTED = 30
 """A cross of categories with more cells also gives their counts."""
