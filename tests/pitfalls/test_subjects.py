@@ -11,7 +11,7 @@ from sklearn.metrics import r2_score, roc_auc_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 
 import mgbdt
-from mgbdt.errors import DataError
+from mgbdt.errors import DataError, SpecError
 from mgbdt.storage.archive import read_archive
 
 FAST = {"preset": "fast", "n_jobs": 1, "random_state": 0}
@@ -192,3 +192,61 @@ def test_a_file_holds_no_cell_keyed_by_a_salary(n_twice, tmp_path):
     with read_archive(tmp_path / "model") as contents:
         numbers = np.concatenate([each.ravel() for each in arrays_in(contents)])
     assert np.isin(X["salary"].astype(np.float32), numbers).sum() < 12  # A few match by chance.
+
+
+def visits(n_subjects, n_visits, seed=0):
+    random, subject = np.random.default_rng(seed), np.arange(n_subjects).repeat(n_visits)
+    X = pd.DataFrame({"id": subject, "a": random.normal(size=len(subject))})
+    return X, X["a"] + 2 * random.normal(size=n_subjects)[subject] + 0.3 * random.normal(
+        size=len(X)
+    )
+
+
+def test_serial_numbers_that_say_nothing_are_read_as_names():
+    X, y = visits(200, 4)
+    X["id"], is_last = X["id"].replace(0, 99_999), X.index % 4 == 3
+    model = mgbdt.MGBDTRegressor(**FAST).fit(X[~is_last], y[~is_last])
+    assert np.std(y[is_last] - model.predict(X[is_last])) < 0.8
+    assert model.schema_.columns[0].is_categorical
+
+
+def test_a_year_with_a_trend_stays_a_number():
+    X, y = visits(40, 10)
+    model = mgbdt.MGBDTRegressor(**FAST).fit(X, y + X["id"] / 2)
+    assert model.predict(X.assign(id=40)).mean() > 15
+
+
+@pytest.mark.parametrize("subject", ["id", None])
+def test_no_subject_is_spelled_out_however_many_rows_it_has(subject, tmp_path):
+    X, y = visits(40, 8)
+    X["id"] = [f"person{each}@example.org" for each in X["id"]]
+    model = mgbdt.MGBDTRegressor(**FAST, subject=subject).fit(X, y)
+    model.save(tmp_path / "model")
+    assert b"example.org" not in (tmp_path / "model").read_bytes()
+    assert mgbdt.load(tmp_path / "model").score(X, y) > 0.9
+
+
+def test_a_tally_of_subjects_counts_as_repeated_rows():
+    yes = np.random.default_rng(0).integers(20, 180, 40)
+    X = pd.DataFrame({"id": np.tile(np.arange(40), 2)})
+    model = mgbdt.MGBDTClassifier(**FAST, subject="id")
+    model.fit(X, [0] * 40 + [1] * 40, sample_weight=np.r_[200 - yes, yes])
+    assert_allclose(model.predict_proba(X[:40])[:, 1], yes / 200, atol=0.1)
+
+
+def test_a_class_of_a_few_subjects_is_in_every_fold():
+    random = np.random.default_rng(0)
+    groups = np.r_[np.arange(4).repeat(30), np.arange(4, 64).repeat(3)]
+    X = random.normal(size=(300, 1)) + 2 * (groups[:, None] < 4)
+    model = mgbdt.MGBDTClassifier(**FAST).fit(X, groups < 4, groups=groups)
+    assert model.predict_proba([[2.5]])[0, 1] > 0.6
+
+
+def test_what_two_models_cannot_do_is_refused():
+    X, y = visits(40, 5)
+    ordered = X.assign(id=pd.Categorical(X["id"], ordered=True))
+    with pytest.raises(DataError, match="subject's column can't have a monotone"):
+        mgbdt.MGBDTRegressor(subject="id", monotone_constraints={"id": 1}).fit(ordered, y)
+    model = mgbdt.MGBDTRegressor("residual", subject="id", epochs=2, warm_start=True).fit(X, y)
+    with pytest.raises(SpecError, match="second one for known subjects"):
+        model.set_params(epochs=3, early_stopping=False).fit(X, y)

@@ -12,7 +12,7 @@ from mgbdt.data.dates import choose_features, feature_values
 from mgbdt.data.evidence import Signal
 from mgbdt.data.examples import Examples, read_examples, read_weights
 from mgbdt.data.exposure import Exposure, as_rates, read_exposure
-from mgbdt.data.subjects import find_subject, number_subjects
+from mgbdt.data.subjects import find_subject, number_subjects, with_anonymous
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import Cells
 from mgbdt.data.tables.inference import column_names, find_positions
@@ -44,11 +44,14 @@ class TrainingReader:
     subject: str | int | None = None
     """The column that names each row's subject. It is read as categories."""
 
+    def with_category(self, position: int) -> "TrainingReader":
+        """A reader that also takes this column as categories."""
+        return replace(self, categorical=[*_listed(self.categorical), position])
+
     @property
     def categories(self) -> Columns:
         """The columns that must be read as categories."""
-        given = [self.categorical] if isinstance(self.categorical, str) else self.categorical
-        return given if self.subject is None else [*(() if given is None else given), self.subject]
+        return _listed(self.categorical) + ([] if self.subject is None else [self.subject])
 
     def check_subject(self, X: Any) -> None:
         """Refuse a subject that X lacks, under the parameter's own name."""
@@ -94,13 +97,20 @@ class TrainingReader:
             columns = [column.concealed().pooled() for column in schema.columns]
         else:
             monotone = self.left_alone(schema)
+            if find_subject(schema, self.subject) in monotone:
+                raise DataError("The subject's column can't have a monotone constraint.")
             columns = [
                 column.concealed().as_ordinal()
                 if column.order and at in monotone
                 else replace(column, order=()).concealed()
                 for at, column in enumerate(schema.columns)
             ]
-        return replace(schema, columns=tuple(columns))
+        schema = replace(schema, columns=tuple(columns))
+        return with_anonymous(schema, [find_subject(schema, self.subject)])
+
+
+def _listed(columns: Columns) -> list[str | int]:
+    return [columns] if isinstance(columns, str) else [] if columns is None else list(columns)
 
 
 def _find_texts(schema: Schema, X: Any, text: Columns, categorical: Columns) -> dict[int, Cells]:

@@ -90,6 +90,10 @@ def _deal(
     holders, held = np.divmod(np.unique(units * (classes.max() + 1) + classes), classes.max() + 1)
     dealt = order[~np.isin(order, holders[np.bincount(held)[held] == 1])]
     dealt = order if must_deal and not len(dealt) else dealt
+    if len(first) < len(units) and classes.any():
+        # A fold of one class would reward any model that predicts it, so groups get fewer folds.
+        by_class = np.sort(np.bincount(classes[first[dealt]], minlength=2))
+        n_folds = min(n_folds, int(by_class[-2])) if by_class[-2] > 1 else n_folds
     fold_of_unit = np.full(len(first), -1)
     fold_of_unit[dealt] = np.arange(len(dealt)) % n_folds
     fold = fold_of_unit[units]

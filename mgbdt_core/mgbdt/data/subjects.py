@@ -1,5 +1,8 @@
 """The subjects that a column names, such as customers or patients."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
 import numpy as np
 
 from mgbdt.data.tables import Column, Schema
@@ -16,6 +19,15 @@ def find_subject(schema: Schema, subject: str | int | None) -> int | None:
     if position == schema.exposure:
         raise DataError("One column can't be both the subject and the exposure.")
     return position
+
+
+def with_anonymous(schema: Schema, positions: Collection[int | None]) -> Schema:
+    """The schema, with no category spelled out in these columns."""
+    columns = (
+        column.anonymous() if at in positions and column.is_categorical else column
+        for at, column in enumerate(schema.columns)
+    )
+    return replace(schema, columns=tuple(columns))
 
 
 def number_subjects(matrix: HostArray, schema: Schema, column: int) -> HostArray:

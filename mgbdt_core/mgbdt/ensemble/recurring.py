@@ -30,16 +30,16 @@ def two_jobs(job: Job, rows: Arrangement, split: Splitter, one_hot: OneHot) -> t
     subjects = rows.subjects
     assert subjects is not None
     new = _on(job, strangers := rows.for_new_subjects(), split)
-    if subjects.is_named and not subjects.is_ordered:
+    if rows.id_column is not None:
         # A new subject's name says nothing, so this model must explain subjects by their traits.
         matrix = strangers.matrix.copy()
-        matrix[:, subjects.column] = np.nan
+        matrix[:, rows.id_column] = np.nan
         new = replace(new, data=replace(new.data, inputs=one_hot.encode(matrix)))
     known = _on(job, rows.for_known_subjects(), split)
     earlier = job.earlier and job.earlier.known
     known = replace(known, key=job.key.child("known"), earlier=earlier, name="known ")
     # The rarer kind of row gets fewer members.
-    sizes = np.bincount(subjects.numbers)
+    sizes = rows.sizes
     expects_known = subjects.is_named and bool(np.sum(sizes == 1) < sizes.sum() / 2)
     return replace(new, is_light=expects_known), replace(known, is_light=not expects_known)
 

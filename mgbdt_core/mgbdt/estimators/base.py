@@ -213,11 +213,17 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
             sets = [(X, y, sample_weight, groups), *others]
             self._adopt(*fit_collections(request, sets, reader))
             return None
-        with thread_budget(settings.n_jobs), serial_blas:
-            known = self.schema_ if is_warm else None
-            schema, examples = reader.read(known, X, y, sample_weight, groups)
+
+        def read(reader: TrainingReader) -> tuple[Schema, Examples, Examples | None]:
+            with thread_budget(settings.n_jobs), serial_blas:
+                known = self.schema_ if is_warm else None
+                schema, examples = reader.read(known, X, y, sample_weight, groups)
+            return schema, examples, reader.examples(schema, *others[0]) if others else None
+
+        schema, examples, held = read(reader)
         request = replace(request, subject=find_subject(schema, reader.subject))
-        held = reader.examples(schema, *others[0]) if others else None
+        if not is_warm:
+            request = replace(request, read_as_id=lambda at: read(reader.with_category(at)))
         return self._fit_examples(request, schema, examples, held)
 
     def _fit_examples(

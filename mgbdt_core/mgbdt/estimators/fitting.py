@@ -14,6 +14,7 @@ from mgbdt.data.features import describe
 from mgbdt.data.giveaways import find_giveaways
 from mgbdt.data.monotone import feature_signs
 from mgbdt.data.notes import Notes
+from mgbdt.data.subjects import with_anonymous
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.targets import Numbers, TargetSchema, check_range
 from mgbdt.ensemble import Model, warm_start
@@ -68,6 +69,8 @@ class Request:
     """`earlier` was fitted under this `preset` and `hidden`."""
     subject: int | None = None
     """The position of the column that the user named as the subject."""
+    read_as_id: Callable[[int], tuple[Schema, Examples, Examples | None]] | None = None
+    """Reads the rows again, with the numbers of one column as categories."""
 
 
 def fit_examples(
@@ -97,12 +100,21 @@ def fit_examples(
         inputs, targets = one_hot.encode(rows.matrix), target_schema.encode(rows.target)
         return Dataset(inputs, targets, rows.weights, rows.any_groups, exposure=rows.exposure)
 
+    schema = one_hot.schema
+    rows = Arrangement(examples, np.arange(len(examples.matrix)), schema)
+    if isinstance(cv, Integral) and spec.holds_out:
+        search = key.child("folds").child("groups"), request.subject
+        with thread_budget(settings.n_jobs), serial_blas:
+            rows = Arrangement.of(
+                examples, schema, kind, *search, constrained_columns(settings, schema)
+            )
+    name = rows.id_column
+    if name is not None and not schema.columns[name].is_categorical and request.read_as_id:
+        return fit_examples(replace(request, read_as_id=None), *request.read_as_id(name))
+    if kind.task != "gaps" and request.earlier is None:
+        one_hot = OneHot(with_anonymous(schema, [name, *schema.ignored]), spec.max_levels)
+
     with thread_budget(settings.n_jobs), serial_blas, progress_bar(settings.verbose) as bar:
-        rows = Arrangement(examples, np.arange(len(examples.matrix)), one_hot.schema)
-        if isinstance(cv, Integral) and spec.holds_out:
-            barred = constrained_columns(settings, schema)
-            search = key.child("folds").child("groups"), request.subject, barred
-            rows = Arrangement.of(examples, one_hot.schema, kind, *search)
         data = encode(rows.examples)
         job = Job(
             spec=spec,
@@ -124,6 +136,11 @@ def fit_examples(
         jobs = (
             two_jobs(job, rows, split, one_hot) if recogniser.trees else [one_job(job, rows, split)]
         )
+        if job.earlier and job.earlier.known and len(jobs) == 1:
+            raise SpecError(
+                "This model has a second one for known subjects, so a warm start needs the rows "
+                "and the inner folds of the first fit. Set warm_start=False to train afresh."
+            )
         model, held_out = _fit_jobs(jobs, recogniser, target_schema)
         folds = describe_folds(rows, cv, len(jobs) > 1) if spec.holds_out else NO_FOLDS
         giveaways = find_giveaways(examples, one_hot.schema, kind)

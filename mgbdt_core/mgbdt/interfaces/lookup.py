@@ -91,12 +91,14 @@ class Lookup:
 
 
 def is_serial(values: HostArray) -> bool:
-    """Whether distinct, rising values are whole steps apart and fill a quarter of their range.
+    """Whether distinct, rising values are whole steps apart and fill a quarter of their range,
+    but for a few at either end.
 
     Counts and serial numbers do, and there a step of one is a real change. Amounts in cents don't.
     """
     steps = np.diff(values.astype(np.float64))
-    return bool(not (steps % 1).any() and steps.sum() <= 4 * len(steps))
+    inner = steps[len(steps) // 20 : len(steps) - len(steps) // 20]
+    return bool(not (steps % 1).any() and inner.sum() <= 4 * len(inner))
 
 
 def cell_keys(axes: Sequence[Axis], codes: Sequence[HostArray], modulus: int = 0) -> HostArray:

@@ -47,15 +47,14 @@ class Arrangement:
         decides, among the columns that aren't `barred`."""
         if examples.groups is not None:
             return cls(examples, np.arange(len(examples.matrix)), schema)
-        if declared is not None:
-            subjects = Subjects(
-                number_subjects(examples.matrix, schema, declared),
-                declared,
-                is_named=True,
-                is_declared=True,
-            )
-            return cls(examples, np.arange(len(examples.matrix)), schema, subjects)
         examples, pieces = examples.cut_if_tally(kind)
+        examples = replace(examples, found_groups=np.arange(len(examples.matrix)))
+        places = np.cumsum(pieces) - pieces
+        if declared is not None:
+            numbers = number_subjects(examples.matrix, schema, declared)
+            subjects = Subjects(numbers, declared, is_named=True, is_declared=True)
+            has_two = len(np.unique(numbers[examples.is_counted])) > 1
+            return cls(examples, places, schema, subjects if has_two else None)
         rows = np.flatnonzero(examples.is_counted & (pieces.repeat(pieces) == 1))
         matrix = examples.matrix if len(rows) == len(examples.matrix) else examples.matrix[rows]
         found = None
@@ -64,17 +63,30 @@ class Arrangement:
         elif len(rows):
             y, is_class = examples.numbered_target(kind)[rows], kind.task == "classes"
             found = find_subjects(matrix, schema, y, is_class, key, barred)
-        examples = replace(examples, found_groups=np.arange(len(examples.matrix)))
         if found is not None:
             numbers = len(rows) + np.arange(len(examples.matrix))
             numbers[rows] = found.numbers
             found = replace(found, numbers=np.unique(numbers, return_inverse=True)[1])
-        return cls(examples, np.cumsum(pieces) - pieces, schema, found)
+        return cls(examples, places, schema, found)
 
     @property
     def is_named(self) -> bool:
         """Whether there are subjects, and a column names them exactly."""
         return self.subjects is not None and self.subjects.is_named
+
+    @property
+    def id_column(self) -> int | None:
+        """The column that names the subjects, if its values say nothing else."""
+        subjects = self.subjects
+        return (
+            subjects.column if subjects and subjects.is_named and not subjects.is_ordered else None
+        )
+
+    @property
+    def sizes(self) -> HostArray:
+        """How many rows that count each subject has."""
+        assert self.subjects is not None
+        return np.bincount(self.subjects.numbers[self.examples.is_counted])
 
     @property
     def keeps_subjects_whole(self) -> bool:
@@ -100,7 +112,7 @@ class Arrangement:
         """How sure it is that an encoded row's subject is in training. It has no trees if no
         subject recurs, or if they can't be told from strangers."""
         subjects, counted = self.subjects, self.examples.is_counted
-        if subjects is None or np.bincount(subjects.numbers[counted]).max() < 2:
+        if subjects is None or self.sizes.max() < 2:
             return Lookups()
         if subjects.column is not None and self.is_named:
             column = self.schema.columns[subjects.column]
@@ -118,10 +130,13 @@ class Arrangement:
     def _copies(self, alone_too: bool) -> HostArray:
         """Number exact copies alike, as oversampling would flatter any validation.
 
-        Unless `alone_too`, those that are all the rows of their subject stay apart.
+        Unless `alone_too`, those that are all the rows of their subject stay apart. So do
+        the pieces of a tally.
         """
         assert self.subjects is not None
         matrix, numbers = self.examples.matrix, self.subjects.numbers
         copies = number_rows(np.column_stack([matrix, numbers]))
         is_all = np.bincount(copies)[copies] == np.bincount(numbers)[numbers]
-        return np.where(is_all & (not alone_too), len(matrix) + np.arange(len(matrix)), copies)
+        pieces = np.diff(self.places, append=len(matrix))
+        is_apart = (is_all & (not alone_too)) | (pieces.repeat(pieces) > 1)
+        return np.where(is_apart, len(matrix) + np.arange(len(matrix)), copies)

@@ -3,8 +3,6 @@
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
 from mgbdt.subjects.arranging import Arrangement
 
 EVAL_SET = "Your eval_set was used to validate, so no training row was held out."
@@ -15,15 +13,17 @@ TOO_FEW = "No row was held out, as there were too few to split."
 def describe_folds(rows: Arrangement, cv: Any, has_two_models: bool = False) -> str:
     """For a fit that holds rows out. `cv` is a number of folds, a splitter or a list of splits."""
     if not isinstance(cv, Integral):
-        return f"The splits of your cv, a {type(cv).__name__}, were used as they are."
+        return (
+            f"The splits of your cv, a {type(cv).__name__}, were used as they are, for one model."
+        )
     folds, subjects = f"{cv} folds", rows.subjects
     if rows.examples.groups is not None:
-        return f"{folds} kept each of your groups whole."
+        return f"{folds} kept each of your groups whole, for one model."
     if subjects is None:
         if len(rows.examples.matrix) > len(rows.places):
             return f"{folds} shared out the weights of rows that look like counts in a tally."
         return f"{folds} of single rows were used, as held-out errors showed no recurring subject."
-    sizes = np.bincount(subjects.numbers)
+    sizes = rows.sizes
     sizes = sizes[sizes > 1]
     recurring = f"{len(sizes):,} subjects recur, with {sizes.sum():,} rows"
     column = None if subjects.column is None else rows.schema.columns[subjects.column].name

@@ -98,10 +98,11 @@ def find_subjects(
             return None
         if best.column is None or not best.is_named or schema.columns[best.column].is_categorical:
             return best
-        if not len(others := varied[varied != best.column]):
-            return replace(best, is_ordered=True)
-        gains = np.bincount(numbers, np.sum(pilot(best, others)[1] ** 2 - errors**2, axis=1))
-        return replace(best, is_ordered=bool(gains.sum() > np.linalg.norm(gains)))
+        # The number says something if it helps to predict new subjects, alone or with the others.
+        own, others = np.array([best.column]), varied[varied != best.column]
+        pairs = [(pilot(best, own[:0])[1], pilot(best, own)[1]), (pilot(best, others)[1], errors)]
+        gains = [np.bincount(numbers, np.sum(old**2 - new**2, axis=1)) for old, new in pairs]
+        return replace(best, is_ordered=any(x.sum() > np.linalg.norm(x) for x in gains))
 
     clusters = (_apart_from_classes(x, y) if is_class else x for x in cluster_rows(matrix, key))
     named, alike = confirm(_by_column(matrix, schema, barred)), confirm(map(Subjects, clusters))
@@ -151,7 +152,7 @@ def _pilot_residuals(
     table, errors, subjects = matrix[np.ix_(rows, columns)], signal[rows], subjects[rows]
     for fold in range(_PILOT_FOLDS):
         is_held = subjects % _PILOT_FOLDS == fold
-        if is_held.any() and not is_held.all():
+        if len(columns) and is_held.any() and not is_held.all():
             booster, train = Booster(Growth.parse(_PILOT), len(columns), signal.shape[1]), ~is_held
             booster.grow(table[train], signal[rows[train]], Rows(int(train.sum())), None, key)
             errors[is_held] -= booster.predict(table[is_held])

@@ -28,10 +28,7 @@ def by_name(inputs: HostArray, features: Features, column: int) -> Lookups:
     """A recogniser of the values that the user's `column` has in these rows."""
     own = tuple(at for at, each in enumerate(features) if each.sources == (column,))
     codes = tuple(at for at in own if features[at].kind == "code")
-    if features[own[0]].kind == "number":
-        axis = _even_axis(inputs, own[0], 0.5, step=1)
-    else:
-        axis = Axis.of_values(inputs, codes or own)
+    axis = Axis.of_values(inputs, codes or own)
     return _recogniser([[axis]], inputs, axis.codes(inputs), modulus=0)
 
 
@@ -68,11 +65,11 @@ def by_likeness(
     return _recogniser(grids, inputs, subjects, modulus), sureness
 
 
-def _even_axis(inputs: HostArray, column: int, shift: float, step: float = 0) -> Axis:
-    """Equal ranges that span the column. By default there are `_LONE_BINS` of them."""
-    values = inputs[np.isfinite(inputs[:, column]), column].astype(np.float64)
-    low, span = values.min(), np.ptp(values)
-    step = step or span / _LONE_BINS or 1
+def _even_axis(inputs: HostArray, column: int, shift: float) -> Axis:
+    """Many equal ranges that span the column."""
+    values = inputs[np.abs(inputs[:, column]) < 1e30, column].astype(np.float64)
+    low, span = (values.min(), np.ptp(values)) if len(values) else (0, 0)
+    step = span / _LONE_BINS or 1
     edges = low + step * (shift + np.arange(-1, round(span / step) + 1))
     return Axis((column,), np.unique(edges.astype(np.float32)), is_exact=False)
 

@@ -77,7 +77,7 @@ def _blend(context: PresetContext, branches: list[dict[str, Any]]) -> dict[str, 
     is_usual = context.loss is None or context.loss.kind == "cross_entropy"
     is_binary = context.task == "classes" and context.n_targets == 2 and is_usual
     # On a few rows, the branch that looks best is mostly the one that stopped most luckily.
-    penalty = round(6 + 6 * (400 / context.n_rows) ** 1.5, 1)
+    penalty = round(6 + 2000 / context.n_rows, 1)
     return {
         "branches": branches,
         "layers": [{"kind": "blend", "width": 1 if is_binary else None, "penalty": penalty}],

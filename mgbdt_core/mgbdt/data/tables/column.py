@@ -148,6 +148,21 @@ class Column:
         levels, order = conceal([*common, *rare]), conceal(self.order)
         return replace(self, levels=levels, order=order, salt=salt, rare_rows=())
 
+    def anonymous(self) -> "Column":
+        """This concealed column with digests for all its categories, and the same codes.
+
+        A subject's name identifies someone however many rows they have.
+        """
+        salt = self.salt or choose_salt(self.levels)
+        levels = tuple(
+            level
+            if level is None or isinstance(level, bytes)
+            else digest(level, salt, self.takes_text)
+            for level in self.levels
+        )
+        # Spellings that training told apart, such as "1.1" and "1.10", may share a digest.
+        return replace(self, levels=levels, salt=salt) if len(set(levels)) == len(levels) else self
+
     def as_ordinal(self) -> "Column":
         """This column with codes that rise in the order of its type."""
         return replace(self, levels=self.order, is_ordinal=True, unseen_is_rare=False)
@@ -162,7 +177,7 @@ class Column:
         """What follows the column's name in that of a category's indicator."""
         level = self.levels[code]
         if isinstance(level, bytes):
-            return f" is rare category {code}"
+            return f" is unnamed category {code}"
         return " is rare" if level is None else f"={level}"
 
     @property
