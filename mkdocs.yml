@@ -50,6 +50,7 @@ nav:
       - tuning.md
       - tables.md
       - dates-and-text.md
+      - subjects.md
       - targets.md
       - monotone.md
       - intervals.md

@@ -27,7 +27,7 @@ Y = 100 * (X["size"] + (X["plan"] == "pro") + 2 * (X["day"].dt.dayofweek > 4))
 Y += 20 * RANDOM.normal(size=N)
 
 
-def test_it_shows_what_was_read_derived_left_out_weighed_and_scored():
+def test_it_shows_what_was_read_derived_weighed_and_scored():
     model = mgbdt.MGBDTRegressor(**FAST).fit(X, Y)
     sections = model.summary().sections
     assert [" ".join(line.split()) for line in sections["Columns"]] == [
@@ -36,7 +36,6 @@ def test_it_shows_what_was_read_derived_left_out_weighed_and_scored():
         "'day' dates and times",
         "'noise' 40 categories",
     ]
-    assert sections["Left out"][0].startswith("'noise'")
     assert any(line.startswith("'day' ") for line in sections["Derived"])
     assert "6 folds of single rows" in sections["Folds"][0]
     trees, dense = model.model_.head.layers[0].shares
@@ -71,6 +70,11 @@ def test_it_points_out_a_column_that_gives_the_target_away(leak):
 def test_it_says_which_folds_were_used(settings, arguments, words):
     model = mgbdt.MGBDTRegressor(**FAST | settings, epochs=1).fit(X, Y, **arguments)
     assert words in model.summary().sections["Folds"][0]
+
+
+def test_it_lists_the_columns_that_were_left_out():
+    model = mgbdt.MGBDTRegressor(**FAST, epochs=1).fit(X[["size", "noise"]], X["size"] + Y / 900)
+    assert model.summary().sections["Left out"] == ["'noise': no held-out test found a use for it."]
 
 
 def test_a_name_cannot_forge_a_line():
