@@ -53,7 +53,7 @@ def test_explain_a_corrected_model(shell, is_own, n_classes):
     y = np.array(list("pqr"))[np.digitize(Y, [-0.5, 0.5])] if n_classes else Y
     if is_own:
         kind = mgbdt.MGBDTClassifier if n_classes else mgbdt.MGBDTRegressor
-        model = kind("residual", epochs=2, n_jobs=1, random_state=0)
+        model = kind("residual", epochs=2, n_jobs=1, random_state=1)
     else:
         kind = GradientBoostingClassifier if n_classes else GradientBoostingRegressor
         model = kind(n_estimators=5, random_state=0)

@@ -61,11 +61,9 @@ def small_sample(monkeypatch):
 
 @pytest.mark.usefixtures("small_sample")
 class TestHoldout:
-    def test_copies_stay_together_on_any_number_of_shards(self, monkeypatch):
-        # The sample must hold enough of the copies to show that they share their errors.
-        monkeypatch.setattr(holdout, "SAMPLE_ROWS", 3000)
+    def test_copies_stay_together_on_any_number_of_shards(self):
         X = np.tile(np.random.default_rng(0).normal(size=(2000, 2)), (3, 1))
-        classes = np.tile(np.random.default_rng(1).integers(2, size=2000), 3)
+        classes = (X[:, 0] > 0).astype(int)
         held = held_out(X, classes, 3)
         assert_array_equal(held, np.tile(held[:2000], 3))
         assert_array_equal(held, held_out(X, classes, 7))

@@ -56,3 +56,14 @@ def test_rare_categories_export_as_common_ones_do(levels, later, repeats):
         assert_close(run(model, {"c": cells[rows]})["prediction"], expected[rows])
     domains = {each.domain for each in mgbdt.to_onnx(model).opset_import}
     assert ("com.microsoft" in domains) == (repeats < 5)
+
+
+def test_columns_that_were_left_out_need_only_standard_operators():
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"x": random.normal(size=600), "code": random.integers(200, size=600)})
+    X["word"] = [f"w{each}" for each in random.integers(200, size=600)]
+    model = mgbdt.MGBDTRegressor("fast", categorical=["code"], epochs=2, random_state=0)
+    model.fit(X, X["x"] + 0.3 * random.normal(size=600))
+    assert set(model.schema_.ignored) == {1, 2}
+    assert_close(run(model, X)["prediction"], model.predict(X))
+    assert "com.microsoft" not in {each.domain for each in mgbdt.to_onnx(model).opset_import}

@@ -31,6 +31,7 @@ class RowSample:
     numbers: HostArray
     units: HostArray
     """The same for the rows of one group, or else for copies."""
+    is_whole: bool
 
     @classmethod
     def gather(cls, comm: Communicator, parts: list[Partition], key: Key) -> Self:
@@ -48,7 +49,7 @@ class RowSample:
         ]
         numbers, units, examples = joined[0], joined[1], Examples(*joined[2:])
         order = np.argsort(numbers)
-        return cls(examples.take(order), numbers[order], units[order])
+        return cls(examples.take(order), numbers[order], units[order], len(numbers) == n_rows)
 
 
 def by_subject(part: Partition, schema: Schema, column: int | None) -> Partition:
@@ -74,6 +75,9 @@ def hold_out(
     A share is 0 or 1, unless the rows' weights count them and so can be divided.
     """
     examples, firsts = arranged.for_one_model(), arranged.places
+    if not sample.is_whole and arranged.subjects is None and len(firsts) == len(examples.matrix):
+        # A sample has too few of each row's copies to weigh them, so they all stay together.
+        examples = replace(examples, found_groups=None)
     pieces = np.zeros(len(examples.matrix))
     pieces[fullest(examples.folds(n_folds, kind, key))[0][1]] = 1
     dealt = np.add.reduceat(pieces, firsts) / np.diff(firsts, append=len(pieces))

@@ -1,7 +1,7 @@
 """The graph's inputs, and how they become the matrix that a model reads."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -48,7 +48,9 @@ def read_schema(graph: Graph, schema: Schema) -> Table:
     levels = {at: column.levels for at, column in enumerate(columns) if column.is_categorical}
     names = [column.name for column in columns]
     texts = {at for at in levels if columns[at].takes_text}
-    coders = {at: partial(_column_codes, columns[at]) for at in levels}
+    # A column that was left out needs none of its categories.
+    used = [replace(x, levels=()) if at in schema.ignored else x for at, x in enumerate(columns)]
+    coders = {at: partial(_column_codes, used[at]) for at in levels}
     ports, cells = _open(graph, names, schema.names is not None, coders, texts)
     rare = np.array(
         [len(each.levels) if each.unseen_is_rare else UNSEEN for each in columns], float

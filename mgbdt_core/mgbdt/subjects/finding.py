@@ -7,6 +7,7 @@ import numpy as np
 
 from mgbdt.data.cell_means import cell_sums
 from mgbdt.data.copies import cluster_rows, most_varied
+from mgbdt.data.dates import feature_values
 from mgbdt.data.linkage import mid_ranks, rank_spans
 from mgbdt.data.subjects import number_subjects
 from mgbdt.data.tables import Schema
@@ -81,11 +82,13 @@ def find_subjects(
     subject from the others, and the candidate's gain is how far its errors repeat within a subject.
     """
     signal = _signal(y, is_class, key.child("signal"))
-    varied = most_varied(matrix)
-    unexplained = _linear_residuals(mid_ranks(rank_spans(matrix[:, varied])) - 0.5, signal)
+    dated = feature_values(schema, matrix, schema.dates)
+    table = np.column_stack([matrix, *dated]).astype(np.float32) if dated else matrix
+    varied = most_varied(table)
+    unexplained = _linear_residuals(mid_ranks(rank_spans(table[:, varied])) - 0.5, signal)
 
     def pilot(subjects: Subjects, columns: HostArray) -> tuple[HostArray, HostArray]:
-        return _pilot_residuals(matrix, columns, signal, subjects.numbers, key.child("pilot"))
+        return _pilot_residuals(table, columns, signal, subjects.numbers, key.child("pilot"))
 
     def confirm(candidates: Iterable[Subjects]) -> Subjects | None:
         rough = (replace(each, gain=_gain(each.numbers, unexplained)) for each in candidates)
