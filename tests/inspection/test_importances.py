@@ -44,7 +44,8 @@ def test_any_one_category_among_many_is_noticed():
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_each_original_column_gets_its_share_of_the_variance(preset, tmp_path):
-    model = mgbdt.MGBDTRegressor(preset, hidden=(8,), epochs=25, learning_rate=0.3, **SMALL)
+    settings = {"hidden": (8,), "epochs": 25, "learning_rate": 0.3, "max_depth": 3}
+    model = mgbdt.MGBDTRegressor(preset, **settings, **SMALL)
     model.fit(X, Y * 1e200)
     shares = model.feature_importances_
     assert_allclose(shares, [0, 0.25, 0, 0.75, 0], atol=0.08)
