@@ -250,3 +250,13 @@ def test_what_two_models_cannot_do_is_refused():
     model = mgbdt.MGBDTRegressor("residual", subject="id", epochs=2, warm_start=True).fit(X, y)
     with pytest.raises(SpecError, match="second one for known subjects"):
         model.set_params(epochs=3, early_stopping=False).fit(X, y)
+
+
+@pytest.mark.parametrize("has_eval_set", [False, True])
+def test_validation_on_known_subjects_lets_one_model_learn_them(has_eval_set):
+    X, y = visits(200, 6)
+    train, valid, test = (X.index % 6 < 4), (X.index % 6 == 4), (X.index % 6 == 5)
+    cv = None if has_eval_set else KFold(5, shuffle=True, random_state=0)
+    model = mgbdt.MGBDTRegressor(**FAST, subject="id", cv=cv)
+    model.fit(X[train], y[train], eval_set=(X[valid], y[valid]) if has_eval_set else None)
+    assert np.std(y[test] - model.predict(X[test])) < 0.8  # Without the subject it is 2.

@@ -20,9 +20,24 @@ from mgbdt.types import HostArray
 Splitter = Callable[[Examples], list[Fold]]
 
 
-def one_job(job: Job, rows: Arrangement, split: Splitter) -> Job:
-    """The job of a model for every kind of row."""
-    return _on(job, rows.for_one_model(), split)
+def one_job(
+    job: Job, rows: Arrangement, split: Splitter, subject: int | None, held: Examples | None
+) -> Job:
+    """The job of a model for every kind of row.
+
+    If the user's own validation rows are mostly of known subjects, so will later rows be. Then
+    the crosses may learn from a `subject`'s other rows.
+    """
+    job = _on(job, examples := rows.for_one_model(), split)
+    if subject is None or examples.groups is not None:
+        return job
+    seen = checked = examples.matrix[:, subject]
+    if held is not None:
+        checked = held.matrix[:, subject]
+    elif job.spec.holds_out:
+        seen, checked = (seen[part] for part in job.find_folds()[0])
+    expects_known = np.isin(checked, seen).sum() > len(checked) / 2
+    return replace(job, data=replace(job.data, groups=None)) if expects_known else job
 
 
 def two_jobs(job: Job, rows: Arrangement, split: Splitter, one_hot: OneHot) -> tuple[Job, Job]:

@@ -133,9 +133,11 @@ def fit_examples(
         recogniser = Lookups()
         if held is None and kind.task != "gaps":
             recogniser = rows.recogniser(data.inputs, job.features, spec.signs)
-        jobs = (
-            two_jobs(job, rows, split, one_hot) if recogniser.trees else [one_job(job, rows, split)]
-        )
+        jobs: Sequence[Job]
+        if recogniser.trees:
+            jobs = two_jobs(job, rows, split, one_hot)
+        else:
+            jobs = [one_job(job, rows, split, request.subject, held)]
         if job.earlier and job.earlier.known and len(jobs) == 1:
             raise SpecError(
                 "This model has a second one for known subjects, so a warm start needs the rows "
