@@ -7,20 +7,13 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import mgbdt
+from tests.states import arrays_in
 
 QUICK = {"epochs": 1, "random_state": 0, "n_jobs": 1}
 RANDOM = np.random.default_rng(0)
 PEOPLE = RANDOM.normal(size=(120, 8)).astype(np.float32)
 VISITS = np.repeat(PEOPLE, 6, axis=0)
 NOISE = RANDOM.normal(size=VISITS.shape)
-
-
-def arrays_in(state):
-    if isinstance(state, np.ndarray):
-        yield state
-    elif isinstance(state, dict | list):
-        for part in state.values() if isinstance(state, dict) else state:
-            yield from arrays_in(part)
 
 
 def kept_rows(model):

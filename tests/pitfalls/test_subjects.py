@@ -13,6 +13,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 import mgbdt
 from mgbdt.errors import DataError, SpecError
 from mgbdt.storage.archive import read_archive
+from tests.states import arrays_in
 
 FAST = {"preset": "fast", "n_jobs": 1, "random_state": 0}
 NAMES = {
@@ -172,14 +173,6 @@ def test_snapshots_without_an_id_are_not_memorised_by_their_totals(unit):
     assert roc_auc_score(y, chances) > roc_auc_score(y, X["count"]) - 0.01
     dearer = X.assign(total=X["total"] + 0.01 / unit, mean=X["mean"] + 0.01 / unit / X["count"])
     assert np.abs(model.predict_proba(dearer)[:, 1] - chances).max() < 0.15
-
-
-def arrays_in(value):
-    if isinstance(value, np.ndarray):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from arrays_in(item)
 
 
 @pytest.mark.parametrize("n_twice", [120, 1200])

@@ -7,12 +7,13 @@ import numpy as np
 
 from mgbdt.censored.marginal import distribution, is_complete
 from mgbdt.data.outcomes import Outcomes
+from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 
 KEPT = 1e-6
 """How much of a held quantile's excess over the horizon is left, so that rows keep their order."""
-MAX_TIMES, FEWEST_ROWS = 1000, 5
+MAX_TIMES = 1000
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from mgbdt.convex.correcting import Correction
+from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.interfaces.convex import Constraint, Link, Observations
 from mgbdt.types import HostArray, State
 
-FEWEST_NAMED_ROWS = 5
 _UNNAMED = "\0"
 
 
@@ -64,7 +64,7 @@ class Report:
         report, groups = cls.of(correction, before, after), after.groups
         if groups is None:
             return report, report
-        is_small = np.bincount(groups.codes, after.weights > 0) < FEWEST_NAMED_ROWS
+        is_small = np.bincount(groups.codes, after.weights > 0) < FEWEST_ROWS
         if not is_small.any():
             return report, report
         names = [_UNNAMED if is_small[at] else name for at, name in enumerate(groups.names)]

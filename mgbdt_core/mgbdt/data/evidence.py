@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc
 
 from mgbdt.types import HostArray
 
@@ -39,18 +39,6 @@ class Signal:
             variances = np.maximum(squares, sizes * squares.sum() / sizes.sum()) + 1e-300
             statistic = np.sum(np.bincount(bins, column) ** 2 / variances)
             least = min(least, chdtrc(n_bins - 1, statistic))
-        return float(least * weighted.shape[1])
-
-    def p_value_of_pairs(self, cells: HostArray) -> float:
-        """As `p_value`, for many small cells: whether two rows of one cell tend to agree."""
-        weighted = self.values * self.weights[:, None]
-        sizes, least = np.bincount(cells, self.weights**2), 1.0
-        shrinks = 1 / (np.bincount(cells) + _PRIOR_ROWS)
-        pairs = np.sum(shrinks**2 * (sizes**2 - np.bincount(cells, self.weights**4)))
-        for column in weighted.T:
-            products = np.bincount(cells, column) ** 2 - np.bincount(cells, column**2)
-            error = np.sqrt(2 * max(pairs, 0)) * (column @ column) / sizes.sum()
-            least = min(least, ndtr(-(shrinks @ products) / error) if error else 1.0)
         return float(least * weighted.shape[1])
 
     def agreement(self, scores: HostArray, units: HostArray) -> float:

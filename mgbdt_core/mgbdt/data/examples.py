@@ -66,6 +66,8 @@ class Examples:
         if self.counts is None or self.weights is None:
             return self, np.ones(len(self.matrix), np.intp)
         pieces = count_pieces(self.matrix, self.numbered_target(kind), self.counts)
+        if pieces.max() == 1:
+            return self, pieces
         rows = np.arange(len(pieces)).repeat(pieces)
         return replace(self, weights=self.weights / pieces).take(rows), pieces
 

@@ -11,6 +11,7 @@ from mgbdt.convex.solving import solve_statement
 from mgbdt.convex.views import plain_view
 from mgbdt.data.folds import Fold
 from mgbdt.data.notes import Score
+from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.errors import SpecError
 from mgbdt.estimators.growing import extra_trees, grow
 from mgbdt.interfaces.convex.graphs import REACH, neighbour_graph, standardised
@@ -25,8 +26,6 @@ from mgbdt.types import HostArray
 
 MAX_LEAVES = 5_000
 """About the most leaves in a default tree that is grown on all rows."""
-FEWEST_LEAF_ROWS = 5
-"""In a default tree that is kept. Leaves of one row would give back that row and its label."""
 TIE_BREAK = 1e-7
 """The slides' problem hardly prefers one answer to many others, so each solver would find its own.
 This much cost on moving the unlabelled rows leaves one."""
@@ -53,7 +52,7 @@ class GraphLearner:
 
     def published(self) -> tuple[LeafView, bool, tuple[Score, ...]]:
         """Trees on the labelled rows, with their leaves counted and solved over all rows."""
-        model = self._supervised(np.flatnonzero(self.known), self._template(FEWEST_LEAF_ROWS))
+        model = self._supervised(np.flatnonzero(self.known), self._template(FEWEST_ROWS))
         return self._corrected(plain_view(model), self._graphs(model)[0], TIE_BREAK), True, ()
 
     def safe(self, folds: list[Fold]) -> tuple[LeafView, bool, tuple[Score, ...]]:
@@ -89,8 +88,8 @@ class GraphLearner:
         return self._regrown(wanted + missed, n_trees=100)  # This undoes most of the blurring.
 
     def _regrown(self, labels: HostArray, n_trees: int) -> LeafView:
-        """Trees on all the rows."""
-        template = self._template(max(FEWEST_LEAF_ROWS, len(labels) // MAX_LEAVES), n_trees)
+        """Trees on all the rows. A leaf of one row would give back that row and its label."""
+        template = self._template(max(FEWEST_ROWS, len(labels) // MAX_LEAVES), n_trees)
         key = self.key.child("regrown")
         return plain_view(grow(template, self.inputs, labels, self.weights, key))
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mgbdt.data.cell_means import cell_sums, prior_weight
+from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.interfaces.lookup import cell_keys
 from mgbdt.types import HostArray
 from mgbdt_plugins.layers.crosses.variables import Variable
@@ -12,8 +13,6 @@ from mgbdt_plugins.layers.crosses.variables import Variable
 N_FOLDS, SPARSE_FOLDS = 8, 4
 """With several small cells for each row, trees could work out its own target from many folds."""
 LEAST_PRIOR = 0.5
-FEWEST_KEYED = 5
-"""The rows that a cell of measured numbers needs. A smaller one would give those rows away."""
 
 
 class Cells:
@@ -21,7 +20,8 @@ class Cells:
         """`groups` are numbered in a random order."""
         keys = cell_keys([each.axis for each in variables], [each.codes for each in variables])
         keys, self._cells, self._sizes = np.unique(keys, return_inverse=True, return_counts=True)
-        fewest = FEWEST_KEYED if any(each.is_measure for each in variables) else 1
+        # A smaller cell of measured numbers would give its rows away.
+        fewest = FEWEST_ROWS if any(each.is_measure for each in variables) else 1
         self._is_kept = self._sizes >= fewest
         self.keys = keys[self._is_kept]
         is_sparse = len(variables) > 1 and any(each.kind == "code" for each in variables)
