@@ -7,10 +7,18 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+)
 from sklearn.utils import check_random_state
 
 from mgbdt.errors import SpecError
+from mgbdt.registry import default
 from mgbdt.runtime import Key
 from mgbdt.specs import (
     BackendSpec,
@@ -47,7 +55,7 @@ def _as_tuple(hidden: Any) -> Any:
 class CommonSettings(Spec):
     """The checked parameters of any estimator. Their descriptions are on the estimator."""
 
-    backend: BackendSpec = "native"  # type: ignore[assignment]
+    backend: BackendSpec = Field(default_factory=lambda: default("backend"))
     n_jobs: Jobs
 
     @classmethod

@@ -9,6 +9,7 @@ from mgbdt.interfaces.booster import Booster
 from mgbdt.interfaces.component import Learner
 from mgbdt.interfaces.export import Graph, Value
 from mgbdt.interfaces.loss import Objective
+from mgbdt.registry import default
 from mgbdt.runtime import HOST, Device, Key, Rows
 from mgbdt.specs import LayerSpec, LossSpec
 from mgbdt.types import Array, HostArray, State
@@ -74,7 +75,7 @@ class Target:
         """The model's own objective at the top; below it, the distance to the pseudo-labels."""
         if self.objective is not None:
             return self.objective
-        squared = LossSpec.parse("squared").build(self.rows.device)
+        squared = LossSpec.parse(default("loss of hidden layers")).build(self.rows.device)
         labels = layer.forward(self.inputs) + self.step
         return Objective(squared, labels, replace(self.rows, weights=self.weights))
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from mgbdt.registry import default
 from mgbdt.runtime import HOST, Device
 from mgbdt.specs.base import Spec
 from mgbdt.specs.families import BackendSpec, LayerSpec, LossSpec, RegularizerSpec, StrategySpec
@@ -18,7 +19,7 @@ class ChainSpec(Spec):
 
     layers: Annotated[tuple[LayerSpec, ...], Field(min_length=1, max_length=MAX_LAYERS)]
     """From the input up. All but the last are hidden layers."""
-    strategy: StrategySpec = "target_propagation"  # type: ignore[assignment]
+    strategy: StrategySpec = Field(default_factory=lambda: default("strategy"))
     """How each layer gets its target."""
     loss: LossSpec | None = None
     """The default is cross-entropy for classes and squared error for numbers."""

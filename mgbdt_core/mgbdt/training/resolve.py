@@ -4,7 +4,7 @@ from typing import Any, Literal, TypeVar
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import TreeBackend
-from mgbdt.registry import registry
+from mgbdt.registry import default, registry
 from mgbdt.runtime import HOST, Device
 from mgbdt.runtime.memory import require_memory
 from mgbdt.specs import (
@@ -27,7 +27,6 @@ _DEFAULT_LOSSES = {
     "numbers": "squared",
     "gaps": "masked_squared",
 }
-_STATISTICS = {"kind": "crosses", "max_crosses": 0, "max_pairs": 0}
 
 
 def resolve(
@@ -127,7 +126,8 @@ def _masking(chain: MaskingSpec, task: Task | Literal["hazards"], n_inputs: int)
 
 def _with_statistics(spec: ModelSpec) -> ModelSpec:
     def with_stem(chain: Chain) -> Chain:
-        return chain if chain.stem else chain.replace(layers=(_STATISTICS, *chain.layers))
+        layers = (default("category statistics"), *chain.layers)
+        return chain if chain.stem else chain.replace(layers=layers)
 
     spec = spec.replace(statistics=False, branches=tuple(map(with_stem, spec.branches)))
     return spec if spec.branches else with_stem(spec)
