@@ -3,7 +3,7 @@ site_description: Learn from tables with trees
 use_directory_urls: false
 exclude_docs: tools/
 not_in_nav: source/
-hooks: [docs/tools/site_hooks.py]
+hooks: [docs/tools/site_hooks.py, docs/tools/reference.py]
 
 theme:
   name: material
@@ -42,55 +42,59 @@ plugins:
 
 nav:
   - Home: index.md
-  - Use:
-      - getting-started.md
-      - insurance.md
-      - presets.md
-      - crosses.md
-      - tuning.md
-      - tables.md
-      - dates-and-text.md
-      - subjects.md
-      - targets.md
-      - monotone.md
-      - intervals.md
-      - representations.md
-      - autoencoder.md
-      - survival.md
-      - censored.md
-      - semi-supervised.md
-      - editing.md
-      - regularizing.md
-      - inspecting.md
-      - long-fits.md
-      - serving.md
-  - Run and deploy:
-      - backends.md
-      - gpu.md
-      - dask.md
-      - command-line.md
-      - onnx.md
-  - Extend:
-      - plugins.md
-      - plugins/layer.md
-      - plugins/inverse.md
-      - plugins/strategy.md
-      - plugins/regularizer.md
-      - architecture.md
-      - CONTRIBUTING.md
-  - Look up:
-      - config.md
-      - API reference:
-          - api/mgbdt.md
-          - api/censored.md
-          - api/convex.md
-          - api/plot.md
-          - api/interfaces.md
-          - api/specs.md
-          - api/testing.md
-      - glossary.md
-      - methods.md
-      - benchmarks.md
-      - limits.md
-      - model-file.md
+  - Start:
+      - start/getting-started.md
+      - start/presets.md
+  - Guides:
+      - Predict:
+          - guides/insurance.md
+          - guides/targets.md
+          - guides/dates-and-text.md
+          - guides/subjects.md
+          - guides/monotone.md
+          - guides/intervals.md
+          - guides/tuning.md
+          - guides/inspecting.md
+      - Other jobs:
+          - guides/autoencoder.md
+          - guides/representations.md
+          - guides/survival.md
+          - guides/censored.md
+          - guides/semi-supervised.md
+          - guides/editing.md
+      - Scale and deploy:
+          - guides/long-fits.md
+          - guides/gpu.md
+          - guides/dask.md
+          - guides/serving.md
+          - guides/onnx.md
+      - Extend:
+          - guides/plugins.md
+          - guides/plugins/layer.md
+          - guides/plugins/inverse.md
+          - guides/plugins/strategy.md
+          - guides/plugins/regularizer.md
+  - Reference:
+      - reference/tables.md
+      - reference/config.md
+      - reference/command-line.md
+      - reference/backends.md
+      - reference/regularizing.md
+      - reference/model-file.md
+      - reference/limits.md
+      - reference/glossary.md
+      - Python API:
+          - reference/api/mgbdt.md
+          - reference/api/censored.md
+          - reference/api/convex.md
+          - reference/api/plot.md
+          - reference/api/interfaces.md
+          - reference/api/specs.md
+          - reference/api/testing.md
       - CHANGELOG.md
+  - Background:
+      - background/methods.md
+      - background/crosses.md
+      - background/benchmarks.md
+      - background/architecture.md
+      - CONTRIBUTING.md

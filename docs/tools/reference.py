@@ -1,11 +1,10 @@
-"""Write the tables of docs/config.md from the strings under parameters and settings.
+"""The config reference's tables, made from the strings under parameters and settings.
 
-Run `python docs/tools/reference.py` after changing one.
+They are added to docs/reference/config.md when the site is built. Run this file to print them.
 """
 
 import inspect
 import json
-from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
@@ -14,30 +13,23 @@ from mgbdt.estimators.config import estimator_kinds
 from mgbdt.registry import registry
 from mgbdt.specs.descriptions import descriptions
 
-PAGE = Path(__file__).parents[1] / "config.md"
-MARK = "<!-- docs/tools/reference.py writes the rest of this page. -->\n"
 BUILT_IN = ("mgbdt_backends", "mgbdt_plugins", "mgbdt_solvers")
-FAMILIES = {
-    "Presets": specs.PresetSpec,
-    "Layers": specs.LayerSpec,
-    "Strategies": specs.StrategySpec,
-    "Inverse maps": specs.InverseSpec,
-    "Losses": specs.LossSpec,
-    "Backends": specs.BackendSpec,
-    "Regularizers": specs.RegularizerSpec,
-    "Solvers": specs.SolverSpec,
-}
 
 
-def page():
-    """The page's own opening, and the tables as they should be."""
+def on_page_markdown(markdown, page, **_):
+    """The MkDocs hook."""
+    return f"{markdown}\n{tables()}" if page.file.src_uri == "reference/config.md" else markdown
+
+
+def tables():
     parts = ["## Estimators", *_estimators(), "## Models"]
     for kind in (specs.ChainSpec, specs.ModelSpec, specs.BranchSpec, specs.Growth):
         base = specs.Spec if kind in (specs.ChainSpec, specs.Growth) else specs.ChainSpec
         parts += [f"### {kind.__name__}", inspect.getdoc(kind), _table(_settings(kind, base))]
-    for title, family in FAMILIES.items():
-        parts += [f"## {title}", *_family(family)]
-    return PAGE.read_text("utf-8").partition(MARK)[0] + MARK + "\n" + "\n\n".join(parts) + "\n"
+    families = {each.family: each for each in specs.ComponentSpec.__subclasses__()}
+    for name in sorted(registry().classes):
+        parts += [f"## {name.capitalize()}", *_family(families[name])]
+    return "\n\n".join(parts)
 
 
 def _estimators():
@@ -97,4 +89,4 @@ def _table(rows, heading="setting"):
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), "utf-8")
+    print(tables())

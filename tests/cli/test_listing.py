@@ -111,7 +111,7 @@ def test_each_example_config_fits(shell, path):
 
 
 def test_the_manuals_commands_run(shell):
-    page = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/command-line.md").read_text(encoding="utf-8")
     X, y = numbers(30)
     for name in ("train.csv", "test.csv", "new.csv"):
         shell.write(name, customer=range(30), spend=X[:, 0], churned=y > 0)

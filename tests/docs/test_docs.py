@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from mgbdt.registry import registry
+
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -49,7 +51,13 @@ def test_links_lead_somewhere(path):
             assert anchor in {re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings}
 
 
-def test_the_config_reference_is_current():
+def test_the_config_reference_has_every_built_in_plugin():
     tool = runpy.run_path(str(ROOT / "docs/tools/reference.py"))
-    is_current = tool["PAGE"].read_text("utf-8") == tool["page"]()
-    assert is_current, "Run: python docs/tools/reference.py"
+    tables = tool["tables"]()
+    missing = [
+        (family, name)
+        for family, plugins in registry().classes.items()
+        for name, (plugin, *_) in plugins.items()
+        if plugin.__module__.startswith(tool["BUILT_IN"]) and f"**`{name}`**" not in tables
+    ]
+    assert missing == []
