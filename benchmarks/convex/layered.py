@@ -8,7 +8,7 @@ import pandas as pd
 from benchmarks.convex import priors, semi_supervised
 from benchmarks.convex.censored_data import censored_set
 from mgbdt import CensoredRegressor, MGBDTRegressor, regularize
-from mgbdt.interfaces.convex.leaf_table import IdleTreesError
+from mgbdt.leaves.table import IdleTreesError
 
 SETS = ("concrete", "airfoil", "abalone")
 

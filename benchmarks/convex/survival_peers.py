@@ -11,7 +11,7 @@ from sksurv.ensemble import GradientBoostingSurvivalAnalysis, RandomSurvivalFore
 from benchmarks.cache import cached
 from benchmarks.convex.censored_data import REGRESSION, SURVIVAL, censored_set, summary
 from benchmarks.convex.cox_loss import quick_cox_loss
-from mgbdt.interfaces.convex.tobit import log_loss, noise_scale
+from mgbdt.problems.tobit import log_loss, noise_scale
 
 
 def matrix(data, train):

@@ -9,7 +9,7 @@ from scipy.special import logit
 
 import mgbdt
 from mgbdt import regularize
-from mgbdt.interfaces.convex.boxes import Geometry
+from mgbdt.leaves.boxes import Geometry
 from tests.convex.libraries import GROUPS, TARGETS, X, fitted, least_rise
 
 Y = TARGETS["numbers"]

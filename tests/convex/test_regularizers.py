@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score
 
 from mgbdt.convex import kernel_view, regularize
 from mgbdt.errors import DataError, SpecError
-from mgbdt.interfaces.convex.tobit import noise_scale, truncated
+from mgbdt.problems.tobit import noise_scale, truncated
 from mgbdt.testing.harness import ConformanceError
 from mgbdt.testing.regularizer import check_regularizer
 from mgbdt_plugins.regularizers.general import General

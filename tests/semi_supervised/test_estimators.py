@@ -7,8 +7,8 @@ from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mgbdt
+from mgbdt.convex.graphs import differences, neighbour_graph
 from mgbdt.errors import DataError, ModelFileError, SpecError
-from mgbdt.interfaces.convex.graphs import differences, neighbour_graph
 from mgbdt.semi_supervised import SemiSupervisedClassifier, SemiSupervisedRegressor
 from mgbdt.semi_supervised.selection import Trial, choose
 from mgbdt.storage.archive import write_archive

@@ -14,8 +14,8 @@ from mgbdt.censored.scales import Scale, normal_scores
 from mgbdt.convex.views import leaf_view
 from mgbdt.data.folds import Fold
 from mgbdt.estimators.growing import extra_trees, grow, restore_ensemble
-from mgbdt.interfaces.convex.leaves import LeafView
-from mgbdt.interfaces.convex.tobit import truncated
+from mgbdt.leaves.view import LeafView
+from mgbdt.problems.tobit import truncated
 from mgbdt.runtime import Key, parallel_map
 from mgbdt.types import HostArray, State
 

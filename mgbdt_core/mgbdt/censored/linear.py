@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.optimize import minimize
 
-from mgbdt.interfaces.convex.tobit import NARROW, noise_scale, truncated
+from mgbdt.problems.tobit import NARROW, noise_scale, truncated
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mgbdt.censored.linear import Linear
 from mgbdt.estimators.growing import restore_ensemble
-from mgbdt.interfaces.convex.leaves import LeafView
+from mgbdt.leaves.view import LeafView
 from mgbdt.types import HostArray, State
 
 

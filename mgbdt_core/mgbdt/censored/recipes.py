@@ -17,9 +17,9 @@ from mgbdt.estimators.growing import EnsembleSettings, extra_trees, grow
 from mgbdt.estimators.scaled import ScaledRows
 from mgbdt.interfaces import Booster
 from mgbdt.interfaces.convex import Expression, KernelView
-from mgbdt.interfaces.convex.leaf_table import IdleTreesError, LeafTable
-from mgbdt.interfaces.convex.leaves import LeafView
-from mgbdt.interfaces.convex.tobit import truncated
+from mgbdt.leaves.table import IdleTreesError, LeafTable
+from mgbdt.leaves.view import LeafView
+from mgbdt.problems.tobit import truncated
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import BackendSpec, Growth, RegularizerSpec, SolverSpec
 from mgbdt.types import HostArray

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.convex.promises import in_order, ordered, probabilities
 from mgbdt.convex.solution import Solution
 from mgbdt.convex.solving import solve_statement
 from mgbdt.convex.unknowns import Unknowns, constrained
 from mgbdt.errors import SpecError
 from mgbdt.interfaces.convex import Constraint, Expression, Observations, Problem, Statement, Term
-from mgbdt.interfaces.convex.promises import in_order, ordered, probabilities
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.interfaces.solver import SolverError
 from mgbdt.specs import SolverSpec

@@ -7,7 +7,7 @@ import numpy as np
 from mgbdt.errors import SpecError
 from mgbdt.interfaces.convex import ForestLeaves
 from mgbdt.shapley.explanation import Explanation, check_background_size, check_tolerance
-from mgbdt.shapley.sampling import Sampler, Term
+from mgbdt.shapley.sampling import Sampler, Summand
 from mgbdt.shapley.trees import forest_values
 from mgbdt.types import HostArray
 
@@ -35,7 +35,7 @@ def explain_forest(
     if is_linear or not len(rows):
         values = forest_values(view.forest, rows, background, columns, len(columns)) @ view.readout
     else:
-        values = Sampler([Term(outputs, 1.0, background, columns, 0)]).explain(rows, tolerance)
+        values = Sampler([Summand(outputs, 1.0, background, columns, 0)]).explain(rows, tolerance)
     base, data = np.tile(outputs(background).mean(axis=0), (len(rows), 1)), _shown(view, rows)
     names = [name if isinstance(name, str) else f"x{name}" for name in view.columns]
     if link.classes is None or len(link.classes) == 2:

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import least_squares
 
-from mgbdt.interfaces.convex.kernel import KernelView
-from mgbdt.interfaces.convex.leaf_table import LeafTable
-from mgbdt.interfaces.convex.leaves import Boosted
+from mgbdt.leaves.kernel import KernelView
+from mgbdt.leaves.table import LeafTable
+from mgbdt.leaves.view import Boosted
 from mgbdt.types import HostArray
 
 

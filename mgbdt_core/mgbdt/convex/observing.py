@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.convex.graphs import neighbour_graph, read_graph, standardised
 from mgbdt.convex.matching import matched_view
+from mgbdt.convex.promises import require_all_trees
 from mgbdt.data.examples import check_weights, read_weights
 from mgbdt.data.exposure import as_rates
 from mgbdt.data.intervals import check_length, read_intervals, read_numbers
@@ -13,12 +15,9 @@ from mgbdt.data.tables.frames import as_frame
 from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import Classes
 from mgbdt.errors import DataError, SpecError
-from mgbdt.interfaces.convex import KernelView, LeafTable, LeafView, Link, Observations
-from mgbdt.interfaces.convex.graphs import neighbour_graph, read_graph, standardised
-from mgbdt.interfaces.convex.kernel import LABELS_ADVICE
-from mgbdt.interfaces.convex.promises import require_all_trees
-from mgbdt.interfaces.convex.statement import Groups
+from mgbdt.interfaces.convex import Groups, KernelView, LeafTable, LeafView, Link, Observations
 from mgbdt.interfaces.regularizer import Regularizer
+from mgbdt.leaves.kernel import LABELS_ADVICE
 from mgbdt.types import HostArray
 
 

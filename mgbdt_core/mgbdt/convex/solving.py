@@ -8,9 +8,9 @@ import numpy as np
 from mgbdt.convex.solution import Solution
 from mgbdt.errors import SpecError, TooLargeError
 from mgbdt.interfaces.convex import Observations, Statement
-from mgbdt.interfaces.convex.expressions import Values
-from mgbdt.interfaces.convex.problem import Problem
 from mgbdt.interfaces.solver import InfeasibleError, Solver, SolverError
+from mgbdt.problems.expressions import Values
+from mgbdt.problems.problem import Problem
 from mgbdt.registry import registry
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import SolverSpec

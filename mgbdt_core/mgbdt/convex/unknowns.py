@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from mgbdt.errors import SpecError
-from mgbdt.interfaces.convex import Constraint
-from mgbdt.interfaces.convex.expressions import Expression
-from mgbdt.interfaces.convex.leaf_table import LeafTable
-from mgbdt.interfaces.convex.statement import Observations, Statement
+from mgbdt.interfaces.convex import Constraint, Observations, Statement
+from mgbdt.leaves.table import LeafTable
+from mgbdt.problems.expressions import Expression
 from mgbdt.specs import SolverSpec
 
 

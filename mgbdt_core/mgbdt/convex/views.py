@@ -9,9 +9,9 @@ from mgbdt.errors import SpecError
 from mgbdt.forest import Forest
 from mgbdt.importing import ImportedForest, Reader, import_ensemble
 from mgbdt.interfaces.convex import ForestLeaves, HasLeaves, LeafView, Link
-from mgbdt.interfaces.convex.boxes import Geometry
-from mgbdt.interfaces.convex.leaves import Averaging, Boosted, Signs
 from mgbdt.interfaces.importer import Ensemble
+from mgbdt.leaves.boxes import Geometry
+from mgbdt.leaves.view import Averaging, Boosted, Signs
 from mgbdt.storage.saveable import restore_model
 from mgbdt.types import State
 

@@ -8,7 +8,7 @@ from mgbdt.errors import SpecError
 from mgbdt.forest import Forest
 from mgbdt.importing import ImportedForest
 from mgbdt.importing.dispatch import importer_for
-from mgbdt.interfaces.convex import ForestLeaves, Link
+from mgbdt.interfaces.convex import ForestLeaves
 
 
 def write_back(view: ForestLeaves, model: Any, has_offset: bool) -> Any:
@@ -46,4 +46,4 @@ def _needs_clipping(view: ForestLeaves) -> bool:
     spans = zip(forest.first_output, forest.first_output + forest.width, strict=True)
     values = [forest.tree(at).values @ gain[slice(*span)] for at, span in enumerate(spans)]
     ends = forest.base @ gain + np.sum([[[v.min()], [v.max()]] for v in values], axis=0)
-    return not np.allclose(view.link.apply(ends), Link(view.link.name).apply(ends), 1e-6, 0)
+    return not np.allclose(view.link.apply(ends), view.link.unclipped(ends), 1e-6, 0)

@@ -13,7 +13,7 @@ HALVING_BYTES = 2**17
 """A larger array is summed in halves, which takes more messages and fewer bytes."""
 
 
-class Link(Protocol):
+class Messenger(Protocol):
     """Messages from one shard to another arrive in order, and as copies."""
 
     def send(self, rank: int, value: Any) -> None:
@@ -29,7 +29,7 @@ class Communicator:
     pair off, so that a power of two of them takes part.
     """
 
-    def __init__(self, rank: int, size: int, link: Link) -> None:
+    def __init__(self, rank: int, size: int, link: Messenger) -> None:
         self.rank, self.size, self._link = rank, size, link
         self.n_exchanges = 0
         n_paired = 2 * (size - 2 ** (size.bit_length() - 1))

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from mgbdt.convex.views import restore_view
 from mgbdt.estimators.estimator import Estimator
 from mgbdt.estimators.settings import CommonSettings
-from mgbdt.interfaces.convex.leaves import LeafView
+from mgbdt.leaves.view import LeafView
 from mgbdt.runtime import Key, available_threads
 from mgbdt.specs import SolverSpec
 from mgbdt.types import HostArray, State

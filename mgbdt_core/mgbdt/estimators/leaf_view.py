@@ -12,7 +12,7 @@ from mgbdt.data.targets import Classes, Numbers
 from mgbdt.ensemble.leaves import LinearPart, linear_parts
 from mgbdt.errors import SpecError
 from mgbdt.interfaces.convex import Link
-from mgbdt.interfaces.convex.leaves import Block, LeafView, Signs
+from mgbdt.leaves.view import Block, LeafView, Signs
 from mgbdt.storage.saveable import dump_model
 from mgbdt.types import HostArray, State
 

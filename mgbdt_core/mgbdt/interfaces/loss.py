@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 import numpy as np
 
+from mgbdt.data.links import LinkName, apply_link, write_link
 from mgbdt.interfaces.component import Component
 from mgbdt.interfaces.export import Graph, Value
-from mgbdt.interfaces.links import LinkName, apply_link, write_link
 from mgbdt.runtime import HOST, Device, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.specs import LossSpec

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mgbdt.data.links import MAX_LOG, write_link
 from mgbdt.interfaces.convex import ForestLeaves
 from mgbdt.interfaces.export.graph import Value
 from mgbdt.onnx.writing import Port
@@ -15,10 +16,7 @@ def corrected_outputs(view: ForestLeaves, inputs: Value, offset: Value | None) -
     if offset is not None:
         slope, shift = view.offset_line
         means = means + (graph.op("Unsqueeze", offset, [1]) * slope + shift)
-    if link.name == "softmax":
-        means = graph.op("Softmax", means, axis=1)
-    elif link.name != "identity":
-        means = graph.op("Exp" if link.name == "log" else "Sigmoid", means)
+    means = write_link(link.name, graph, means, view.readout.shape[1], MAX_LOG)
     if link.clips:
         means = graph.op("Min", graph.op("Max", means, link.lower), link.upper)
     if (labels := link.classes) is None:

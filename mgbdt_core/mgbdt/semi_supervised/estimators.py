@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils import column_or_1d
 
+from mgbdt.convex.graphs import read_graph
 from mgbdt.data.examples import check_weights
 from mgbdt.data.intervals import read_numbers
 from mgbdt.data.labels import missing_labels
@@ -23,8 +24,7 @@ from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.growing import EnsembleSettings, restore_ensemble
 from mgbdt.estimators.scaled import ScaledEstimator
 from mgbdt.estimators.settings import root_key
-from mgbdt.interfaces.convex.graphs import read_graph
-from mgbdt.interfaces.convex.leaves import LeafView
+from mgbdt.leaves.view import LeafView
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.semi_supervised.learner import GraphLearner

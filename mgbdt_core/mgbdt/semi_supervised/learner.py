@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.convex.graphs import REACH, neighbour_graph, standardised
 from mgbdt.convex.solving import solve_statement
 from mgbdt.convex.views import plain_view
 from mgbdt.data.folds import Fold
@@ -14,11 +15,10 @@ from mgbdt.data.notes import Score
 from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.errors import SpecError
 from mgbdt.estimators.growing import extra_trees, grow
-from mgbdt.interfaces.convex.graphs import REACH, neighbour_graph, standardised
-from mgbdt.interfaces.convex.kernel import KernelView
-from mgbdt.interfaces.convex.leaf_table import IdleTreesError, LeafTable
-from mgbdt.interfaces.convex.leaves import HasLeaves, LeafView
-from mgbdt.interfaces.convex.statement import Observations
+from mgbdt.interfaces.convex import Observations
+from mgbdt.leaves.kernel import KernelView
+from mgbdt.leaves.table import IdleTreesError, LeafTable
+from mgbdt.leaves.view import HasLeaves, LeafView
 from mgbdt.runtime import Key, parallel_map
 from mgbdt.semi_supervised.selection import SMOOTHING, Candidate, Trial, choose
 from mgbdt.specs import RegularizerSpec, SolverSpec

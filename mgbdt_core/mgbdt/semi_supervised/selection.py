@@ -11,9 +11,9 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import cg
 
+from mgbdt.convex.graphs import reached_by
 from mgbdt.data.folds import Fold
 from mgbdt.data.notes import Score
-from mgbdt.interfaces.convex.graphs import reached_by
 from mgbdt.runtime import parallel_map
 from mgbdt.types import HostArray
 

@@ -25,7 +25,7 @@ _STRATA = 8
 DEFAULT_TOLERANCE = 0.05
 
 
-class Term:
+class Summand:
     """One function of a weighted sum, and what is known of its background rows."""
 
     def __init__(
@@ -93,7 +93,7 @@ class Term:
 class Sampler:
     """Explains a weighted sum of functions. A sample needs only one of them, and so is cheap."""
 
-    terms: Sequence[Term]
+    terms: Sequence[Summand]
 
     @property
     def base(self) -> HostArray:

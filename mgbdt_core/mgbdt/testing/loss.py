@@ -5,9 +5,9 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mgbdt.data.links import apply_link
 from mgbdt.interfaces import Loss
 from mgbdt.interfaces.hazards import N_INTERVALS, count_causes
-from mgbdt.interfaces.links import apply_link
 from mgbdt.specs import LossSpec
 from mgbdt.specs.presets import Task
 from mgbdt.testing.export import check_export

@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
+from mgbdt.data.links import apply_link, logits, softmax
 from mgbdt.interfaces import Loss
-from mgbdt.interfaces.links import apply_link, logits, softmax
 from mgbdt.specs import LossSpec
 from mgbdt.types import Array, HostArray
 

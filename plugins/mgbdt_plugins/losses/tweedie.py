@@ -4,8 +4,8 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
+from mgbdt.data.links import MAX_SCORE
 from mgbdt.interfaces import Loss
-from mgbdt.interfaces.links import MAX_SCORE
 from mgbdt.specs import LossSpec
 from mgbdt.types import Array
 

@@ -5,6 +5,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import PositiveFloat, model_validator
 
+from mgbdt.convex.promises import require_all_trees
 from mgbdt.errors import SpecError
 from mgbdt.interfaces.convex import (
     Box,
@@ -15,7 +16,6 @@ from mgbdt.interfaces.convex import (
     Statement,
     Term,
 )
-from mgbdt.interfaces.convex.promises import require_all_trees
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.specs import RegularizerSpec
 from mgbdt.types import HostArray

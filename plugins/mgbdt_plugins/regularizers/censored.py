@@ -6,8 +6,8 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from mgbdt.errors import DataError
 from mgbdt.interfaces.convex import Expression, Observations, Problem, Statement, Term
-from mgbdt.interfaces.convex.tobit import noise_scale
 from mgbdt.interfaces.regularizer import Regularizer
+from mgbdt.problems.tobit import noise_scale
 from mgbdt.specs import RegularizerSpec
 from mgbdt_plugins.regularizers.general import CorrectionSpec, corrected
 

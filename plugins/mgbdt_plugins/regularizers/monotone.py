@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, PositiveFloat
 
+from mgbdt.convex.promises import ordered
 from mgbdt.errors import SpecError
 from mgbdt.interfaces.convex import Constraint, Expression, Observations
-from mgbdt.interfaces.convex.promises import ordered
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.specs import RegularizerSpec
 

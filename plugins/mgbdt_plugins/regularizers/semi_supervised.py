@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 
+from mgbdt.convex.graphs import differences, reached_by
 from mgbdt.interfaces.convex import Expression, Observations, Problem, Statement, Term
-from mgbdt.interfaces.convex.graphs import differences, reached_by
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.specs import RegularizerSpec
 

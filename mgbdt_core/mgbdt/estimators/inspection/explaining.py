@@ -13,7 +13,7 @@ from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.leaves import LinearPart, has_linear_head, linear_parts
 from mgbdt.runtime import parallel_map
-from mgbdt.shapley.sampling import Sampler, Term
+from mgbdt.shapley.sampling import Sampler, Summand
 from mgbdt.shapley.trees import forest_values
 from mgbdt.types import HostArray
 
@@ -70,10 +70,10 @@ class Explainer:
             members = [replace(model, members=[each], shares=one) for each in model.members]
             pieces = list(zip(shares, members, strict=True))
 
-        def term(number: int) -> Term:
+        def term(number: int) -> Summand:
             share, piece = pieces[number]
             function: Callable[[HostArray], HostArray] = partial(self._outputs, piece)
-            return Term(function, share, self._background, sources, number)
+            return Summand(function, share, self._background, sources, number)
 
         return Sampler(parallel_map(term, range(len(pieces))))
 

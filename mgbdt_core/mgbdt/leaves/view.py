@@ -8,11 +8,11 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
+from mgbdt.data.links import Link
 from mgbdt.data.offsets import read_offset
 from mgbdt.data.reader import Reader
 from mgbdt.errors import SpecError
 from mgbdt.forest import Forest
-from mgbdt.interfaces.convex.link import Link
 from mgbdt.runtime import available_threads
 from mgbdt.specs import Spec
 from mgbdt.types import HostArray, State

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import DataError
-from mgbdt.interfaces.convex.operators import Matrix
+from mgbdt.problems.operators import Matrix
 from mgbdt.runtime import available_threads
 from mgbdt.types import HostArray
 

@@ -1,4 +1,4 @@
-"""What a regularizer is given, and what it answers."""
+"""What regularizers and solvers are written with: expressions, problems and a model's leaves."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,13 +8,36 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mgbdt.interfaces.convex.expressions import Expression, Values
-from mgbdt.interfaces.convex.kernel import KernelView
-from mgbdt.interfaces.convex.leaf_table import LeafTable
-from mgbdt.interfaces.convex.link import Link
-from mgbdt.interfaces.convex.operators import Matrix
-from mgbdt.interfaces.convex.problem import Problem, Term
+from mgbdt.data.links import Link
+from mgbdt.leaves.kernel import KernelView
+from mgbdt.leaves.table import LeafTable
+from mgbdt.leaves.view import ForestLeaves, HasLeaves, LeafView
+from mgbdt.problems.expressions import Expression, ExpressionGraph, Values, Variable
+from mgbdt.problems.operators import Matrix, Operator
+from mgbdt.problems.problem import Box, Constraint, Norm, Problem, Term
 from mgbdt.types import HostArray
+
+__all__ = [
+    "Box",
+    "Constraint",
+    "Expression",
+    "ExpressionGraph",
+    "ForestLeaves",
+    "HasLeaves",
+    "KernelView",
+    "LeafTable",
+    "LeafView",
+    "Link",
+    "Matrix",
+    "Norm",
+    "Observations",
+    "Operator",
+    "Problem",
+    "Statement",
+    "Term",
+    "Values",
+    "Variable",
+]
 
 MEASURED_ENTRIES, MIN_MEASURED_ROWS = 3_000_000, 6_000
 """`distance` takes a sample of the rows, with about this many scores in all the trees."""

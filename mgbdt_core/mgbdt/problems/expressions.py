@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from mgbdt.interfaces.convex.operators import Copy, Diagonal, Matrix, Operator, indicators
+from mgbdt.problems.operators import Copy, Diagonal, Matrix, Operator, indicators
 from mgbdt.types import HostArray
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from mgbdt.errors import SpecError
-from mgbdt.interfaces.convex.expressions import Expression
-from mgbdt.interfaces.convex.leaf_table import LeafTable
-from mgbdt.interfaces.convex.problem import Constraint
+from mgbdt.leaves.table import LeafTable
+from mgbdt.problems.expressions import Expression
+from mgbdt.problems.problem import Constraint
 from mgbdt.types import HostArray
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mgbdt.errors import SpecError
-from mgbdt.interfaces.convex.expressions import Expression, ExpressionGraph, Values, Variable
-from mgbdt.interfaces.convex.tobit import truncated
+from mgbdt.problems.expressions import Expression, ExpressionGraph, Values, Variable
+from mgbdt.problems.tobit import truncated
 from mgbdt.types import HostArray
 
 Norm: TypeAlias = Literal["squared", "l1", "l2"]
@@ -218,7 +218,7 @@ class Problem:
         largest = max((term.weight for term in terms), default=1.0)
 
         def constraints(lift: Callable[[Expression], Any]) -> Sequence[Any]:
-            from mgbdt.interfaces.convex.units import divided  # It imports cvxpy, which is slow.
+            from mgbdt.problems.units import divided  # It imports cvxpy, which is slow.
 
             assert given is not None
             stated = given(lambda part: lift(part - part.constant) * unit + part.constant)

@@ -9,10 +9,10 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from mgbdt.errors import SpecError
-from mgbdt.interfaces.convex.expressions import Expression
-from mgbdt.interfaces.convex.leaf_table import LeafTable
-from mgbdt.interfaces.convex.leaves import Averaging, Boosted, ForestLeaves
-from mgbdt.interfaces.convex.operators import Boosting, LeafSums, Matrix, Operator, indicators
+from mgbdt.leaves.table import LeafTable
+from mgbdt.leaves.view import Averaging, Boosted, ForestLeaves
+from mgbdt.problems.expressions import Expression
+from mgbdt.problems.operators import Boosting, LeafSums, Matrix, Operator, indicators
 from mgbdt.types import HostArray
 
 LABELS_ADVICE = (

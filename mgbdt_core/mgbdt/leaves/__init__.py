@@ -1,0 +1,1 @@
+"""A fitted tree model, seen as a linear function of its leaf values."""

@@ -1,0 +1,1 @@
+"""Convex problems: affine expressions, the penalties on them, and their constraints."""
