@@ -2,7 +2,7 @@ import pytest
 
 import mgbdt
 from mgbdt.specs import Growth
-from mgbdt.storage.migrations.default_backend import unset_default_backend
+from mgbdt.storage.migrations.format_1 import unset_default_backend
 from tests.data import numbers
 
 OTHER = {"kind": "native", "sketch": 3}

@@ -1,0 +1,65 @@
+"""The steps from format 2 to format 3."""
+
+import numpy as np
+
+from mgbdt.storage.migrations.search import dicts_with
+from mgbdt.types import State
+
+
+def keep_bases_under_offsets(contents: State) -> None:
+    """An offset was added to an imported forest's base, even to XGBoost's."""
+    for imported in dicts_with(contents, "forest", "reader", "link"):
+        imported["offset_line"] = [1.0, 0.0]
+
+
+def add_corrected_backgrounds(contents: State) -> None:
+    """A corrected model kept no background for explanations."""
+    if contents.get("model") == "regularized":
+        contents["state"]["background"] = None
+
+
+def name_censored_forms(contents: State) -> None:
+    """A cvxpy solver gave a censored model the published form."""
+    if contents.get("model") == "censored":
+        params = contents["state"]["params"]
+        solver = params.get("solver")
+        kind = solver.get("kind") if isinstance(solver, dict) else solver
+        params["form"] = "published" if kind in ("clarabel", "scs", "osqp", "ecos") else "auto"
+
+
+def mark_text_models(contents: State) -> None:
+    """Texts were split into words by a list of scripts, and the saved terms need that splitting."""
+    for model in dicts_with(contents, "source", "terms", "idf"):
+        model["is_format_2"] = True
+
+
+def add_means(contents: State) -> None:
+    """The imputer and the autoencoder kept rows and no means, and judged every column alike."""
+    if contents.get("model") in ("autoencoder", "imputer") and contents["state"]["masked"]:
+        masked = contents["state"]["masked"]
+        n_stored, n_columns = np.shape(masked["stored"])
+        if not n_stored:
+            masked["means"] = np.zeros(np.shape(masked["coefficients"]), np.float32)
+            masked["donors"] = masked["stored"]
+        if contents["model"] == "autoencoder":
+            masked |= {"excuses": np.zeros(n_stored), "leeway": np.ones(n_columns)}
+
+
+def add_known_subjects(contents: State) -> None:
+    """There was no second model for known subjects, and there were no notes for `summary()`."""
+    for model in dicts_with(contents, "members", "effects"):
+        model |= {"known": None, "recogniser": {"axes": [], "trees": []}, "notes": {}}
+    for hazards in dicts_with(contents, "knots", "schema"):
+        hazards["notes"] = {}
+    if contents.get("model") == "imputer":
+        contents["state"]["notes"] = {}
+
+
+STEPS = [
+    keep_bases_under_offsets,
+    add_corrected_backgrounds,
+    name_censored_forms,
+    mark_text_models,
+    add_means,
+    add_known_subjects,
+]
