@@ -19,11 +19,12 @@ from mgbdt.specs import BackendSpec, Growth
 from mgbdt.testing import check_backend
 
 LIBRARIES = ("xgboost", "lightgbm", "catboost")
+MARKED = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in LIBRARIES]
 X = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)
 Y = np.sign(X[:, 0]) + X[:, 1]
 
 
-@pytest.fixture(params=[pytest.param(name, marks=getattr(pytest.mark, name)) for name in LIBRARIES])
+@pytest.fixture(params=MARKED)
 def backend(request):
     pytest.importorskip(request.param)
     return request.param
@@ -89,11 +90,11 @@ def test_weights_from_tiny_to_huge(backend):
     assert r2_score(Y, found, sample_weight=weights) > 0.95
 
 
+# CatBoost's symmetric trees have no such limit.
+@pytest.mark.parametrize("backend", MARKED[:2], indirect=True)
 def test_min_leaf_weight(backend):
-    if backend == "catboost":
-        pytest.skip("Symmetric trees have no such limit.")
     for reached in grow(backend, X, Y, min_leaf_weight=40).apply(X).T:
-        assert np.bincount(reached).min() >= 40
+        assert 40 <= np.bincount(reached).min() < 150
 
 
 @pytest.mark.parametrize("width", [1, 2])

@@ -37,7 +37,7 @@ def test_incidences_are_the_true_ones(model):
     assert model.causes_.tolist() == [1, 5]
     assert abs(errors.mean(axis=0)).max() < 0.03
     assert errors.std() < 0.05
-    assert -0.2 < model.score(X[1500:], Y[1500:]) < 0
+    assert -0.17 < model.score(X[1500:], Y[1500:]) < 0  # Without features it is -0.183.
 
 
 def test_incidences_rise_and_sum_to_one_with_survival(model):
@@ -61,7 +61,7 @@ def test_saving_and_damage(model, tmp_path):
     contents = dump_model(model)
     contents["state"]["causes"] = np.array([1, 2, 3])
     write_archive(tmp_path / "m", contents)
-    with pytest.raises(ModelFileError):
+    with pytest.raises(ModelFileError, match="damaged"):
         mgbdt.load(tmp_path / "m")
 
 
@@ -100,7 +100,7 @@ def test_bad_targets_are_named():
 def test_the_calibration_plot_compares_with_aalen_and_johansen(model):
     axes = pytest.importorskip("matplotlib.figure").Figure().add_subplot()
     mgbdt.plot.survival_calibration(model, X[1500:], Y[1500:], 1, n_groups=1, ax=axes)
-    for line, cause in zip(axes.lines, model.causes_, strict=False):
+    for line, cause in zip(axes.lines[:2], model.causes_, strict=True):
         predicted, observed = line.get_xydata()[0]
         assert observed == pytest.approx(
             np.mean((Y["cause"] == cause)[1500:] & (LIVES == 1)[1500:])

@@ -213,7 +213,7 @@ def test_a_damaged_file_is_refused(fitted, tmp_path, path):
     contents, (part, name) = dump_model(fitted), path.split("/")
     contents["state"][part][name] = contents["state"][part][name][1:]
     write_archive(tmp_path / "m.mgbdt", contents)
-    with pytest.raises(ModelFileError):
+    with pytest.raises(ModelFileError, match="damaged"):
         mgbdt.load(tmp_path / "m.mgbdt")
 
 
@@ -239,12 +239,6 @@ def test_bad_input_is_named(lives, fitted):
         mgbdt.from_config({"estimator": "censored", "scale": "sqrt"})
 
 
-@parametrize_with_checks(
-    [quick(ensemble=ExtraTreesRegressor(3, min_samples_leaf=2))],
-    expected_failed_checks=lambda _: {
-        f"check_sample_weight_equivalence_on_{kind}_data": "Random trees differ on repeated rows."
-        for kind in ("dense", "sparse")
-    },
-)
+@parametrize_with_checks([quick(ensemble=ExtraTreesRegressor(3, min_samples_leaf=2))])
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -96,7 +96,7 @@ def test_the_schema_accepts_what_from_config_does(capsys):
 def test_the_schema_refuses_what_from_config_does(capsys, settings):
     config = {"estimator": "regressor", **settings}
     assert not validator(capsys).is_valid(config)
-    with pytest.raises(mgbdt.errors.SpecError):
+    with pytest.raises(mgbdt.errors.SpecError, match=next(iter(settings))):
         mgbdt.from_config(config)
 
 

@@ -32,7 +32,9 @@ def test_a_librarys_file_is_corrected_in_its_own_format(shell, library, suffix):
     assert "mean of north" in printed
     # Read back, the new file needs no further change.
     shell.ok(f"regularize new.{suffix} rows.csv {options} -o new.mgbdt")
-    for row in mgbdt.load("new.mgbdt").report_.constraints:
+    constraints = mgbdt.load("new.mgbdt").report_.constraints
+    assert len(constraints) == 3
+    for row in constraints:
         assert row.lower - 1e-5 <= row.before <= row.upper + 1e-5
     chances = shell.ok("predict new.mgbdt rows.csv --drop y,region --probabilities")
     assert chances.numbers("probability_1").mean() == pytest.approx(TARGETS["binary"].mean(), 1e-3)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 import mgbdt
+from mgbdt.censored import from_causes
 
 
 def write(shell):
@@ -24,7 +25,9 @@ def test_competing_risks(shell):
     assert_allclose(found.numbers("incidence_1_2", "incidence_2_2"), expected)
     assert_allclose(found.numbers("survival_2"), 1 - expected.sum(axis=1))
     scores = json.loads(shell.ok("evaluate m.mgbdt t.csv --target time --cause why").out)
-    assert 0 < scores["brier_score"] < 0.25
+    table = np.genfromtxt("t.csv", delimiter=",", names=True)
+    y = from_causes(table["time"], table["why"])
+    assert_allclose(scores["brier_score"], -mgbdt.load("m.mgbdt").score(X, y))
     shell.fails("evaluate m.mgbdt t.csv --target time --event died", "--cause")
 
 

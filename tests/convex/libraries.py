@@ -1,6 +1,7 @@
 """A small model from each library, for each kind of target."""
 
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
@@ -13,7 +14,16 @@ LIBRARIES = [
         for name in ("xgboost", "lightgbm", "catboost")
     ),
 ]
-TASKS = ["numbers", "counts", "tweedie", "binary", "classes"]
+CASES = [
+    *product(("histogram", "boosting", "forest"), ("numbers", "binary", "classes")),
+    ("histogram", "counts"),
+    *(
+        pytest.param(*library.values, task, marks=library.marks)
+        for library in LIBRARIES[3:]
+        for task in ("numbers", "counts", "tweedie", "binary", "classes")
+    ),
+]
+"""Each library, with every kind of target that it has a link for."""
 
 _RANDOM = np.random.default_rng(0)
 X = _RANDOM.normal(size=(400, 4))
@@ -34,8 +44,6 @@ def fitted(library, task, signs=None, **more):
     """`signs` has a monotone constraint for each column."""
     suffix = "Classifier" if task in ("binary", "classes") else "Regressor"
     if library in ("histogram", "boosting", "forest"):
-        if task == "tweedie" or (library != "histogram" and task == "counts"):
-            pytest.skip("scikit-learn has no such link")
         family, settings = {
             "histogram": ("HistGradientBoosting", {"max_iter": 12}),
             "boosting": ("GradientBoosting", {"n_estimators": 12}),

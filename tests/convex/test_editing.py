@@ -14,10 +14,10 @@ from mgbdt import regularize
 from mgbdt.convex import SolverError
 from mgbdt.errors import DataError, SpecError
 from tests.convex.libraries import (
+    CASES,
     GROUPS,
     LIBRARIES,
     TARGETS,
-    TASKS,
     X,
     answers,
     fitted,
@@ -38,8 +38,7 @@ def observed(task):
     return np.eye(y.max() + 1)[y] if task in ("binary", "classes") else y[:, None]
 
 
-@pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize(("library", "task"), CASES)
 def test_several_hold_at_once_and_go_back_to_the_library(library, task, tmp_path):
     model, rows = fitted(library, task), rows_for(library)
     before, rising = answers(model, rows), RISING | ({"label": 2} if task == "classes" else {})

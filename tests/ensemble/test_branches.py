@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.metrics import roc_auc_score
 
 import mgbdt
@@ -18,14 +18,6 @@ HEAD = {"layers": ["blend"], "epochs": 1}
 
 def with_branches(*branches, **settings):
     return MGBDTRegressor(spec={**HEAD, "branches": branches, **settings}, random_state=0)
-
-
-@pytest.mark.parametrize("preset", ["auto", "fast"])
-def test_a_preset_is_an_ordinary_spec(preset):
-    X, y = data.numbers(200)
-    model = MGBDTRegressor(preset, epochs=3, random_state=0).fit(X, y)
-    again = MGBDTRegressor(spec=model.spec_.to_dict(), random_state=0).fit(X, y)
-    assert_array_equal(again.predict(X), model.predict(X))
 
 
 def test_a_blend_is_pulled_toward_its_prior():

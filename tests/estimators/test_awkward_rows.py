@@ -52,11 +52,14 @@ def test_ids_do_not_give_away_the_order_of_sorted_rows():
     assert log_loss(y[600:], model.predict_proba(X[600:])) < 0.45
 
 
-def test_a_few_heavy_rows_do_not_make_the_head_overconfident():
+def test_a_few_heavy_rows_leave_the_head_near_equal_shares():
+    """Without the weights, the five shares add up to over 2."""
     X, y = data.classes(400)
     weights = np.where(np.arange(400) < 4, 1e4, 1)
     model = MGBDTClassifier(epochs=3, random_state=0).fit(X, y, sample_weight=weights)
-    assert model.model_.head.layers[0].shares == pytest.approx(0.2, abs=0.21)
+    shares = model.model_.head.layers[0].shares
+    assert shares == pytest.approx(0.2, abs=0.15)
+    assert shares.sum() == pytest.approx(1, abs=0.2)
 
 
 def test_one_member_is_one_member():

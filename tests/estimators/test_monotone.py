@@ -28,13 +28,17 @@ def table(n_rows=400, seed=0):
 
 
 def largest_fall(predict, X):
-    """Over training rows and rows far outside them, with each constrained column swept."""
+    """Over training rows and rows far outside them, with each constrained column swept.
+
+    Predictions must also rise somewhere, as a constant would keep any constraint.
+    """
     rows = X[:40].copy()
     rows.iloc[20:, 1:] *= np.random.default_rng(1).choice([1, -30, 1e9, np.nan], (20, 4))
     rows, falls = rows.iloc[np.repeat(np.arange(len(rows)), len(SWEEP))], []
     for name, sign in SIGNS.items():
         found = predict(rows.assign(**{name: np.tile(SWEEP, 40)})).reshape(40, len(SWEEP), -1)
-        falls.append((-sign * np.diff(found, axis=1)).max())
+        falls.append(-sign * np.diff(found, axis=1))
+    assert np.min(falls) < 0
     return np.max(falls)
 
 

@@ -80,12 +80,11 @@ def test_any_held_out_rows_serve(preset, fit):
 @pytest.mark.parametrize("loss", ["squared", "tweedie"])
 def test_a_target_that_is_mostly_zero_gets_zeros_and_no_negative_bound(loss):
     y = (NOISE > 0.8) * np.exp(X[:, 0] + NEW_NOISE / 2)
-    found = regressor(loss=loss, cv=2).fit(X, y).predict_quantiles(NEW, [0.001, 0.5, 0.95])
+    model = regressor(loss=loss, cv=2).fit(X, y)
+    found = model.predict_quantiles(NEW, [0.001, 0.5, 0.95])
     assert (found[:, :2] == 0).mean() > 0.99
     assert found.min() == 0
-    assert (
-        np.mean(y <= regressor(loss=loss, cv=2).fit(X, y).predict_quantiles(X, [0.95])[:, 0]) > 0.92
-    )
+    assert np.mean(y <= model.predict_quantiles(X, [0.95])[:, 0]) > 0.92
 
 
 def test_weights_decide_whose_errors_count():

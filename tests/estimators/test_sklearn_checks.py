@@ -3,10 +3,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from mgbdt import MGBDTAutoencoder, MGBDTClassifier, MGBDTImputer, MGBDTRegressor
 
 WEIGHTS_ARE_NOT_COPIES = "Noise, bins and inner folds belong to rows, and a copy is another row."
-CROSS_FITTED = "A bagged model's fit_transform is out of fold on purpose, as TargetSchema's is."
+CROSS_FITTED = "A bagged model's fit_transform is out of fold on purpose, as TargetEncoder's is."
 
 
 def expected_failures(estimator):
+    if isinstance(estimator, MGBDTImputer):
+        return {}
     reasons = {
         "check_sample_weight_equivalence_on_dense_data": WEIGHTS_ARE_NOT_COPIES,
         "check_sample_weight_equivalence_on_sparse_data": WEIGHTS_ARE_NOT_COPIES,

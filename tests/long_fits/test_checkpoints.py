@@ -97,7 +97,7 @@ def test_no_other_file_is_overwritten(tmp_path):
     (tmp_path / "table.csv").write_text("a,b\n1,2\n")
     for path in tmp_path.iterdir():
         before = path.read_bytes()
-        with pytest.raises(ModelFileError):
+        with pytest.raises(ModelFileError, match=r"not a checkpoint|not an mgbdt model"):
             model.set_params(checkpoint=path).fit(X, y)
         assert path.read_bytes() == before
 

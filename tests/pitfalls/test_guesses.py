@@ -74,7 +74,9 @@ def test_a_category_that_changes_only_the_spread_shapes_the_intervals(random):
     assert_allclose(inside.groupby(carrier[2000:]).mean(), 0.9, atol=0.05)
 
 
-@pytest.mark.parametrize(("n_rows", "least"), [(10, 0.45), (20, 0.85)])
+@pytest.mark.parametrize(
+    ("n_rows", "least"), [(10, 0.45), (20, 0.85)], ids=["only in part from 10 rows", "from 20 rows"]
+)
 def test_one_rare_country_that_is_always_positive_is_learned(random, n_rows, least):
     country = np.append(np.full(n_rows, 24), random.integers(24, size=3000 - n_rows))
     X = pd.DataFrame(random.normal(size=(3000, 2)), columns=["a", "b"])

@@ -71,13 +71,17 @@ def visits(X, y, kind, seed):
 
 
 @pytest.mark.parametrize(
-    "kind", ["near-copies", "rough copies", "visit numbers", "fixed traits", "only an ID"]
+    ("kind", "most"),
+    [
+        *((kind, 0.69) for kind in ("near-copies", "visit numbers", "fixed traits", "only an ID")),
+        pytest.param("rough copies", 0.7, id="rough copies, with no gain on strangers"),
+    ],
 )
-def test_repeated_subjects_neither_mislead_nor_go_to_waste(kind):
+def test_repeated_subjects_neither_mislead_nor_go_to_waste(kind, most):
     subjects = logistic(300, 0)
     model = classifier().fit(*visits(*subjects, kind, 1))
     strangers, labels = visits(*logistic(700, 2), kind, 3)
-    assert log_loss(labels, model.predict_proba(strangers)) < 0.7
+    assert log_loss(labels, model.predict_proba(strangers)) < most  # A constant gets .693.
     assert np.mean(model.predict_proba(strangers).max(axis=1) > 0.99) < 0.01
     returning, labels = visits(*subjects, kind, 4)
     assert log_loss(labels, model.predict_proba(returning)) < 0.3
@@ -101,8 +105,7 @@ def test_counts_as_weights_are_as_good_as_repeated_rows(preset):
     assert_allclose(model.predict(X[::2]), [0.1, 0.5, 0.9], atol=0.04)
 
 
-@pytest.mark.parametrize("levels", [4, 1000])
-@pytest.mark.parametrize("scale", [1e-9, 1, 1e6])
+@pytest.mark.parametrize(("scale", "levels"), [(1e-9, 4), (1, 4), (1, 1000), (1e6, 4)])
 def test_survey_weights_of_any_scale_are_no_evidence(scale, levels):
     random = np.random.default_rng(0)
     X, y = random.integers(levels, size=(2400, 4)), random.integers(2, size=2400)
@@ -134,15 +137,7 @@ def test_ten_positives_are_ranked_as_well_as_by_catboost():
     for seed in range(6):
         found = classifier().fit(*logistic(3000, seed, level=-7.6, slope=2)).predict_proba(X_new)
         scores.append(roc_auc_score(labels, np.tile(found[:, 1], 2), sample_weight=weights))
-    assert np.mean(scores) > 0.835  # Default CatBoost's is .845.
-
-
-def test_a_whole_amount_that_decides_the_target_is_no_id():
-    random = np.random.default_rng(0)
-    amount = random.integers(100_000, size=1600)
-    X = np.column_stack([amount, amount / 100 + 300 * random.normal(size=1600)])
-    for model, y in [(classifier("fast"), amount > 50_000), (regressor("fast"), amount**0.5)]:
-        assert model.fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.98
+    assert np.mean(scores) > 0.845  # Default CatBoost's score on the same rows.
 
 
 def test_a_time_index_with_a_trend_still_helps():

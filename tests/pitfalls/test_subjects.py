@@ -48,13 +48,14 @@ def fitted():
         ("words", {"preset": "residual"}),
     ],
 )
-def test_a_panel_is_predicted_well_for_known_and_for_new_subjects(name, settings):
+def test_a_panel_predicts_known_subjects_well_and_new_ones_about_as_a_constant(name, settings):
     X, y, state = panel(NAMES[name], n_states=160)
     is_known, is_last = state % 4 == 0, X["year"] == 7
     seen = is_known & ~is_last
     model = mgbdt.MGBDTRegressor(**FAST | settings).fit(X[seen], y[seen])
     assert model.score(X[is_known & is_last], y[is_known & is_last]) > 0.9
-    errors = [np.std(y[~is_known] - each) for each in (model.predict(X[~is_known]), 0)]
+    guesses = model.predict(X[~is_known]), y[seen].mean()
+    errors = [np.sqrt(np.mean((y[~is_known] - each) ** 2)) for each in guesses]
     assert errors[0] < 1.05 * errors[1]
 
 
@@ -99,6 +100,7 @@ def test_a_constraint_holds_where_subjects_are_near_copies():
     assert model.model_.known is not None
     steps = [model.predict(X + np.eye(6)[0] * step) for step in (-0.5, -0.01, 0, 0.01, 0.5)]
     assert np.diff(steps, axis=0).min() >= 0
+    assert np.mean(steps[-1] - steps[0]) > 0.3
 
 
 def test_a_warm_start_and_a_checkpoint_carry_both_models_on(tmp_path):

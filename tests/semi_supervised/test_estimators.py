@@ -174,11 +174,7 @@ def test_bad_input_is_named():
 
 @parametrize_with_checks(
     [quick(), quick(SemiSupervisedClassifier)],
-    expected_failed_checks=lambda _: {
-        "check_classifiers_classes": "It uses -1 as a class.",
-        "check_sample_weight_equivalence_on_dense_data": "Random trees differ on repeated rows.",
-        "check_sample_weight_equivalence_on_sparse_data": "Random trees differ on repeated rows.",
-    },
+    expected_failed_checks=lambda _: {"check_classifiers_classes": "It uses -1 as a class."},
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
