@@ -152,7 +152,9 @@ def test_callbacks_run_on_the_client_and_can_stop_the_fit():
 
     model = MGBDTRegressor(**SMALL, early_stopping=False).fit(array(X, 300), y, callbacks=[watch])
     assert len(scores) == len(model.history_["train"]) == 3
-    assert_array_equal(scores[-1] + model.model_.intercept, model.layer_outputs(X, layer=-1))
+    assert_array_equal(
+        scores[-1] + model.model_.finishers[1].shift, model.layer_outputs(X, layer=-1)
+    )
     hurried = MGBDTRegressor(**SMALL, time_limit=1e-9).fit(array(X, 300), y)
     assert len(hurried.history_["train"]) == 1
 

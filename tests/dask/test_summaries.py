@@ -9,8 +9,8 @@ from mgbdt import MGBDTRegressor
 from mgbdt.data.examples import Examples
 from mgbdt.data.hashing import hash_rows
 from mgbdt.data.tables import Schema
-from mgbdt.data.targets import Classes
 from mgbdt.runtime import Key
+from mgbdt.specs import TaskSpec
 from mgbdt.subjects.arranging import Arrangement
 from tests.dask.tables import SMALL, frame
 from tests.dask.threads import together
@@ -48,8 +48,12 @@ def held_out(X, classes, n_shards, groups=None):
         examples = Examples(X[own], classes[own], None, None if groups is None else groups[own])
         part = partitions.Partition(own[0], examples, hash_rows(X[own].view(np.uint32)))
         sample = holdout.RowSample.gather(comm, [part], Key(0))
-        arranged = Arrangement.of(sample.examples, Schema.infer(X), Classes, Key(0))
-        return holdout.hold_out(sample, arranged, [part], Classes, 5, Key(0))[0]
+        arranged = Arrangement.of(
+            sample.examples, Schema.infer(X), TaskSpec.parse("classes").build(), Key(0)
+        )
+        return holdout.hold_out(
+            sample, arranged, [part], TaskSpec.parse("classes").build(), 5, Key(0)
+        )[0]
 
     return np.concatenate(together(n_shards, work))
 

@@ -72,7 +72,7 @@ def test_early_stopping_keeps_the_best_epoch():
     model.fit(X[:200], y[:200], eval_set=(X[200:], y[200:]))
     losses = model.history_["valid"]
     assert model.best_epoch_ == np.argmin(losses) + 1 == len(losses) - 5
-    shift = model.model_.intercept * y[:200].std()  # Totals are balanced after training.
+    shift = model.model_.finishers[1].shift * y[:200].std()  # Totals are balanced after training.
     error = np.mean((model.predict(X[200:]) - shift - y[200:]) ** 2)
     assert_allclose(error / y[:200].var() / 2, min(losses), rtol=1e-4)
 

@@ -118,7 +118,7 @@ def test_a_link_and_a_limit_are_explained_too(loss):
 
 def test_a_prediction_that_is_held_at_zero_adds_up():
     model = fit(spec=TREES, y=30 + 4 * X["a"].clip(-2, 2))
-    model._target_schema.limits[0] = 29  # As 0 would be, for a row far below the background's.
+    model._task.limits[0] = 29  # As 0 would be, for a row far below the background's.
     rows = X.nsmallest(1, "a")
     assert model.predict(rows) == 29
     assert_allclose(totals(model.explain(rows, background=X[X["a"] > 1])), 29, atol=1e-4)

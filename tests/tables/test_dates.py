@@ -10,8 +10,8 @@ import mgbdt
 from mgbdt.data.derived import TrainingReader
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.calendar import DateFeature
-from mgbdt.data.targets import Numbers
 from mgbdt.errors import DataError
+from mgbdt.specs import TaskSpec
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -130,5 +130,7 @@ def test_a_weekday_that_acts_only_with_another_column_is_found():
     X, _ = visits(1000, 0)
     X["shop"] = np.arange(1000) % 2
     y = (X["came"].dt.day_of_week > 4) * (X["shop"] - 0.5)
-    schema, _ = TrainingReader(Numbers, "model").read(None, X[["came", "shop"]], y)
+    schema, _ = TrainingReader(TaskSpec.parse("numbers").build(), "model").read(
+        None, X[["came", "shop"]], y
+    )
     assert DateFeature(0, "weekday") in schema.dates

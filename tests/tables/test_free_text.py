@@ -10,9 +10,9 @@ from mgbdt.data.derived import TrainingReader
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import cells_of
 from mgbdt.data.tables.words import is_free_text, split_terms
-from mgbdt.data.targets import Classes
 from mgbdt.errors import DataError, SpecError
 from mgbdt.onnx import to_onnx
+from mgbdt.specs import TaskSpec
 
 TOPICS = [["late", "parcel"], ["refund", "invoice"], ["crash", "login"]]
 FILLERS = [f"w{number}" for number in range(300)]
@@ -29,7 +29,9 @@ def tickets(n_rows, seed, n_classes=3, wrong=0.0):
 
 
 def read(X, y, *others, **settings):
-    return TrainingReader(Classes, "model", **settings).read(None, X, y, *others)
+    return TrainingReader(TaskSpec.parse("classes").build(), "model", **settings).read(
+        None, X, y, *others
+    )
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +123,7 @@ def test_an_autoencoder_refuses_text_by_name():
 def test_a_warm_start_gets_the_same_scores_or_is_refused():
     X, y = tickets(200, 0)
     schema, examples = read(X, y)
-    reader = TrainingReader(Classes, "model")
+    reader = TrainingReader(TaskSpec.parse("classes").build(), "model")
     assert_array_equal(reader.read(schema, X, y)[1].matrix, examples.matrix)
     with pytest.raises(DataError, match="'note' holds text, so a warm start"):
         reader.read(schema, *tickets(200, 1))

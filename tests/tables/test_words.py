@@ -9,7 +9,7 @@ from mgbdt.data.derived import TrainingReader
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import cells_of
 from mgbdt.data.tables.words import is_free_text, split_terms
-from mgbdt.data.targets import Classes
+from mgbdt.specs import TaskSpec
 
 SCRIPTS = {
     "Khmer": (0x1780, 0x17B6, ""),
@@ -27,7 +27,7 @@ SCRIPTS = {
 
 def learn(notes, y):
     X = pd.DataFrame({"note": notes, "x": np.random.default_rng(0).normal(size=len(y))})
-    return TrainingReader(Classes, "model").read(None, X, y)[0]
+    return TrainingReader(TaskSpec.parse("classes").build(), "model").read(None, X, y)[0]
 
 
 @pytest.mark.parametrize(("letter", "vowel", "space"), SCRIPTS.values(), ids=SCRIPTS)

@@ -7,8 +7,10 @@ from scipy.special import softmax
 
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import BackendSpec, Growth, ModelSpec
-from mgbdt.training.fitting import Dataset, fit_chain
+from mgbdt.training.dataset import Dataset
+from mgbdt.training.fitting import fit_chain
 from mgbdt.training.resolve import resolve
+from mgbdt_plugins.tasks.classes import Classes, ClassesSpec
 from tests import naive
 
 ALPHA, SIGMA, K, HEAD_RATE = 0.7, 0.3, 5, 0.1
@@ -81,7 +83,9 @@ def test_one_epoch_is_algorithm_1(linear_top):
         strategy={"kind": "target_propagation", "alpha": ALPHA, "inverse": trees},
         epochs=1,
     )
-    network = fit_chain(resolve(spec, NATIVE, "classes", 4, 3), Dataset(X, Y), None, [], KEY)
+    network = fit_chain(
+        resolve(spec, NATIVE, Classes(ClassesSpec()), 4, 3), Dataset(X, Y), None, [], KEY
+    )
     expected = algorithm_1(X, Y, widths, linear_top)
     for layer in range(1, len(widths) + 1):
         assert_allclose(network.forward(X, stop=layer), expected[layer], atol=1e-5)

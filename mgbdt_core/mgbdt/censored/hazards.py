@@ -7,25 +7,27 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_ndtr
 
+from mgbdt.data.examples import Examples
 from mgbdt.data.features import plain_numbers
 from mgbdt.data.notes import Notes, Score
+from mgbdt.data.tables import Schema
 from mgbdt.ensemble import Model
-from mgbdt.ensemble.bagging import Job, fit_models
+from mgbdt.ensemble.bagging import Job
+from mgbdt.ensemble.plan import Plan
+from mgbdt.estimators.fitting import fit
+from mgbdt.estimators.in_memory import InMemory
 from mgbdt.estimators.scaled import ScaledRows
-from mgbdt.interfaces.hazards import N_INTERVALS, hazard_likelihood
-from mgbdt.runtime import Key
-from mgbdt.specs import BackendSpec, LossSpec, ModelSpec
-from mgbdt.specs.presets import PresetContext
+from mgbdt.estimators.settings import Settings
+from mgbdt.interfaces.hazards import N_INTERVALS, hazard_likelihood, time_spent
+from mgbdt.registry import default
+from mgbdt.runtime import Key, available_threads
+from mgbdt.specs import BackendSpec, LossSpec, ModelSpec, TaskSpec
 from mgbdt.storage import checked_array
-from mgbdt.training.fitting import Dataset
-from mgbdt.training.resolve import require_room, resolve
+from mgbdt.training.resolve import require_room
 from mgbdt.types import HostArray, State
 
-INSTANT = 1e-4
-"""The window of an event that is tied with no other."""
 PRIOR_EVENTS = 10.0
 """Each interval's factor is drawn toward 1 with the weight of this many events."""
-FEW_ROWS = 1500
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,7 @@ class Hazards:
 
     def incidence(self, scores: HostArray) -> HostArray:
         """Shape (rows, causes, scores): the chance of each cause by each of `scores`."""
-        spent, totals = _spent(_clock(scores), self.starts), self.rates.sum(axis=1)
+        spent, totals = time_spent(_clock(scores), self.starts), self.rates.sum(axis=1)
         alive = np.ones((len(totals), len(scores)))
         found = np.zeros((*self.rates.shape[:2], len(scores)))
         for at in range(N_INTERVALS):
@@ -64,7 +66,8 @@ class Hazards:
 @dataclass(frozen=True, eq=False)
 class HazardModel:
     model: Model
-    starts: HostArray
+    task: Any
+    """It has the `starts` of the intervals."""
     factors: HostArray
     """Shape (causes, intervals). They make held-out rows' expected events match those observed."""
 
@@ -83,97 +86,70 @@ class HazardModel:
 
         `bounds` and `entry` are normal scores, and `causes` has an indicator for each cause.
         """
-        (lower, upper), has_event = _clock(bounds).T, causes.any(axis=1)
-        upper = np.where(has_event, np.maximum(upper, lower + INSTANT), lower)
-        # Each interval holds an equal share of the average row's chance of an event.
-        starts = -np.log1p(np.expm1(-upper.max()) * np.arange(N_INTERVALS) / N_INTERVALS)
-        before, within = _spent(lower, starts), _spent(upper, starts)
-        watched = np.maximum(before - _spent(_clock(entry), starts), 0)
-        targets = np.hstack([watched, within - before, causes]).astype(np.float32)
-
-        (n_rows, n_inputs), n_targets = rows.inputs.shape, targets.shape[1]
-        spec = _spec(PresetContext("numbers", n_rows, n_inputs, n_targets, backend, loss=loss))
-        spec = resolve(spec, backend, "hazards", n_inputs, n_targets)
-        require_room(spec, n_rows, n_inputs)
-        data = Dataset(rows.inputs, targets, rows.weights)
-        job = Job(spec, data, None, plain_numbers(n_inputs), key, lambda: rows.folds)
-        if n_rows < FEW_ROWS:  # They can't rule a weak signal out, and the branches have priors.
-            job = replace(job, least_trust=0.7)
-        ((model, branch_scores),) = fit_models(job)
+        target = np.column_stack([_clock(entry), _clock(bounds), causes])
+        settings = Settings(loss=loss, backend=backend, n_jobs=available_threads(), verbose=False)
+        prepared = _Prepared(settings, _task(), "", [(rows, target)])
+        prepared.key = key
+        task: Any
+        _, task, model = fit(prepared)
+        branch_scores, targets = prepared.trained[0].held_out, prepared.jobs[0].data.targets
         assert branch_scores is not None
-        plain = cls(model, starts, np.ones((causes.shape[1], N_INTERVALS)))
-        rates = plain._hazards(model.forward_held_out(branch_scores, rows.inputs)).rates
+        scores = model.through_finishers(
+            model.through_head(branch_scores, rows.inputs), rows.inputs
+        )
+        rates = cls(model, task, np.ones((causes.shape[1], N_INTERVALS)))._hazards(scores).rates
         held = ~np.isnan(branch_scores[:, 0])
         factors = _balance(rates[held], targets[held], rows.weights[held])
         if held.any():
             score = _score((rates * factors)[held], targets[held], rows.weights[held])
             model.notes = Notes(scores=(score,))
-        return cls(model, starts, factors), Hazards(starts, rates * factors)
+        return cls(model, task, factors), Hazards(task.starts, rates * factors)
 
     def __call__(self, inputs: HostArray) -> Hazards:
         return self._hazards(self.model.forward(inputs))
 
     def _hazards(self, scores: HostArray) -> Hazards:
-        rates = self.model.spec.build_loss().link(scores, 2 * N_INTERVALS + len(self.factors))
-        return Hazards(self.starts, rates.reshape(len(rates), *self.factors.shape) * self.factors)
+        rates = self.model.spec.build_loss().link(scores, self.task.width)
+        return Hazards(self.task.starts, self.task.decode(rates) * self.factors)
 
     def state(self) -> State:
-        return {"model": self.model.dump(), "starts": self.starts, "factors": self.factors}
+        return {"model": self.model.dump(), "starts": self.task.starts, "factors": self.factors}
 
     @classmethod
     def from_state(cls, state: State, n_inputs: int, n_causes: int) -> Self:
         spec = ModelSpec.parse(state["model"]["spec"], saved=True)
-        model = Model.load(spec, state["model"], plain_numbers(n_inputs))
-        starts = checked_array(state["starts"], (N_INTERVALS,), np.float64)
+        task = _task()
+        task.restore({"starts": state["starts"], "n_causes": n_causes})
+        model = Model.load(spec, state["model"], plain_numbers(n_inputs), task)
         factors = checked_array(state["factors"], (n_causes, N_INTERVALS), np.float64)
-        if starts[0] or (np.diff(starts) <= 0).any() or (factors <= 0).any():
-            raise ValueError("the hazards' intervals or factors aren't positive")
-        restored = cls(model, starts, factors)
+        if (factors <= 0).any():
+            raise ValueError("the hazards' factors aren't positive")
+        restored = cls(model, task, factors)
         restored(np.zeros((1, n_inputs), np.float32))  # Raises if the widths don't match.
         return restored
 
 
-def _spec(context: PresetContext) -> ModelSpec:
-    """Additive, tree and dense branches. They are small, as times to events are noisy."""
-    size = int(np.digitize(context.n_rows, [5000, 25_000]))
-    trees = context.growth(
-        kind="trees",
-        start_rounds=0,
-        rounds=8,
-        learning_rate=(0.05, 0.08, 0.1)[size],
-        max_depth=(3, 4, 6)[size],
-        max_bins=63,
-        l2=5,
-        min_leaf_weight=3,
-        row_fraction=0.7,
-        column_fraction=0.5 if context.n_columns > 3 else 1,
-        split_noise=0.7,
-    )
-    width = (32, 32, 64)[size]
-    dense = {"kind": "dense", "hidden": (width, width), "waves": 0, "dropout": 0.1, "rate": 0.01}
-    shared = {"strategy": "gradient", "start": 0}
-    additive = {"kind": "additive", "penalty": 1, "bend_cost": 9}
-    branches = [
-        {"name": "additive", "layers": [additive], "epochs": 1},
-        {"name": "trees", "layers": [trees], "epochs": 80, "patience": 4, "min_gain": 3e-4},
-        {"name": "dense", "layers": [dense], "epochs": 40, "patience": 4, "min_gain": 1e-3},
-    ]
-    blend = {"kind": "blend", "penalty": 25, "prior": (0.45, 0.25, 0.35)}
-    if context.n_rows < FEW_ROWS:
-        # Where a branch stops is then mostly luck, which also flatters its held-out scores, so it
-        # must earn its weight. The two that don't stop early are timid, so theirs sum past one.
-        steady = dense | {"noise": 0.2, "gate_rate": 0}
-        branches.append({"name": "steady", "layers": [steady], "epochs": 8})
-        blend["prior"] = (0.65, 0, 0, 0.6)
-    head = {"layers": [blend], "epochs": 1, "loss": context.loss}
-    return ModelSpec.parse(
-        {
-            **head,
-            "branches": [b | shared for b in branches],
-            "bagged": True,
-            "refit": 0.3 * (size == 0),
-        }
-    )
+class _Prepared(InMemory):
+    """Rows that a survival estimator has already read, scaled and split."""
+
+    def read(self) -> None:
+        self.scaled, target = self.sets[0]
+        inputs, target = self.scaled.inputs, self.task.read(target)
+        self.examples = Examples(inputs, target, self.scaled.weights, None)
+        self._found(Schema.infer(0 * inputs[:1]), len(inputs), target.shape[1])
+
+    def split(self, plan: Plan) -> Plan:
+        data, features = plan.encode(self.examples), plain_numbers(plan.one_hot.width)
+        require_room(plan.spec, *data.inputs.shape)
+        self.jobs = [Job(plan.spec, data, None, features, plan.key, lambda: self.scaled.folds)]
+        return plan
+
+    def _describe(self, plan: Plan, model: Model) -> None:
+        """The estimator keeps its own notes."""
+
+
+def _task() -> Any:
+    return TaskSpec.parse(default("task of hazards")).build()
 
 
 def _balance(rates: HostArray, targets: HostArray, weights: HostArray) -> HostArray:
@@ -202,8 +178,3 @@ def _score(rates: HostArray, targets: HostArray, weights: HostArray) -> Score:
 
 def _clock(scores: HostArray) -> HostArray:
     return np.asarray(-log_ndtr(-scores))
-
-
-def _spent(clock: HostArray, starts: HostArray) -> HostArray:
-    """How much of each interval lies before each time."""
-    return np.asarray(np.clip(clock[:, None] - starts, 0, np.diff(starts, append=np.inf)))

@@ -10,7 +10,7 @@ from mgbdt.censored.base import SurvivalEstimator
 from mgbdt.cli.survival import survival_scores
 from mgbdt.cli.targets import Targets, offset_argument
 from mgbdt.data.examples import read_weights
-from mgbdt.data.multilabel import LabelSets
+from mgbdt.data.targets import read_flags
 from mgbdt.errors import DataError
 from mgbdt.estimators import MGBDTClassifier
 from mgbdt.semi_supervised import SemiSupervisedClassifier
@@ -73,7 +73,7 @@ def _label_sets(
         count = predicted[0].size
         raise DataError(f"The model has {count} targets, but --target names {names}.")
     chances = model.predict_proba(X).astype(np.float64)
-    own = np.where(LabelSets.read(y, y), chances, 1 - chances).clip(SMALLEST_CHANCE)
+    own = np.where(read_flags(y), chances, 1 - chances).clip(SMALLEST_CHANCE)
     return {
         "accuracy": np.average((predicted == y).mean(axis=1), weights=weights),
         "log_loss": np.average(-np.log(own).mean(axis=1), weights=weights),

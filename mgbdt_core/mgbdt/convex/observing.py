@@ -13,7 +13,7 @@ from mgbdt.data.exposure import as_rates
 from mgbdt.data.intervals import check_length, read_intervals, read_numbers
 from mgbdt.data.tables.frames import as_frame
 from mgbdt.data.tables.sources import read_table
-from mgbdt.data.targets import Classes
+from mgbdt.data.targets import encode_labels, read_labels
 from mgbdt.errors import DataError, SpecError
 from mgbdt.interfaces.convex import Groups, KernelView, LeafTable, LeafView, Link, Observations
 from mgbdt.interfaces.regularizer import Regularizer
@@ -95,7 +95,7 @@ def _read_target(y: Any, table: LeafTable, readers: Sequence[Regularizer[Any]]) 
             f"Only some of {_names(readers)} take a y of intervals. Apply them in turn."
         )
     if link.classes is not None:
-        one_hot = Classes(link.classes).encode(Classes.read(y, table.leaves)).astype(np.float64)
+        one_hot = encode_labels(read_labels(y), link.classes).astype(np.float64)
         return one_hot[:, 1] if len(link.classes) == 2 else one_hot
     if True in kinds:
         return read_intervals(y)

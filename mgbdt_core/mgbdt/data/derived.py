@@ -19,7 +19,7 @@ from mgbdt.data.tables.inference import column_names, find_positions
 from mgbdt.data.tables.quantiles import find_quantiles, sampled_rows
 from mgbdt.data.tables.sources import open_table, read_table
 from mgbdt.data.tables.words import MAX_SCORES, is_free_text
-from mgbdt.data.targets import TargetSchema
+from mgbdt.data.targets import TargetReader
 from mgbdt.data.texts import fit_text
 from mgbdt.errors import DataError
 from mgbdt.runtime import Key
@@ -33,7 +33,7 @@ _TESTED_ROWS = 100_000
 class TrainingReader:
     """Learns a schema from training rows, and reads them with it."""
 
-    kind: type[TargetSchema]
+    task: TargetReader
     owner: str
     categorical: Columns = None
     text: Columns = None
@@ -49,7 +49,7 @@ class TrainingReader:
         return replace(self, categorical=[*_listed(self.categorical), position])
 
     @property
-    def categories(self) -> Columns:
+    def categories(self) -> list[str | int]:
         """The columns that must be read as categories."""
         return _listed(self.categorical) + ([] if self.subject is None else [self.subject])
 
@@ -60,7 +60,7 @@ class TrainingReader:
 
     def examples(self, schema: Schema, X: Any, *columns: Any) -> Examples:
         """The rows as `read_examples` gives them or, if they have an exposure, as rates."""
-        rows = read_examples(schema, self.kind, X, *columns)
+        rows = read_examples(schema, self.task, X, *columns)
         if (subject := find_subject(schema, self.subject)) is not None:
             rows = replace(rows, found_groups=number_subjects(rows.matrix, schema, subject))
         if self.exposure is None:
@@ -72,18 +72,18 @@ class TrainingReader:
 
     def read(self, earlier: Schema | None, X: Any, *columns: Any) -> tuple[Schema, Examples]:
         """`columns` are as `read_examples` takes them. A warm start keeps its `earlier` schema."""
-        X, kind = read_table(X), self.kind
+        X, task = read_table(X), self.task
         if earlier is not None:
             earlier.refuse_unseen(X)
             examples = self.examples(earlier, X, *columns)
-            return earlier, _rescore_texts(earlier, X, examples, kind, self.cv)
+            return earlier, _rescore_texts(earlier, X, examples, task, self.cv)
         self.check_subject(X)
         schema = Schema.infer(X, self.categories, self.owner, self.text, self.recode)
         schema = self.exposure.declare(schema) if self.exposure else schema
         examples = self.examples(schema, X, *columns)
         texts = _find_texts(schema, X, self.text, self.categories)
-        if kind.task != "gaps":
-            return _derive(schema, examples, kind, texts, self.cv, self.left_alone(schema))
+        if not task.supports("unsupervised"):
+            return _derive(schema, examples, task, texts, self.cv, self.left_alone(schema))
         if texts and self.text is not None:
             raise DataError(
                 f"{self.owner} can't learn from the text in {schema.columns[min(texts)].name!r}, "
@@ -93,7 +93,7 @@ class TrainingReader:
 
     def recode(self, schema: Schema) -> Schema:
         """With rare categories concealed, and the codes that this kind of model needs."""
-        if self.kind.task == "gaps":
+        if self.task.supports("unsupervised"):
             columns = [column.concealed().pooled() for column in schema.columns]
         else:
             monotone = self.left_alone(schema)
@@ -127,7 +127,7 @@ def _find_texts(schema: Schema, X: Any, text: Columns, categorical: Columns) -> 
 def _derive(
     schema: Schema,
     examples: Examples,
-    kind: type[TargetSchema],
+    task: TargetReader,
     texts: dict[int, Cells],
     cv: Any = None,
     left_alone: Collection[int] = (),
@@ -138,7 +138,7 @@ def _derive(
     """
     if not texts and not any(column.has_calendar for column in schema.columns):
         return schema, examples
-    matrix, signal = examples.matrix, target_signal(examples, kind)
+    matrix, signal = examples.matrix, target_signal(examples, task)
     residual, ranked = signal.without(matrix)
     rows = np.flatnonzero(signal.weights)
     rows = (
@@ -155,7 +155,7 @@ def _derive(
             np.column_stack(feature_values(schema, matrix, schema.dates))
         )
     is_own_split = cv is not None and not isinstance(cv, Integral | Iterator)
-    outer = examples.folds(cv, kind, Key(0)) if is_own_split else ()
+    outer = examples.folds(cv, task, Key(0)) if is_own_split else ()
     groups = _groups(examples)
     fits = [fit_text(at, cells, residual, groups, outer) for at, cells in texts.items()]
     models = tuple(fit[0] for fit in fits if fit)
@@ -169,14 +169,14 @@ def _derive(
 
 
 def _rescore_texts(
-    schema: Schema, X: Any, examples: Examples, kind: type[TargetSchema], cv: Any = None
+    schema: Schema, X: Any, examples: Examples, task: TargetReader, cv: Any = None
 ) -> Examples:
     """For a warm start: the training rows with the out-of-fold scores that the first fit gave."""
     if not schema.texts:
         return examples
     plain = replace(examples, matrix=examples.matrix[:, : len(schema.columns)])
     texts = schema.cells(X, [model.source for model in schema.texts])
-    again, examples = _derive(replace(schema, texts=()), plain, kind, texts, cv)
+    again, examples = _derive(replace(schema, texts=()), plain, task, texts, cv)
     found = {model.source: model for model in again.texts}
     for model in schema.texts:
         other = found.get(model.source)
@@ -195,12 +195,12 @@ def _groups(examples: Examples) -> HostArray:
     return find_copies(examples.matrix, Key(0)) if groups is None else groups
 
 
-def target_signal(examples: Examples, kind: type[TargetSchema]) -> Signal:
+def target_signal(examples: Examples, task: TargetReader) -> Signal:
     """The target as at most `MAX_SCORES` columns of unit variance."""
     target = examples.target
     weights = np.ones(len(target)) if examples.weights is None else examples.weights
     values: HostArray
-    if kind.task == "classes" and target.ndim == 1:
+    if task.supports("categorical") and target.ndim == 1:
         _, numbers, counts = np.unique(target, return_inverse=True, return_counts=True)
         if len(counts) > MAX_SCORES:
             values = np.random.default_rng(0).normal(size=(len(counts), MAX_SCORES))[numbers]

@@ -10,7 +10,7 @@ from mgbdt.data.counts import count_pieces
 from mgbdt.data.folds import Fold, make_folds
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.sources import read_table, require_cells
-from mgbdt.data.targets import TargetSchema, refuse_masked
+from mgbdt.data.targets import TargetReader, refuse_masked
 from mgbdt.errors import DataError
 from mgbdt.runtime import Key
 from mgbdt.runtime.device import to_host
@@ -39,8 +39,8 @@ class Examples:
     def n_counted(self) -> int:
         return len(self.matrix) if self.weights is None else int(np.count_nonzero(self.weights))
 
-    def n_targets(self, kind: type[TargetSchema]) -> int:
-        return len(np.unique(self.target)) if kind.task == "classes" else self.target[0].size
+    def n_targets(self, task: TargetReader) -> int:
+        return len(np.unique(self.target)) if task.supports("categorical") else self.target[0].size
 
     def weighed(self, by_label: LabelWeights) -> HostArray:
         """Each row's weight times its label's."""
@@ -61,18 +61,18 @@ class Examples:
         matrix[:, columns] = 0
         return replace(self, matrix=matrix)
 
-    def cut_if_tally(self, kind: type[TargetSchema]) -> tuple["Examples", HostArray]:
+    def cut_if_tally(self, task: TargetReader) -> tuple["Examples", HostArray]:
         """With the entries of a tally cut into pieces; and how many each row has become."""
         if self.counts is None or self.weights is None:
             return self, np.ones(len(self.matrix), np.intp)
-        pieces = count_pieces(self.matrix, self.numbered_target(kind), self.counts)
+        pieces = count_pieces(self.matrix, self.numbered_target(task), self.counts)
         if pieces.max() == 1:
             return self, pieces
         rows = np.arange(len(pieces)).repeat(pieces)
         return replace(self, weights=self.weights / pieces).take(rows), pieces
 
-    def folds(self, cv: Any, kind: type[TargetSchema], key: Key) -> list[Fold]:
-        y, is_class = self.numbered_target(kind), kind.task == "classes"
+    def folds(self, cv: Any, task: TargetReader, key: Key) -> list[Fold]:
+        y, is_class = self.numbered_target(task), task.supports("categorical")
         return make_folds(
             cv, self.matrix, y, is_class, self.groups, self.is_counted, key, self.found_groups
         )
@@ -86,16 +86,16 @@ class Examples:
     def is_counted(self) -> HostArray:
         return np.ones(len(self.matrix), np.bool_) if self.weights is None else self.weights > 0
 
-    def numbered_target(self, kind: type[TargetSchema]) -> HostArray:
+    def numbered_target(self, task: TargetReader) -> HostArray:
         """Class numbers, or the targets; an autoencoder has none."""
-        if kind.task == "classes":
+        if task.supports("categorical"):
             return np.unique(self.target, return_inverse=True)[1]
-        return np.zeros(len(self.matrix)) if kind.task == "gaps" else self.target
+        return np.zeros(len(self.matrix)) if task.supports("unsupervised") else self.target
 
 
 def read_examples(
     schema: Schema,
-    kind: type[TargetSchema],
+    task: TargetReader,
     X: Any,
     y: Any = None,
     sample_weight: Any = None,
@@ -103,9 +103,9 @@ def read_examples(
 ) -> Examples:
     matrix = schema.read(read_table(X))
     require_cells(matrix.shape)
-    if y is None and kind.task != "gaps":
+    if y is None and not task.supports("unsupervised"):
         raise DataError(f"{schema.owner} requires y to be passed, but the target y is None.")
-    target = kind.read(read_table(y), matrix)
+    target = task.read(matrix if task.supports("unsupervised") else read_table(y))
     if len(target) != len(matrix):
         raise DataError(
             f"Found inconsistent numbers of samples: X has {len(matrix)} and y has {len(target)}."
@@ -148,11 +148,11 @@ def check_weights(sample_weight: Any, n_rows: int) -> HostArray:
     return weights
 
 
-def eval_parts(eval_set: Any, kind: type[TargetSchema]) -> tuple[Any, ...]:
+def eval_parts(eval_set: Any, task: TargetReader) -> tuple[Any, ...]:
     """`(X, y[, sample_weight])`, which may stand alone in a list as other libraries have it."""
     if isinstance(eval_set, list) and len(eval_set) == 1 and isinstance(eval_set[0], tuple):
         eval_set = eval_set[0]
-    if kind.task == "gaps" and not isinstance(eval_set, tuple):
+    if task.supports("unsupervised") and not isinstance(eval_set, tuple):
         return (eval_set,)
     is_one_set = isinstance(eval_set, tuple | list) and len(eval_set) in (2, 3)
     if not is_one_set or isinstance(eval_set[0], tuple):

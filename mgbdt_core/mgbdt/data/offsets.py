@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mgbdt.data.tables.sources import read_table
-from mgbdt.data.targets import Numbers, refuse_masked
+from mgbdt.data.targets import read_number_columns, refuse_masked
 from mgbdt.errors import DataError
 from mgbdt.runtime.device import to_host
 from mgbdt.types import HostArray
@@ -46,7 +46,7 @@ def remove_offset(
     """
     from mgbdt.data.examples import check_weights  # Only a fit needs what it imports.
 
-    target = Numbers.read(read_table(y), np.empty(0))
+    target = read_number_columns(read_table(y))
     offset = read_offset(offset, len(target), power is not None)
     if power is None:
         return (target.T - offset).T, sample_weight

@@ -2,40 +2,36 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from mgbdt.data.scaling import Profile, Scaling
+from mgbdt.data.scaling import Profile, Scaling, profile_columns
 from mgbdt.data.tables import OneHot
 from mgbdt.data.tables.categories import UNSEEN
-from mgbdt.data.targets import Scaled
-from mgbdt.specs import LossSpec
 from mgbdt.types import HostArray, State
 
 _INFINITE = np.finfo(np.float32).max
 
 
+def finite_cells(matrix: HostArray) -> HostArray:
+    """The rows with infinite cells as missing values."""
+    return np.where(np.abs(matrix) < _INFINITE, matrix, np.nan)
+
+
 @dataclass(frozen=True)
-class Reconstruction(Scaled):
+class Reconstruction:
     """The encoded table, scaled so that each original column has a variance of 1."""
 
-    task = "gaps"
     one_hot: OneHot
     scaling: Scaling
 
-    @staticmethod
-    def read(y: Any, matrix: HostArray) -> HostArray:
-        return np.where(np.abs(matrix) < _INFINITE, matrix, np.nan)
-
-    @staticmethod
-    def columns(target: HostArray, one_hot: OneHot) -> HostArray:
-        return one_hot.encode(target)
+    @classmethod
+    def learn(cls, matrix: HostArray, weights: HostArray | None, one_hot: OneHot) -> Self:
+        return cls.from_profiles(profile_columns(one_hot.encode(matrix), weights), one_hot)
 
     @classmethod
-    def from_profiles(
-        cls, profiles: list[Profile], is_flat: bool, one_hot: OneHot, loss: LossSpec | None
-    ) -> Self:
+    def from_profiles(cls, profiles: list[Profile], one_hot: OneHot) -> Self:
         scaling, sources = Scaling.of(profiles), one_hot.sources
         indicator = one_hot.is_indicator
         together = np.sqrt(np.bincount(sources, np.where(indicator, scaling.spread**2, 0)))

@@ -56,7 +56,7 @@ def infer_schema(table: Partitions, reader: TrainingReader) -> Schema:
         find_positions(reader.categories, names),
         find_positions(reader.text, names, "text"),
     )
-    if reader.text is None and reader.kind.task != "gaps":
+    if reader.text is None and not reader.task.supports("unsupervised"):
         cells = [_as_column(sample.cells) for sample in sampled.samples]
         texts = {at for at in range(len(names)) if at not in chosen and is_free_text(cells[at])}
     refuse_texts([names[at] for at in sorted(texts)])
@@ -92,7 +92,7 @@ def complete_schema(schema: Schema, parts: Partitions, reader: TrainingReader) -
     by_part = np.split(numbers, numbers.searchsorted(parts.firsts[1:]))
     sample = parts.map(_sorted_columns, by_part).fold(lambda *pair: np.vstack(pair))
     schema = replace(schema, quantiles=find_quantiles(sample, schema.columns))
-    if reader.kind.task == "gaps":
+    if reader.task.supports("unsupervised"):
         return schema
     return replace(schema, dates=propose_features(schema, sample, reader.left_alone(schema)))
 

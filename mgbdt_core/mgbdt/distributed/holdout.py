@@ -13,7 +13,7 @@ from mgbdt.data.examples import Examples
 from mgbdt.data.folds import fullest
 from mgbdt.data.subjects import names_subject
 from mgbdt.data.tables import Schema
-from mgbdt.data.targets import TargetSchema
+from mgbdt.data.targets import TargetReader
 from mgbdt.distributed.communicator import Communicator
 from mgbdt.distributed.partitions import Partition, hash_columns
 from mgbdt.runtime import Key
@@ -66,7 +66,7 @@ def hold_out(
     sample: RowSample,
     arranged: Arrangement,
     parts: list[Partition],
-    kind: type[TargetSchema],
+    task: TargetReader,
     n_folds: int,
     key: Key,
 ) -> list[HostArray]:
@@ -79,7 +79,7 @@ def hold_out(
         # A sample has too few of each row's copies to weigh them, so they all stay together.
         examples = replace(examples, found_groups=None)
     pieces = np.zeros(len(examples.matrix))
-    pieces[fullest(examples.folds(n_folds, kind, key))[0][1]] = 1
+    pieces[fullest(examples.folds(n_folds, task, key))[0][1]] = 1
     dealt = np.add.reduceat(pieces, firsts) / np.diff(firsts, append=len(pieces))
 
     def shares(part: Partition) -> HostArray:
@@ -89,7 +89,7 @@ def hold_out(
         else:
             held = _follow(part, sample, dealt, n_folds, key).astype(np.float64)
         if (
-            kind.task == "classes" and rows.groups is None
+            task.supports("categorical") and rows.groups is None
         ):  # A class too rare for the sample trains.
             held *= np.isin(rows.target, np.unique(sample.examples.target[dealt < 1]))
         places = sample.numbers.searchsorted(part.numbers).clip(max=len(dealt) - 1)

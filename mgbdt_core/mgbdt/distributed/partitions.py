@@ -15,7 +15,7 @@ from distributed import Future
 from mgbdt.data.examples import Examples, check_weights, read_examples
 from mgbdt.data.hashing import hash_rows
 from mgbdt.data.tables import Schema, count_rows
-from mgbdt.data.targets import TargetSchema, refuse_masked
+from mgbdt.data.targets import TargetReader, refuse_masked
 from mgbdt.distributed.cluster import Cluster
 from mgbdt.distributed.lazy import is_dask, row_blocks
 from mgbdt.errors import DataError
@@ -42,10 +42,10 @@ class Partition:
         weights = self.examples.weights
         return np.ones(len(self.hashes), np.bool_) if weights is None else weights > 0
 
-    def digest(self, kind: type[TargetSchema]) -> int:
+    def digest(self, task: TargetReader) -> int:
         """Digests add up, modulo 2⁶⁴, to one that doesn't depend on the partitioning."""
         rows, columns = self.examples, [self.numbers, self.hashes]
-        if kind.task != "gaps":
+        if not task.supports("unsupervised"):
             columns.append(fingerprints(rows.target))
         columns += [] if rows.weights is None else [fingerprints(rows.weights)]
         columns += [] if rows.groups is None else [rows.groups]
@@ -106,10 +106,10 @@ def load(cluster: Cluster, X: Any, **columns: Any) -> tuple[Partitions, list[dic
 
 
 def read(
-    table: Partitions, pieces: list[dict[str, Any]], schema: Schema, kind: type[TargetSchema]
+    table: Partitions, pieces: list[dict[str, Any]], schema: Schema, task: TargetReader
 ) -> Partitions:
     """A `Partition` for each partition."""
-    return table.map(partial(_read_part, schema, kind), table.firsts, pieces)
+    return table.map(partial(_read_part, schema, task), table.firsts, pieces)
 
 
 def fingerprints(values: HostArray) -> HostArray:
@@ -157,7 +157,7 @@ def _cut_like(table: Partitions, other: Partitions) -> list[list[Any]]:
 
 
 def _read_part(
-    schema: Schema, kind: type[TargetSchema], block: Any, first: int, pieces: dict[str, list[Any]]
+    schema: Schema, task: TargetReader, block: Any, first: int, pieces: dict[str, list[Any]]
 ) -> Partition:
     for name, cuts in pieces.items():
         for piece, *_ in cuts:
@@ -167,7 +167,7 @@ def _read_part(
         for name, cuts in pieces.items()
     }
     with naming_partition(first):
-        examples = read_examples(schema, kind, block, found.get("y"))
+        examples = read_examples(schema, task, block, found.get("y"))
     n_rows, weights, groups = len(examples.matrix), found.get("sample_weight"), found.get("groups")
     if weights is not None:
         weights = check_weights(weights, n_rows)

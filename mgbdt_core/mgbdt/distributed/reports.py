@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from mgbdt.data.notes import Notes
-from mgbdt.ensemble.residuals import Residuals
 from mgbdt.forest import Forest
+from mgbdt.interfaces import Finisher
 from mgbdt.training.snapshot import Snapshot
 from mgbdt.types import HostArray, State
 
@@ -36,10 +36,8 @@ class Progress:
 class Outcome:
     """The last report: what the model needs beside its trained chain."""
 
-    intercept: HostArray | None
-    residuals: Residuals
+    finishers: list[Finisher[Any]]
     background: HostArray | None
-    scale: float
     notes: Notes
 
 

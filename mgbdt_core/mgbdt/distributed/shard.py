@@ -11,45 +11,39 @@ import numpy as np
 from distributed import Queue
 
 from mgbdt.data.background import make_background
-from mgbdt.data.examples import Examples
+from mgbdt.data.features import describe
 from mgbdt.data.giveaways import find_giveaways
-from mgbdt.data.notes import Notes
-from mgbdt.data.tables import OneHot
-from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.distributed.communicator import Communicator
 from mgbdt.distributed.holdout import RowSample, by_subject, hold_out
 from mgbdt.distributed.link import WorkerLink
 from mgbdt.distributed.partitions import Partition
 from mgbdt.distributed.reports import Outcome, Progress, Report, ReportCodec, StopQuery
 from mgbdt.distributed.rows import ShardRows
-from mgbdt.ensemble import Model
-from mgbdt.ensemble.finishing import temper
-from mgbdt.ensemble.held_out import HeldOut, score_held_out
-from mgbdt.ensemble.residuals import Residuals
+from mgbdt.ensemble import Member, Model
+from mgbdt.ensemble.finishing import finish, sample_held_out
+from mgbdt.ensemble.plan import Plan
 from mgbdt.errors import ClusterError
 from mgbdt.interfaces import Objective
-from mgbdt.runtime import Key
-from mgbdt.specs import ModelSpec
+from mgbdt.runtime import HOST, Device
+from mgbdt.specs import ChainSpec
 from mgbdt.subjects.arranging import Arrangement
 from mgbdt.subjects.describing import EVAL_SET, NO_FOLDS, TOO_FEW, describe_folds
-from mgbdt.training.balance import find_intercept
-from mgbdt.training.fitting import Dataset, kept_network
-from mgbdt.training.loop import Sample, train
+from mgbdt.training.dataset import Dataset
+from mgbdt.training.fitting import kept_network
+from mgbdt.training.loop import train
 from mgbdt.training.monitor import Epoch, Monitor
 from mgbdt.training.network import Network
 from mgbdt.training.resolve import require_room
 from mgbdt.training.snapshot import Snapshot
+from mgbdt.training.stem import Stem
 from mgbdt.types import HostArray
 
 
 @dataclass(frozen=True)
-class ShardTask:
+class ShardJob:
     """What every worker is to train."""
 
-    spec: ModelSpec
-    one_hot: OneHot
-    target_schema: TargetSchema
-    key: Key
+    plan: Plan
     n_folds: int | None
     """Hold out one of this many folds of the training rows."""
     digests: list[int]
@@ -58,8 +52,20 @@ class ShardTask:
     """Whether the client wants a say after each epoch."""
     subject: int | None = None
     """The position of the column that the user named as the subject, unless there are groups."""
-    classes: Dataset | None = None
-    """For tempering a classifier: the number of rows, and each class with its total weight."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShardDataset(Dataset):
+    """One worker's share of some encoded rows. Their weights are in `rows`."""
+
+    rows: ShardRows
+
+    @property
+    def total_count(self) -> int:
+        return self.rows.total_count
+
+    def objective(self, spec: ChainSpec, device: Device = HOST) -> Objective:
+        return Objective(spec.build_loss(), self.targets, self.rows)
 
 
 @dataclass(frozen=True)
@@ -72,21 +78,21 @@ class ClientChannel:
 
 
 def train_shard(
-    task: ShardTask,
+    job: ShardJob,
     comm: Communicator,
     link: WorkerLink,
     share: tuple[ClientChannel | None, list[list[Partition]]],
 ) -> None:
-    """`share` has this worker's parts of each table in `task.digests`."""
+    """`share` has this worker's parts of each table in `job.digests`."""
     channel, tables = share
     resumed = comm.gather(channel.resumed if channel else None)[0]
     if channel is None:
-        _train(task, comm, tables, resumed, None)
+        _train(job, comm, tables, resumed, None)
         return
     with closing(Queue(channel.reports)) as reports, closing(Queue(channel.answers)) as answers:
         reporter = Reporter(reports, answers, comm, link)
         reporter.report(None)  # Everyone is here.
-        _train(task, comm, tables, resumed, reporter)
+        _train(job, comm, tables, resumed, reporter)
 
 
 class Reporter:
@@ -113,89 +119,70 @@ class Reporter:
         return bool(answers[0])
 
 
+def model_of(plan: Plan, done: Snapshot) -> Model:
+    """The model whose one chain was trained on shards, before its finishers."""
+    spec, (chain,) = plan.spec, plan.spec.chains
+    networks = {chain.name: kept_network(chain, plan.one_hot.width, None, done)}
+    stems = {chain.name: Stem([], describe(plan.one_hot))}
+    unused_baseline = np.zeros(spec.n_scores, np.float32)  # Only branches start from one.
+    return Model(spec, [Member(spec.chains, unused_baseline, stems, networks)], np.ones(1, "f"))
+
+
 def _train(
-    task: ShardTask,
+    job: ShardJob,
     comm: Communicator,
     tables: list[list[Partition]],
     resumed: Snapshot | None,
     reporter: Reporter | None,
 ) -> None:
-    _check_rows(task, comm, tables)
+    _check_rows(job, comm, tables)
+    plan, key, schema = job.plan, job.plan.key.child("folds"), job.plan.one_hot.schema
     parts, *others = (sorted(each, key=lambda part: part.first) for each in tables)
-    require_room(task.spec, sum(len(part.hashes) for part in parts), task.one_hot.width)
-    kind, key, chain = type(task.target_schema), task.key.child("folds"), task.spec.chains[0]
-    schema = task.one_hot.schema
-    parts = [by_subject(part, schema, task.subject) for part in parts]
-    sample, encode = RowSample.gather(comm, parts, key), partial(_encode, task, comm)
-    held: Sequence[Any] = [0.0] * len(parts)
-    folds = EVAL_SET if others else NO_FOLDS
-    if task.n_folds:
-        arranged = Arrangement.of(sample.examples, schema, kind, key.child("groups"))
-        held = hold_out(sample, arranged, parts, kind, task.n_folds, key)
-        folds = _describe_folds(task, arranged)
+    require_room(plan.spec, sum(len(part.hashes) for part in parts), plan.one_hot.width)
+    parts = [by_subject(part, schema, job.subject) for part in parts]
+    sample, encode = RowSample.gather(comm, parts, key), partial(_encode, plan, comm)
+    shares: Sequence[Any] = [0.0] * len(parts)
+    seen, folds = sample.examples, EVAL_SET if others else NO_FOLDS
+    if job.n_folds:
+        arranged = Arrangement.of(seen, schema, plan.task, key.child("groups"))
+        shares = hold_out(sample, arranged, parts, plan.task, job.n_folds, key)
+        seen, folds = arranged.examples, _describe_folds(job, arranged)
+    valid = others[0] if others else list(map(_weighted, parts, shares))
 
     def ask(epoch: Epoch) -> bool:
         return bool(comm.gather(reporter and reporter.ask(epoch))[0])
 
     def run() -> Snapshot:
-        samples = {"train": encode(parts, [1 - share for share in held])}
-        samples["valid"] = encode(others[0]) if others else encode(parts, held)
-        samples = {name: each for name, each in samples.items() if each.objective.rows.total_count}
+        sets = {"train": encode(parts, [1 - share for share in shares])}
+        sets["valid"] = encode(others[0]) if others else encode(parts, shares)
+        sets = {name: each for name, each in sets.items() if each.total_count}
         record = reporter.record if reporter else None
-        monitor = Monitor([ask] if task.has_callbacks else [], resumed, record)
+        monitor = Monitor([ask] if job.has_callbacks else [], resumed, record)
         with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
-            train(Network(chain, task.one_hot.width), samples, monitor, task.key)
+            train(Network(plan.spec.chains[0], plan.one_hot.width), sets, HOST, monitor, plan.key)
         return monitor.snapshot(is_done=True)
 
-    done = resumed if resumed and resumed.is_done else run()
-    target, network = task.target_schema, kept_network(chain, task.one_hot.width, None, done)
-    model = Model(task.spec, [], np.ones(0, np.float32))  # Only its scale and intercept are used.
-    if isinstance(target, Numbers):
-        rows = encode(parts)
-        model.intercept = find_intercept(
-            rows.objective, network.forward(rows.inputs), target.encoded_limits
-        )
-    # The weights of a tally count rows, so it holds more evidence than its length shows.
-    is_tally = any(comm.gather(any(np.any(share % 1) for share in held)))
-    if task.classes and not is_tally:
-        model = temper(model, task.classes, None)
-    unseen = RowSample.gather(comm, others[0] if others else list(map(_weighted, parts, held)), key)
+    model = model_of(plan, resumed if resumed and resumed.is_done else run())
+    unseen = plan.encode(RowSample.gather(comm, valid, key).examples)
+    held = sample_held_out(model, unseen, plan.key)
+    finish(model, plan.task, encode(parts), held, plan.key, plan.encode(seen))
     if reporter:
-        reporter.report(_outcome(task, model, network, sample.examples, unseen.examples, folds))
+        seen, folds = sample.examples, TOO_FEW if job.n_folds and not held else folds
+        notes = {"folds": folds, "giveaways": find_giveaways(seen, schema, plan.task)}
+        if not plan.task.supports("unsupervised"):
+            model.background = make_background(seen.matrix, seen.weights, schema, key)
+        noted = model.notes.model_copy(update=notes)
+        reporter.report(Outcome(model.finishers, model.background, noted))
 
 
-def _describe_folds(task: ShardTask, rows: Arrangement) -> str:
-    said = describe_folds(rows, task.n_folds)
-    if task.subject is not None:
+def _describe_folds(job: ShardJob, rows: Arrangement) -> str:
+    said = describe_folds(rows, job.n_folds)
+    if job.subject is not None:
         said = (
-            f"You named {rows.schema.columns[task.subject].name!r} as the subject. {task.n_folds} "
+            f"You named {rows.schema.columns[job.subject].name!r} as the subject. {job.n_folds} "
             "folds kept each subject whole, so scores are those of new subjects."
         )
     return f"{said} One of the folds was held out."
-
-
-def _outcome(
-    task: ShardTask, model: Model, network: Network, seen: Examples, unseen: Examples, folds: str
-) -> Outcome:
-    """Learn the rest from a sample of all the rows, and a sample of the held-out ones."""
-    target, schema, key = task.target_schema, task.one_hot.schema, task.key.child("folds")
-    residuals, unit, background = Residuals(), 1.0, None
-    notes = Notes(folds=folds, giveaways=find_giveaways(seen, schema, type(target)))
-    if len(unseen.matrix):
-        inputs = task.one_hot.encode(unseen.matrix)
-        valid = Dataset(inputs, target.encode(unseen.target), unseen.weights)
-        scores = model.forward_held_out(network.forward(inputs), inputs)
-        if isinstance(target, Numbers):
-            loss, unit = task.spec.build_loss(), float(target.scaling.unit[0])
-            residuals = Residuals.fit(valid, scores, loss, target.encoded_limits, key)
-        data = Dataset(seen.matrix, target.encode(seen.target), seen.weights)
-        found = score_held_out(model, data, HeldOut(valid, scores), unit)
-        notes = notes.model_copy(update={"scores": found})
-    elif task.n_folds:
-        notes = notes.model_copy(update={"folds": TOO_FEW})
-    if target.task != "gaps":
-        background = make_background(seen.matrix, seen.weights, schema, key)
-    return Outcome(model.intercept, residuals, background, model.scale, notes)
 
 
 def _weighted(part: Partition, shares: HostArray | float) -> Partition:
@@ -203,9 +190,9 @@ def _weighted(part: Partition, shares: HostArray | float) -> Partition:
     return replace(part, examples=replace(part.examples, weights=np.asarray(weights, np.float64)))
 
 
-def _check_rows(task: ShardTask, comm: Communicator, tables: list[list[Partition]]) -> None:
-    own = [sum(part.digest(type(task.target_schema)) for part in parts) for parts in tables]
-    if [sum(each) % 2**64 for each in zip(*comm.gather(own), strict=True)] != task.digests:
+def _check_rows(job: ShardJob, comm: Communicator, tables: list[list[Partition]]) -> None:
+    own = [sum(part.digest(job.plan.task) for part in parts) for parts in tables]
+    if [sum(each) % 2**64 for each in zip(*comm.gather(own), strict=True)] != job.digests:
         raise ClusterError(
             "A lost partition came out with other rows, or in another order, when Dask computed it "
             "again, so the fit can't carry on. Seed any random steps, or save the table first, "
@@ -214,11 +201,11 @@ def _check_rows(task: ShardTask, comm: Communicator, tables: list[list[Partition
 
 
 def _encode(
-    task: ShardTask,
+    plan: Plan,
     comm: Communicator,
     parts: list[Partition],
     shares: Sequence[HostArray | float] | None = None,
-) -> Sample:
+) -> Dataset:
     """The rows with these shares of their weights. This worker may be left with none."""
     weights = [
         share * (part.counted if part.examples.weights is None else part.examples.weights)
@@ -226,13 +213,13 @@ def _encode(
     ]
     counts = {part.first: int(np.sum(own > 0)) for part, own in zip(parts, weights, strict=True)}
     count, done = sum(counts.values()), 0
-    inputs = np.empty((count, task.one_hot.width), np.float32)
-    wanted, kept = np.empty((count, task.target_schema.width), np.float32), np.empty(count)
+    inputs = np.empty((count, plan.one_hot.width), np.float32)
+    wanted, kept = np.empty((count, plan.task.width), np.float32), np.empty(count)
     for part, own in zip(parts, weights, strict=True):
         place, mask = slice(done, done := done + counts[part.first]), own > 0
-        inputs[place] = task.one_hot.encode(part.examples.matrix[mask])
-        wanted[place] = task.target_schema.encode(part.examples.target)[mask]
+        inputs[place] = plan.one_hot.encode(part.examples.matrix[mask])
+        wanted[place] = plan.task.encode(part.examples.target)[mask]
         kept[place] = own[mask]
     has_weights = any(comm.gather(any(part.examples.weights is not None for part in parts)))
     rows = ShardRows.number(comm, counts, kept if has_weights else None)
-    return Sample(inputs, Objective(task.spec.build_loss(), wanted, rows))
+    return ShardDataset(inputs, wanted, rows=rows)

@@ -11,7 +11,7 @@ from distributed import Queue
 from mgbdt.distributed.link import WorkerLostError
 from mgbdt.distributed.partitions import Partitions
 from mgbdt.distributed.reports import Outcome, Progress, ReportCodec, StopQuery
-from mgbdt.distributed.shard import ClientChannel, ShardTask, train_shard
+from mgbdt.distributed.shard import ClientChannel, ShardJob, train_shard
 from mgbdt.distributed.worker_group import WorkerGroup, assign_partitions
 from mgbdt.errors import ClusterError
 from mgbdt.training import Callback, Epoch
@@ -27,18 +27,18 @@ logger = logging.getLogger("mgbdt.distributed")
 
 
 class Supervisor:
-    """Runs a task on the workers, answers for the callbacks, and keeps the latest snapshot."""
+    """Runs a job on the workers, answers for the callbacks, and keeps the latest snapshot."""
 
     def __init__(
         self,
-        task: ShardTask,
+        job: ShardJob,
         tables: list[Partitions],
         n_jobs: int | None,
         callback: Callback,
         resumed: Snapshot | None,
         record: Recorder | None,
     ) -> None:
-        self._task, self._tables, self._cluster = task, tables, tables[0].cluster
+        self._job, self._tables, self._cluster = job, tables, tables[0].cluster
         self._n_jobs, self._callback, self._record = n_jobs, callback, record
         self._snapshot, self._n_retries = resumed, 0
         self._answered = (0, False)
@@ -80,7 +80,7 @@ class Supervisor:
                 [None if at else channel, [s[each] for s in shares]]
                 for at, each in enumerate(workers)
             ]
-            group.start(partial(train_shard, self._task), work, self._n_jobs)
+            group.start(partial(train_shard, self._job), work, self._n_jobs)
             return self._listen(group, reports, answers)
 
     def _listen(self, group: WorkerGroup, reports: Queue, answers: Queue) -> Outcome:
@@ -95,12 +95,12 @@ class Supervisor:
                 elif isinstance(report, Outcome):
                     return report
             group.check(has_started)
-            sleep(0.02 if self._task.has_callbacks else 0.1)
+            sleep(0.02 if self._job.has_callbacks else 0.1)
 
     def _answer(self, query: StopQuery) -> bool:
         """An epoch that is run again, because its snapshot was lost, gets the same answer."""
         if query.epoch > self._answered[0]:
-            network = Network(self._task.spec.chains[0], self._task.one_hot.width)
+            network = Network(self._job.plan.spec.chains[0], self._job.plan.one_hot.width)
             network.restore(query.state)
             epoch = Epoch(query.epoch, network.spec.epochs, query.losses, network)
             epoch = replace(epoch, step=query.epoch, is_last=query.is_last)

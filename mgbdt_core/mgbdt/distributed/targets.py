@@ -3,17 +3,18 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from mgbdt.data.examples import NO_WEIGHT, LabelWeights
 from mgbdt.data.scaling import Profile, profile_columns
-from mgbdt.data.tables import OneHot
-from mgbdt.data.targets import Classes, Scaled, TargetSchema
+from mgbdt.data.targets import TargetReader
 from mgbdt.distributed.partitions import Partition, Partitions
 from mgbdt.errors import DataError
+from mgbdt.interfaces import Task
+from mgbdt.interfaces.task import NumericTask, ScaledTask
 from mgbdt.runtime.random import uniforms
-from mgbdt.specs import LossSpec
 from mgbdt.types import HostArray
 
 SAMPLE_VALUES = 2**16
@@ -35,8 +36,8 @@ class TargetSummary:
     """The range of each numeric target."""
 
 
-def summarise(parts: Partitions, kind: type[TargetSchema]) -> TargetSummary:
-    found: TargetSummary = parts.map(partial(_summarise, kind)).fold(_join_summaries)
+def summarise(parts: Partitions, task: TargetReader) -> TargetSummary:
+    found: TargetSummary = parts.map(partial(_summarise, task)).fold(_join_summaries)
     if found.n_counted == 0:
         raise DataError(NO_WEIGHT)
     return found
@@ -46,29 +47,26 @@ def weigh(parts: Partitions, by_label: LabelWeights) -> Partitions:
     return parts.map(partial(_weigh, by_label))
 
 
-def learn_target(
-    parts: Partitions,
-    found: TargetSummary,
-    kind: type[TargetSchema],
-    one_hot: OneHot,
-    loss: LossSpec | None,
-) -> TargetSchema:
-    if not issubclass(kind, Scaled):
-        return Classes(found.labels)
-    width = one_hot.width if kind.task == "gaps" else math.prod(found.row_shape)
+def learn_target(parts: Partitions, found: TargetSummary, task: Task[Any]) -> None:
+    """A task of classes learns from each label once, with its total weight."""
+    if not isinstance(task, ScaledTask):
+        task.learn(found.labels, found.totals)
+        return
+    table = task.one_hot if task.supports("unsupervised") else None
+    width = table.width if table else math.prod(found.row_shape)
     share = min(SAMPLE_VALUES, _SAMPLE_CELLS / width) / found.n_counted
-    profiles, sample = parts.map(partial(_profile, kind, one_hot, share)).fold(_join_profiles)
+    profiles, sample = parts.map(partial(_profile, task, share)).fold(_join_profiles)
     profiles = list(map(_with_medians, profiles, profile_columns(sample, None)))
-    return kind.from_profiles(profiles, found.row_shape == (), one_hot, loss)
+    task.learn_profiles(profiles, found.row_shape == ())
 
 
-def _summarise(kind: type[TargetSchema], part: Partition) -> TargetSummary:
+def _summarise(task: TargetReader, part: Partition) -> TargetSummary:
     target, labels, totals = part.examples.target, np.empty(0), np.empty(0)
-    if kind.task == "classes":
+    if task.supports("categorical"):
         labels, numbers = np.unique(target, return_inverse=True)
         totals = np.bincount(numbers, part.examples.weights).astype(np.float64)
-    columns = target.reshape(len(target), -1) if kind.task == "numbers" else np.empty((1, 0))
-    sizes = part.examples.n_counted, part.digest(kind), target.shape[1:]
+    columns = target.reshape(len(target), -1) if isinstance(task, NumericTask) else np.empty((1, 0))
+    sizes = part.examples.n_counted, part.digest(task), target.shape[1:]
     return TargetSummary(*sizes, labels, totals, columns.min(axis=0), columns.max(axis=0))
 
 
@@ -91,8 +89,8 @@ _Profiles = tuple[list[Profile], HostArray]
 """And a sample of each column."""
 
 
-def _profile(kind: type[Scaled], one_hot: OneHot, share: float, part: Partition) -> _Profiles:
-    columns = kind.columns(part.examples.target, one_hot)
+def _profile(task: ScaledTask[Any], share: float, part: Partition) -> _Profiles:
+    columns = task.columns(part.examples.target)
     sampled = part.counted & (uniforms(0, part.first, len(columns)) < share)
     return profile_columns(columns, part.examples.weights), np.sort(columns[sampled], axis=0)
 

@@ -1,10 +1,10 @@
 """Refuse a model that can't train on shards."""
 
 from mgbdt.errors import SpecError
-from mgbdt.specs import BackendSpec, InverseSpec, LayerSpec, ModelSpec, StrategySpec
+from mgbdt.specs import BackendSpec, FinisherSpec, InverseSpec, LayerSpec, ModelSpec, StrategySpec
 from mgbdt.training.resolve import supporters
 
-_HANDLING_ROWS = (BackendSpec, InverseSpec, LayerSpec, StrategySpec)
+_HANDLING_ROWS = (BackendSpec, FinisherSpec, InverseSpec, LayerSpec, StrategySpec)
 
 
 def check_spec(spec: ModelSpec, backend: BackendSpec) -> None:

@@ -10,7 +10,6 @@ import numpy as np
 from mgbdt.data.features import Features
 from mgbdt.data.folds import Fold, fullest, leaves_rows_out
 from mgbdt.ensemble import warm_start
-from mgbdt.ensemble.finishing import LEAST_TRUST, temper
 from mgbdt.ensemble.member_trainer import MemberTrainer
 from mgbdt.ensemble.model import Model
 from mgbdt.ensemble.provenance import Provenance, digest
@@ -20,7 +19,8 @@ from mgbdt.runtime import Key, available_threads, parallel_map
 from mgbdt.specs import BranchSpec, ModelSpec
 from mgbdt.training import Callback
 from mgbdt.training.checkpoint import Checkpoint
-from mgbdt.training.fitting import Dataset, fit_chain
+from mgbdt.training.dataset import Dataset
+from mgbdt.training.fitting import fit_chain
 from mgbdt.training.monitor import Metric
 from mgbdt.training.network import Network
 from mgbdt.training.snapshot import Recorder, Snapshot
@@ -46,9 +46,6 @@ class Job:
     metric: Metric | None = None
     found_groups: bool = False
     """`data.groups` were found from the rows, and not given."""
-    least_trust: float = LEAST_TRUST
-    """The share of the scores that is kept even if their gain on held-out rows may be luck."""
-
     name: str = ""
     """Starts the names of its chains, in checkpoints and for callbacks."""
     is_light: bool = False
@@ -66,6 +63,7 @@ class Trained(NamedTuple):
     held_out: HostArray | None
     """If the model is composite, each row's branch scores from members that didn't train on it,
     with NaN where there are none."""
+    is_cross_validated: bool
 
 
 class _Layout(NamedTuple):
@@ -94,8 +92,7 @@ def fit_models(*jobs: Job) -> list[Trained]:
             job.checkpoint.write()
         # Members that train on the past alone say too little of the final model's skill.
         is_fair = job.spec.bagged and not leaves_rows_out(layout.folds)
-        model = temper(model, job.data, scores if is_fair else None, job.least_trust)
-        trained.append(Trained(replace(model, origin=origin), scores))
+        trained.append(Trained(replace(model, origin=origin), scores, is_fair))
     return trained
 
 
@@ -125,24 +122,17 @@ def cross_fit(job: Job) -> HostArray | None:
 
 
 def _check_origin(job: Job, folds: list[Fold]) -> Provenance:
-    """Make sure that the earlier model and the checkpoint, if there are any, suit this fit."""
+    """What the model is trained from, once it is known to suit any earlier model or checkpoint."""
     given = replace(job.data, groups=None) if job.found_groups else job.data
     tables = [vars(rows).values() for rows in (given, job.valid) if rows is not None]
     found = digest(array for arrays in (*tables, *folds) for array in arrays)
     weights, before = job.data.weights, job.earlier and job.earlier.origin
     n_rows = len(job.data.inputs) if weights is None else int(np.count_nonzero(weights))
-    if job.earlier is not None:
-        warm_start.check_settings(job.earlier, job.spec)
-    if before and before.digest != found:
-        warm_start.check_other_rows(job.spec, holds_out=bool(folds or job.spec.chains[0].stem))
-    if job.checkpoint is not None:
-        identity = {
-            "settings": [job.spec.to_dict(), job.seconds, job.metric and job.metric.name],
-            "warm start": job.earlier and job.earlier.histories()["train"],
-            "rows or inner folds": found,
-        }
-        job.checkpoint.claim(job.key, identity)
-    return Provenance(job.key, before.n_rows if before else n_rows, found)
+    origin = Provenance(job.key, before.n_rows if before else n_rows, found)
+    holds_out = bool(folds or job.spec.chains[0].stem)
+    settings = [job.seconds, job.metric and job.metric.name]
+    warm_start.check_start(job.spec, origin, job.earlier, job.checkpoint, holds_out, settings)
+    return origin
 
 
 def _fit_members(job: Job, layout: _Layout, schedule: Schedule) -> tuple[Model, HostArray | None]:

@@ -1,65 +1,130 @@
-"""The last touches to a trained model's scores: a scale and an intercept."""
+"""Fit a trained model's finishers, and measure it on the rows that were held out."""
 
 from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mgbdt.data.folds import fullest
+from mgbdt.data.notes import Notes, Score
+from mgbdt.ensemble.bagging import Job, Trained
 from mgbdt.ensemble.model import Model
-from mgbdt.runtime import HOST, parallel_map
-from mgbdt.training.balance import find_intercept
-from mgbdt.training.fitting import Dataset
+from mgbdt.interfaces import Finisher, Scored, Task, TrainedModel
+from mgbdt.interfaces.task import NumericTask
+from mgbdt.runtime import Key, parallel_map
+from mgbdt.training.dataset import Dataset
 from mgbdt.types import HostArray
 
-LEAST_TRUST = 0.1
+MOST_HELD_ROWS = 20_000
+"""Of the held-out rows that the whole model must score. Out-of-fold scores cost nothing."""
 _CHUNK_CELLS = 2**18
 
 
-def temper(
-    model: Model, data: Dataset, held_out: HostArray | None, least_trust: float = LEAST_TRUST
-) -> Model:
-    """Draw the scores toward the best constant, as far as their gain over it may be luck.
+class HeldOut(NamedTuple):
+    """Rows that a model didn't train on, in a random order, and its scores for them."""
 
-    `held_out` has the branches' out-of-fold scores. Each member stopped at the epoch that suited
-    its fold best, which gains a few nats even on noise.
+    rows: Dataset
+    scores: HostArray
+    is_out_of_fold: bool = False
+    is_cross_validated: bool = False
+
+
+def find_held_out(job: Job, trained: Trained) -> HeldOut | None:
+    """The user's validation rows, those with out-of-fold scores, or a single chain's own fold."""
+    model, branch_scores, is_cross_validated = trained
+    rows = job.valid
+    if rows is None and branch_scores is not None:
+        usable = _shuffled(np.flatnonzero(~np.isnan(branch_scores[:, 0])), job.key)
+        rows = job.data.take(usable)
+        scores = model.through_head(branch_scores[usable], rows.inputs) if len(usable) else None
+        return None if scores is None else HeldOut(rows, scores, True, is_cross_validated)
+    if rows is None and model.spec.holds_out:
+        rows = job.data.take(fullest(job.find_folds())[0][1])
+    return None if rows is None else sample_held_out(model, rows.counted(), job.key)
+
+
+def sample_held_out(model: Model, rows: Dataset, key: Key) -> HeldOut | None:
+    """Score a sample of rows that the model didn't train on."""
+    rows = rows.take(_shuffled(np.arange(len(rows.inputs)), key)[:MOST_HELD_ROWS])
+    return HeldOut(rows, model.forward(rows.inputs)) if len(rows.inputs) else None
+
+
+def finish(
+    model: Model,
+    task: Task[Any],
+    data: Dataset,
+    held: HeldOut | None,
+    key: Key,
+    sample: Dataset | None = None,
+) -> None:
+    """Give the model its finishers and its held-out scores.
+
+    On Dask, `data` is one worker's share of the training rows, and `sample` is drawn from all.
     """
-    loss, counted = model.spec.build_loss(), data.counted()
-    constant = loss.baseline(counted.targets, counted.weights, model.spec.n_scores)
-    is_class, n_rows = loss.outputs == "probabilities", len(counted.inputs)
-    if held_out is not None and len(rows := scored_rows(data, held_out)):
-        data, held_out, n_rows = data.take(rows), held_out[rows], len(rows)
-        objective = data.sample(model.spec, HOST).objective
-        scores = model.through_head(held_out, data.inputs)
-        before, after = objective.mean(constant + 0 * scores), objective.mean(scores)
-        # A numeric loss becomes a log-likelihood when divided by its size.
-        size = 2 * abs(after - objective.wild_part(model.spec.n_scores)) + 1e-12
-        gain = n_rows * (before - after) / (1 if loss.is_likelihood else size)
-        luck = 4 + (270 if is_class else 120) / n_rows
-        ratio = max(gain, 0) / luck
-        odds = min(ratio, ratio**3)  # A gain that luck could give counts for very little.
-    elif is_class and model.spec.holds_out:
-        odds = (n_rows / 40) ** 4  # One small fold can't tell luck from a pattern.
-    else:
-        return model
-    trust = max(odds / (1 + odds), least_trust)
-    if trust > 0.999:
-        return model
-    if is_class:
-        # On few rows the classes' shares are luck too, and mustn't outvote what was learned.
-        constant = constant / np.float32(1 + (50 / n_rows) ** 4)
-    return replace(model, scale=trust, intercept=np.float32(1 - trust) * constant)
+    spec, sample = model.spec, sample or data
+    seen = _as_seen(model, data, sample.baseline(spec))
+    seen = replace(seen, n_rows=max(seen.n_rows, sample.total_count))
+    if held:
+        rows, scores, is_out_of_fold, is_cross_validated = held
+        scored = Scored(rows.inputs, rows.objective(spec), scores, rows.weights, rows.exposure)
+        seen = replace(seen, held_out=scored, is_out_of_fold=is_out_of_fold)
+        seen = replace(seen, is_cross_validated=is_cross_validated)
+    for each in spec.finishers:
+        finisher = each.build(task, spec.build_loss(), data.inputs.shape[1], spec.n_scores)
+        finisher.fit(seen, key.child(each.kind))
+        model.finishers.append(finisher)
+        if before := seen.held_out:
+            scores = finisher.apply(before.scores, before.inputs)
+            seen = replace(seen, held_out=replace(before, scores=scores))
+    model.notes = Notes(scores=_scores(seen.held_out, seen.baseline, task) if seen.held_out else ())
 
 
-def scored_rows(data: Dataset, held_out: HostArray) -> HostArray:
-    """The numbers of the rows that count, and that have out-of-fold scores."""
-    has_scores = ~np.isnan(held_out[:, 0])
-    return np.flatnonzero(has_scores if data.weights is None else has_scores & (data.weights > 0))
+def match_totals_again(model: Model, data: Dataset) -> None:
+    """Fit the finishers with the trait "totals" once more, for scores that have since changed."""
+    seen = _as_seen(model, data, data.baseline(model.spec))
+    for at in reversed(range(len(model.finishers))):
+        if (first := model.finishers[at]).supports("totals"):
+            again: Finisher[Any] = first.spec.build(
+                first.task, first.loss, first.n_inputs, first.n_scores
+            )
+            again.fit(seen, Key(0))
+            for part in model.parts:
+                part.finishers.insert(at + 1, again)
 
 
-def balance(model: Model, data: Dataset, limits: HostArray) -> None:
-    """Move the intercept, so that the predictions add up to the targets."""
-    objective = data.sample(model.spec, HOST).objective
-    if objective.loss.outputs == "mean":
-        size = max(64, _CHUNK_CELLS // max(data.inputs.shape[1], *model.widths))
-        chunks = np.split(data.inputs, range(size, len(data.inputs), size))
-        scores = np.concatenate(parallel_map(model.forward, chunks))
-        model.add_intercept(find_intercept(objective, scores, limits))
+def _shuffled(numbers: HostArray, key: Key) -> HostArray:
+    return key.child("residuals").generator().permutation(numbers)
+
+
+def _as_seen(model: Model, data: Dataset, baseline: HostArray) -> TrainedModel:
+    training, n_rows = partial(_score_all, model, data), data.total_count
+    n_members = len(model.members)
+    return TrainedModel(model.spec, model.forward, training, None, n_rows, baseline, n_members)
+
+
+def _score_all(model: Model, data: Dataset) -> Scored:
+    size = max(64, _CHUNK_CELLS // max(data.inputs.shape[1], *model.widths))
+    chunks = np.split(data.inputs, range(size, len(data.inputs), size))
+    scores = np.concatenate(parallel_map(model.forward, chunks))
+    return Scored(data.inputs, data.objective(model.spec), scores, data.weights, data.exposure)
+
+
+def _scores(held: Scored, baseline: HostArray, task: Task[Any]) -> tuple[Score, ...]:
+    """The loss beside the best constant's; and the task's metric, or the RMSE of one mean."""
+    objective, both = held.objective, (held.scores, 0 * held.scores + baseline)
+    loss, targets = objective.loss, objective.targets
+    value, constant = (objective.mean(x) - objective.wild_part(x.shape[1]) for x in both)
+    found = {f"relative {loss.spec.kind} loss": [value / (constant or 1), 1]}
+    if loss.outputs == "probabilities":
+        found = {"log loss": [value, constant]}
+    linked = (loss.link(each, task.width) for each in both)
+    if task.metric_name:
+        found[task.metric_name] = [task.metric(x, targets, objective.rows.weights) for x in linked]
+    elif isinstance(task, NumericTask) and loss.outputs == "mean" and task.width == 1:
+        squares = (objective.rows.mean((x - targets)[:, 0] ** 2) for x in linked)
+        found["RMSE"] = [task.scaling.unit[0] * each**0.5 for each in squares]
+    return tuple(
+        Score(name=name, value=value, constant=constant, n_rows=len(targets))
+        for name, (value, constant) in found.items()
+    )

@@ -1,6 +1,8 @@
 """The forests whose leaves reach a model's scores linearly, and so can be corrected."""
 
 from dataclasses import dataclass, replace
+from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +41,7 @@ def linear_parts(model: Model) -> tuple[list[LinearPart], bool]:
         return new + [replace(part, is_known=True) for part in known], False
     spec, width = model.spec, model.spec.n_scores
     through_head = _linear_top(model.head) if model.head else (0, np.eye(width))
-    if through_head[0] > 0:
+    if through_head[0] > 0 or (slope := _slope(model)) is None:
         return [], False
     gains = {
         branch.name: through_head[1][place * width : (place + 1) * width]
@@ -49,7 +51,8 @@ def linear_parts(model: Model) -> tuple[list[LinearPart], bool]:
         if branch.after is not None and branch.start:
             gains[branch.after] = gains[branch.after] + branch.start * gains[branch.name]
 
-    parts, is_complete = [], not (spec.head_sees_table or model.effects.trees)
+    parts, is_complete = [], not spec.head_sees_table
+    is_complete &= not any(each.supports("table") for each in model.finishers)
     for share, member in zip(model.shares, model.members, strict=True):
         for branch in spec.chains:
             network = member.networks[branch.name]
@@ -59,14 +62,21 @@ def linear_parts(model: Model) -> tuple[list[LinearPart], bool]:
                 is_complete = False
                 continue
             is_complete &= not layer.supports("skip")
-            gain = model.scale * float(share) * gain @ gains[branch.name]
+            gain = slope * float(share) * gain @ gains[branch.name]
             parts.append(LinearPart(member, branch, first_linear - 1, layer.booster, gain))
     return parts, is_complete
 
 
 def has_linear_head(model: Model) -> bool:
     """Whether the model's scores are a weighted mean of those that each member would give."""
-    return model.head is None or _linear_top(model.head)[0] == 0
+    is_linear = model.head is None or _linear_top(model.head)[0] == 0
+    return is_linear and _slope(model) is not None
+
+
+def _slope(model: Model) -> float | None:
+    """What the finishers multiply the scores by, if they are all linear in them."""
+    slopes: list[Any] = [each.slope() for each in model.finishers]
+    return None if None in slopes else prod(slopes, start=1.0)
 
 
 def _linear_top(network: Network) -> tuple[int, HostArray]:

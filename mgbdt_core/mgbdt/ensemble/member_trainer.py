@@ -10,7 +10,8 @@ from mgbdt.ensemble.member import Member, Tables
 from mgbdt.runtime import Key
 from mgbdt.specs import BranchSpec, ModelSpec
 from mgbdt.training import Callback
-from mgbdt.training.fitting import Dataset, fit_chain
+from mgbdt.training.dataset import Dataset
+from mgbdt.training.fitting import fit_chain
 from mgbdt.training.monitor import Metric
 from mgbdt.training.snapshot import Recorder, Snapshot
 from mgbdt.training.stem import Stem
@@ -28,7 +29,7 @@ class MemberTrainer:
         earlier: Member | None = None,
     ) -> None:
         """`earlier` is this member as an earlier fit left it, for a warm start."""
-        baseline = spec.build_loss().baseline(data.targets, data.weights, spec.n_scores)
+        baseline = data.baseline(spec)
         self.member, self.key = Member(spec.chains, baseline), key
         member, by_stem = self.member, {}
         start = np.tile(baseline, (len(data.inputs), 1))

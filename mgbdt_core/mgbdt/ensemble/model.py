@@ -10,9 +10,9 @@ from mgbdt.data.features import Features
 from mgbdt.data.notes import Notes
 from mgbdt.ensemble.member import Member
 from mgbdt.ensemble.provenance import Provenance
-from mgbdt.ensemble.residuals import Residuals
+from mgbdt.interfaces import Finisher, Task
 from mgbdt.interfaces.lookup import Lookups
-from mgbdt.specs import ModelSpec
+from mgbdt.specs import FinisherSpec, ModelSpec
 from mgbdt.storage import checked_array
 from mgbdt.training.network import Network
 from mgbdt.types import HostArray, State
@@ -30,14 +30,7 @@ class Model:
     head: Network | None = None
     origin: Provenance | None = None
     """Without it, the model can't be trained further."""
-    scale: float = 1.0
-    """Multiplies the scores. It is below 1 where too few rows support them."""
-    intercept: HostArray | None = None
-    """Added to the scores, so that predicted totals match those of the training targets."""
-    effects: Lookups = field(default_factory=Lookups)
-    """Only in files of format 2: added to the scores of rows that repeat a training row."""
-    residuals: Residuals = field(default_factory=Residuals)
-    """How it errs on held-out rows, which gives its quantiles."""
+    finishers: list[Finisher[Any]] = field(default_factory=list)
     background: HostArray | None = None
     """Made-up rows like the training rows, as `Schema.read` gives them, for explanations."""
     known: "Model | None" = None
@@ -101,22 +94,12 @@ class Model:
         outputs = self._through_layers(inputs, stop)
         if stop is not None and stop < len(self.widths):
             return outputs
-        outputs = self._rescaled(outputs)
-        return outputs + self.effects.apply(inputs) if self.effects.trees else outputs
+        return self.through_finishers(outputs, inputs)
 
-    def forward_held_out(self, branch_scores: HostArray, inputs: HostArray) -> HostArray:
-        """Training rows' scores, from their out-of-fold ones."""
-        return self._rescaled(self.through_head(branch_scores, inputs))
-
-    def _rescaled(self, scores: HostArray) -> HostArray:
-        scores = scores if self.scale == 1 else scores * np.float32(self.scale)
-        return scores if self.intercept is None else scores + self.intercept
-
-    def add_intercept(self, shift: HostArray) -> None:
-        """Move every row's scores by `shift`."""
-        self.intercept = shift if self.intercept is None else shift + self.intercept
-        if self.known:
-            self.known.add_intercept(shift)
+    def through_finishers(self, scores: HostArray, inputs: HostArray) -> HostArray:
+        for finisher in self.finishers:
+            scores = finisher.apply(scores, inputs)
+        return scores
 
     def _through_layers(self, inputs: HostArray, stop: int | None) -> HostArray:
         if chain := self.chain:
@@ -174,10 +157,7 @@ class Model:
             "shares": self.shares,
             "head": self.head and self.head.dump(),
             "origin": self.origin and self.origin.state(),
-            "scale": self.scale,
-            "intercept": self.intercept,
-            "effects": self.effects.state(),
-            "residuals": self.residuals.state(),
+            "finishers": [{"spec": x.spec.to_dict(), "state": x.state()} for x in self.finishers],
             "background": self.background,
             "known": self.known and self.known.dump(),
             "recogniser": self.recogniser.state(),
@@ -185,20 +165,19 @@ class Model:
         }
 
     @classmethod
-    def load(cls, spec: ModelSpec, state: State, features: Features) -> "Model":
+    def load(cls, spec: ModelSpec, state: State, features: Features, task: Task[Any]) -> "Model":
         members = [Member.load(spec, each, features) for each in state["members"]]
         shares = checked_array(state["shares"], (max(1, len(members)),))
         head = Network.head(spec, len(features)).load(state["head"]) if spec.branches else None
         origin = None if state["origin"] is None else Provenance.from_state(state["origin"])
-        intercept, effects = state["intercept"], Lookups.from_state(state["effects"], len(features))
-        intercept = None if intercept is None else checked_array(intercept, (spec.n_scores,))
-        scale = float(state["scale"])
-        if not 0 < scale <= 1 or len(effects.trees) > 1 or effects.width not in (0, spec.n_scores):
-            raise ValueError("the scale or the random effects don't match the scores")
-        kept = Residuals.from_state(state["residuals"]), state["background"]
-        known = state["known"] and cls.load(spec, state["known"], features)
+        finishers = []
+        for each in state["finishers"]:
+            parsed = FinisherSpec.parse(each["spec"], saved=True)
+            finishers.append(parsed.build(task, spec.build_loss(), len(features), spec.n_scores))
+            finishers[-1].restore(each["state"])
+        known = state["known"] and cls.load(spec, state["known"], features, task)
         recogniser = Lookups.from_state(state["recogniser"], len(features))
         if bool(known) != bool(recogniser.trees) or (known and known.known):
             raise ValueError("the model for known subjects doesn't match its recogniser")
-        rest = scale, intercept, effects, *kept, known or None, recogniser
+        rest = finishers, state["background"], known or None, recogniser
         return cls(spec, members, shares, head, origin, *rest, Notes(**state["notes"]))

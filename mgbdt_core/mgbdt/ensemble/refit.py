@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mgbdt.ensemble.member import Member
-from mgbdt.runtime import HOST
 from mgbdt.specs import ModelSpec
-from mgbdt.training.fitting import Dataset
+from mgbdt.training.dataset import Dataset
 from mgbdt.types import HostArray
 
 MORE_EPOCHS = 1.1
@@ -33,8 +32,8 @@ def refit_share(spec: ModelSpec, data: Dataset, held_out: HostArray, n_members: 
     if len(rows):
         data = data.take(rows)
         scores = held_out[rows].reshape(len(rows), -1, spec.n_scores).mean(axis=1)
-        objective = data.sample(spec, HOST).objective
-        constant = objective.loss.baseline(data.targets, data.weights, spec.n_scores)
+        objective = data.objective(spec)
+        constant = data.baseline(spec)
         before, after = objective.mean(constant + 0 * scores), objective.mean(scores)
         size = before - objective.wild_part(spec.n_scores)
         explained = float(np.clip((before - after) / (abs(size) + 1e-30), 0, 1))

@@ -1,8 +1,12 @@
-"""When a fitted model may be trained further."""
+"""When a fitted model may be trained further, or a checkpoint carried on from."""
+
+from typing import Any
 
 from mgbdt.ensemble.model import Model
+from mgbdt.ensemble.provenance import Provenance
 from mgbdt.errors import DataError, SpecError
 from mgbdt.specs import ChainSpec, Growth, ModelSpec, Spec
+from mgbdt.training.checkpoint import Checkpoint
 
 _REMEDY = "Set warm_start=False to train afresh."
 
@@ -12,7 +16,29 @@ def has_shape(earlier: Model, spec: ModelSpec) -> bool:
     return _shape(earlier.spec) == _shape(spec)
 
 
-def check_settings(earlier: Model, spec: ModelSpec) -> None:
+def check_start(
+    spec: ModelSpec,
+    origin: Provenance,
+    earlier: Model | None,
+    checkpoint: Checkpoint | None,
+    holds_out: bool,
+    settings: list[Any],
+) -> None:
+    """Make sure that the earlier model and the checkpoint, if there are any, suit this fit."""
+    if earlier is not None:
+        _check_settings(earlier, spec)
+        if earlier.origin and earlier.origin.digest != origin.digest:
+            _check_other_rows(spec, holds_out)
+    if checkpoint is not None:
+        identity = {
+            "settings": [spec.to_dict(), *settings],
+            "warm start": earlier and earlier.histories()["train"],
+            "rows or inner folds": origin.digest,
+        }
+        checkpoint.claim(origin.key, identity)
+
+
+def _check_settings(earlier: Model, spec: ModelSpec) -> None:
     if not has_shape(earlier, spec):
         raise SpecError(
             "A warm start can change epochs, patience, rates, the backend and how trees grow, but "
@@ -30,7 +56,7 @@ def check_settings(earlier: Model, spec: ModelSpec) -> None:
         )
 
 
-def check_other_rows(spec: ModelSpec, holds_out: bool) -> None:
+def _check_other_rows(spec: ModelSpec, holds_out: bool) -> None:
     """Rows that the model has learned from would flatter any validation or statistic."""
     if spec.is_composite or holds_out:
         raise DataError(
@@ -49,6 +75,8 @@ def _shape(spec: ModelSpec) -> Spec:
             free |= set(Growth.model_fields)
         if isinstance(part, ChainSpec):
             free |= {"epochs", "patience", "min_gain"}
+        if isinstance(part, ModelSpec):  # They are fitted afresh.
+            free.add("finishers")
         return part.model_copy(update=dict.fromkeys(free))
 
     return spec.rewrite(blank)

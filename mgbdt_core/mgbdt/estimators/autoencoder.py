@@ -1,7 +1,7 @@
 """`MGBDTAutoencoder`."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from functools import partial
 from typing import Annotated, Any, Self
 
@@ -11,21 +11,22 @@ from sklearn.utils import check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.data.examples import Examples
 from mgbdt.data.reconstruction import Reconstruction
-from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.tables import OneHot
 from mgbdt.data.tables.sources import read_table
 from mgbdt.distributed import computed, lazy_on_dask
 from mgbdt.ensemble import Model
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
-from mgbdt.estimators.fitting import Request, choose_key, fit_examples
+from mgbdt.estimators.fitting import fit
+from mgbdt.estimators.in_memory import InMemory
 from mgbdt.estimators.masked import Blame, Detector, Filler
 from mgbdt.estimators.masked.anomalies import THRESHOLD
 from mgbdt.estimators.masked.filler import in_chunks, map_rows, sample_rows, watching
 from mgbdt.estimators.masked.means import distinct_rows
 from mgbdt.estimators.settings import Settings
+from mgbdt.estimators.training_rows import TrainingRows
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.training import Callback
@@ -89,7 +90,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
 
     saved_as = "autoencoder"
     _settings_type = AutoencoderSettings
-    _target_type = Reconstruction
+    _task_role = "tasks of an autoencoder"
 
     def fit(
         self,
@@ -129,7 +130,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         with thread_budget(self.n_jobs), serial_blas:
             for decoder in self.model_.members[0].networks["main"].layers[layer + 1 :]:
                 codes = decoder.forward(codes)
-        return self.schema_.restore(self._one_hot.decode(self._target_schema.scaling.decode(codes)))
+        return self.schema_.restore(self._one_hot.decode(self._coding.scaling.decode(codes)))
 
     @lazy_on_dask()
     def impute(self, X: Any) -> Any:
@@ -221,27 +222,30 @@ class MGBDTAutoencoder(MGBDTEstimator):
         tags.estimator_type = "outlier_detector"
         return tags
 
-    def _adopt(self, one_hot: OneHot, target_schema: Any, model: Model) -> Self:
+    def _adopt(self, one_hot: OneHot, task: Any, model: Model) -> Self:
+        self._coding = Reconstruction(one_hot, task.scaling)
         self._detector: Detector | None = None
         self.offset_: float | None = None
-        return super()._adopt(one_hot, target_schema, model)
+        return super()._adopt(one_hot, task, model)
 
-    def _fit_examples(
-        self, request: Request, schema: Schema, examples: Examples, held: Examples | None
-    ) -> HostArray | None:
+    def _train(self, rows: TrainingRows, callbacks: Sequence[Callback]) -> None:
+        if not isinstance(rows, InMemory):
+            super()._train(rows, callbacks)
+            return
         settings = self.check_params()
         if settings.time_limit is not None:  # The masked chain gets the other half.
             settings = settings.model_copy(update={"time_limit": settings.time_limit / 2})
-        fitted, _ = fit_examples(replace(request, settings=settings), schema, examples, held)
-        key = choose_key(replace(request, earlier=fitted), None).child("masking")
+        rows.settings = settings
+        fitted = fit(rows, callbacks)
+        examples, held, key = rows.examples, rows.held, rows.key.child("masking")
         spec, detector = fitted.model.spec, None
         sample = examples.matrix[sample_rows(examples, USUAL_ROWS, key.child("usual"))]
         with thread_budget(self.n_jobs), serial_blas:
             if spec.masking is not None:
                 cv = spec.folds if self.cv is None else self.cv
-                fit = partial(Filler.fit, spec.masking, fitted.one_hot, examples, held, cv)
+                fill = partial(Filler.fit, spec.masking, fitted.one_hot, examples, held, cv)
                 with watching(settings.verbose, settings.time_limit) as callback:
-                    filler = fit(settings.stored_rows, [callback], key)
+                    filler = fill(settings.stored_rows, [callback], key)
                 detector = Detector.fit(filler, sample)
             self._adopt(*fitted)
             self._detector = detector
@@ -249,7 +253,6 @@ class MGBDTAutoencoder(MGBDTEstimator):
             # Many copies of one row must not leave the whole share to the other rows.
             counted = scores, scores[distinct_rows(sample)]
             self.offset_ = min(float(np.quantile(each, self.contamination)) for each in counted)
-        return None
 
     def _masked(self, method: str) -> Detector:
         check_is_fitted(self)
@@ -261,7 +264,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         return self._detector
 
     def _errors(self, cells: HostArray) -> HostArray:
-        coding: Reconstruction = self._target_schema
+        coding = self._coding
         return coding.errors(cells, self._respond(coding.unmarked(cells)))
 
     def _scores(self, cells: HostArray) -> HostArray:

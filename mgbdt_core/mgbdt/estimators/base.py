@@ -2,34 +2,30 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, replace
-from functools import partial
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.data.derived import TrainingReader
-from mgbdt.data.examples import Examples, eval_parts
-from mgbdt.data.exposure import Exposure
-from mgbdt.data.subjects import find_subject
+from mgbdt.data.examples import eval_parts
 from mgbdt.data.summary import Section
-from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.tables import OneHot
 from mgbdt.data.tables.sources import read_table
-from mgbdt.data.targets import TargetSchema, check_same_targets
+from mgbdt.data.targets import check_same_targets
 from mgbdt.distributed import is_dask, lazy_on_dask, require_dask
 from mgbdt.ensemble import Model
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
-from mgbdt.estimators.fitting import Fitted, LabelWeigher, Request, fit_examples
+from mgbdt.estimators.fitting import fit
+from mgbdt.estimators.in_memory import InMemory
 from mgbdt.estimators.predictors import Predictor
 from mgbdt.estimators.settings import DEFAULT_PRESET, Settings, saved_params
 from mgbdt.estimators.summary import model_sections
-from mgbdt.estimators.supervised_settings import constrained_columns
 from mgbdt.estimators.tabular import TableEstimator
-from mgbdt.runtime import thread_budget
-from mgbdt.runtime.threads import serial_blas
+from mgbdt.estimators.training_rows import Fitted, TrainingRows
+from mgbdt.interfaces import Task
 from mgbdt.specs import LossSpec, ModelSpec, PresetSpec
 from mgbdt.training import Callback
 from mgbdt.types import HostArray, State
@@ -95,6 +91,8 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
     """Whether to show a progress bar. By default, long fits do on a terminal or in a notebook."""
 
     _settings_type: ClassVar[type[Settings]] = Settings
+    _task_role: ClassVar[str]
+    """The role under which the default tasks of this estimator are listed."""
 
     def fit(
         self,
@@ -133,7 +131,8 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
         next model in a pipeline learns from rows that look like new ones. A row that no fold holds
         out gets the best constant.
         """
-        held_out = self._fit(X, y, **fit_params, cross_fits=True)
+        rows = self._fit(X, y, **fit_params)
+        held_out = rows.out_of_fold_scores() if isinstance(rows, InMemory) else None
         if held_out is None:
             return self.layer_outputs(X)
         constant = np.tile(self.model_.members[0].baseline, len(self.spec_.chains))
@@ -188,60 +187,37 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
         eval_set: Any = None,
         groups: Any = None,
         callbacks: Sequence[Callback] = (),
-        cross_fits: bool = False,
-    ) -> HostArray | None:
-        settings, kind = self.check_params(), self._kind_of(y)
+    ) -> TrainingRows:
+        settings = self.check_params()
+        task = settings.choose_task(self._task_role, y)
         if callable(callbacks):
             raise SpecError("callbacks is a list of functions. Put this one in brackets.")
-        is_warm = settings.warm_start and hasattr(self, "model_")
-        earlier = Fitted(self._one_hot, self._target_schema, self.model_) if is_warm else None
-        owner, weigher = type(self).__name__, self._label_weigher()
-        request = Request(
-            settings, kind, self.cv, self.random_state, callbacks, earlier, weigher, cross_fits
-        )
-        request = replace(request, keeps_preset=is_warm and self._preset == self._asked_preset())
-        others = [] if eval_set is None else [eval_parts(eval_set, kind)]
-        if others and y is not None:
-            check_same_targets(y, others[0][1])
-        signed = partial(constrained_columns, settings)
-        reader = TrainingReader(kind, owner, self.categorical, self.text, self.cv, signed)
-        reader = replace(reader, exposure=self._exposure(), subject=self._subject())
+        sets = [(X, y, sample_weight, groups)]
+        if eval_set is not None:
+            sets.append(eval_parts(eval_set, task))
+            check_same_targets(y, sets[1][1] if y is not None else None)
+        place: type[TrainingRows] = InMemory
         if is_dask(X):
             require_dask()
-            from mgbdt.estimators.sharded import fit_collections
+            from mgbdt.estimators.on_dask import OnDask as place
+        rows = place(settings, task, type(self).__name__, sets)
+        if settings.warm_start and hasattr(self, "model_"):
+            if self._task.spec.kind != task.spec.kind:
+                raise DataError(
+                    f"A warm start can't change the task from {self._task.spec.kind!r} to "
+                    f"{task.spec.kind!r}. Set warm_start=False."
+                )
+            rows.earlier = Fitted(self._one_hot, self._task, self.model_)
+            rows.keeps_preset = self._preset == self._asked_preset()
+        self._train(rows, callbacks)
+        return rows
 
-            sets = [(X, y, sample_weight, groups), *others]
-            self._adopt(*fit_collections(request, sets, reader))
-            return None
-
-        def read(reader: TrainingReader) -> tuple[Schema, Examples, Examples | None]:
-            with thread_budget(settings.n_jobs), serial_blas:
-                known = self.schema_ if is_warm else None
-                schema, examples = reader.read(known, X, y, sample_weight, groups)
-            return schema, examples, reader.examples(schema, *others[0]) if others else None
-
-        schema, examples, held = read(reader)
-        request = replace(request, subject=find_subject(schema, reader.subject))
-        if not is_warm:
-            request = replace(request, read_as_id=lambda at: read(reader.with_category(at)))
-        return self._fit_examples(request, schema, examples, held)
-
-    def _fit_examples(
-        self, request: Request, schema: Schema, examples: Examples, held: Examples | None
-    ) -> HostArray | None:
-        fitted, held_out = fit_examples(request, schema, examples, held)
-        self._adopt(*fitted)
-        return held_out
+    def _train(self, rows: TrainingRows, callbacks: Sequence[Callback]) -> None:
+        self._adopt(*fit(rows, callbacks))
 
     def _asked_preset(self) -> str:
         """The parameters that choose a model's shape."""
         return repr((self.preset, self.hidden, self.bagged, self.loss, self.spec is None))
-
-    def _kind_of(self, y: Any) -> type[TargetSchema]:
-        return self._target_type
-
-    def _label_weigher(self) -> LabelWeigher | None:
-        return None
 
     def _summary_sections(self) -> list[Section]:
         notes = self.model_.notes.model_copy(update={"scores": ()})
@@ -250,11 +226,8 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
     def _subject(self) -> str | int | None:
         return None
 
-    def _exposure(self) -> Exposure | None:
-        return None
-
-    def _adopt(self, one_hot: OneHot, target_schema: Any, model: Model) -> Self:
-        super()._adopt(one_hot, target_schema, model)
+    def _adopt(self, one_hot: OneHot, task: Task[Any], model: Model) -> Self:
+        super()._adopt(one_hot, task, model)
         self.spec_, self._preset = model.spec, self._asked_preset()
         self.history_ = model.histories()
         self.best_epoch_ = model.members[0].networks[model.spec.chains[0].name].best_epoch
@@ -271,7 +244,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
     def _respond(self, matrix: HostArray) -> HostArray:
         predictions = self._predictions(self._one_hot.encode(matrix))
         # A constant target comes back as it was, whatever its scores are.
-        scaling = getattr(self._target_schema, "scaling", None)
+        scaling = getattr(self._task, "scaling", None)
         return predictions if scaling is None else predictions * (scaling.spread > 0)
 
     def _state(self) -> State:
@@ -280,7 +253,8 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
             # A path would mean nothing elsewhere, and a file mustn't choose where a fit writes.
             "params": saved_params(self) | {"checkpoint": None},
             "schema": self.schema_.state(),
-            "coding": self._target_schema.state(),
+            "task": self._task.spec.to_dict(),
+            "coding": self._task.state(),
             "model": self.model_.dump(),
         }
 

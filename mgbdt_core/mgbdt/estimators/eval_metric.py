@@ -13,11 +13,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from mgbdt.data.exposure import rate_weights
-from mgbdt.data.targets import Classes, Numbers, TargetSchema
+from mgbdt.ensemble.plan import Plan
 from mgbdt.errors import SpecError
-from mgbdt.interfaces import Loss
+from mgbdt.interfaces import Loss, Task
+from mgbdt.interfaces.task import NumericTask
 from mgbdt.registry.manager import suggest
-from mgbdt.training.fitting import Dataset
+from mgbdt.training.dataset import Dataset
 from mgbdt.training.monitor import Metric
 from mgbdt.types import HostArray
 
@@ -54,13 +55,26 @@ def _higher_is_better(function: Callable[..., float]) -> bool:
     return name.endswith("_score")
 
 
-def make_metric(
-    given: str | Callable[..., float], schema: TargetSchema, data: Dataset, loss: Loss[Any]
+def choose_metric(given: Any, plan: Plan, data: Dataset, has_eval_set: bool) -> Metric | None:
+    """What early stopping watches in place of the loss: the user's metric, or else the task's."""
+    task = plan.task
+    if given is None:
+        return Metric(task.metric_name, task.metric, True) if task.metric_name else None
+    if not (has_eval_set or plan.spec.holds_out):
+        raise SpecError(
+            "This fit has no validation rows for eval_metric. Pass an eval_set, or set "
+            "early_stopping=True."
+        )
+    return _make_metric(given, task, data, plan.spec.build_loss())
+
+
+def _make_metric(
+    given: str | Callable[..., float], task: Task[Any], data: Dataset, loss: Loss[Any]
 ) -> Metric:
     """Try the metric on made-up predictions, so that one that doesn't suit fails at once."""
     name = given if isinstance(given, str) else getattr(given, "__name__", "metric")
     function = get_scorer(given) if isinstance(given, str) else given
-    measure = partial(_measure, function, _is_scorer(function), schema, loss)
+    measure = partial(_measure, function, _is_scorer(function), task, loss)
 
     rows = np.random.default_rng(0).permutation(len(data.targets))[:_TRIAL_ROWS]
     trial = replace(data, inputs=data.inputs[:, :0]).take(rows).counted()
@@ -82,7 +96,7 @@ def make_metric(
 def _measure(
     function: Callable[..., float],
     is_scorer: bool,
-    schema: TargetSchema,
+    task: Task[Any],
     loss: Loss[Any],
     predictions: HostArray,
     targets: HostArray,
@@ -90,22 +104,24 @@ def _measure(
     exposure: HostArray | None = None,
 ) -> float:
     model: Any
-    if isinstance(schema, Numbers):
-        y, predictions = schema.scaling.decode(targets), schema.scaling.decode(predictions)
-        y[targets == schema.scaling.encode(0 * targets)] = 0  # Despite rounding.
+    if isinstance(task, NumericTask):
+        y, predictions = task.scaling.decode(targets), task.scaling.decode(predictions)
+        y[targets == task.scaling.encode(0 * targets)] = 0  # Despite rounding.
         if exposure is not None and weights is not None:
             # The metric sees what a scorer would after the fit: totals, and the user's own weights.
             y, predictions = y * exposure[:, None], predictions * exposure[:, None]
             weights = weights / rate_weights(exposure, loss.variance_power)
             weights = None if np.allclose(weights / weights[0], 1) else weights
-        model, predictions = _Regressor(), schema.limit(predictions)
+        model, predictions = _Regressor(), task.limit(predictions)
         y = y.reshape(predictions.shape)
+    elif task.labels is None:
+        model, y, predictions = _Regressor(), task.decode(targets), task.decode(predictions)
     else:
-        model, predictions = _Classifier(schema), predictions.astype(np.float64)
-        y = model.predict(targets)
-        if isinstance(schema, Classes):
-            predictions /= predictions.sum(axis=1, keepdims=True)
-            predictions = predictions[:, 1] if schema.width == 2 and not is_scorer else predictions
+        model, y, predictions = _Classifier(task), task.decode(targets), predictions.astype(float)
+        if not is_scorer:
+            predictions = model.predict_proba(predictions)
+            is_binary = task.supports("categorical") and len(task.labels) == 2
+            predictions = predictions[:, 1] if is_binary else predictions
     options = {} if weights is None else {"sample_weight": weights}
     arguments = (model, predictions, y) if is_scorer else (y, predictions)
     return float(function(*arguments, **options))
@@ -119,13 +135,15 @@ class _Regressor(RegressorMixin, BaseEstimator):
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):
-    """The same, with probabilities for X."""
+    """The same, with the link's predictions for X."""
 
-    def __init__(self, schema: Any) -> None:
-        self.schema, self.classes_ = schema, schema.labels
+    def __init__(self, task: Task[Any]) -> None:
+        self.task, self.classes_ = task, task.labels
 
     def predict_proba(self, X: HostArray) -> HostArray:
-        return X
+        chances = self.task.probabilities(X)
+        total = chances.sum(axis=1, keepdims=True) if self.task.supports("categorical") else 1
+        return chances / total
 
     def predict(self, X: HostArray) -> Any:
-        return self.schema.decode(X)
+        return self.task.decode(X)

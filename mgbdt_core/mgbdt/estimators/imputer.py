@@ -9,22 +9,22 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.data.derived import TrainingReader
 from mgbdt.data.notes import Notes
-from mgbdt.data.reconstruction import Reconstruction
 from mgbdt.data.summary import Section
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.distributed import is_dask, lazy_on_dask
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.in_memory import InMemory
 from mgbdt.estimators.masked import Filler
 from mgbdt.estimators.masked.filler import watching
-from mgbdt.estimators.settings import DEFAULT_PRESET, CommonSettings, root_key, saved_params
+from mgbdt.estimators.settings import (
+    CommonSettings,
+    Settings,
+    saved_params,
+)
 from mgbdt.estimators.tabular import TableEstimator
-from mgbdt.runtime import thread_budget
-from mgbdt.runtime.threads import serial_blas
-from mgbdt.specs import MaskingSpec, ModelSpec, PresetSpec
-from mgbdt.specs.presets import PresetContext
+from mgbdt.specs import MaskingSpec
 from mgbdt.subjects.arranging import Arrangement
 from mgbdt.subjects.describing import TOO_FEW, describe_folds
 from mgbdt.training.resolve import resolve
@@ -99,21 +99,22 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
                 "MGBDTImputer can't be fitted on a Dask collection. Fit it on a sample in memory: "
                 "transform then takes the collection."
             )
-        reader = TrainingReader(Reconstruction, type(self).__name__, self.categorical)
-        with thread_budget(settings.n_jobs), serial_blas:
-            schema, examples = reader.read(None, X, None, sample_weight, groups)
-            sizes = examples.n_counted, len(schema.columns), len(schema.columns)
-            preset = PresetSpec.parse(DEFAULT_PRESET).build()
-            model = ModelSpec.parse(preset.model(PresetContext("gaps", *sizes, settings.backend)))
-            one_hot, masking = OneHot(schema, model.max_levels), settings.spec or model.masking
+        common = Settings.of(self.get_params(deep=False) | {"spec": None, "epochs": None})
+        task = common.choose_task("tasks of an autoencoder")
+        rows = InMemory(common, task, type(self).__name__, [(X, None, sample_weight, groups)])
+        with rows.opened():
+            rows.read()
+            schema, examples, plan = rows.schema, rows.examples, rows.plan()
+            one_hot, masking = plan.one_hot, settings.spec or plan.spec.masking
             assert masking is not None
-            model = model.replace(masking=masking.replace(epochs=settings.epochs or masking.epochs))
-            spec = resolve(model, settings.backend, "gaps", one_hot.width, one_hot.width).masking
+            masking = masking.replace(epochs=settings.epochs or masking.epochs)
+            model = plan.spec.replace(masking=masking)
+            spec = resolve(model, settings.backend, task, one_hot.width, one_hot.width).masking
             assert spec is not None
-            cv, key = model.folds if self.cv is None else self.cv, root_key(self.random_state)
+            cv = model.folds if self.cv is None else self.cv
             with watching(settings.verbose, settings.time_limit) as callback:
                 stored = settings.stored_rows
-                filler = Filler.fit(spec, one_hot, examples, None, cv, stored, [callback], key)
+                filler = Filler.fit(spec, one_hot, examples, None, cv, stored, [callback], plan.key)
         folds = f"{cv} folds were used, which kept any near-copies together."
         if examples.groups is not None or not isinstance(cv, Integral):
             folds = describe_folds(Arrangement(examples, np.arange(0), schema), cv)

@@ -9,8 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 from mgbdt.data.exposure import read_exposure
 from mgbdt.distributed import lazy_on_dask
 from mgbdt.ensemble import Model
-from mgbdt.ensemble.residuals import FEWEST_ROWS, MOST_TARGETS, predict
 from mgbdt.errors import DataError, SpecError
+from mgbdt.interfaces import Finisher
+from mgbdt.training.resolve import supporters
 from mgbdt.types import HostArray
 
 
@@ -49,20 +50,15 @@ class Intervals:
                 "A model that was fitted with an offset has no quantiles or intervals. If that is "
                 "the log of an exposure, name its column with exposure= instead."
             )
-        if not all(model.residuals.forests for model in self.model_.parts):
-            raise SpecError(
-                "This model kept no residuals of held-out rows, which quantiles and intervals come "
-                f"from. Fit it again, with early stopping or an eval_set that holds out at least "
-                f"{FEWEST_ROWS} rows, and with at most {MOST_TARGETS} targets."
-            )
-        target, loss = self._target_schema, self._loss
+        target, loss = self._numeric_task("quantiles or intervals"), self._loss
+        limits = target.encoded_limits
         exposure = [] if self.schema_.exposure is None else [read_exposure(self.schema_, X)]
 
         def encoded(inputs: HostArray, *exposure: HostArray) -> HostArray:
             def answer(model: Model, rows: Any) -> HostArray:
                 own, rest = inputs[rows], (each[rows] for each in exposure)
-                predictions = predict(loss, model.forward(own), target.encoded_limits)
-                return model.residuals.quantiles(own, predictions, loss, levels.ravel(), *rest)
+                predictions = loss.link(model.forward(own), target.width).clip(*limits)
+                return _distribution(model).quantiles(own, predictions, levels.ravel(), *rest)
 
             return np.asarray(self.model_.mix(inputs, answer))
 
@@ -90,6 +86,16 @@ class Intervals:
         """
         tail = (1 - float(_shares(coverage, "coverage", 0))) / 2
         return self.predict_quantiles(X, [tail, 1 - tail])
+
+
+def _distribution(model: Model) -> Finisher[Any]:
+    """The last finisher that gives quantiles."""
+    if found := [each for each in model.finishers if each.supports("quantiles")]:
+        return found[-1]
+    raise SpecError(
+        "This model has no finisher that gives quantiles and intervals. Fit it again with one of "
+        f"these among its finishers: {', '.join(supporters('finishers', 'quantiles'))}."
+    )
 
 
 def _shares(given: Any, name: str, most_axes: int) -> HostArray:

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from copy import copy, deepcopy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mgbdt.data.exposure import read_exposure
-from mgbdt.data.targets import Classes, Numbers
 from mgbdt.ensemble.leaves import LinearPart, linear_parts
 from mgbdt.errors import SpecError
 from mgbdt.interfaces.convex import Link
+from mgbdt.interfaces.task import NumericTask
 from mgbdt.leaves.view import Block, LeafView, Signs
 from mgbdt.storage.saveable import dump_model
 from mgbdt.types import HostArray, State
@@ -26,7 +25,7 @@ class LayeredLeaves(LeafView):
         if not self._parts:
             raise SpecError(
                 "No tree layer reaches this model's scores linearly. That takes trees at the top, "
-                "or under linear layers."
+                "or under linear layers, and finishers that have a slope."
             )
         self.link, self._gain, self._constant = _readout(estimator)
 
@@ -90,7 +89,7 @@ class LayeredLeaves(LeafView):
                     "'poisson'."
                 )
             estimator, limits = copy(estimator), np.array([[lower], [upper]], np.float64)
-            estimator._target_schema = replace(estimator._target_schema, limits=limits)
+            estimator._task = estimator._task.with_limits(limits)
         return LayeredLeaves(estimator, monotone)
 
     def check_offset(self, offset: Any) -> None:
@@ -113,13 +112,13 @@ class LayeredLeaves(LeafView):
 
 def _readout(estimator: Any) -> tuple[Link, HostArray, HostArray]:
     """The link, and the matrix and constant that turn the top layer's outputs into its scores."""
-    loss, target = estimator.spec_.build_loss(), estimator._target_schema
+    loss, target = estimator.spec_.build_loss(), estimator._task
     name, width = loss.link_name, estimator.model_.widths[-1]
-    if isinstance(target, Classes) and name == "softmax":
+    if target.supports("categorical") and name == "softmax":
         is_binary = len(target.labels) == 2
         gain = np.array([[-1.0], [1.0]])[-width:] if is_binary else np.eye(width)
         return Link("logit" if is_binary else name, classes=target.labels), gain, np.zeros(1)
-    if isinstance(target, Numbers) and width == target.width:
+    if isinstance(target, NumericTask) and width == target.width:
         centre, spread = target.scaling.centre, target.scaling.spread
         lower, upper = float(target.limits[0].min()), float(target.limits[1].max())
         if name == "identity":

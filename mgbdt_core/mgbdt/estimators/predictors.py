@@ -1,24 +1,24 @@
 """How a fitted classifier or regressor predicts. None of it needs scikit-learn."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from mgbdt.data.background import check_background
 from mgbdt.data.exposure import read_exposure
 from mgbdt.data.features import describe
-from mgbdt.data.multilabel import LabelSets
 from mgbdt.data.offsets import add_offset
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.sources import read_table
-from mgbdt.data.targets import Classes, Numbers, TargetSchema
 from mgbdt.distributed import is_dask, lazy_on_dask
 from mgbdt.ensemble import Model
 from mgbdt.errors import DataError, SpecError
+from mgbdt.interfaces import Task
+from mgbdt.interfaces.task import NumericTask
 from mgbdt.runtime import parallel_map, thread_budget
 from mgbdt.runtime.threads import serial_blas
-from mgbdt.specs import ModelSpec
+from mgbdt.specs import ModelSpec, TaskSpec
 from mgbdt.types import HostArray, State
 
 CHUNK_ROWS = 4096
@@ -41,7 +41,6 @@ class Predictor(ReadsTables):
     """Takes a user's table through a `Model`. The estimators add training to it."""
 
     n_jobs: int | None
-    _target_type: ClassVar[type[TargetSchema]]
 
     @classmethod
     def _to_predict(cls, state: State) -> Self:
@@ -51,26 +50,19 @@ class Predictor(ReadsTables):
         return predictor
 
     @classmethod
-    def _saved_parts(cls, state: State, trains: bool) -> tuple[OneHot, TargetSchema, Model]:
+    def _saved_parts(cls, state: State, trains: bool) -> tuple[OneHot, Task[Any], Model]:
         spec = ModelSpec.parse(state["model"]["spec"], saved=True, trains=trains)
         one_hot = OneHot(Schema.from_state(state["schema"]), spec.max_levels)
-        target_schema = cls._saved_kind(state["coding"]).from_state(state["coding"], one_hot)
-        model = Model.load(spec, state["model"], describe(one_hot))
-        if model.widths[-1] not in spec.build_loss().score_widths(target_schema.width):
+        task = TaskSpec.parse(state["task"], saved=True).build(one_hot, spec.loss)
+        task.restore(state["coding"])
+        model = Model.load(spec, state["model"], describe(one_hot), task)
+        if model.widths[-1] not in spec.build_loss().score_widths(task.width):
             raise ValueError("the top layer doesn't match the target")
         check_background(model.background, one_hot.schema)
-        for each in model.parts:
-            if len(each.residuals.forests) not in (0, target_schema.width):
-                raise ValueError("the residuals don't match the target")
-            each.residuals.check_width(one_hot.width + (one_hot.schema.exposure is not None))
-        return one_hot, target_schema, model
+        return one_hot, task, model
 
-    @classmethod
-    def _saved_kind(cls, state: State) -> type[TargetSchema]:
-        return cls._target_type
-
-    def _adopt(self, one_hot: OneHot, target_schema: Any, model: Model) -> Self:
-        self._one_hot, self._target_schema, self.model_ = one_hot, target_schema, model
+    def _adopt(self, one_hot: OneHot, task: Task[Any], model: Model) -> Self:
+        self._one_hot, self._task, self.model_ = one_hot, task, model
         self._loss = model.spec.build_loss()
         self._adopt_schema(one_hot.schema)
         return self
@@ -83,9 +75,7 @@ class Predictor(ReadsTables):
 
     def _predictions(self, inputs: HostArray) -> HostArray:
         """For encoded rows, in the encoded target's terms."""
-        predictions: HostArray = self._loss.link(
-            self.model_.forward(inputs), self._target_schema.width
-        )
+        predictions: HostArray = self._loss.link(self.model_.forward(inputs), self._task.width)
         return predictions
 
     def _apply(self, X: Any, function: Callable[..., HostArray], *beside: HostArray) -> HostArray:
@@ -118,34 +108,30 @@ class Predictor(ReadsTables):
 class ClassPredictor(Predictor):
     """The predictions of a classifier."""
 
-    _target_type = Classes
-
     @property
     def classes_(self) -> HostArray:
         """The labels, in the order of the columns of `predict_proba`."""
-        labels: HostArray = self._target_schema.labels
-        return labels
+        return np.asarray(self._task.labels)
 
     @lazy_on_dask()
     def predict_proba(self, X: Any) -> HostArray:
         """Probabilities, with a column for each of `classes_`."""
-        return self._apply(X, self._predictions)
+        return self._apply(X, lambda inputs: self._task.probabilities(self._predictions(inputs)))
 
     @lazy_on_dask()
     def predict(self, X: Any) -> HostArray:
         """The likeliest class; or for a multi-label target, 0 or 1 for each label."""
-        return self._apply(X, lambda inputs: self._target_schema.decode(self._predictions(inputs)))
+        return self._apply(X, lambda inputs: self._task.decode(self._predictions(inputs)))
 
-    @classmethod
-    def _saved_kind(cls, state: State) -> type[TargetSchema]:
-        return LabelSets if "n_labels" in state else Classes
+    def _adopt(self, one_hot: OneHot, task: Task[Any], model: Model) -> Self:
+        if task.labels is None:
+            raise SpecError(f"The {task.spec.kind!r} task has no labels. Use a regressor.")
+        return super()._adopt(one_hot, task, model)
 
 
 class NumberPredictor(Predictor):
     """The predictions of a regressor."""
 
-    _target_type = Numbers
-    _target_schema: Numbers
     has_offset_: bool
 
     def predict(self, X: Any, offset: Any = None) -> HostArray:
@@ -163,17 +149,22 @@ class NumberPredictor(Predictor):
             return self._predict(X)
         if is_dask(X):
             raise SpecError("A Dask collection takes no offset. Predict with map_partitions.")
-        target = self._target_schema
+        target = self._numeric_task("offset")
         values = target.scaling.decode(self._apply(X, self._predictions))
         return target.limit(add_offset(values, offset, self._loss.link_name == "log"))
 
     @lazy_on_dask()
     def _predict(self, X: Any) -> HostArray:
-        target = self._target_schema
-        values = target.scaling.decode(self._apply(X, self._predictions))
-        if self.schema_.exposure is not None:
-            values = values * read_exposure(self.schema_, X)[:, None]
-        return target.limit(values)
+        predictions = self._apply(X, self._predictions)
+        if self.schema_.exposure is None:
+            return self._task.decode(predictions)
+        target, exposure = self._numeric_task("exposure"), read_exposure(self.schema_, X)
+        return target.limit(target.scaling.decode(predictions) * exposure[:, None])
+
+    def _numeric_task(self, asked: str) -> NumericTask[Any]:
+        if not isinstance(self._task, NumericTask):
+            raise SpecError(f"A model of the {self._task.spec.kind!r} task has no {asked}.")
+        return self._task
 
     def _check_offset(self, offset: Any) -> None:
         self._require_fitted()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -14,19 +14,20 @@ from mgbdt.data.examples import read_weights
 from mgbdt.data.exposure import Exposure
 from mgbdt.data.offsets import read_offset, remove_offset
 from mgbdt.data.tables.sources import read_table
-from mgbdt.data.targets import Numbers, check_same_targets
+from mgbdt.data.targets import check_same_targets
 from mgbdt.distributed import computed, is_dask
+from mgbdt.ensemble.finishing import match_totals_again
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.intervals import Intervals
 from mgbdt.estimators.predictors import NumberPredictor
 from mgbdt.estimators.supervised import SupervisedEstimator
-from mgbdt.runtime import HOST
-from mgbdt.specs.presets import PresetContext
+from mgbdt.estimators.training_rows import TrainingRows
+from mgbdt.runtime import thread_budget
+from mgbdt.runtime.threads import serial_blas
 from mgbdt.training import Callback
-from mgbdt.training.balance import find_intercept
-from mgbdt.training.fitting import Dataset
-from mgbdt.types import HostArray, State
+from mgbdt.training.dataset import Dataset
+from mgbdt.types import State
 
 
 @estimator
@@ -56,6 +57,7 @@ class MGBDTRegressor(
     prediction is a learned rate times this column."""
 
     saved_as = "regressor"
+    _task_role = "tasks of a regressor"
 
     def fit(
         self,
@@ -85,13 +87,8 @@ class MGBDTRegressor(
         y, predicted, weights = computed(y, self.predict(X, offset), sample_weight)
         return float(r2_score(y, predicted, sample_weight=weights))
 
-    def _exposure(self) -> Exposure | None:
-        if self.exposure is None:
-            return None
-        return Exposure(self.exposure, self._variance_power("exposure"))
-
     def _check_exposure(self, X: Any, offset: Any) -> None:
-        exposure = self._exposure()
+        exposure = None if self.exposure is None else Exposure(self.exposure, None)
         if exposure and offset is not None:
             raise SpecError("Give an exposure or an offset, but not both.")
         if exposure and is_dask(X):
@@ -102,21 +99,6 @@ class MGBDTRegressor(
         is_warm = self.warm_start and hasattr(self, "model_")
         if is_warm and self.schema_.exposure != (exposure and exposure.position(self.schema_)):
             raise SpecError("A warm start can't change the exposure. Set warm_start=False.")
-
-    def _variance_power(self, asked: str) -> float | None:
-        """That of a loss with a log link, or None for one that depends on differences alone."""
-        settings = self.check_params()
-        context = PresetContext("numbers", 1000, 10, 1, settings.backend)  # Sizes choose no loss.
-        spec = settings.loss or settings.model_spec(context).loss
-        loss = spec and spec.build()
-        if not loss or (loss.link_name == "identity" and loss.supports("offset")):
-            return None
-        if loss.link_name != "log" or loss.variance_power is None:
-            raise SpecError(
-                f"The {loss.spec.kind!r} loss takes no {asked}: it declares neither the trait "
-                "'offset' nor a variance power."
-            )
-        return float(loss.variance_power)
 
     def _without_offset(
         self, X: Any, y: Any, sample_weight: Any, eval_set: Any, offset: Any
@@ -138,7 +120,8 @@ class MGBDTRegressor(
                 "A fit on a Dask collection takes no offset. Fit rates instead, with the exposure "
                 "as sample_weight."
             )
-        power = self._variance_power("offset")
+        settings = self.check_params()
+        power = settings.variance_power(settings.choose_task(self._task_role), "offset")
         if has_own:
             check_same_targets(y, held[1])
             eval_set = (held[0], *remove_offset(held[1], held[2], held[3], power))
@@ -146,14 +129,18 @@ class MGBDTRegressor(
 
     def _limit_after_offset(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> None:
         """Take the limits of `y` itself, not of `y - offset`, and balance the totals within."""
-        model, scores = self.model_, self._apply(X, self.model_.forward)
-        y, weights = Numbers.read(read_table(y), scores), read_weights(sample_weight, len(scores))
-        limits = Numbers.learn(y, weights, self._one_hot, None).limits
-        target = self._target_schema = replace(self._target_schema, limits=limits)
-        known = read_offset(offset, len(y), is_log=False)[:, None] / target.scaling.unit
-        rows = Dataset(scores, target.encode(y), weights, offset=known.astype(np.float32))
-        objective = rows.sample(model.spec, HOST).objective
-        model.add_intercept(find_intercept(objective, scores, target.encoded_limits))
+        task = self._numeric_task("offset")
+        y, inputs = task.read(read_table(y)), self.encode(X)
+        weights, whole = read_weights(sample_weight, len(y)), task.spec.build()
+        whole.learn(y, weights)
+        self._task = task = task.with_limits(whole.limits)
+        for part in self.model_.parts:
+            for finisher in part.finishers:
+                finisher.task = task
+        known = read_offset(offset, len(y), is_log=False)[:, None] / task.scaling.unit
+        rows = Dataset(inputs, task.encode(y), weights, offset=known.astype(np.float32))
+        with thread_budget(self.n_jobs), serial_blas:
+            match_totals_again(self.model_, rows.counted())
 
     def _fit(
         self,
@@ -164,11 +151,11 @@ class MGBDTRegressor(
         *args: Any,
         offset: Any = None,
         **kwargs: Any,
-    ) -> HostArray | None:
+    ) -> TrainingRows:
         self._check_exposure(X, offset)
         rest = self._without_offset(X, y, sample_weight, eval_set, offset)
         trained = copy(self)  # If the correction fails, an earlier fit stays.
-        held_out = SupervisedEstimator._fit(trained, X, *rest, *args, **kwargs)
+        rows = SupervisedEstimator._fit(trained, X, *rest, *args, **kwargs)
         trained.has_offset_ = offset is not None
         if trained.has_offset_ and trained._loss.link_name != "log":
             trained._limit_after_offset(X, y, sample_weight, offset)
@@ -178,9 +165,9 @@ class MGBDTRegressor(
                 trained, X, y, regularizer, sample_weight=weights, offset=offset, n_jobs=self.n_jobs
             )
             trained = fixed.model_
-        self._adopt(trained._one_hot, trained._target_schema, trained.model_)
+        self._adopt(trained._one_hot, trained._task, trained.model_)
         self.has_offset_ = offset is not None
-        return held_out
+        return rows
 
     def _state(self) -> State:
         return super()._state() | {"has_offset": self.has_offset_}

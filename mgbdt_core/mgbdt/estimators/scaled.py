@@ -2,28 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
-from numbers import Integral
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.data.derived import TrainingReader
 from mgbdt.data.examples import check_weights
 from mgbdt.data.folds import Fold
 from mgbdt.data.giveaways import find_giveaways
 from mgbdt.data.notes import Notes
-from mgbdt.data.subjects import find_subject
 from mgbdt.data.summary import Section
 from mgbdt.data.table_scaler import TableScaler
-from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
-from mgbdt.estimators.settings import saved_params
+from mgbdt.estimators.in_memory import InMemory
+from mgbdt.estimators.settings import Settings, saved_params
 from mgbdt.estimators.tabular import TableEstimator
-from mgbdt.runtime import Key, thread_budget
-from mgbdt.runtime.threads import serial_blas
-from mgbdt.subjects.arranging import Arrangement
+from mgbdt.interfaces import Task
+from mgbdt.runtime import Key
 from mgbdt.subjects.describing import TOO_FEW, describe_folds
 from mgbdt.types import HostArray, State
 
@@ -58,34 +54,36 @@ class ScaledEstimator(TableEstimator):
     text: Sequence[str | int] | None = None
     """Names or positions of the columns of free text. By default they are found; `[]` has none."""
 
-    _target_type: ClassVar[type[TargetSchema]] = Numbers
+    _task_role: ClassVar[str] = "tasks of a regressor"
     _uses_unlabelled: ClassVar[bool] = False
+
+    @classmethod
+    def _task_for(cls, y: Any = None) -> Task[Any]:
+        return Settings().choose_task(cls._task_role, y)
 
     def _read_rows(
         self, X: Any, y: HostArray, labelled: HostArray, sample_weight: Any, groups: Any, key: Key
     ) -> ScaledRows:
-        """`y` is of `_target_type`, and counts where `labelled`. It shapes features and folds."""
-        kind, n_rows = self._target_type, len(y)
+        """The fit's reading and splitting. `y` counts only where `labelled`."""
+        task, n_rows = self._task_for(y), len(y)
         weights = np.ones(n_rows) if sample_weight is None else check_weights(sample_weight, n_rows)
         if not (weights * labelled).any():
             raise DataError("No row has both a target and a sample weight above zero.")
-        reader = TrainingReader(kind, type(self).__name__, self.categorical, self.text, self.cv)
-        reader = replace(reader, subject=self.subject)
-        with thread_budget(self.n_jobs), serial_blas:
-            schema, examples = reader.read(None, X, y, weights * labelled, groups)
-            arranged = Arrangement(examples, np.arange(n_rows), schema)
-            if isinstance(self.cv, Integral):
-                subject = find_subject(schema, reader.subject)
-                arranged = Arrangement.of(examples, schema, kind, key.child("groups"), subject)
+        roles = ("categorical", "text", "subject", "cv", "n_jobs")
+        settings = Settings.of({name: getattr(self, name) for name in roles})
+        rows = InMemory(settings, task, type(self).__name__, [(X, y, weights * labelled, groups)])
+        with rows.opened():
+            rows.read()
+            schema, arranged = rows.schema, rows.arrange(self.cv, key.child("groups"))
             examples = arranged.for_one_model()
-            folds = examples.folds(self.cv, kind, key.child("folds"))
+            folds = examples.folds(self.cv, task, key.child("folds"))
         pieces = np.diff(arranged.places, append=len(examples.matrix))
         origin = np.repeat(np.arange(n_rows), pieces)
         weights = (weights * (labelled | self._uses_unlabelled) / weights.max() / pieces)[origin]
         kept = np.flatnonzero(weights)
         # Bent by their ranks, columns would tell a supervised model about the unlabelled rows.
         scaler = TableScaler.fit(schema, examples.matrix[kept], bend=not self._uses_unlabelled)
-        giveaways = find_giveaways(examples, schema, kind)
+        giveaways = find_giveaways(examples, schema, task)
         folds = [
             (kept.searchsorted(a), kept.searchsorted(b)) for a, b in folds if len(a) and len(b)
         ]

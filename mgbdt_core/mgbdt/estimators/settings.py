@@ -1,7 +1,6 @@
 """Check an estimator's parameters, and turn them into a `ModelSpec`."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -17,18 +16,25 @@ from pydantic import (
 )
 from sklearn.utils import check_random_state
 
+from mgbdt.data.monotone import read_constraints
+from mgbdt.data.tables import Schema
 from mgbdt.errors import SpecError
+from mgbdt.estimators.eval_metric import check_metric
+from mgbdt.interfaces import Task
+from mgbdt.interfaces.task import NumericTask
 from mgbdt.registry import default
 from mgbdt.runtime import Key
 from mgbdt.specs import (
     BackendSpec,
     ChainSpec,
+    FinisherSpec,
     Growth,
     LossSpec,
     MaskingSpec,
     ModelSpec,
     PresetSpec,
     Spec,
+    TaskSpec,
 )
 from mgbdt.specs.families import Fraction
 from mgbdt.specs.presets import PresetContext
@@ -56,14 +62,14 @@ class CommonSettings(Spec):
     """The checked parameters of any estimator. Their descriptions are on the estimator."""
 
     backend: BackendSpec = Field(default_factory=lambda: default("backend"))
-    n_jobs: Jobs
+    n_jobs: Jobs = -1
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
         """Check those of an estimator's parameters that are fields here."""
-        given = {name: params[name] for name in cls.model_fields}
-        if given["backend"] is None:
-            del given["backend"]
+        given = {name: params[name] for name in cls.model_fields if name in params}
+        if given.get("backend") is None:
+            given.pop("backend", None)
         return cls.parse(given)
 
     @property
@@ -73,26 +79,38 @@ class CommonSettings(Spec):
 
 
 class Settings(CommonSettings):
-    """The parameters that shape the model. None leaves a setting as the preset or spec has it."""
+    """The checked parameters of a fit. None leaves a setting as the preset or spec has it."""
 
-    preset: PresetSpec
-    hidden: Annotated[tuple[PositiveInt, ...] | None, BeforeValidator(_as_tuple)]
-    epochs: PositiveInt | None
-    spec: ModelSpec | None
-    loss: LossSpec | None
-    learning_rate: PositiveFloat | None
-    head_rate: PositiveFloat | None
-    max_depth: PositiveInt | None
-    min_leaf_weight: NonNegativeFloat | None
-    l2: NonNegativeFloat | None
-    column_fraction: Fraction | None
-    early_stopping: bool | PositiveInt | None
-    bagged: bool | None
-    time_limit: PositiveFloat | None
-    warm_start: bool
-    checkpoint: Path | None
-    checkpoint_seconds: NonNegativeFloat
-    verbose: bool | None
+    preset: PresetSpec = DEFAULT_PRESET  # type: ignore[assignment]
+    task: TaskSpec | None = None
+    hidden: Annotated[tuple[PositiveInt, ...] | None, BeforeValidator(_as_tuple)] = None
+    epochs: PositiveInt | None = None
+    spec: ModelSpec | None = None
+    loss: LossSpec | None = None
+    finishers: tuple[FinisherSpec, ...] | None = None
+    learning_rate: PositiveFloat | None = None
+    head_rate: PositiveFloat | None = None
+    max_depth: PositiveInt | None = None
+    min_leaf_weight: NonNegativeFloat | None = None
+    l2: NonNegativeFloat | None = None
+    column_fraction: Fraction | None = None
+    early_stopping: bool | PositiveInt | None = None
+    eval_metric: Annotated[str | Callable[..., float] | None, AfterValidator(check_metric)] = None
+    bagged: bool | None = None
+    time_limit: PositiveFloat | None = None
+    warm_start: bool = False
+    checkpoint: Path | None = None
+    checkpoint_seconds: NonNegativeFloat = 0
+    verbose: bool | None = None
+    # These can only be checked beside the rows.
+    cv: Any = None
+    random_state: Any = None
+    categorical: Any = None
+    text: Any = None
+    subject: Any = None
+    exposure: Any = None
+    class_weight: Any = None
+    monotone_constraints: Any = None
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
@@ -103,12 +121,53 @@ class Settings(CommonSettings):
             raise SpecError("spec states the whole model, so leave out preset and hidden.")
         return settings
 
-    def model_spec(self, context: PresetContext) -> ModelSpec:
-        spec = self.spec or ModelSpec.parse(
-            self.preset.build().model(
-                replace(context, hidden=self.hidden, loss=self.loss, seconds=self.time_limit)
+    def choose_task(self, role: str, y: Any = None) -> Task[Any]:
+        """The task that the user named, or else the first for this role that accepts `y`."""
+        specs = [self.task] if self.task else list(map(TaskSpec.parse, default(role)))
+        accepting = [each for each in specs[:-1] if each.implementation.accepts(y)]
+        task: Task[Any] = [*accepting, specs[-1]][0].build()
+        if self.class_weight is not None and not task.supports("categorical"):
+            raise SpecError(
+                "class_weight needs one class for each row, so it is not for a multi-label target "
+                f"or the {task.spec.kind!r} task. Pass sample_weight."
             )
-        )
+        return task
+
+    def constrained_columns(self, schema: Schema) -> dict[int, int]:
+        """The sign of each column that predictions must be monotone in, by its position."""
+        signs = read_constraints(self.monotone_constraints, schema)
+        if schema.exposure in signs:
+            name = schema.columns[schema.exposure].name
+            raise SpecError(
+                f"monotone_constraints names the exposure, {name!r}, but the prediction is always "
+                "proportional to it. Leave it free."
+            )
+        return signs
+
+    def variance_power(self, task: Task[Any], asked: str) -> float | None:
+        """That of a loss with a log link, or None for one that depends on differences alone.
+
+        `asked` is what needs to know: "exposure" or "offset".
+        """
+        if not isinstance(task, NumericTask):
+            raise SpecError(f"The {task.spec.kind!r} task takes no {asked}.")
+        # The table's size has no say in which loss a preset chooses.
+        spec = self.loss or self.model_spec(task.spec.kind, 1000, 10, 1).loss
+        loss = spec and spec.build()
+        if not loss or (loss.link_name == "identity" and loss.supports("offset")):
+            return None
+        if loss.link_name != "log" or loss.variance_power is None:
+            raise SpecError(
+                f"The {loss.spec.kind!r} loss takes no {asked}: it declares neither the trait "
+                "'offset' nor a variance power."
+            )
+        return float(loss.variance_power)
+
+    def model_spec(self, task: str, n_rows: int, n_columns: int, n_targets: int) -> ModelSpec:
+        """The user's spec, or the preset's for a table of this size, with these settings in it."""
+        chosen = self.backend, self.hidden, self.loss, self.time_limit
+        context = PresetContext(task, n_rows, n_columns, n_targets, *chosen)
+        spec = self.spec or ModelSpec.parse(self.preset.build().model(context))
         if self.head_rate is not None:
             *hidden, top = spec.layers
             try:
@@ -118,7 +177,7 @@ class Settings(CommonSettings):
                     f"head_rate is for a linear top layer, not {top.kind!r}."
                 ) from error
             spec = spec.replace(layers=(*hidden, top))
-        changes = self._given("loss", "bagged")
+        changes = self._given("loss", "bagged", "finishers")
         if self.bagged is False:
             changes["refit"] = 0
         if self.loss is not None:

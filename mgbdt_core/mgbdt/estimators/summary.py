@@ -57,11 +57,10 @@ def model_sections(model: Model) -> list[Section]:
     for part, name in zip(model.parts, ["new", "known"], strict=False):
         which = f"For {name} subjects: " if model.known else ""
         weights = _weights(part)
-        if part.scale < 0.98:
-            weights.append(f"all scaled by {part.scale:.2f}, as their held-out gain may be luck")
         sections += [
             ("Held-out score", _scores(part.notes, which)),
             ("Weights of the branches", [which + each for each in weights]),
+            ("After training", [which + line for x in part.finishers for line in x.describe()]),
         ]
     return sections
 

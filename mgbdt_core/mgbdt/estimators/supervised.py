@@ -8,15 +8,12 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.data.summary import Section
-from mgbdt.distributed import is_dask
-from mgbdt.errors import SpecError
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.inspection.explanations import Explanations
 from mgbdt.estimators.leaf_view import LayeredLeaves
-from mgbdt.estimators.supervised_settings import SupervisedSettings
 from mgbdt.interfaces.convex import HasLeaves, LeafView
-from mgbdt.types import HostArray
+from mgbdt.specs import FinisherSpec, TaskSpec
 
 
 @estimator
@@ -31,6 +28,12 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
     """
 
     _: KW_ONLY
+    task: str | TaskSpec | dict[str, Any] | None = None
+    """How the target is read and encoded: one of `mgbdt.available()["tasks"]`, or a dict of its
+    `kind` and settings. By default, the estimator's own."""
+    finishers: Sequence[str | FinisherSpec | dict[str, Any]] | None = None
+    """The steps after training, in place of the preset's or the spec's: names from
+    `mgbdt.available()["finishers"]`, or dicts of a `kind` and settings. `[]` has none."""
     subject: str | int | None = None
     """The name or position of the column that says which rows belong together, such as a customer
     or patient number. New rows may be of known subjects or of new ones."""
@@ -41,15 +44,6 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
     eval_metric: str | Callable[..., float] | None = None
     """What early stopping watches in place of the loss, and `history_` records: the name of a
     scikit-learn scorer, what `make_scorer` gives, or a function of `sklearn.metrics`."""
-
-    _settings_type = SupervisedSettings
-
-    def _fit(self, X: Any, y: Any, *args: Any, **kwargs: Any) -> HostArray | None:
-        if is_dask(X) and self.eval_metric is not None:
-            raise SpecError("A fit on a Dask collection takes no eval_metric.")
-        if is_dask(X) and self._kind_of(y).task == "labels":
-            raise SpecError("A fit on a Dask collection takes no multi-label target.")
-        return super()._fit(X, y, *args, **kwargs)
 
     def _summary_sections(self) -> list[Section]:
         kept = self.crosses_.items()

@@ -7,12 +7,14 @@ from mgbdt.interfaces.backend import TreeBackend
 from mgbdt.interfaces.booster import Booster
 from mgbdt.interfaces.component import Component
 from mgbdt.interfaces.export import Graph, Value
+from mgbdt.interfaces.finisher import Finisher, Scored, TrainedModel
 from mgbdt.interfaces.importer import Ensemble, Importer
 from mgbdt.interfaces.inverse import InverseMap
 from mgbdt.interfaces.layer import FeatureLayer, Layer, Site, Target
 from mgbdt.interfaces.loss import Loss, Objective
 from mgbdt.interfaces.preset import Preset
 from mgbdt.interfaces.strategy import Activations, PseudoLabelStrategy
+from mgbdt.interfaces.task import Task
 from mgbdt.runtime.lazy import lazy_names
 from mgbdt.specs.presets import PresetContext
 
@@ -29,6 +31,7 @@ __all__ = [
     "Ensemble",
     "Feature",
     "FeatureLayer",
+    "Finisher",
     "Graph",
     "Importer",
     "InverseMap",
@@ -39,9 +42,12 @@ __all__ = [
     "PresetContext",
     "PseudoLabelStrategy",
     "Regularizer",
+    "Scored",
     "Site",
     "Solver",
     "Target",
+    "Task",
+    "TrainedModel",
     "TreeBackend",
     "Value",
 ]

@@ -10,7 +10,9 @@ A row has one constant hazard for each cause and interval. Its targets are, side
 
 from typing import Any
 
-from mgbdt.types import Array
+import numpy as np
+
+from mgbdt.types import Array, HostArray
 
 N_INTERVALS = 10
 MAX_LOG_HAZARD = 20.0
@@ -18,6 +20,11 @@ MAX_LOG_HAZARD = 20.0
 
 def count_causes(n_targets: int) -> int:
     return n_targets - 2 * N_INTERVALS
+
+
+def time_spent(clock: HostArray, starts: HostArray) -> HostArray:
+    """How much of each interval lies before each time."""
+    return np.asarray(np.clip(clock[:, None] - starts, 0, np.diff(starts, append=np.inf)))
 
 
 def hazard_likelihood(xp: Any, hazards: Array, targets: Array) -> tuple[Array, Array]:

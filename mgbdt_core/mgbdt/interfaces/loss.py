@@ -91,7 +91,7 @@ class Loss(Component[SpecType]):
     @property
     def is_likelihood(self) -> bool:
         """Whether `value` is a negative log-likelihood, in nats, and not just a multiple of one."""
-        return self.outputs == "probabilities" or self.supports("hazards")
+        return self.outputs == "probabilities"
 
     @property
     def variance_power(self) -> float | None:

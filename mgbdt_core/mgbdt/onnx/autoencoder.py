@@ -18,7 +18,7 @@ def autoencoder_ports(
     model: MGBDTAutoencoder, table: Table, layers: list[Value], rebuilt: Value
 ) -> list[Port]:
     """`transform`, `score_samples` and `reconstruction_error`."""
-    errors, layer = _errors(model._target_schema, table, rebuilt), model._layer_number(None)
+    errors, layer = _errors(model._coding, table, rebuilt), model._layer_number(None)
     if model._detector is None:
         score = -1 * errors.graph.op("ReduceMean", errors, [1], keepdims=0)
     else:

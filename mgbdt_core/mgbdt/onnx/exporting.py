@@ -3,19 +3,22 @@
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.convex import RegularizedModel
-from mgbdt.data.multilabel import LabelSets
 from mgbdt.errors import SpecError
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
+from mgbdt.interfaces import Task
 from mgbdt.interfaces.convex import ForestLeaves
 from mgbdt.interfaces.export.graph import Graph, Value
+from mgbdt.interfaces.task import NumericTask
 from mgbdt.onnx.autoencoder import autoencoder_ports
 from mgbdt.onnx.corrected import corrected_outputs
-from mgbdt.onnx.models import layer_outputs, link
+from mgbdt.onnx.models import export, layer_outputs, link
 from mgbdt.onnx.tables import encode, read_imported, read_schema
 from mgbdt.onnx.writing import Port, import_onnx, write_model
+from mgbdt.types import HostArray
 
 LARGE_SPREAD = 10
 """Past this, the order of float32 sums can show in a prediction's fourth decimal."""
@@ -45,19 +48,20 @@ def to_onnx(model: Any, example: Any = None) -> Any:
     model = model.model_ if is_corrected else model
 
     check_is_fitted(model)
-    table, target_schema = read_schema(graph, model.schema_), model._target_schema
+    table, task = read_schema(graph, model.schema_), model._task
     inputs = encode(model._one_hot, table.matrix)
     layers = layer_outputs(model.model_, inputs)
-    linked = link(model.spec_.build_loss(), layers[-1], target_schema.width)
+    linked = link(model.spec_.build_loss(), layers[-1], task.width)
     all_exact = False
-    if isinstance(model, MGBDTClassifier):
-        outputs = _classes(model, linked)
-    elif isinstance(model, MGBDTAutoencoder):
+    if isinstance(model, MGBDTAutoencoder):
         outputs = autoencoder_ports(model, table, layers, linked)
+    elif not isinstance(task, NumericTask):
+        methods = {"label": "decode", "probabilities": "probabilities"}
+        methods = methods if is_classifier(model) else {"prediction": "decode"}
+        row = model._predictions(np.zeros((1, model._one_hot.width), np.float32))
+        outputs = [_port(port, task, method, linked, row) for port, method in methods.items()]
     else:
-        numbers = (
-            linked.astype(np.float64) * target_schema.scaling.spread + target_schema.scaling.centre
-        )
+        numbers = linked.astype(np.float64) * task.scaling.spread + task.scaling.centre
         if model.has_offset_:
             table.ports.append(Port("offset", graph.value(np.float64, "offset")))
             offset = graph.op("Unsqueeze", table.ports[-1].value, [1])
@@ -67,25 +71,21 @@ def to_onnx(model: Any, example: Any = None) -> Any:
             None if (at := model.schema_.exposure) is None else table.cells.columns(at, at + 1)
         )
         numbers = numbers if exposure is None else numbers * exposure
-        lower, upper = target_schema.limits
+        lower, upper = task.limits
         numbers = graph.op("Min", graph.op("Max", numbers, lower), upper)
         if exposure is not None:  # A graph can't refuse a negative or missing one, as Python does.
             numbers = graph.op("Where", graph.op("GreaterOrEqual", exposure, 0.0), numbers, np.nan)
-        is_flat = target_schema.is_flat or is_corrected
-        all_exact = exposure is not None or target_schema.scaling.spread.max() > LARGE_SPREAD
+        is_flat = task.is_flat or is_corrected
+        all_exact = exposure is not None or task.scaling.spread.max() > LARGE_SPREAD
         outputs = [
             Port("prediction", numbers.take(0))
             if is_flat
-            else Port("prediction", numbers, target_schema.width)
+            else Port("prediction", numbers, task.width)
         ]
     return write_model(name, table.ports, outputs, all_exact)
 
 
-def _classes(model: MGBDTClassifier, chances: Value) -> list[Port]:
-    graph, labels = chances.graph, model.classes_
-    if isinstance(model._target_schema, LabelSets):
-        flags = Port("label", (chances > 0.5).astype(np.int64), len(labels))
-        return [flags, Port("probabilities", chances, len(labels))]
-    best = graph.op("ArgMax", chances, dtype=np.int64, axis=1, keepdims=0)
-    label = graph.look_up(labels.astype(object) if labels.dtype.kind == "U" else labels, best)
-    return [Port("label", label), Port("probabilities", chances, len(labels))]
+def _port(name: str, task: Task[Any], method: str, linked: Value, row: HostArray) -> Port:
+    """What one of the task's methods gives. Its answer for one `row` shows how wide that is."""
+    _, *width = getattr(task, method)(row).shape
+    return Port(name, export(task, method, f"export_{method}", linked), *width)

@@ -25,9 +25,9 @@ def layer_outputs(model: Model, inputs: Value) -> list[Value]:
 
 def _layer_outputs(model: Model, inputs: Value) -> list[Value]:
     *hidden, scores = _through_layers(model, inputs)
-    scores = scores if model.scale == 1 else scores * model.scale
-    scores = scores if model.intercept is None else scores + model.intercept
-    return [*hidden, sum(model.effects.export(inputs.graph, inputs), scores)]
+    for finisher in model.finishers:
+        scores = export(finisher, "apply", "export", scores, inputs)
+    return [*hidden, scores]
 
 
 def _through_layers(model: Model, inputs: Value) -> list[Value]:

@@ -42,6 +42,16 @@ def register_losses(register: Register) -> None:
 
 
 @hookspec
+def register_tasks(register: Register) -> None:
+    """Add `Task` classes."""
+
+
+@hookspec
+def register_finishers(register: Register) -> None:
+    """Add `Finisher` classes."""
+
+
+@hookspec
 def register_presets(register: Register) -> None:
     """Add `Preset` classes."""
 

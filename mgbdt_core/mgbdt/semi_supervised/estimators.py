@@ -1,7 +1,7 @@
 """`SemiSupervisedRegressor` and `SemiSupervisedClassifier`."""
 
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import PositiveInt
@@ -17,7 +17,7 @@ from mgbdt.data.notes import Score
 from mgbdt.data.summary import Section
 from mgbdt.data.table_scaler import TableScaler
 from mgbdt.data.tables.sources import read_table
-from mgbdt.data.targets import Classes, Numbers
+from mgbdt.data.targets import read_labels
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators import MGBDTClassifier, MGBDTRegressor
 from mgbdt.estimators.estimator import estimator
@@ -70,7 +70,6 @@ class SemiSupervisedEstimator(ScaledEstimator):
 
     _settings_type = SemiSupervisedSettings
     _uses_unlabelled = True
-    _target_type: ClassVar[Any]
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, graph: Any = None, groups: Any = None
@@ -91,10 +90,11 @@ class SemiSupervisedEstimator(ScaledEstimator):
         target, known = self._read_target(y)
         rows = self._read_rows(X, target, known, sample_weight, groups, key)
         edges = None if graph is None else read_graph(graph, len(target))[rows.kept][:, rows.kept]
-        target, known, one_hot = target[rows.kept], known[rows.kept], rows.scaler.one_hot
-        target_schema = self._target_type.learn(target[known], rows.weights[known], one_hot, None)
-        labels = np.full((len(target), target_schema.width), np.nan)
-        labels[known] = target_schema.encode(target[known])
+        target, known = target[rows.kept], known[rows.kept]
+        task = self._task_for()
+        task.learn(target[known], rows.weights[known])
+        labels = np.full((len(target), task.width), np.nan)
+        labels[known] = task.encode(target[known])
         solver = {"kind": "native", "tolerance": TOLERANCES[settings.form]}
         learner = GraphLearner(
             rows.inputs,
@@ -109,11 +109,11 @@ class SemiSupervisedEstimator(ScaledEstimator):
         with thread_budget(self.n_jobs), serial_blas:
             is_safe = settings.form == "safe"
             model, used, scores = learner.safe(rows.folds) if is_safe else learner.published()
-        scaler = rows.scaler_noting(scores=tuple(_named(each, target_schema) for each in scores))
+        scaler = rows.scaler_noting(scores=tuple(_named(each, task) for each in scores))
         if rows.folds and not scores:
             why = "every row has a label" if is_safe else "the published form runs no trials"
             scaler = rows.scaler_noting(folds=f"No row was held out, as {why}.")
-        return self._adopt(scaler, target_schema, model, used)
+        return self._adopt(scaler, task, model, used)
 
     def _summary_sections(self) -> list[Section]:
         used = "Labels were" if self.used_unlabelled_ else "No label was"
@@ -129,22 +129,23 @@ class SemiSupervisedEstimator(ScaledEstimator):
         with thread_budget(self.n_jobs):
             return self._model.predict(inputs)
 
-    def _adopt(self, scaler: TableScaler, target_schema: Any, model: LeafView, used: bool) -> Self:
+    def _adopt(self, scaler: TableScaler, task: Any, model: LeafView, used: bool) -> Self:
         self._adopt_scaler(scaler)
-        self._target_schema, self._model, self.used_unlabelled_ = target_schema, model, used
+        self._task, self._model, self.used_unlabelled_ = task, model, used
         return self
 
     def _state(self) -> State:
         shared = super()._state()
-        parts = {"coding": self._target_schema.state(), "ensemble": self._model.state()}
+        parts = {"coding": self._task.state(), "ensemble": self._model.state()}
         return {**shared, **parts, "used": self.used_unlabelled_}
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
         scaler = TableScaler.from_state(state["features"])
-        target_schema = cls._target_type.from_state(state["coding"], scaler.one_hot)
-        model = restore_ensemble(state["ensemble"], scaler.width, target_schema.width)
-        return cls(**state["params"])._adopt(scaler, target_schema, model, bool(state["used"]))
+        task = cls._task_for()
+        task.restore(state["coding"])
+        model = restore_ensemble(state["ensemble"], scaler.width, task.width)
+        return cls(**state["params"])._adopt(scaler, task, model, bool(state["used"]))
 
 
 @estimator
@@ -164,12 +165,11 @@ class SemiSupervisedRegressor(RegressorMixin, SemiSupervisedEstimator):
     """
 
     saved_as = "semi_supervised_regressor"
-    _target_type = Numbers
 
     def predict(self, X: Any) -> HostArray:
         """Predictions in the target's units."""
         scores = self._scores(X)
-        return np.asarray(self._target_schema.decode(scores))
+        return np.asarray(self._task.decode(scores))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² on the labelled rows."""
@@ -203,11 +203,11 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
     """
 
     saved_as = "semi_supervised_classifier"
-    _target_type = Classes
+    _task_role = "tasks of a classifier"
 
     @property
     def classes_(self) -> HostArray:
-        return np.asarray(self._target_schema.labels)
+        return np.asarray(self._task.labels)
 
     def predict_proba(self, X: Any) -> HostArray:
         """Probabilities, with a column for each of `classes_`."""
@@ -235,7 +235,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         known[known] = [label not in gaps for label in given[known].tolist()]
         if not known.any():
             raise DataError("Every value of y marks an unlabelled row, so there is no label.")
-        labels = Classes.read(given[known], given)
+        labels = read_labels(given[known])
         if not known.all() and labels.dtype.kind in "if" and set(labels.tolist()) == {1}:
             raise DataError(
                 "y holds only -1 and 1, but -1 marks an unlabelled row. Code classes as 0 and 1."
@@ -247,7 +247,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
 
 def _named(squared: Score, target: Any) -> Score:
     """The trials' squared error as it is usually given: a Brier score, or an RMSE with units."""
-    if isinstance(target, Classes):
+    if target.labels is not None:
         return squared.model_copy(update={"name": "Brier score"})
     value, constant = target.scaling.unit[0] * np.sqrt([max(squared.value, 0), squared.constant])
     return Score(name="RMSE", value=value, constant=constant, n_rows=squared.n_rows)

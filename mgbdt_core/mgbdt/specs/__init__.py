@@ -3,6 +3,7 @@
 from mgbdt.specs.base import ComponentSpec, Spec
 from mgbdt.specs.families import (
     BackendSpec,
+    FinisherSpec,
     Growth,
     ImporterSpec,
     InverseSpec,
@@ -12,6 +13,7 @@ from mgbdt.specs.families import (
     RegularizerSpec,
     SolverSpec,
     StrategySpec,
+    TaskSpec,
 )
 from mgbdt.specs.model import BranchSpec, ChainSpec, MaskingSpec, ModelSpec
 
@@ -20,6 +22,7 @@ __all__ = [
     "BranchSpec",
     "ChainSpec",
     "ComponentSpec",
+    "FinisherSpec",
     "Growth",
     "ImporterSpec",
     "InverseSpec",
@@ -32,4 +35,5 @@ __all__ = [
     "SolverSpec",
     "Spec",
     "StrategySpec",
+    "TaskSpec",
 ]

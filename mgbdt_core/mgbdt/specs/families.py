@@ -75,6 +75,18 @@ class LossSpec(ComponentSpec):
     family: ClassVar[str] = "losses"
 
 
+class TaskSpec(ComponentSpec):
+    """The base of the spec of a `Task`."""
+
+    family: ClassVar[str] = "tasks"
+
+
+class FinisherSpec(ComponentSpec):
+    """The base of the spec of a `Finisher`."""
+
+    family: ClassVar[str] = "finishers"
+
+
 class PresetSpec(ComponentSpec):
     """The base of the spec of a `Preset`."""
 

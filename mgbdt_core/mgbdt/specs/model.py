@@ -8,7 +8,14 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from mgbdt.registry import default
 from mgbdt.runtime import HOST, Device
 from mgbdt.specs.base import Spec
-from mgbdt.specs.families import BackendSpec, LayerSpec, LossSpec, RegularizerSpec, StrategySpec
+from mgbdt.specs.families import (
+    BackendSpec,
+    FinisherSpec,
+    LayerSpec,
+    LossSpec,
+    RegularizerSpec,
+    StrategySpec,
+)
 
 MAX_LAYERS = 256
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -102,6 +109,10 @@ class ModelSpec(ChainSpec):
     """How many such members share that weight."""
     backend: BackendSpec | None = None
     """In place of the estimator's backend."""
+    finishers: Annotated[tuple[FinisherSpec, ...], Field(max_length=64)] = Field(
+        default_factory=lambda: default("finishers")
+    )
+    """The steps after training, in order."""
     regularizer: RegularizerSpec | None = None
     """Corrects the trained model's top tree layers, on its training rows."""
     max_levels: NonNegativeInt = 64

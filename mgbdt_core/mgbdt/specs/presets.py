@@ -1,19 +1,17 @@
 """What a preset is told about the data."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from mgbdt.specs.families import BackendSpec, LossSpec
-
-Task = Literal["classes", "labels", "numbers", "gaps"]
-"""What the targets hold: one class, several labels, numbers, or an autoencoder's with gaps."""
 
 
 @dataclass(frozen=True)
 class PresetContext:
     """All that a preset may depend on."""
 
-    task: Task
+    task: str
+    """The name of the task: one of `mgbdt.available()["tasks"]`."""
     n_rows: int
     n_columns: int
     n_targets: int

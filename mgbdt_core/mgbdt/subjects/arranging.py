@@ -11,7 +11,7 @@ from mgbdt.data.features import Features
 from mgbdt.data.hashing import number_rows
 from mgbdt.data.subjects import names_subject, number_subjects
 from mgbdt.data.tables import Schema
-from mgbdt.data.targets import TargetSchema
+from mgbdt.data.targets import TargetReader
 from mgbdt.interfaces.lookup import Lookups
 from mgbdt.runtime import Key
 from mgbdt.subjects.finding import Subjects, find_subjects
@@ -38,7 +38,7 @@ class Arrangement:
         cls,
         examples: Examples,
         schema: Schema,
-        kind: type[TargetSchema],
+        task: TargetReader,
         key: Key,
         declared: int | None = None,
         barred: Collection[int] = (),
@@ -47,7 +47,7 @@ class Arrangement:
         decides, among the columns that aren't `barred`."""
         if examples.groups is not None:
             return cls(examples, np.arange(len(examples.matrix)), schema)
-        examples, pieces = examples.cut_if_tally(kind)
+        examples, pieces = examples.cut_if_tally(task)
         examples = replace(examples, found_groups=np.arange(len(examples.matrix)))
         places = np.cumsum(pieces) - pieces
         if declared is not None:
@@ -58,10 +58,10 @@ class Arrangement:
         rows = np.flatnonzero(examples.is_counted & (pieces.repeat(pieces) == 1))
         matrix = examples.matrix if len(rows) == len(examples.matrix) else examples.matrix[rows]
         found = None
-        if kind.task == "gaps":  # There is no target, so no loss can speak for a column.
+        if task.supports("unsupervised"):  # There is no target, so no loss can speak for a column.
             found = Subjects(find_copies(matrix, key))
         elif len(rows):
-            y, is_class = examples.numbered_target(kind)[rows], kind.task == "classes"
+            y, is_class = examples.numbered_target(task)[rows], task.supports("categorical")
             found = find_subjects(matrix, schema, y, is_class, key, barred)
         if found is not None:
             numbers = len(rows) + np.arange(len(examples.matrix))

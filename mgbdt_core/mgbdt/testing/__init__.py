@@ -4,6 +4,7 @@ Each takes a registered name, a spec or its dict, or a class that isn't installe
 """
 
 from mgbdt.testing.backend import check_backend
+from mgbdt.testing.finisher import check_finisher
 from mgbdt.testing.harness import ConformanceError
 from mgbdt.testing.importer import check_importer
 from mgbdt.testing.layer import check_inverse, check_layer
@@ -12,10 +13,12 @@ from mgbdt.testing.preset import check_preset
 from mgbdt.testing.regularizer import check_regularizer
 from mgbdt.testing.solver import check_solver
 from mgbdt.testing.strategy import check_strategy
+from mgbdt.testing.task import check_task
 
 __all__ = [
     "ConformanceError",
     "check_backend",
+    "check_finisher",
     "check_importer",
     "check_inverse",
     "check_layer",
@@ -24,4 +27,5 @@ __all__ = [
     "check_regularizer",
     "check_solver",
     "check_strategy",
+    "check_task",
 ]

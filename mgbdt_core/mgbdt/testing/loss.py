@@ -1,6 +1,6 @@
 """`check_loss`."""
 
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,6 @@ from mgbdt.data.links import apply_link
 from mgbdt.interfaces import Loss
 from mgbdt.interfaces.hazards import N_INTERVALS, count_causes
 from mgbdt.specs import LossSpec
-from mgbdt.specs.presets import Task
 from mgbdt.testing.export import check_export
 from mgbdt.testing.harness import (
     gaussian,
@@ -19,7 +18,7 @@ from mgbdt.testing.harness import (
     subject,
     unchanged,
 )
-from mgbdt.testing.models import check_estimator
+from mgbdt.testing.models import TASKS, check_estimator
 from mgbdt.types import HostArray
 
 N_ROWS = 200
@@ -50,7 +49,7 @@ def check_loss(loss: Any, targets: ArrayLike | None = None) -> None:
                     _check_link(built, scores, case)
                     _check_outputs(built, scores, case)
         if targets is None and not built.supports("hazards"):
-            check_estimator(next(filter(built.supports, get_args(Task))), spec=MODEL, loss=spec)
+            check_estimator(next(filter(built.supports, TASKS)), spec=MODEL, loss=spec)
 
 
 def _targets(loss: Loss[Any]) -> list[HostArray]:

@@ -9,10 +9,17 @@ import numpy as np
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
 from mgbdt.estimators.loading import load
 from mgbdt.specs import Growth, Spec
-from mgbdt.specs.presets import Task
 from mgbdt.testing.harness import gaussian, require, require_close
+from mgbdt.types import HostArray
 
 SpecType = TypeVar("SpecType", bound=Spec)
+TASKS = ("classes", "labels", "numbers", "gaps")
+"""The tasks that presets and losses are tried on."""
+TREES: dict[str, Any] = {
+    "layers": [{"kind": "trees", "start_rounds": 0, "max_depth": 3}],
+    "strategy": "gradient",
+    "epochs": 4,
+}
 
 
 def on_native(spec: SpecType) -> SpecType:
@@ -30,13 +37,23 @@ def check_model(spec: dict[str, Any]) -> None:
     check_estimator("numbers", spec=spec)
 
 
-def check_estimator(task: Task, **params: Any) -> None:
-    """The task's estimator learns with these parameters, and is the same once saved and loaded."""
+def example_table() -> tuple[HostArray, HostArray]:
+    """A small table and its target, which is positive, as some losses need."""
     X = gaussian(200, 4)
-    y = np.logaddexp(X[:, 0] + abs(X[:, 1]), 0)  # Positive, as some losses need.
+    return X, np.logaddexp(X[:, 0] + abs(X[:, 1]), 0)
+
+
+def check_estimator(task: str, **params: Any) -> None:
+    """The task's estimator learns with these parameters, and is the same once saved and loaded."""
+    X, y = example_table()
     kind = {"numbers": MGBDTRegressor, "gaps": MGBDTAutoencoder}.get(task, MGBDTClassifier)
     target = {"classes": y > 1, "labels": y[:, None] > [0.7, 1.5]}.get(task, y)
-    model = kind(**params, n_jobs=1, random_state=0).fit(X, target)
+    check_fit(kind(**params), X, target)
+
+
+def check_fit(model: Any, X: Any, y: Any) -> None:
+    """Fit an estimator, which must learn, and be the same once saved and loaded."""
+    model.set_params(n_jobs=1, random_state=0).fit(X, y)
     curves = [losses for name, losses in model.history_.items() if name.endswith("train")]
     require(any(losses[-1] < losses[0] for losses in curves), "Training must lower a model's loss.")
     with TemporaryDirectory() as folder:

@@ -1,14 +1,13 @@
 """`check_preset`."""
 
 from itertools import product
-from typing import Any, get_args
+from typing import Any
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Preset, PresetContext
-from mgbdt.specs import BackendSpec, ComponentSpec, ModelSpec, PresetSpec
-from mgbdt.specs.presets import Task
+from mgbdt.specs import BackendSpec, ComponentSpec, ModelSpec, PresetSpec, TaskSpec
 from mgbdt.testing.harness import ConformanceError, require, subject
-from mgbdt.testing.models import check_estimator
+from mgbdt.testing.models import TASKS, check_estimator
 from mgbdt.training.resolve import resolve
 
 SHAPES = ((2, 1), (500, 8), (10**6, 3000))
@@ -29,14 +28,14 @@ def check_preset(preset: Any) -> None:
         if (stand_in := spec.build().for_shards()) != spec:
             for model in _models(stand_in.build()).values():
                 require(_suits_shards(model), "for_shards must give a preset that trains on them.")
-        for task in get_args(Task):
+        for task in TASKS:
             if any(context.task == task for context in models):
                 check_estimator(task, preset=spec, epochs=4, cv=2)
 
 
 def _models(preset: Preset[Any]) -> dict[PresetContext, ModelSpec]:
     backend, models = BackendSpec.parse("native"), {}
-    for task, (n_rows, n_columns), hidden in product(get_args(Task), SHAPES, (None, (4, 4))):
+    for task, (n_rows, n_columns), hidden in product(TASKS, SHAPES, (None, (4, 4))):
         for n_targets in {"classes": (2, 5), "labels": (3,), "numbers": (1, 3)}.get(
             task, (n_columns,)
         ):
@@ -48,7 +47,9 @@ def _models(preset: Preset[Any]) -> dict[PresetContext, ModelSpec]:
             require(settings == preset.model(context), "One context must give one model.")
             try:
                 spec = ModelSpec.parse(settings)
-                models[context] = resolve(spec, backend, task, n_columns, n_targets)
+                models[context] = resolve(
+                    spec, backend, TaskSpec.parse(task).build(), n_columns, n_targets
+                )
             except SpecError as error:
                 raise ConformanceError(f"The model must suit {context}. {error}") from error
     return models

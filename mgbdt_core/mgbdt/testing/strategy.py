@@ -7,7 +7,7 @@ import numpy as np
 
 from mgbdt.interfaces import Activations, Objective
 from mgbdt.runtime import Key, Rows
-from mgbdt.specs import BackendSpec, ModelSpec, StrategySpec
+from mgbdt.specs import BackendSpec, ModelSpec, StrategySpec, TaskSpec
 from mgbdt.testing.harness import (
     gaussian,
     require,
@@ -39,7 +39,8 @@ def check_strategy(strategy: Any, layers: Sequence[Any] = LAYERS) -> None:
     """
     with subject(StrategySpec, strategy) as spec:
         settings = {"layers": layers, "strategy": spec, "epochs": EPOCHS}
-        model = resolve(ModelSpec.parse(settings), BackendSpec.parse("native"), "numbers", 4, 1)
+        backend, task = BackendSpec.parse("native"), TaskSpec.parse("numbers").build()
+        model = resolve(ModelSpec.parse(settings), backend, task, 4, 1)
         table, rows = gaussian(200, 4), Rows(200)
         objective = Objective(model.build_loss(), np.tanh(table[:, :1] + table[:, 1:2]), rows)
 

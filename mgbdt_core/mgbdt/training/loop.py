@@ -1,35 +1,31 @@
 """The one training loop: Algorithm 1 of Feng, Yu and Zhou (2018)."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mgbdt.interfaces import FeatureLayer, Objective, Target
-from mgbdt.runtime import Key
+from mgbdt.interfaces import FeatureLayer, Target
+from mgbdt.runtime import Device, Key
+from mgbdt.specs import ChainSpec
+from mgbdt.training.dataset import Dataset
 from mgbdt.training.monitor import Monitor
 from mgbdt.training.network import Network
-from mgbdt.types import Array, HostArray
+from mgbdt.types import HostArray
 
 
-@dataclass(frozen=True)
-class Sample:
-    """Encoded rows, and the objective on them."""
-
-    inputs: Array
-    objective: Objective
-
-
-def train(network: Network, samples: dict[str, Sample], monitor: Monitor, key: Key) -> None:
-    """Train on `samples["train"]`, and report the loss on every sample to `monitor`."""
-    layers, strategy, objective = network.layers, network.strategy, samples["train"].objective
-    passes = {name: network.activations(sample.inputs) for name, sample in samples.items()}
-    activations = passes["train"]
+def train(
+    network: Network, sets: dict[str, Dataset], device: Device, monitor: Monitor, key: Key
+) -> None:
+    """Train on `sets["train"]`, and report the loss on every set to `monitor`."""
+    objectives = {name: rows.objective(network.spec, device) for name, rows in sets.items()}
+    passes = {name: network.activations(device.put(rows.inputs)) for name, rows in sets.items()}
+    layers, strategy = network.layers, network.strategy
+    objective, activations, valid = objectives["train"], passes["train"], objectives.get("valid")
 
     def losses() -> dict[str, float]:
-        found = {name: samples[name].objective.mean(passes[name].scores) for name in samples}
-        if (metric := monitor.metric) and "valid" in samples:
-            found[metric.name] = metric.measure(samples["valid"].objective, passes["valid"].scores)
+        found = {name: objectives[name].mean(passes[name].scores) for name in sets}
+        if monitor.metric and valid:
+            found[monitor.metric.name] = monitor.metric.measure(valid, passes["valid"].scores)
         return found
 
     if monitor.resumed is not None:
@@ -38,8 +34,7 @@ def train(network: Network, samples: dict[str, Sample], monitor: Monitor, key: K
         for index, layer in enumerate(layers):
             layer.initialise(activations.inputs(index), objective.rows, key.child("start", index))
         strategy.initialise(activations, objective.rows, key.child("start", "strategy"))
-    wild = samples["valid"].objective.wild_part(network.widths[-1]) if "valid" in samples else 0.0
-    monitor.start(network, losses(), wild)
+    monitor.start(network, losses(), valid.wild_part(network.widths[-1]) if valid else 0.0)
 
     for epoch in range(monitor.epoch + 1, network.spec.epochs + 1):
         targets = strategy.targets(activations, objective, key.child("targets", epoch))
@@ -51,15 +46,13 @@ def train(network: Network, samples: dict[str, Sample], monitor: Monitor, key: K
             break
 
 
-def train_features(
-    layer: FeatureLayer[Any], sample: Sample, groups: HostArray | None, key: Key
-) -> HostArray:
+def train_features(layer: FeatureLayer[Any], data: Dataset, spec: ChainSpec, key: Key) -> HostArray:
     """Take a feature layer's one step, while the layers above it still add nothing to the scores.
 
     Gives the training rows' out-of-fold outputs, which are those layers' inputs.
     """
-    objective = sample.objective
+    objective = data.objective(spec)
     descent = -objective.gradient(np.zeros_like(objective.offset))
-    layer.initialise(sample.inputs, objective.rows, key.child("start"))
-    target = Target(sample.inputs, descent, objective.rows, objective=objective, groups=groups)
+    layer.initialise(data.inputs, objective.rows, key.child("start"))
+    target = Target(data.inputs, descent, objective.rows, objective=objective, groups=data.groups)
     return layer.cross_fit(target, key.child("step"))

@@ -1,9 +1,10 @@
 """Fill in what a spec leaves open, and refuse what can't work, before any training."""
 
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from mgbdt.errors import SpecError
-from mgbdt.interfaces import TreeBackend
+from mgbdt.interfaces import Task, TreeBackend
+from mgbdt.interfaces.task import NumericTask
 from mgbdt.registry import default, registry
 from mgbdt.runtime import HOST, Device
 from mgbdt.runtime.memory import require_memory
@@ -17,40 +18,30 @@ from mgbdt.specs import (
     ModelSpec,
     Spec,
 )
-from mgbdt.specs.presets import Task
 from mgbdt.training.network import Network
 
 Chain = TypeVar("Chain", bound=ChainSpec)
-_DEFAULT_LOSSES = {
-    "classes": "cross_entropy",
-    "labels": "binary_cross_entropy",
-    "numbers": "squared",
-    "gaps": "masked_squared",
-}
 
 
 def resolve(
     spec: ModelSpec,
     backend: BackendSpec,
-    task: Task | Literal["hazards"],
+    task: Task[Any],
     n_inputs: int,
     n_targets: int,
     signs: tuple[int, ...] = (),
 ) -> ModelSpec:
     """The spec with its loss, every width and every backend stated."""
     backend = spec.backend or backend
-    loss = spec.loss or LossSpec.parse(_DEFAULT_LOSSES[task])
-    if not loss.implementation.supports(task):
-        others = ", ".join(supporters("losses", task))
-        raise SpecError(f"The {loss.kind!r} loss is not for targets with {task}. Use: {others}.")
-    if task == "gaps" and (
+    loss = _loss_for(task, spec.loss)
+    if task.supports("unsupervised") and (
         spec.is_composite or spec.statistics or spec.stem or any(x.skip for x in spec.layers)
     ):
         raise SpecError(
             "An autoencoder's rows must all pass through one code, so it can't have branches, "
             "bagging, crosses or skips."
         )
-    if spec.regularizer and (task != "numbers" or n_targets != 1):
+    if spec.regularizer and (not isinstance(task, NumericTask) or n_targets != 1):
         raise SpecError("A regularizer takes a regressor of one numeric target.")
     if spec.masking:
         spec = spec.model_copy(update={"masking": _masking(spec.masking, task, n_inputs)})
@@ -80,6 +71,20 @@ def resolve(
     return spec
 
 
+def _loss_for(task: Task[Any], chosen: LossSpec | None) -> LossSpec:
+    """The chosen loss if it suits the task, or else the task's own."""
+    if chosen is None:
+        return LossSpec.parse(task.default_loss)
+    others = supporters("losses", task.loss_trait) if task.loss_trait else []
+    suitable = {task.default_loss, *others}
+    if chosen.kind not in suitable:
+        raise SpecError(
+            f"The {chosen.kind!r} loss is not for the {task.spec.kind!r} task. "
+            f"Use: {', '.join(sorted(suitable))}."
+        )
+    return chosen
+
+
 def _monotone_widths(spec: ModelSpec, loss: LossSpec, widths: tuple[int, ...]) -> tuple[int, ...]:
     """The numbers of scores with which each prediction rises with a score of its own."""
     link = loss.implementation.link_name
@@ -100,7 +105,7 @@ def _monotone_widths(spec: ModelSpec, loss: LossSpec, widths: tuple[int, ...]) -
 
 
 def _check_monotone(spec: ModelSpec) -> None:
-    parts: list[ComponentSpec] = []
+    parts: list[ComponentSpec] = list(spec.finishers)
     for chain in (spec, *spec.branches):
         parts += chain.layers
         for layer in chain.layers:
@@ -114,13 +119,10 @@ def _check_monotone(spec: ModelSpec) -> None:
             )
 
 
-def _masking(chain: MaskingSpec, task: Task | Literal["hazards"], n_inputs: int) -> MaskingSpec:
-    loss = chain.loss or LossSpec.parse(_DEFAULT_LOSSES["gaps"])
-    if task != "gaps" or chain.stem or not loss.implementation.supports("gaps"):
-        raise SpecError(
-            "masking is for an autoencoder. It takes no feature layer, and a loss among: "
-            f"{', '.join(supporters('losses', 'gaps'))}."
-        )
+def _masking(chain: MaskingSpec, task: Task[Any], n_inputs: int) -> MaskingSpec:
+    if not task.supports("unsupervised") or chain.stem:
+        raise SpecError("masking is for an autoencoder, and takes no feature layer.")
+    loss = _loss_for(task, chain.loss)
     return _complete(chain, loss, loss.build().score_widths(n_inputs))
 
 

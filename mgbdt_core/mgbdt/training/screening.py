@@ -15,9 +15,9 @@ from mgbdt.data.linkage import mid_ranks, rank_spans
 from mgbdt.data.tables import Schema
 from mgbdt.interfaces import Booster, Objective
 from mgbdt.interfaces.pilot import boost_briefly
-from mgbdt.runtime import HOST, Key
+from mgbdt.runtime import Key
 from mgbdt.specs import ModelSpec
-from mgbdt.training.fitting import Dataset
+from mgbdt.training.dataset import Dataset
 from mgbdt.types import HostArray
 
 MOST_ROWS = 20_000
@@ -42,14 +42,14 @@ def find_idle_columns(
     ]
     if not idle or len((data := data.counted()).inputs) < 2 * _FOLDS:
         return []
-    constant = spec.build_loss().baseline(data.targets, data.weights, spec.n_scores)
+    constant = data.baseline(spec)
     data = replace(data, offset=np.tile(constant, (len(data.inputs), 1)))
     scores = np.zeros_like(data.offset)
     if not (idle := _unexplaining(idle, schema, data, spec, scores)):
         return []
 
     data = data.take(key.generator().permutation(len(data.inputs))[:MOST_ROWS])
-    objective, boosters = data.sample(spec, HOST).objective, _pilots(data, spec, key)
+    objective, boosters = data.objective(spec), _pilots(data, spec, key)
     scores = _held_out(boosters, data.inputs)
 
     def rise(inputs: HostArray, by: list[Booster]) -> float:
@@ -76,7 +76,7 @@ def _pilots(data: Dataset, spec: ModelSpec, key: Key) -> list[Booster]:
     folds, boosters = np.arange(len(data.inputs)) % _FOLDS, []
     for fold in range(_FOLDS):
         train = data.take(np.flatnonzero(folds != fold))
-        objective = train.sample(spec, HOST).objective
+        objective = train.objective(spec)
         boosters.append(boost_briefly(train.inputs, objective, spec.n_scores, key, **_GROWTH)[0])
     return boosters
 
@@ -92,7 +92,7 @@ def _unexplaining(
     columns: list[int], schema: Schema, data: Dataset, spec: ModelSpec, scores: HostArray
 ) -> list[int]:
     """The columns whose values predict neither the errors of these scores nor their size."""
-    objective = data.sample(spec, HOST).objective
+    objective = data.objective(spec)
     curvature = objective.curvature(scores)
     steps = -objective.gradient(scores) / curvature[:, None]
     weights, before = objective.rows.weigh(curvature), objective.values(scores)

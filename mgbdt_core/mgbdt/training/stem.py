@@ -8,12 +8,12 @@ import numpy as np
 
 from mgbdt.data.features import Features
 from mgbdt.interfaces import FeatureLayer, Site
-from mgbdt.runtime import HOST, Key
+from mgbdt.runtime import Key
 from mgbdt.specs import ChainSpec
 from mgbdt.types import HostArray, State
 
 if TYPE_CHECKING:
-    from mgbdt.training.fitting import Dataset
+    from mgbdt.training.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,7 @@ class Stem:
         layers = []
         for index, layer in enumerate(spec.stem):
             layers.append(layer.build(_site(spec, features)))
-            sample = data.sample(spec, HOST)
-            inputs = train_features(layers[-1], sample, data.groups, key.child(index))
+            inputs = train_features(layers[-1], data, spec, key.child(index))
             data, features = replace(data, inputs=inputs), layers[-1].features
         return cls(layers, features), data.inputs
 

@@ -27,6 +27,10 @@ class Hazard(Loss[HazardSpec]):
     spec_type = HazardSpec
     traits = frozenset({"hazards"})
 
+    @property
+    def is_likelihood(self) -> bool:
+        return True
+
     def value(self, scores: Array, targets: Array) -> Array:
         return hazard_likelihood(self.xp, self._hazards(scores), targets)[0]
 

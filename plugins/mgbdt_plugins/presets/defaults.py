@@ -12,6 +12,12 @@ DEFAULTS: dict[str, Any] = {
     "strategy": "target_propagation",
     "loss of hidden layers": "squared",
     "category statistics": {"kind": "crosses", "max_crosses": 0, "max_pairs": 0},
+    "finishers": ["tempering", "intercept", "residuals"],
+    # An estimator takes the first of its tasks that accepts y.
+    "tasks of a classifier": ["labels", "classes"],
+    "tasks of a regressor": ["numbers"],
+    "tasks of an autoencoder": ["gaps"],
+    "task of hazards": "survival",
     # Reading tables.
     # Corrections.
     # Survival, unlabelled rows and missing values.

@@ -5,6 +5,8 @@ from typing import Any
 
 from mgbdt.interfaces import PresetContext
 from mgbdt_plugins.presets.chains import autoencoder
+from mgbdt_plugins.presets.defaults import DEFAULTS
+from mgbdt_plugins.presets.survival import survival
 
 MAX_BAGGED_COLUMNS = 2000
 MAX_BAGGED_TARGETS = 100
@@ -17,6 +19,8 @@ MANY_ROWS = 10_000
 
 def auto(context: PresetContext) -> dict[str, Any]:
     """Bagged branches in two stages, under a head that is fitted on their out-of-fold scores."""
+    if context.task == "survival":
+        return survival(context)
     if _is_huge(context):
         return fast(context)
     branches = [
@@ -84,13 +88,17 @@ def _blend(context: PresetContext, branches: list[dict[str, Any]]) -> dict[str, 
         "epochs": 1,
         "max_levels": 16,
         "statistics": True,
+        "finishers": DEFAULTS["finishers"],
     }
 
 
 def _dense(
     context: PresetContext, name: str, waves: int, noise: float, **settings: Any
 ) -> dict[str, Any]:
-    width, is_class = 128 if context.n_rows > MANY_ROWS else 64, context.task != "numbers"
+    width, is_class = (
+        128 if context.n_rows > MANY_ROWS else 64,
+        context.task in ("classes", "labels"),
+    )
     layer = {
         "kind": "dense",
         "hidden": context.widths(width, width),

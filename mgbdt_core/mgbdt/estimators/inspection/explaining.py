@@ -9,9 +9,10 @@ import numpy as np
 
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.quantiles import values_at
-from mgbdt.data.targets import Numbers, TargetSchema
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.leaves import LinearPart, has_linear_head, linear_parts
+from mgbdt.interfaces import Task
+from mgbdt.interfaces.task import NumericTask
 from mgbdt.runtime import parallel_map
 from mgbdt.shapley.sampling import Sampler, Summand
 from mgbdt.shapley.trees import forest_values
@@ -27,17 +28,18 @@ class Explainer:
         self,
         model: Model,
         one_hot: OneHot,
-        target: TargetSchema,
+        target: Task[Any],
         background: HostArray,
         is_raw: bool,
     ) -> None:
         self.model, self._one_hot, self._background = model, one_hot, background
         self._loss, self._target, self._is_raw = model.spec.build_loss(), target, is_raw
-        self._is_clipped = isinstance(target, Numbers) and not is_raw
+        self._is_clipped = target.labels is None and not is_raw
         # Members can be explained one by one only if the output is linear in their scores.
         scores = self._scores(model, background)
         self._is_linear = not self._is_clipped or (
-            self._loss.link_name == "identity"
+            isinstance(target, NumericTask)
+            and self._loss.link_name == "identity"
             and np.array_equal(self._linear(scores), self._predictions(scores))
         )
         self._finish = self._linear if self._is_linear else self._predictions
@@ -59,7 +61,7 @@ class Explainer:
 
     @property
     def _limits(self) -> HostArray:
-        assert isinstance(self._target, Numbers)
+        assert isinstance(self._target, NumericTask)
         return self._target.limits
 
     def _make_sampler(self) -> Sampler:
@@ -94,17 +96,16 @@ class Explainer:
         return self._finish(self._scores(model, rows))
 
     def _predictions(self, scores: HostArray) -> HostArray:
-        assert isinstance(self._target, Numbers)
         predictions = self._target.decode(self._loss.link(scores, self._target.width))
         return predictions.reshape(len(scores), -1)
 
     def _linear(self, scores: HostArray, is_change: bool = False) -> HostArray:
         """Scores, or changes in them, in the target's units, as its log, or as logits."""
         target, link = self._target, self._loss.link_name
-        if isinstance(target, Numbers) and link == "identity":
+        if isinstance(target, NumericTask) and link == "identity":
             centre = 0 if is_change else target.scaling.centre
             return np.asarray(scores * target.scaling.spread + centre)
-        if isinstance(target, Numbers) and link == "log" and not is_change:
+        if isinstance(target, NumericTask) and link == "log" and not is_change:
             return np.asarray(scores + np.log(target.scaling.unit))
         return np.diff(scores) if link == "softmax" and scores.shape[-1] == 2 else scores
 

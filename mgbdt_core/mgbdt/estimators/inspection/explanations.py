@@ -105,7 +105,7 @@ def explain_rows(
 
 def _explainer(estimator: Any, background: Any, is_raw: bool) -> Explainer:
     model, schema = estimator.model_, estimator.schema_
-    parts = model, estimator._one_hot, estimator._target_schema
+    parts = model, estimator._one_hot, estimator._task
     if background is not None:
         rows = schema.read(read_table(background))
         check_background_size(rows)

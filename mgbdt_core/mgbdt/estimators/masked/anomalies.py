@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from mgbdt.data.filling import write_cells
+from mgbdt.data.reconstruction import finite_cells
 from mgbdt.data.tables.sources import read_table
 from mgbdt.estimators.masked.filler import Filler, find_fences, in_chunks, map_rows
 from mgbdt.estimators.masked.means import COPY_DISTANCE, distinct_rows
@@ -69,7 +70,7 @@ class Detector:
     @classmethod
     def fit(cls, filler: Filler, sample: HostArray) -> Self:
         """Learn what is usual from a sample of the training rows."""
-        every = filler.coding.read(None, sample)
+        every = finite_cells(sample)
         every = every.clip(*find_fences(every, filler.schema))
         # Many copies of one row are easy to predict, and would make every other row look odd.
         tame, n_points = every[distinct_rows(every)], len(filler.donors)

@@ -12,7 +12,7 @@ from mgbdt.data.examples import Examples
 from mgbdt.data.filling import write_cells
 from mgbdt.data.folds import fullest
 from mgbdt.data.notes import Score
-from mgbdt.data.reconstruction import Reconstruction
+from mgbdt.data.reconstruction import Reconstruction, finite_cells
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.data.tables.sources import read_table
@@ -20,6 +20,7 @@ from mgbdt.ensemble.schedule import Schedule
 from mgbdt.estimators.masked.means import distinct_rows, find_means
 from mgbdt.estimators.masked.neighbours import Neighbours
 from mgbdt.estimators.masked.network import MaskedNetwork
+from mgbdt.estimators.settings import Settings
 from mgbdt.runtime import Key, parallel_map, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import MaskingSpec
@@ -73,11 +74,15 @@ class Filler:
         if held is not None:
             train, valid = rows, _take(held, counted_rows(held), fences)
         else:
-            folds = fullest(examples.folds(cv, Reconstruction, key.child("folds")))
+            folds = fullest(
+                examples.folds(
+                    cv, Settings().choose_task("tasks of an autoencoder"), key.child("folds")
+                )
+            )
             train, valid = (
                 _take(examples, at, fences) for at in (folds or [(every, every[:0])])[0]
             )
-        coding = Reconstruction.learn(rows.matrix, rows.weights, one_hot, None)
+        coding = Reconstruction.learn(rows.matrix, rows.weights, one_hot)
         network = MaskedNetwork.fit(spec, coding, (train, valid), callbacks, key)
 
         n_columns, limits = rows.matrix.shape[1], _limits(rows.matrix, one_hot.schema)
@@ -135,7 +140,7 @@ class Filler:
         """A value for each of the `wanted` gaps that can have one, and NaN elsewhere."""
         values = np.full(matrix.shape, np.nan, np.float32)
         if (asked := wanted.any(axis=1)).any():
-            matrix, sources = Reconstruction.read(None, matrix[asked]), self.coding.one_hot.sources
+            matrix, sources = finite_cells(matrix[asked]), self.coding.one_hot.sources
             found = self._predictions(matrix, wanted[asked] & (self.shares[:, 0] < 1))
             blend = np.einsum("kij,jk->ij", found, self.shares[sources])
             values[asked] = self._decode(self.coding.scaling.decode(blend), matrix, wanted[asked])

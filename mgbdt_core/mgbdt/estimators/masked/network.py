@@ -14,7 +14,8 @@ from mgbdt.data.tables import OneHot
 from mgbdt.runtime import Key
 from mgbdt.specs import MaskingSpec
 from mgbdt.training import Callback
-from mgbdt.training.fitting import Dataset, fit_chain
+from mgbdt.training.dataset import Dataset
+from mgbdt.training.fitting import fit_chain
 from mgbdt.training.network import Network
 from mgbdt.types import HostArray, State
 

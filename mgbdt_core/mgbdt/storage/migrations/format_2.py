@@ -55,6 +55,27 @@ def add_known_subjects(contents: State) -> None:
         contents["state"]["notes"] = {}
 
 
+def name_tasks(contents: State) -> None:
+    """A model's task was implied by the keys that its target's coding had."""
+    by_key = {"labels": "classes", "n_labels": "labels", "is_flat": "numbers", "centre": "gaps"}
+    for state in dicts_with(contents, "schema", "coding", "model"):
+        state["task"] = next(task for key, task in by_key.items() if key in state["coding"])
+
+
+def list_finishers(contents: State) -> None:
+    """The scale, the intercept, the random effects and the residuals were fields of a model."""
+    for model in dicts_with(contents, "members", "effects"):
+        scale, shift, effects = model.pop("scale"), model.pop("intercept"), model.pop("effects")
+        states = {"intercept": {"shift": shift}}
+        if scale != 1:
+            states = {"tempering": {"scale": scale, "shift": shift}}
+        if effects["trees"]:
+            states["row_effects"] = effects
+        states["residuals"] = {"forests": model.pop("residuals")}
+        model["finishers"] = [{"spec": kind, "state": state} for kind, state in states.items()]
+        model["spec"]["finishers"] = ["tempering", "intercept", "residuals"]
+
+
 STEPS = [
     keep_bases_under_offsets,
     add_corrected_backgrounds,
@@ -62,4 +83,6 @@ STEPS = [
     mark_text_models,
     add_means,
     add_known_subjects,
+    name_tasks,
+    list_finishers,
 ]

@@ -1,0 +1,110 @@
+"""`Finisher`: a step after training, such as an intercept or a calibration."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, TypeVar, get_args
+
+from mgbdt.interfaces.component import Learner
+from mgbdt.interfaces.export import Graph, Value
+from mgbdt.interfaces.loss import Loss, Objective
+from mgbdt.interfaces.task import Task
+from mgbdt.runtime import Key
+from mgbdt.specs import FinisherSpec, ModelSpec
+from mgbdt.types import HostArray
+
+SpecType = TypeVar("SpecType", bound=FinisherSpec)
+FinisherTrait = Literal["monotone", "shards", "table", "totals", "quantiles"]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Some rows, the loss on them, and the model's scores for them."""
+
+    inputs: HostArray
+    """The encoded table."""
+    objective: Objective
+    """It has the `loss` and the encoded `targets`, and `mean(scores)` gives the weighted loss."""
+    scores: HostArray
+    """After the finishers that come earlier in the list."""
+    weights: HostArray | None = None
+    """The sample weights, all above 0. On Dask, only `objective.rows` has those of training."""
+    exposure: HostArray | None = None
+    """If there is one, the targets are rates."""
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """What a finisher may learn from."""
+
+    spec: ModelSpec
+    forward: Callable[[HostArray], HostArray]
+    """The scores of any encoded rows, after the finishers that come earlier in the list."""
+    training: Callable[[], Scored]
+    """Scores all training rows, which takes time. On Dask they are this worker's share."""
+    held_out: Scored | None
+    """Rows that didn't train the scores that they have here. None if no row was held out."""
+    n_rows: int
+    """The number of training rows."""
+    baseline: HostArray
+    """The best constant scores."""
+    n_members: int = 1
+    is_out_of_fold: bool = False
+    """Each held-out score came from the one member that left its row out, not from them all."""
+    is_cross_validated: bool = False
+    """The held-out scores come from all folds, each predicted from all the other rows."""
+
+
+class Finisher(Learner[SpecType]):
+    """A step after training. It may change the model's scores, or learn something beside them.
+
+    A model's spec lists its finishers, and they are fitted and applied in that order.
+
+    Traits:
+
+    - `"monotone"`: `apply` keeps `monotone_constraints`, as a rising function of the scores does.
+    - `"shards"`: it combines training rows only through `objective.rows`, so it runs on Dask.
+    - `"table"`: `apply` reads the inputs, as well as the scores.
+    - `"totals"`: it adds a constant that makes totals match. It is fitted once more where the
+      scores are then mixed with another model's, or get an offset.
+    - `"quantiles"`: it has `quantiles`, which `predict_interval` uses.
+    """
+
+    known_traits = get_args(FinisherTrait)
+    traits: ClassVar[frozenset[FinisherTrait]] = frozenset()
+
+    def __init__(
+        self, spec: SpecType, task: Task[Any], loss: Loss[Any], n_inputs: int, n_scores: int
+    ) -> None:
+        super().__init__(spec)
+        self.task, self.loss, self.n_inputs, self.n_scores = task, loss, n_inputs, n_scores
+
+    @abstractmethod
+    def fit(self, model: TrainedModel, key: Key) -> None:
+        """Learn from the trained model. If it is of a kind that needs nothing, learn nothing."""
+
+    def apply(self, scores: HostArray, inputs: HostArray) -> HostArray:
+        """New float32 scores of the same shape. A row's depend on that row alone."""
+        return scores
+
+    def export(self, graph: Graph, scores: Value, inputs: Value) -> Value:
+        """Write `apply` into an ONNX graph. `to_onnx` refuses an `apply` that has no export."""
+        return scores
+
+    def slope(self) -> float | None:
+        """s, if `apply` gives s times the scores plus a term without them, for `regularize`."""
+        return 1.0 if type(self).apply is Finisher.apply else None
+
+    def quantiles(
+        self,
+        inputs: HostArray,
+        predictions: HostArray,
+        levels: HostArray,
+        exposure: HostArray | None = None,
+    ) -> HostArray:
+        """The encoded target's quantiles, of shape (rows, targets, levels), given its mean."""
+        raise NotImplementedError(f"The {self.spec.kind!r} finisher gives no quantiles.")
+
+    def describe(self) -> list[str]:
+        """Sentences for `summary()` on what it decided."""
+        return []
