@@ -1,34 +1,43 @@
-"""What `CensoredRegressor` and `CompetingRisks` share: every answer from one distribution."""
+"""What `CensoredRegressor` and `CompetingRisks` share: their fit, and their predictions."""
 
 from dataclasses import KW_ONLY
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import AfterValidator
 
 from mgbdt.censored.distribution import Curve, Distribution, cumulative_hazard
-from mgbdt.censored.scales import Scale
-from mgbdt.censored.support import Support
-from mgbdt.data.outcomes import Outcomes
+from mgbdt.censored.model import SurvivalModel
+from mgbdt.data.intervals import Outcomes
+from mgbdt.data.notes import Score
+from mgbdt.data.summary import Section
 from mgbdt.data.table_scaler import TableScaler
 from mgbdt.data.tables import ReadRows
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.scaled import ScaledEstimator, ScaledRows
+from mgbdt.estimators.settings import CommonSettings, root_key
+from mgbdt.estimators.summary import model_sections
+from mgbdt.registry import default
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import LossSpec
 from mgbdt.types import HostArray, State
 
 
-def _takes_hazards(loss: LossSpec) -> LossSpec:
+def _hazard_loss(given: Any) -> LossSpec:
+    usual = default("loss of hazards")
+    loss = LossSpec.parse(usual if given is None else given)
     if not loss.implementation.supports("hazards"):
-        raise ValueError(f"The {loss.kind!r} loss is not for times to an event. Use 'hazard'.")
+        raise ValueError(f"The {loss.kind!r} loss is not for times to an event. Use {usual!r}.")
     return loss
 
 
-HazardLoss = Annotated[LossSpec, AfterValidator(_takes_hazards)]
+class SurvivalSettings(CommonSettings):
+    """The checked parameters of `CompetingRisks`, which `CensoredRegressor` has too."""
+
+    loss: Annotated[LossSpec | None, AfterValidator(_hazard_loss)]
 
 
 @estimator
@@ -45,8 +54,39 @@ class SurvivalEstimator(ScaledEstimator):
     """
 
     _: KW_ONLY
-    loss: str | LossSpec | dict[str, Any] = "hazard"
-    """What the hazards are trained on. `{"kind": "hazard", "drift": 0}` makes them proportional."""
+    loss: str | LossSpec | dict[str, Any] | None = None
+    """The loss that the hazards are trained on. None means `"hazard"`, and
+    `{"kind": "hazard", "drift": 0}` makes the hazards proportional."""
+
+    _settings_type = SurvivalSettings
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn each row's distribution. If this fails, an earlier fit stays as it was.
+
+        Parameters
+        ----------
+        X : array or data frame
+        y : array
+            `CompetingRisks` takes it from `from_causes`. `CensoredRegressor` takes it from
+            `from_survival` or `from_cap`, or as lower and upper bounds, exact values, or
+            scikit-survival's records.
+        sample_weight : array of shape (rows,), optional
+        groups : array of shape (rows,), optional
+            Each group, such as the rows of one subject, stays on one side of every inner split.
+        """
+        settings, key, outcomes = self.check_params(), root_key(self.random_state), Outcomes.read(y)
+        lower, upper = outcomes.bounds.T
+        ranks = np.unique(np.where(lower > -np.inf, lower, upper), return_inverse=True)[1]
+        summary = np.column_stack([ranks, outcomes.cause > 0]).astype(np.float64)
+        rows = self._read_rows(X, summary, outcomes.is_informative, sample_weight, groups, key)
+        if not outcomes.cause[rows.kept].any():
+            raise DataError(
+                "y has no event: every row that counts is right-censored, so there is no time to "
+                "learn. An event is coded as 1 or True, and censoring as 0."
+            )
+        with thread_budget(self.n_jobs), serial_blas:
+            model, scores = self._fit_model(settings, rows, outcomes.take(rows.kept), key)
+        return self._adopt(rows.scaler_noting(scores=scores), model)
 
     def predict(self, X: Any) -> HostArray:
         """The median. It is infinite if it isn't reached by `horizon_`."""
@@ -107,48 +147,44 @@ class SurvivalEstimator(ScaledEstimator):
     def _distribution(self, X: Any) -> Distribution:
         inputs = self._read(X)
         with thread_budget(self.n_jobs), serial_blas:
-            return Distribution(self._scale, self._support, self._parts(inputs))
-
-    def _parts(self, inputs: HostArray) -> Any:
-        """The parts of these rows' `Distribution`."""
-        raise NotImplementedError
+            return self._model(inputs)
 
     def _curves(self, X: Any, is_hazard: bool) -> HostArray:
         whole = self._distribution(X)
         rows = range(len(whole.survival(self.unique_times_[:1])))
         return np.array([Curve(whole.take([row]), is_hazard) for row in rows], object)
 
+    def _summary_sections(self) -> list[Section]:
+        share, hazards = self._model.hazard_share, self._model.hazards
+        sections = model_sections(hazards.model) if hazards else []
+        if self._model.location:
+            mixture = f"corrected trees {1 - share:.2f}, hazards {share:.2f}"
+            within = [(name, [f"Within the hazards: {x}" for x in rest]) for name, rest in sections]
+            sections = [("Weights of the branches", [mixture]), *within]
+        return [*super()._summary_sections(), *sections]
+
     def _respond(self, matrix: HostArray) -> HostArray:
         return self.predict_risk(ReadRows(matrix))
 
-    def _read_outcomes(
-        self, X: Any, outcomes: Outcomes, sample_weight: Any, groups: Any, key: Key
-    ) -> tuple[ScaledRows, Outcomes]:
-        """The rows that say something, and their outcomes."""
-        lower, upper = outcomes.bounds.T
-        ranks = np.unique(np.where(lower > -np.inf, lower, upper), return_inverse=True)[1]
-        summary = np.column_stack([ranks, outcomes.cause > 0]).astype(np.float64)
-        rows = self._read_rows(X, summary, outcomes.is_informative, sample_weight, groups, key)
-        if not outcomes.cause[rows.kept].any():
-            raise DataError(
-                "y has no event: every row that counts is right-censored, so there is no time to "
-                "learn. An event is coded as 1 or True, and censoring as 0."
-            )
-        return rows, outcomes.take(rows.kept)
+    def _fit_model(
+        self, settings: Any, rows: ScaledRows, outcomes: Outcomes, key: Key
+    ) -> tuple[SurvivalModel, tuple[Score, ...]]:
+        """The model, and any scores on held-out rows for `summary`."""
+        raise NotImplementedError
 
-    def _adopt_axis(self, scaler: TableScaler, scale: Scale, support: Support) -> None:
+    def _adopt(self, scaler: TableScaler, model: SurvivalModel) -> Self:
         self._adopt_scaler(scaler)
-        self._scale, self._support = scale, support
-        self.horizon_, self.unique_times_ = support.horizon, support.times
+        self._model = model
+        self.horizon_, self.unique_times_ = model.support.horizon, model.support.times
+        return self
 
     def _state(self) -> State:
-        return {**super()._state(), "scale": self._scale.state(), "support": self._support.state()}
+        return super()._state() | self._model.state()
 
-    def _restore_axis(self, state: State) -> int:
-        """Returns the number of inputs."""
-        scaler, scale = TableScaler.from_state(state["features"]), Scale.from_state(state["scale"])
-        self._adopt_axis(scaler, scale, Support.from_state(state["support"]))
-        return scaler.width
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        scaler = TableScaler.from_state(state["features"])
+        return cls(**state["params"])._adopt(scaler, SurvivalModel.from_state(state, scaler.width))
 
 
 def read_vector(values: ArrayLike, name: str) -> HostArray:

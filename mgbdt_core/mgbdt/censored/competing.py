@@ -1,34 +1,23 @@
 """`CompetingRisks`."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mgbdt.censored.base import HazardLoss, SurvivalEstimator, read_vector
-from mgbdt.censored.hazards import HazardModel
-from mgbdt.censored.scales import Scale
+from mgbdt.censored.base import SurvivalEstimator, SurvivalSettings, read_vector
+from mgbdt.censored.model import SurvivalModel
 from mgbdt.censored.scoring import incidence_brier_score, scoring_times
-from mgbdt.censored.support import Support
-from mgbdt.data.outcomes import Outcomes
-from mgbdt.data.summary import Section
+from mgbdt.data.intervals import Outcomes
+from mgbdt.data.notes import Score
 from mgbdt.data.tables import ReadRows
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
-from mgbdt.estimators.settings import CommonSettings, root_key
-from mgbdt.estimators.summary import model_sections
-from mgbdt.runtime import thread_budget
-from mgbdt.runtime.threads import serial_blas
-from mgbdt.storage import checked_array
-from mgbdt.types import HostArray, State
+from mgbdt.estimators.scaled import ScaledRows
+from mgbdt.runtime import Key
+from mgbdt.types import HostArray
 
 MAX_CAUSES = 50
-
-
-class CompetingSettings(CommonSettings):
-    """The checked parameters of `CompetingRisks`."""
-
-    loss: HazardLoss
 
 
 @estimator
@@ -55,40 +44,10 @@ class CompetingRisks(SurvivalEstimator):
     """
 
     saved_as = "competing_risks"
-    _settings_type = CompetingSettings
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Learn each cause's hazard.
-
-        Parameters
-        ----------
-        X : array or data frame
-        y : array
-            From `from_causes`.
-        sample_weight : array of shape (rows,), optional
-        groups : array of shape (rows,), optional
-            Each group, such as the rows of one subject, stays on one side of every inner split.
-        """
-        settings, key, outcomes = self.check_params(), root_key(self.random_state), Outcomes.read(y)
-        if not outcomes.are_times:
-            raise DataError("CompetingRisks takes y = mgbdt.censored.from_causes(time, cause).")
-        rows, outcomes = self._read_outcomes(X, outcomes, sample_weight, groups, key)
-        causes = np.unique(outcomes.cause[outcomes.cause > 0])
-        if len(causes) > MAX_CAUSES:
-            raise DataError(
-                f"y has {len(causes):,} causes, and the limit is {MAX_CAUSES}. Is cause swapped "
-                "with time?"
-            )
-        scale = Scale.fit("auto", outcomes.bounds, rows.weights, outcomes.entry)
-        scores = scale.encode_bounds(outcomes.bounds), scale.encode(outcomes.entry)
-        indicators = outcomes.cause[:, None] == causes
-        with thread_budget(self.n_jobs), serial_blas:
-            self._hazards = HazardModel.fit(
-                rows, *scores, indicators, settings.loss, settings.backend, key.child("hazards")
-            )[0]
-        self._adopt_axis(rows.scaler, scale, Support.fit(outcomes, rows.weights, None))
-        self.causes_ = causes
-        return self
+    @property
+    def causes_(self) -> HostArray:
+        return self._model.causes
 
     def predict_incidence(self, X: Any, times: ArrayLike) -> HostArray:
         """The chance that each of `causes_` has come first by each time, or NaN past `horizon_`.
@@ -98,7 +57,7 @@ class CompetingRisks(SurvivalEstimator):
         """
         points, whole = read_vector(times, "times"), self._distribution(X)
         hazards: Any = whole.parts[0][1]
-        found = hazards.incidence(self._scale.encode(points)) + np.finfo(float).tiny
+        found = hazards.incidence(whole.scale.encode(points)) + np.finfo(float).tiny
         # The curve knows where the target's range begins and ends.
         found *= (1 - whole.survival(points))[:, None] / found.sum(axis=1, keepdims=True)
         return np.asarray(found if np.ndim(times) else found[:, :, 0])
@@ -114,23 +73,19 @@ class CompetingRisks(SurvivalEstimator):
         tags.target_tags.required = True
         return tags
 
-    def _summary_sections(self) -> list[Section]:
-        return [*super()._summary_sections(), *model_sections(self._hazards.model)]
-
-    def _parts(self, inputs: HostArray) -> Any:
-        return ((1.0, self._hazards(inputs)),)
+    def _fit_model(
+        self, settings: SurvivalSettings, rows: ScaledRows, outcomes: Outcomes, key: Key
+    ) -> tuple[SurvivalModel, tuple[Score, ...]]:
+        if not outcomes.are_times:
+            raise DataError("CompetingRisks takes y = mgbdt.censored.from_causes(time, cause).")
+        if len(outcomes.causes) > MAX_CAUSES:
+            raise DataError(
+                f"y has {len(outcomes.causes):,} causes, and the limit is {MAX_CAUSES}. Is cause "
+                "swapped with time?"
+            )
+        model = SurvivalModel.of(outcomes, rows.weights, "auto", None)
+        return model.with_hazards(settings, rows, outcomes, key)[0], ()
 
     def _respond(self, matrix: HostArray) -> HostArray:
         times = np.quantile(self.unique_times_, [0.2, 0.5, 0.8])
         return self.predict_incidence(ReadRows(matrix), times)
-
-    def _state(self) -> State:
-        return {**super()._state(), "causes": self.causes_, "hazards": self._hazards.state()}
-
-    @classmethod
-    def _from_state(cls, state: State) -> Self:
-        model, n_causes = cls(**state["params"]), max(len(state["causes"]), 1)
-        model.causes_ = checked_array(state["causes"], (n_causes,), np.int64)
-        width = model._restore_axis(state)
-        model._hazards = HazardModel.from_state(state["hazards"], width, n_causes)
-        return model

@@ -1,4 +1,4 @@
-"""`Distribution`: the one law from which rows' curves, quantiles and means all come."""
+"""`Distribution`: the predicted distributions, from which all curves, quantiles and means come."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from mgbdt.censored.hazards import Hazards
-from mgbdt.censored.scales import Scale
+from mgbdt.censored.score_map import ScoreMap
 from mgbdt.censored.support import Support
 from mgbdt.types import HostArray
 
@@ -24,7 +24,7 @@ class LocationScale:
 
     centre: HostArray
     sigma: HostArray
-    noise: Scale
+    noise: ScoreMap
 
     def survival(self, scores: HostArray) -> HostArray:
         """The chance of passing `scores`, which has one row, or one for each row here."""
@@ -41,15 +41,15 @@ class LocationScale:
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """A mixture of continuous laws of the target's score.
+    """For each row, a mixture of continuous distributions of the target's score.
 
-    Ties and plateaus come from `scale`, which jumps at the first and is flat along the second.
+    Ties and plateaus come from `scale`, which jumps at a tie and is flat along a plateau.
     """
 
-    scale: Scale
+    scale: ScoreMap
     support: Support
     parts: tuple[tuple[float, LocationScale | Hazards], ...]
-    """Each with its share."""
+    """The mixture's components, each after its weight."""
 
     def survival(self, times: HostArray) -> HostArray:
         return self.support.survival(self._passing(self.scale.encode(times)[None]), times)

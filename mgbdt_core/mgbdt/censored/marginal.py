@@ -47,11 +47,8 @@ def _turnbull(bounds: HostArray, weights: HostArray) -> tuple[HostArray, HostArr
     first = np.minimum(edges.searchsorted(bounds[:, 0], "right"), last)
     n_cells = len(edges) + 1
     spans, span_of_row = np.unique(first * n_cells + last, return_inverse=True)
-    (first, last), shares = (
-        divmod(spans, n_cells),
-        np.bincount(span_of_row, weights / weights.sum()),
-    )
-    mass = np.full(n_cells, 1 / n_cells)
+    first, last = divmod(spans, n_cells)
+    shares, mass = np.bincount(span_of_row, weights / weights.sum()), np.full(n_cells, 1 / n_cells)
     for _ in range(1000):
         total = np.append(0, mass.cumsum())
         pull = shares / np.maximum(total[last + 1] - total[first], 1e-12)

@@ -1,4 +1,4 @@
-"""How trees are grown and corrected on censored rows: the slides' way, and the default."""
+"""How trees are grown and corrected on censored rows: the published way, and the default."""
 
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import AfterValidator
 
-from mgbdt.censored.linear import Design, fit_tobit, imputed, linear_score, spread_around
-from mgbdt.censored.location import Location, with_column
+from mgbdt.censored.location import Location, fit_tobit, linear, spread_around, with_column
 from mgbdt.convex.observing import observe
 from mgbdt.convex.solution import Solution
 from mgbdt.convex.solving import solve_statement
@@ -20,12 +19,13 @@ from mgbdt.interfaces.convex import Expression, KernelView
 from mgbdt.leaves.table import IdleTreesError, LeafTable
 from mgbdt.leaves.view import LeafView
 from mgbdt.problems.tobit import truncated
+from mgbdt.registry import default
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import BackendSpec, Growth, RegularizerSpec, SolverSpec
 from mgbdt.types import HostArray
 
-ROUGH_SOLVER = {"kind": "native", "tolerance": 1e-3}
-"""Finer than this makes no difference to predictions."""
+RIDGE = 3.0
+"""The linear model's prior is that the features explain one part in this many of the variance."""
 IMPUTATIONS = 3
 FULL_CELLS = 50_000
 ROUNDS_PER_STEP = 5
@@ -36,7 +36,8 @@ NOISY = 0.25
 
 def _takes_intervals(regularizer: RegularizerSpec) -> RegularizerSpec:
     if not regularizer.implementation.supports("intervals"):
-        raise ValueError(f"{regularizer.kind!r} takes no intervals. Use 'censored' or 'tobit'.")
+        usual = default("published regularizer of intervals")
+        raise ValueError(f"{regularizer.kind!r} takes no intervals. Use one such as {usual!r}.")
     return regularizer
 
 
@@ -47,7 +48,7 @@ class RecipeSettings(EnsembleSettings):
     regularizer: Annotated[RegularizerSpec, AfterValidator(_takes_intervals)] | None
 
     @property
-    def follows_slides(self) -> bool:
+    def is_published(self) -> bool:
         return self.form == "published" or self.regularizer is not None
 
 
@@ -63,7 +64,7 @@ class Recipe:
     """What the ensembles are grown on. NaN leaves a row out of the growing."""
     trees: Any
     fold_trees: Any
-    """Perhaps cheaper ones, for the fits that only measure errors."""
+    """Trees for the fits on folds, which only measure errors and so may be fewer."""
     regularizer: RegularizerSpec
     solver: SolverSpec | None
     boosting: Growth | None = None
@@ -77,15 +78,16 @@ class Recipe:
 
     def fit(self, key: Key) -> tuple[Location, Solution | None]:
         """Grow each ensemble and correct it. The solution is that for `trees`."""
-        linear, known = linear_score(self.inputs, self.bounds, self.weights), ~np.isnan(self.labels)
-        inputs, labels, boosted = with_column(self.inputs, linear(self.inputs)), self.labels, []
+        line, known = _fit_linear(self.inputs, self.bounds, self.weights), ~np.isnan(self.labels)
+        inputs, labels = with_column(self.inputs, linear(line, self.inputs)), self.labels
+        boosted = []
         if self.boosting is not None:
             boosted.append(self._corrected(self._boost(self.boosting, inputs, key), inputs)[0])
             if self.sigma:
-                labels = imputed(self.bounds, boosted[0].predict(inputs)[:, 0], self.sigma)
+                labels = _imputed(self.bounds, boosted[0].predict(inputs)[:, 0], self.sigma)
         grown = grow(self.trees, inputs[known], labels[known], self.weights[known], key)
         trees, solution = self._corrected(plain_view(grown), inputs)
-        return Location(linear, (trees, *boosted)), solution
+        return Location(line, (trees, *boosted)), solution
 
     def _boost(self, growth: Growth, inputs: HostArray, key: Key) -> LeafView:
         """Newton steps on the intervals' likelihood. Imputed labels are intervals of no width."""
@@ -116,28 +118,31 @@ class Recipe:
 def choose_recipe(
     settings: RecipeSettings, rows: ScaledRows, bounds: HostArray, is_exact: HostArray, key: Key
 ) -> Recipe:
-    """The slides' recipe if the settings ask for it, and otherwise the default.
+    """The published recipe if the settings ask for it, and otherwise the default one.
 
-    The slides grow trees on the uncensored rows, and put a hinge on the others. The default grows
-    them on every row, with censored labels imputed. The noisier the target, the smaller its trees
-    and the dearer their corrections.
+    The published recipe grows trees on the uncensored rows, and puts a hinge loss on the others.
+    The default grows them on every row, with censored labels imputed. The noisier the target, the
+    smaller its trees and their corrections are.
     """
     inputs, weights, trees = rows.inputs, rows.weights, settings.template()
-    if settings.follows_slides:
+    if settings.is_published:
         if not is_exact.any():
             raise DataError(
                 "In the slides' formulation, trees are grown on the uncensored rows, and there are "
                 "none. Leave form and regularizer at their defaults."
             )
-        labels = np.where(is_exact, imputed(bounds, np.zeros(len(bounds)), 1.0), np.nan)
+        labels = np.where(is_exact, _imputed(bounds, np.zeros(len(bounds)), 1.0), np.nan)
         bounds = np.where(is_exact[:, None], labels[:, None], bounds)
         trees = extra_trees(50, 10, 0.5) if trees is None else trees
-        problem = settings.regularizer or RegularizerSpec.parse("censored")
+        problem = settings.regularizer or RegularizerSpec.parse(
+            default("published regularizer of intervals")
+        )
         return Recipe(inputs, bounds, weights, labels, trees, trees, problem, settings.solver)
-    data, solver = (inputs, bounds, weights), settings.solver or SolverSpec.parse(ROUGH_SOLVER)
+    data = inputs, bounds, weights
+    solver = settings.solver or SolverSpec.parse(default("rough solver"))
     labels, sigma, noise = _impute(*data, key)
-    cost = max(0.3 * noise / (1 - noise), 0.01)
-    tobit = RegularizerSpec.parse({"kind": "tobit", "leaf_cost": cost, "sigma": sigma})
+    costs = {"leaf_cost": max(0.3 * noise / (1 - noise), 0.01), "sigma": sigma}
+    tobit = RegularizerSpec.parse(default("regularizer of intervals") | costs)
     if trees is not None:
         return Recipe(*data, labels, trees, trees, tobit, solver)
     forests = _forest(100, noise, inputs), _forest(25, noise, inputs)
@@ -149,20 +154,28 @@ def _impute(
     inputs: HostArray, bounds: HostArray, weights: HostArray, key: Key
 ) -> tuple[HostArray, float, float]:
     """Labels from leave-one-out predictions, the noise's σ, and its share of the variance."""
-    centre = linear_score(inputs, bounds, weights)(inputs)
+    centre = linear(_fit_linear(inputs, bounds, weights), inputs)
     inputs = with_column(inputs, centre)
-    total = np.exp(fit_tobit(Design(inputs[:, :0], 0), None, bounds, weights)[1].coefficients[0])
+    total = np.exp(fit_tobit((inputs[:, :0], inputs[:, :0]), (0, 0), bounds, weights)[1][0])
     for number in range(IMPUTATIONS + 1):
         sigma = spread_around(centre, bounds, weights)
-        labels, noise = imputed(bounds, centre, sigma), min((sigma / total) ** 2, 0.95)
+        labels, noise = _imputed(bounds, centre, sigma), min((sigma / total) ** 2, 0.95)
         if number < IMPUTATIONS:
-            trees = leaf_view(
-                grow(_forest(20, noise, inputs), inputs, labels, weights, key.child(number))
-            )
+            forest = _forest(20, noise, inputs)
+            trees = leaf_view(grow(forest, inputs, labels, weights, key.child(number)))
             view = KernelView(LeafTable(trees, inputs), weights, trees.rule)
             others, has_others = view.left_out(Expression.fixed(labels))
             centre = np.where(has_others, others.constant, centre)
     return labels, sigma, noise
+
+
+def _imputed(bounds: HostArray, centre: HostArray, sigma: float) -> HostArray:
+    """Each row's mean, given its interval and a normal prediction."""
+    return np.asarray(centre + sigma * truncated(*(bounds.T - centre) / sigma).mean)
+
+
+def _fit_linear(inputs: HostArray, bounds: HostArray, weights: HostArray) -> HostArray:
+    return fit_tobit((inputs, inputs[:, :0]), (RIDGE * inputs.shape[1], 0), bounds, weights)[0]
 
 
 def _forest(most_trees: int, noise: float, inputs: HostArray) -> Any:

@@ -51,12 +51,12 @@ class RiskModel(MetaEstimatorMixin, BaseEstimator):
         return np.asarray(model.predict_risk(X))
 
     def predict_survival_function(self, X: Any, return_array: bool = False) -> HostArray:
-        """The model's own."""
+        """The model's survival curves."""
         model, X = last_step(self._fitted, X)
         return np.asarray(model.predict_survival_function(X, return_array))
 
     def predict_cumulative_hazard_function(self, X: Any, return_array: bool = False) -> HostArray:
-        """The model's own."""
+        """The model's cumulative hazards."""
         model, X = last_step(self._fitted, X)
         return np.asarray(model.predict_cumulative_hazard_function(X, return_array))
 

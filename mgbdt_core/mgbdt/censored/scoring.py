@@ -8,8 +8,7 @@ from sklearn.pipeline import Pipeline
 
 from mgbdt.censored.base import SurvivalEstimator
 from mgbdt.data.examples import read_weights
-from mgbdt.data.intervals import check_length, read_numbers
-from mgbdt.data.outcomes import Outcomes
+from mgbdt.data.intervals import Outcomes, check_length, read_numbers
 from mgbdt.errors import DataError
 from mgbdt.runtime import kernel
 from mgbdt.types import HostArray

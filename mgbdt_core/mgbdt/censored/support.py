@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from mgbdt.censored.marginal import distribution, is_complete
-from mgbdt.data.outcomes import Outcomes
+from mgbdt.data.intervals import Outcomes
 from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
@@ -18,6 +18,8 @@ MAX_TIMES = 1000
 
 @dataclass(frozen=True, eq=False)
 class Support:
+    """Says what is predicted below and above the training targets."""
+
     floor: float
     """Zero if nothing in training was, or had to be, negative."""
     horizon: float
@@ -37,9 +39,7 @@ class Support:
         holds = extrapolate is False
         if extrapolate is None:
             below = distribution(bounds, weights, outcomes.entry)[1]
-            extrapolate = (
-                is_complete(bounds, below) or is_capped(outcomes) or np.isfinite(upper).all()
-            )
+            extrapolate = is_complete(bounds, below) or outcomes.is_capped or upper.max() < np.inf
         return cls(
             0.0 if is_positive else -np.inf,
             np.inf if extrapolate else float(ends[-1]),
@@ -91,14 +91,3 @@ def _pooled_times(bounds: HostArray) -> HostArray:
             first, held = at + 1, 0
     times = times or [np.average(values, weights=counts)]
     return np.unique(np.quantile(times, np.linspace(0, 1, MAX_TIMES), method="nearest"))
-
-
-def is_capped(outcomes: Outcomes) -> bool:
-    """Whether these are readings, censored only at the ends of a fixed range.
-
-    The values past such a cap are what is asked for.
-    """
-    (lower, upper), ends = outcomes.bounds.T, outcomes.bounds[np.isfinite(outcomes.bounds)]
-    at_cap = ((upper == np.inf) & (lower == ends.max())).any()
-    before_cap = ((upper == np.inf) & (lower < ends.max())).any()
-    return bool(not outcomes.are_times and (at_cap or np.isinf(lower).any()) and not before_cap)

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.data.intervals import read_numbers
-from mgbdt.data.outcomes import Lifetimes, Outcomes
+from mgbdt.data.intervals import Lifetimes, Outcomes, read_numbers
 from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import refuse_masked
 from mgbdt.errors import DataError

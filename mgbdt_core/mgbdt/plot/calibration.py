@@ -7,8 +7,7 @@ import numpy as np
 from mgbdt.censored import CompetingRisks
 from mgbdt.censored.marginal import distribution
 from mgbdt.censored.scoring import last_step
-from mgbdt.data.intervals import check_length
-from mgbdt.data.outcomes import Outcomes
+from mgbdt.data.intervals import Outcomes, check_length
 from mgbdt.errors import DataError
 from mgbdt.plot.canvas import GREY, Axes, one_axes
 

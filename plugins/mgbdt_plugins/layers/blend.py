@@ -7,6 +7,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Graph, Layer, Site, Target, Value
+from mgbdt.interfaces.blending import fit_blend
 from mgbdt.runtime import Key, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.specs import LayerSpec
@@ -67,8 +68,6 @@ class BlendLayer(Layer[BlendLayerSpec]):
         return np.kron(self.shares[:, None], np.eye(self.site.n_outputs))
 
     def step(self, target: Target, key: Key) -> None:
-        from scipy.optimize import minimize  # Slow to import.
-
         objective, count = target.as_objective(self).on_host(), self.n_branches
         by_branch = to_host(target.inputs).reshape(target.rows.count, count, -1)
         by_branch = np.ascontiguousarray(by_branch.swapaxes(0, 1), np.float64)
@@ -81,18 +80,16 @@ class BlendLayer(Layer[BlendLayerSpec]):
         weights = objective.rows.weights
         n_rows = target.rows.count if weights is None else weights.sum() ** 2 / (weights @ weights)
         evidence = float(n_rows) / (1 if objective.loss.is_likelihood else size)
-        pull, prior = self.spec.penalty / evidence, self._prior
 
-        def penalised(shares: HostArray) -> tuple[float, HostArray]:
+        def loss(shares: HostArray) -> tuple[float, HostArray]:
             scores = np.tensordot(shares, by_branch, 1) + centre
             gradient = objective.rows.weigh(objective.gradient(scores)) / target.rows.count
-            value = objective.mean(scores) - wild + pull * np.sum((shares - prior) ** 2)
-            slope = np.tensordot(by_branch, gradient, 2) + 2 * pull * (shares - prior)
-            return value / size, slope / size
+            slope = np.tensordot(by_branch, gradient, 2)
+            return (objective.mean(scores) - wild) / size, slope / size
 
-        found = minimize(penalised, prior, jac=True, method="L-BFGS-B", bounds=[(0, None)] * count)
-        self.shares = found.x.astype(np.float32)
-        self.intercept = ((1 - found.x.sum()) * centre).astype(np.float32)
+        shares = fit_blend(loss, self._prior, self.spec.penalty / evidence / size)
+        self.shares = shares.astype(np.float32)
+        self.intercept = ((1 - shares.sum()) * centre).astype(np.float32)
 
     def state(self) -> State:
         return {"shares": self.shares, "intercept": self.intercept}

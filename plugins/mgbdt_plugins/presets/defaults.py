@@ -21,4 +21,8 @@ DEFAULTS: dict[str, Any] = {
     # Reading tables.
     # Corrections.
     # Survival, unlabelled rows and missing values.
+    "loss of hazards": "hazard",
+    "regularizer of intervals": {"kind": "tobit"},
+    "published regularizer of intervals": "censored",
+    "rough solver": {"kind": "native", "tolerance": 1e-3},  # A finer one changes no prediction.
 }

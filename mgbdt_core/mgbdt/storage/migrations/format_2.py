@@ -27,6 +27,13 @@ def name_censored_forms(contents: State) -> None:
         params["form"] = "published" if kind in ("clarabel", "scs", "osqp", "ecos") else "auto"
 
 
+def unify_survival_models(contents: State) -> None:
+    """A censored model listed no causes, and competing risks had no share for their hazards."""
+    if contents.get("model") in ("censored", "competing_risks"):
+        usual = {"causes": np.ones(1, np.int64), "hazard_share": 1.0, "solution": None}
+        contents["state"] = usual | contents["state"]
+
+
 def mark_text_models(contents: State) -> None:
     """Texts were split into words by a list of scripts, and the saved terms need that splitting."""
     for model in dicts_with(contents, "source", "terms", "idf"):
@@ -80,6 +87,7 @@ STEPS = [
     keep_bases_under_offsets,
     add_corrected_backgrounds,
     name_censored_forms,
+    unify_survival_models,
     mark_text_models,
     add_means,
     add_known_subjects,

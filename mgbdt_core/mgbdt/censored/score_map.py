@@ -1,4 +1,4 @@
-"""Rising maps that make censored values about normal."""
+"""Rising maps from censored values to scores that are about standard normal."""
 
 from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias
@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from mgbdt.censored.marginal import distribution, is_complete
+from mgbdt.data.intervals import Outcomes
 from mgbdt.errors import DataError
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
@@ -20,10 +21,10 @@ LEAST_TIE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Scale:
-    """Piecewise linear, in the values or in their logs, and straight beyond its knots.
+class ScoreMap:
+    """A piecewise-linear map of values, or of their logs, which goes on straight past its knots.
 
-    It jumps at a value that has two knots.
+    A tied value has two knots, so the score jumps there.
     """
 
     values: HostArray
@@ -31,12 +32,10 @@ class Scale:
     is_log: bool = False
 
     @classmethod
-    def fit(
-        cls, name: ScaleName, bounds: HostArray, weights: HostArray, entry: HostArray
-    ) -> "Scale":
+    def fit(cls, name: ScaleName, outcomes: Outcomes, weights: HostArray) -> "ScoreMap":
         if name == "auto":
-            return normal_scores(bounds, weights, entry)
-        ends = bounds[np.isfinite(bounds)]
+            return normal_scores(outcomes.bounds, weights, outcomes.entry)
+        ends = outcomes.bounds[np.isfinite(outcomes.bounds)]
         if name == "log":
             if ends.min() < 0 or ends.max() == 0:
                 raise DataError(f"scale='log' needs positive y, not {ends.min():g}. Use 'auto'.")
@@ -77,7 +76,9 @@ class Scale:
         return cls(knots[0], knots[1], bool(state["is_log"]))
 
 
-def normal_scores(bounds: HostArray, weights: HostArray, entry: HostArray | None = None) -> Scale:
+def normal_scores(
+    bounds: HostArray, weights: HostArray, entry: HostArray | None = None
+) -> ScoreMap:
     """Sends each value to the normal quantile of the estimated chance of being at most it."""
     edges, below = distribution(bounds, weights, entry)
     if is_complete(bounds, below):  # The few rows that outlast the last event are no plateau.
@@ -108,7 +109,7 @@ def normal_scores(bounds: HostArray, weights: HostArray, entry: HostArray | None
     inner = np.interp([scores[0] + 1, scores[-1] - 1], scores, values)
     size = np.ptp(values) / 1000 or abs(values[0]) or 1.0
     (low, high), out = np.maximum(abs(inner - values[[0, -1]]), size), np.arange(1, 4) / 3
-    return Scale(
+    return ScoreMap(
         np.concatenate([values[0] - low * out[::-1], values, values[-1] + high * out]),
         np.concatenate([scores[0] - out[::-1], scores, scores[-1] + out]),
     )
