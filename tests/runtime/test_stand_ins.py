@@ -1,13 +1,11 @@
 """NumPy answers a new process's first small calls, with the very bits that kernels would give."""
 
-from threading import Event
-
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from mgbdt.interfaces.lookup import Axis, Lookup, Lookups, cell_keys
-from mgbdt.runtime import stand_ins
+from mgbdt.runtime import jit
 from mgbdt.runtime.linalg import multiply
 from mgbdt.runtime.stand_ins import with_stand_in
 from mgbdt_plugins.layers.dense import kernels
@@ -81,11 +79,9 @@ def test_lookups():
 
 
 def test_kernels_take_over_for_many_rows_after_much_work_or_once_the_compiler_runs(monkeypatch):
-    monkeypatch.setattr(stand_ins, "compiler_started", Event())
-    monkeypatch.setattr(stand_ins, "perf_counter", iter(range(100)).__next__)
-    monkeypatch.setattr(stand_ins.allowance, "seconds", 2)
-    answer = with_stand_in(lambda rows: "numpy", most_rows=2)(lambda rows: "kernel")
-    assert [answer("x" * n) for n in (3, 2, 1, 1)] == ["kernel", "numpy", "numpy", "kernel"]
-    stand_ins.allowance.seconds = 2
-    stand_ins.compiler_started.set()
+    monkeypatch.setattr(jit, "stand_in_rows", 3)
+    answer = with_stand_in(lambda rows: "numpy")(lambda rows: "kernel")
+    assert [answer("x" * n) for n in (257, 2, 1, 1)] == ["kernel", "numpy", "numpy", "kernel"]
+    jit.stand_in_rows = 3
+    assert jit.kernel(lambda: 1)() == 1
     assert answer("x") == "kernel"

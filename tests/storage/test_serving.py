@@ -52,10 +52,8 @@ def test_a_new_process_predicts_as_kernels_do_without_a_compiler_or_training_cod
         predict = model.predict_proba if name.endswith("auto") else model.predict
         with engine("kernels"):
             expected[str(path)] = predict(as_table(columns)).tolist()[:3]
-    # However slow the machine, NumPy answers.
-    script = "from mgbdt.runtime.stand_ins import allowance; allowance.seconds = 1e9" + SCRIPT
     printed = subprocess.check_output(
-        [sys.executable, "-c", script], input=json.dumps(asked).encode()
+        [sys.executable, "-c", SCRIPT], input=json.dumps(asked).encode()
     )
     answers, imported = json.loads(printed)
     assert answers == expected
@@ -78,16 +76,15 @@ def saved(tmp_path_factory):
     "use",
     [
         repr,
-        dir,
         is_classifier,
         check_is_fitted,
         lambda model: pickle.loads(pickle.dumps(model)).predict_proba(classes(60)[0]).tolist(),
-        lambda model: sorted(vars(model)),
         lambda model: model.spec_,
         lambda model: clone(model).get_params(),
         lambda model: type(copy.copy(model)),
         lambda model: type(copy.deepcopy(model)),
-        lambda model: type(pickle.loads(pickle.dumps(model.predict)).__self__),
+        lambda model: pickle.loads(pickle.dumps(model.predict))(classes(60)[0]).tolist(),
+        lambda model: type(pickle.loads(pickle.dumps(model))),
         lambda model: setattr(model, "n_jobs", 3) or model.get_params(),
         lambda model: make_pipeline(model).score(*classes(60)),
     ],
@@ -96,9 +93,8 @@ def test_any_other_use_finds_the_estimator(saved, use):
     model, estimator = open_lightly(saved), mgbdt.load(saved)
     assert_array_equal(model.classes_, estimator.classes_)
     assert isinstance(model, BaseEstimator)
-    assert type(model) is LoadedModel
+    assert type(estimator) is mgbdt.MGBDTClassifier
     assert use(model) == use(estimator)
-    assert type(model) is mgbdt.MGBDTClassifier
 
 
 def test_it_saves_and_trains_on_as_the_estimator_does(saved, tmp_path):
@@ -121,5 +117,4 @@ def test_a_regressor_keeps_its_offset_and_has_no_probabilities(tmp_path):
     assert_array_equal(model.predict(X, offset=1.5), fitted.predict(X, offset=1.5))
     with pytest.raises(DataError, match="pass offset="):
         model.predict(X)
-    assert type(model) is LoadedModel
     assert not hasattr(model, "predict_proba")

@@ -6,6 +6,7 @@ import numpy as np
 
 from mgbdt.runtime import kernel, parallel_map, row_ranges, simd
 from mgbdt.types import HostArray
+from mgbdt_backends.native import ops
 from mgbdt_backends.native.edges import EDGE_SLOTS
 
 LANES = 8
@@ -72,7 +73,7 @@ def _encode(
                 for row in range(np.uint64(first), np.uint64(min(first + 64, stop))):
                     value = inputs[row, np.uint64(column)]
                     wide = simd.splat(value, _PIVOTS)
-                    below = _PIVOTS * simd.count_true(wide > coarse)
+                    below = _PIVOTS * ops.count_true(wide > coarse)
                     fine = simd.load(edges, column * EDGE_SLOTS + below, _PIVOTS)
-                    below += simd.count_true(wide > fine)
+                    below += ops.count_true(wide > fine)
                     codes[group, row, lane] = (below + (value == value)) * is_real

@@ -13,6 +13,7 @@ from numba.core import cgutils
 
 from mgbdt.runtime import raw, simd
 from mgbdt.runtime.processor import HAS_NARROW_VECTORS
+from mgbdt_backends.native import ops
 from mgbdt_backends.native.binning import LANES
 
 _INTEGERS, _FLOATS = ir.VectorType(ir.IntType(64), LANES), ir.VectorType(ir.DoubleType(), LANES)
@@ -29,7 +30,7 @@ def channels(_: Any, records: Any, count_bits: Any) -> Any:
         if size == 1:
             parts = _unpack(builder, args[0], simd.emit_splat(builder, args[1], LANES))
         else:
-            fields = (simd.emit_field(builder, args[0], at, LANES) for at in range(size))
+            fields = (ops.emit_field(builder, args[0], at, LANES) for at in range(size))
             parts = [_to_floats(builder, field) for field in fields]
         return context.make_tuple(builder, result, parts)
 

@@ -76,6 +76,7 @@ def to_forest(heap: Heap, edges: HostArray, n_outputs: int) -> Forest:
         missing_left=heap.missing_left[is_split],
         children=children,
         values=values,
+        is_sound=True,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import subroutine
+from mgbdt_backends.native import ops
 from mgbdt_backends.native.binning import LANES
 from mgbdt_backends.native.workspace import LOOK_AHEAD
 
@@ -37,7 +38,7 @@ def accumulate(
         own, following = following, codes[order[place + 1]]
         addend = simd.load(records, place * size, record)
         for lane in range(LANES):
-            simd.add_into(histogram, ((own >> 8 * lane & 255) * LANES + lane) * size, addend)
+            ops.add_into(histogram, ((own >> 8 * lane & 255) * LANES + lane) * size, addend)
 
 
 @subroutine
@@ -58,16 +59,16 @@ def _accumulate_jointly(
         joint |= joint >> 6
         joint |= joint >> 12
         own = raw.pointer(table, (place & copies - 1) * 512 * size)
-        simd.add_into(own, (joint & 255) * size, addend)
-        simd.add_into(own, (256 + (joint >> 32 & 255)) * size, addend)
+        ops.add_into(own, (joint & 255) * size, addend)
+        ops.add_into(own, (256 + (joint >> 32 & 255)) * size, addend)
     for cell in range(512):
         total = simd.load(table, cell * size, record)
         for copy in range(1, copies):
             total = total + simd.load(table, (copy * 512 + cell) * size, record)
-        if simd.any_set(total):  # Which also keeps to the bins that exist.
+        if ops.any_set(total):  # Which also keeps to the bins that exist.
             for at in range(4):
                 lane = (cell >> 8) * 4 + at
-                simd.add_into(histogram, ((cell >> 2 * at & 3) * LANES + lane) * size, total)
+                ops.add_into(histogram, ((cell >> 2 * at & 3) * LANES + lane) * size, total)
 
 
 @subroutine

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.runtime import raw, simd
+from mgbdt.runtime import raw
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
+from mgbdt_backends.native import ops
 from mgbdt_backends.native.heap import exists, leaf_place
 from mgbdt_backends.native.partition import entry, node_total
 from mgbdt_backends.native.plan import Plan
@@ -39,12 +40,12 @@ def sum_leaf(
     """Write the weight of a leaf's sampled rows, and then the sum of each output."""
     total, width = node_total(space.totals, node, space.record), residuals.shape[1]
     if len(space.record) == 1:
-        packed = simd.lane(total, 0)
+        packed = ops.lane(total, 0)
         sums[0], sums[1] = packed & (1 << plan.count_bits) - 1, packed >> plan.count_bits
         return
     is_sketched, order = plan.tree_width >= plan.n_channels, raw.pointer(space.order, 0)
     for channel in range(1 + width):
-        sums[channel] = 0 if is_sketched and channel else simd.lane(total, channel)
+        sums[channel] = 0 if is_sketched and channel else ops.lane(total, channel)
     for block in range(len(space.spans) * is_sketched):
         span = entry(space.spans, block, node)
         for place in range(span[START], span[STOP]):

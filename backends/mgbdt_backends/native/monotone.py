@@ -12,6 +12,7 @@ import numpy as np
 from mgbdt.runtime import simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
+from mgbdt_backends.native import ops
 from mgbdt_backends.native.binning import LANES
 
 _LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
@@ -24,7 +25,7 @@ def _value_and_score(
     """Where no bound binds, the score is the usual G² / (W + l2)."""
     mass = weight + simd.splat(l2, LANES)
     value, lowest, highest = total / mass, simd.splat(low, LANES), simd.splat(high, LANES)
-    value = simd.where(lowest > value, lowest, simd.where(value > highest, highest, value))
+    value = ops.where(lowest > value, lowest, ops.where(value > highest, highest, value))
     return value, value * (total + total - mass * value)
 
 
@@ -39,7 +40,7 @@ def bounded_gain(left: Any, whole: Any, l2: float, limits: Any) -> tuple[Any, An
     zero = simd.splat(0.0, LANES)
     gain = left_score + right_score - simd.splat(parent, LANES)
     is_ordered = signs * (right_value - left_value) >= zero
-    return simd.where(is_ordered, gain, zero), (left_value + right_value) * simd.splat(0.5, LANES)
+    return ops.where(is_ordered, gain, zero), (left_value + right_value) * simd.splat(0.5, LANES)
 
 
 @subroutine
@@ -48,9 +49,9 @@ def node_limits(signs: HostArray, columns: Any, bounds: Any, whole: Any, l2: flo
     lanes, wanted = simd.load(_LANE_NUMBERS, 0, LANES), simd.splat(0.0, LANES)
     for lane in range(LANES):
         here = simd.splat(np.float64(lane), LANES)
-        wanted = simd.where(lanes >= here, simd.splat(signs[columns[lane]], LANES), wanted)
+        wanted = ops.where(lanes >= here, simd.splat(signs[columns[lane]], LANES), wanted)
     score = _value_and_score(whole[0], whole[1], l2, bounds[0], bounds[1])[1]
-    return wanted, bounds[0], bounds[1], simd.lane(score, 0)
+    return wanted, bounds[0], bounds[1], ops.lane(score, 0)
 
 
 @subroutine

@@ -7,6 +7,7 @@ import numpy as np
 from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
+from mgbdt_backends.native import ops
 from mgbdt_backends.native.binning import LANES, Binned
 from mgbdt_backends.native.heap import Splits
 from mgbdt_backends.native.workspace import START, STOP, Workspace
@@ -60,8 +61,8 @@ def partition_level(
             for place in range(start, stop):
                 row = order[place]
                 order[cut] = spare[start + place - cut] = row
-                cut += np.uint64(raw.load_byte(found, row, lane) - shift) <= limit
-            raw.copy(raw.pointer(order, cut), raw.pointer(spare, start), stop - cut)
+                cut += np.uint64(ops.load_byte(found, row, lane) - shift) <= limit
+            ops.copy(raw.pointer(order, cut), raw.pointer(spare, start), stop - cut)
             children[span], children[span + 1] = start, cut
             children[span + 4], children[span + 5] = cut, stop
 

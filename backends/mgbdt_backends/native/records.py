@@ -8,6 +8,7 @@ from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.runtime.random import uniform
 from mgbdt.types import HostArray
+from mgbdt_backends.native import ops
 from mgbdt_backends.native.partition import entry, gather
 from mgbdt_backends.native.plan import Plan
 from mgbdt_backends.native.workspace import OTHERS_START, OTHERS_STOP, START, STOP, Workspace
@@ -75,7 +76,7 @@ def start_root(
         for row in range(start, stop):
             order[cut] = spare[row - cut] = row
             cut += uniform(key, row) < fraction
-        raw.copy(raw.pointer(order, cut), spare, stop - cut)
+        ops.copy(raw.pointer(order, cut), spare, stop - cut)
     else:
         for row in range(start, stop):
             order[row] = row

@@ -15,6 +15,7 @@ from numba.core import cgutils
 
 from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import subroutine
+from mgbdt_backends.native import ops
 from mgbdt_backends.native.binning import LANES
 
 _MARGIN = 2.0**-8
@@ -47,7 +48,7 @@ def bar_for(floors: Any, scales: Any, record: Any) -> tuple[Any, Any]:
     mass, squares, share_error, slack = scales
     bar = floors * simd.splat(mass * (1 - 2.0**-44), LANES) - simd.splat(squares, LANES)
     zero, highest = simd.splat(0.0, LANES), simd.splat(1e30, LANES)
-    bar = simd.where(bar > zero, simd.where(bar > highest, highest, bar), zero)
+    bar = ops.where(bar > zero, ops.where(bar > highest, highest, bar), zero)
     bar = bar * simd.splat(1 - _MARGIN, LANES)
     allowance = bar * simd.splat(share_error, LANES) + simd.splat(slack, LANES)
     return _narrow(bar, record), _narrow(allowance, record)
@@ -62,7 +63,7 @@ def skip_cuts(
         added = simd.load(histogram, at, sums)
         if _may_reach(sums + added, added, screen, bar):
             break
-        at, sums = at + simd.count_lanes(sums), sums + added
+        at, sums = at + ops.count_lanes(sums), sums + added
     return at, sums
 
 

@@ -14,6 +14,7 @@ from mgbdt.runtime import raw, simd
 from mgbdt.runtime.jit import subroutine
 from mgbdt.runtime.random import uniform
 from mgbdt.types import HostArray
+from mgbdt_backends.native import ops
 from mgbdt_backends.native.binning import LANES
 from mgbdt_backends.native.channels import channels, sums_of_squares
 from mgbdt_backends.native.monotone import bounded_gain, node_limits
@@ -46,16 +47,16 @@ def search_group(
     of its own, it decides which code is compiled.
     """
     choice[GAIN], choice[RIVAL] = 0, rival
-    records = simd.tile(total, LANES)
+    records = ops.tile(total, LANES)
     whole, gaps = channels(records, plan.count_bits), simd.load(histogram, 0, records)
-    l2, weight = plan.l2 * plan.weight_scale, simd.lane(whole[0], 0)
+    l2, weight = plan.l2 * plan.weight_scale, ops.lane(whole[0], 0)
     if weight < 2 * plan.min_weight:
         return
     zero, one = simd.splat(0.0, LANES), simd.splat(1.0, LANES)
     penalty, least = simd.splat(l2, LANES), simd.splat(plan.min_weight, LANES)
     factors = _gain_factors(plan, index, node, columns)
     if signs is None:
-        squares = simd.lane(sums_of_squares(whole, whole)[0], 0)
+        squares = ops.lane(sums_of_squares(whole, whole)[0], 0)
         parent = baseline = simd.splat(squares / (weight + l2), LANES)
         screen, scales = make_screen(records, weight, squares, l2, plan.count_bits)
         # A lane's gain must be this many times another's to match it, once both have their noise.
@@ -68,7 +69,7 @@ def search_group(
 
     best = gains = best_code = best_direction = best_weight = best_middle = zero
     size, gap_weights = LANES * len(record), channels(gaps, plan.count_bits)[0]
-    for missing_left in range(1 + (simd.count_true(gap_weights > zero) > 0)):
+    for missing_left in range(1 + (ops.count_true(gap_weights > zero) > 0)):
         sums, before, at = gaps if missing_left else gaps - gaps, best, size
         while at < n_bins * size:
             if signs is None and (at > size or not missing_left):
@@ -88,29 +89,29 @@ def search_group(
             else:
                 score, middle = bounded_gain(left, whole, l2, limits)
             better = (left_weight >= least) & (right_weight >= least) & (score > best)
-            best = simd.where(better, score, best)
-            best_code = simd.where(better, simd.splat(code, LANES), best_code)
-            best_weight = simd.where(better, left_weight, best_weight)
-            best_middle = simd.where(better, middle, best_middle)
-            gains = simd.where(best - baseline > negligible, (best - baseline) * factors, zero)
+            best = ops.where(better, score, best)
+            best_code = ops.where(better, simd.splat(code, LANES), best_code)
+            best_weight = ops.where(better, left_weight, best_weight)
+            best_middle = ops.where(better, middle, best_middle)
+            gains = ops.where(best - baseline > negligible, (best - baseline) * factors, zero)
             if signs is None:
-                leader = simd.highest(simd.where(gains > leader, gains, leader))
+                leader = ops.highest(ops.where(gains > leader, gains, leader))
                 bar = bar_for(parent + leader * handicaps, scales, record)
         if missing_left:
-            best_direction = simd.where(best > before, one, best_direction)
+            best_direction = ops.where(best > before, one, best_direction)
 
-    most, chosen = simd.lane(simd.highest(gains), 0), -1
+    most, chosen = ops.lane(ops.highest(gains), 0), -1
     if not most > 0 or most < rival:
         return
     for lane in range(LANES):
-        if simd.lane(gains, lane) == most and (chosen < 0 or columns[lane] < columns[chosen]):
+        if ops.lane(gains, lane) == most and (chosen < 0 or columns[lane] < columns[chosen]):
             chosen = lane
     choice[GAIN], choice[RIVAL], choice[COLUMN] = most, most, columns[chosen]
-    choice[CODE], choice[MIDDLE] = simd.lane(best_code, chosen), simd.lane(best_middle, chosen)
-    if simd.lane(gap_weights, chosen) == 0:  # No NaN came here: follow the crowd.
-        choice[MISSING_LEFT] = 2 * simd.lane(best_weight, chosen) > weight
+    choice[CODE], choice[MIDDLE] = ops.lane(best_code, chosen), ops.lane(best_middle, chosen)
+    if ops.lane(gap_weights, chosen) == 0:  # No NaN came here: follow the crowd.
+        choice[MISSING_LEFT] = 2 * ops.lane(best_weight, chosen) > weight
     else:
-        choice[MISSING_LEFT] = simd.lane(best_direction, chosen)
+        choice[MISSING_LEFT] = ops.lane(best_direction, chosen)
 
 
 @subroutine
@@ -125,7 +126,7 @@ def _gain_factors(plan: Plan, index: int, node: int, columns: Any) -> Any:
         elif plan.split_noise > 0:
             draw = uniform(raw.pointer(plan.noise_keys, index)[0], node * n_columns + column)
             factor += plan.split_noise * (2 * draw - 1)
-        factors = simd.with_lane(factors, lane, factor)
+        factors = ops.with_lane(factors, lane, factor)
     return factors
 
 

@@ -6,6 +6,7 @@ Each stage is done in `parts` shares, which touch nothing of each other's.
 from mgbdt.runtime import kernel, raw
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
+from mgbdt_backends.native import ops
 from mgbdt_backends.native.binning import Binned
 from mgbdt_backends.native.heap import Heap, splits_of
 from mgbdt_backends.native.leaves import is_leaf, leaf_values, set_leaf, sum_leaf, take_off
@@ -62,7 +63,7 @@ def run_stages(
     )
     row_weights = raw.pointer(weights, 0)
     while True:
-        share = held if held >= 0 else raw.add_atomically(counts, CLAIMED, 1)
+        share = held if held >= 0 else ops.add_atomically(counts, CLAIMED, 1)
         if share >= stop:
             return -1
         held, (number, part) = -1, divmod(share, parts)
@@ -115,14 +116,14 @@ def run_stages(
             choose_smaller(space, columns, level)
         elif job == 4:
             gather_level(space, columns, level, level + 1 < depth, part, parts)
-        raw.add_atomically(counts, DONE, 1)
+        ops.add_atomically(counts, DONE, 1)
 
 
 @subroutine
 def _wait(counts: HostArray, n_shares: int) -> bool:
     """Whether that many shares are done, or are within a few microseconds."""
     spins = 0
-    while spins < _SPINS and raw.add_atomically(counts, DONE, 0) < n_shares:
+    while spins < _SPINS and ops.add_atomically(counts, DONE, 0) < n_shares:
         spins += 1
     return spins < _SPINS
 

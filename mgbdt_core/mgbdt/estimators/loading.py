@@ -2,8 +2,8 @@
 
 import os
 import sys
-from threading import RLock
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, SupportsIndex
 
 from mgbdt.estimators.predictors import ClassPredictor, NumberPredictor, Predictor
 from mgbdt.storage.saveable import check_threads, model_kind, read_model, restore_model
@@ -13,9 +13,8 @@ _PREDICTORS: dict[str, type[Predictor]] = {
     "classifier": ClassPredictor,
     "regressor": NumberPredictor,
 }
-_METHODS = frozenset({"predict", "predict_proba"})
-_ATTRIBUTES = frozenset({"classes_", "feature_names_in_", "has_offset_", "n_features_in_"})
-_lock = RLock()
+_METHODS = frozenset(["predict", "predict_proba"])
+_SERVED = _METHODS | {"classes_", "feature_names_in_", "has_offset_", "n_features_in_"}
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -29,9 +28,9 @@ def load(path: str | os.PathLike[str]) -> Any:
     Returns
     -------
     estimator
-        Fitted, and of the class that was saved. In a process that hasn't imported scikit-learn, a
-        classifier or regressor is an instance of that class, but `type` says so only after its
-        first use for anything but prediction.
+        Fitted, and of the class that was saved. Importing scikit-learn takes longer than all the
+        rest of a server's start. So in a process that hasn't imported it, a classifier or
+        regressor comes in a wrapper, which works as the estimator does and imports it on demand.
     """
     with read_model(path) as contents:
         if contents["model"] in _PREDICTORS and "sklearn" not in sys.modules:
@@ -40,55 +39,43 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 class LoadedModel:
-    """Predicts by itself, and turns into its estimator when anything else is asked of it."""
+    """Predicts without scikit-learn, and passes any other use on to the whole estimator."""
 
     def __init__(self, contents: State) -> None:
         predictor = _PREDICTORS[contents["model"]]._to_predict(contents["state"])
         check_threads(predictor)
-        _own(self).update(_contents=contents, _predictor=predictor)
+        vars(self).update(_contents=contents, _predictor=predictor)
 
-    def predict(self, *args: Any, **keywords: Any) -> Any:
-        """The estimator's `predict`."""
-        return _own(self).get("_predictor", self).predict(*args, **keywords)
+    @cached_property
+    def _estimator(self) -> Any:
+        return restore_model(self._contents)
 
-    def predict_proba(self, *args: Any, **keywords: Any) -> Any:
-        """The classifier's `predict_proba`."""
-        return _own(self).get("_predictor", self).predict_proba(*args, **keywords)
-
-    def __getattribute__(self, name: str) -> Any:
-        predictor, contents = _own(self).get("_predictor"), _own(self).get("_contents")
-        if name == "__class__" and contents:  # `isinstance` fails if the type changes under it.
-            return model_kind(contents)
-        if name in _METHODS and hasattr(predictor, name):
-            return object.__getattribute__(self, name)
-        if name in _ATTRIBUTES and hasattr(predictor, name):
-            return getattr(predictor, name)
-        return getattr(_as_estimator(self), name)
+    def __getattr__(self, name: str) -> Any:
+        if name in _METHODS and hasattr(self._predictor, name):
+            return partial(_call, self, name)  # A caller may keep it while the model is refitted.
+        return getattr(_answering(self) if name in _SERVED else self._estimator, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        setattr(_as_estimator(self), name, value)
+        setattr(self._estimator, name, value)
 
-    def __delattr__(self, name: str) -> None:
-        delattr(_as_estimator(self), name)
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:  # For `isinstance`.
+        return model_kind(self._contents)
 
-    def __dir__(self) -> list[str]:
-        return dir(_as_estimator(self))
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return self._estimator.__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
-        return repr(_as_estimator(self))
+        return repr(self._estimator)
 
 
-def _own(model: object) -> dict[str, Any]:
-    found: dict[str, Any] = object.__getattribute__(model, "__dict__")
-    return found
+def _answering(model: Any) -> Any:
+    """The whole estimator once there is one. A copy of the wrapper is already that estimator."""
+    return vars(model).get("_estimator", vars(model).get("_predictor", model))
 
 
-def _as_estimator(model: object) -> object:
-    """The same object, now as `restore_model` would have made it."""
-    with _lock:
-        if type(model) is LoadedModel:
-            own, estimator = _own(model), restore_model(_own(model)["_contents"])
-            own.update(vars(estimator))
-            object.__setattr__(model, "__class__", type(estimator))
-            del own["_contents"], own["_predictor"]
-    return model
+def _call(model: Any, method: str, *args: Any, **keywords: Any) -> Any:
+    return getattr(_answering(model), method)(*args, **keywords)

@@ -1,7 +1,7 @@
 """`Forest`: an additive ensemble of trees, as flat arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import InitVar, dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from mgbdt.errors import DataError
 from mgbdt.forest import walking
 from mgbdt.forest.unrolling import Leaves, Splits, Unrolled, unroll
-from mgbdt.forest.validation import check_structure
+from mgbdt.forest.validation import find_fault
 from mgbdt.runtime.jit import read_only
 from mgbdt.runtime.stand_ins import with_stand_in
 from mgbdt.runtime.threads import parallel_map, row_ranges, thread_budget
@@ -59,13 +59,18 @@ class Forest:
     missing_left: HostArray = field(metadata={"dtype": np.bool_})
     children: HostArray = field(metadata={"dtype": np.int32})
     values: HostArray = field(metadata={"dtype": np.float32})
+    is_sound: InitVar[bool] = False
+    """Skip the check of indices, which the caller has built right. A fit makes many forests."""
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, is_sound: bool) -> None:
         for item in fields(self)[1:]:
             array = np.array(getattr(self, item.name), item.metadata["dtype"], order="C")
             array.flags.writeable = False
             object.__setattr__(self, item.name, array)
-        check_structure(self)
+        if not is_sound and (fault := find_fault(self)):
+            raise ValueError(f"Invalid forest: {fault}.")
+        if not (np.isfinite(self.values).all() and np.isfinite(self.base).all()):
+            raise ValueError("Invalid forest: a leaf or the base is not finite.")
 
     @classmethod
     def from_trees(cls, trees: Sequence[Tree], n_inputs: int, base: ArrayLike) -> "Forest":
@@ -103,7 +108,7 @@ class Forest:
                 arrays[name] = offsets(np.concatenate([part[1:] - part[:-1] for part in parts]))
             else:
                 arrays[name] = np.concatenate(parts)
-        return cls(forests[0].n_inputs, **arrays)
+        return cls(forests[0].n_inputs, **arrays, is_sound=True)
 
     @property
     def n_outputs(self) -> int:

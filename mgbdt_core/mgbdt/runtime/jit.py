@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import update_wrapper
 from pathlib import Path
-from threading import Event
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -15,7 +14,9 @@ from mgbdt.types import HostArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-compiler_started = Event()
+stand_in_rows = 2000
+"""The rows that NumPy stand-ins may still take, counted over all their calls. That much work costs
+about what starting Numba does. Once Numba runs, they take none."""
 _new_subroutines: list[Callable[..., Any]] = []
 """Those that Numba has not been told of."""
 
@@ -70,6 +71,7 @@ class _Kernel:
 
 def _dispatch(function: Callable[..., Any]) -> Any:
     """Hand a kernel to Numba, with the subroutines that it may call."""
+    global stand_in_rows
     import numba
 
     from mgbdt.runtime.compiler import KernelCompiler, register_subroutine
@@ -80,7 +82,7 @@ def _dispatch(function: Callable[..., Any]) -> Any:
             "NUMBA_DISABLE_JIT is set, but mgbdt's kernels use vector instructions and can't run "
             "as plain Python. Unset that variable, or set it to 0."
         )
-    compiler_started.set()
+    stand_in_rows = 0
     while _new_subroutines:
         register_subroutine(_new_subroutines.pop())
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}

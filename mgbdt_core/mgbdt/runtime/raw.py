@@ -1,4 +1,4 @@
-"""Raw memory for kernels: pointers, room on the stack, prefetching and shared counters.
+"""Raw memory for kernels: pointers, room on the stack and prefetching.
 
 Offsets count elements from the start of a contiguous array or from a pointer. Nothing here checks
 bounds, and a negative offset doesn't wrap around.
@@ -54,29 +54,6 @@ def on_stack(_: Any, like: Any, count: Any) -> Any:
 
 
 @intrinsic
-def load_byte(_: Any, array: Any, offset: Any, byte: Any) -> Any:
-    """One unsigned byte of an element."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        element, unit = emit_address(context, builder, array, args[0], args[1]), ir.IntType(8)
-        address = builder.gep(builder.bitcast(element, unit.as_pointer()), [args[2]])
-        return builder.zext(builder.load(address), ir.IntType(64))
-
-    return types.int64(array, types.intp, types.intp), emit
-
-
-@intrinsic
-def copy(_: Any, target: Any, source: Any, count: Any) -> Any:
-    """Copy elements between two pointers, whose ranges don't overlap."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        size = context.get_abi_sizeof(context.get_data_type(target.dtype))
-        cgutils.raw_memcpy(builder, *args, size)
-
-    return types.void(target, target, types.intp), emit
-
-
-@intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Ask for an element to be brought into the cache. Any offset is safe."""
 
@@ -88,14 +65,3 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
         builder.call(function, [address, flag(0), flag(3), flag(1)])
 
     return types.void(array, types.intp), emit
-
-
-@intrinsic
-def add_atomically(_: Any, array: Any, offset: Any, amount: Any) -> Any:
-    """Add to a counter that threads share, and give what it was. It orders their other work."""
-
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        address = emit_address(context, builder, array, args[0], args[1])
-        return builder.atomic_rmw("add", address, args[2], "acq_rel")
-
-    return array.dtype(array, types.intp, array.dtype), emit

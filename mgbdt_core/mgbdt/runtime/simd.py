@@ -1,7 +1,7 @@
 """Explicit SIMD for kernels: a vector type that LLVM maps onto whatever processor it finds.
 
-Vectors support `+ - * / > >= <= &`. Offsets count elements from the start of a contiguous
-array or from a pointer, and nothing here checks bounds.
+Vectors can be added with `+`, and `define_operator` gives them other operators. Offsets count
+elements from the start of a contiguous array or from a pointer, and nothing here checks bounds.
 """
 
 import operator
@@ -33,7 +33,7 @@ class _VectorModel(models.PrimitiveModel):
 register_model(Vector)(_VectorModel)
 
 
-def _known_count(count: Any) -> int | None:
+def known_count(count: Any) -> int | None:
     """A count known at compile time: a constant, or the length of a tuple or a vector."""
     if isinstance(count, Vector):
         return count.lanes
@@ -42,7 +42,7 @@ def _known_count(count: Any) -> int | None:
     return len(count) if isinstance(count, types.BaseTuple) else None
 
 
-def _lane_numbers(numbers: Any) -> Any:
+def lane_numbers(numbers: Any) -> Any:
     return ir.Constant(ir.VectorType(ir.IntType(32), len(numbers)), list(numbers))
 
 
@@ -57,20 +57,12 @@ def emit_store(builder: Any, address: Any, value: Any) -> None:
 def emit_splat(builder: Any, scalar: Any, lanes: int) -> Any:
     empty = ir.Constant(ir.VectorType(scalar.type, lanes), ir.Undefined)
     first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, _lane_numbers([0] * lanes))
-
-
-def emit_field(builder: Any, records: Any, field: int, lanes: int) -> Any:
-    """One field of a vector that holds `lanes` records."""
-    count = records.type.count
-    return builder.shuffle_vector(
-        records, records, _lane_numbers(range(field, count, count // lanes))
-    )
+    return builder.shuffle_vector(first, empty, lane_numbers([0] * lanes))
 
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
-    if (count := _known_count(lanes)) is None:
+    if (count := known_count(lanes)) is None:
         return None
     vector = Vector(array.dtype, count)
 
@@ -90,31 +82,9 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def add_into(_: Any, array: Any, offset: Any, integers: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        address = emit_address(context, builder, array, args[0], args[1])
-        emit_store(
-            builder, address, builder.add(emit_load(builder, address, args[2].type), args[2])
-        )
-
-    return types.void(array, types.intp, integers), emit
-
-
-@intrinsic
-def any_set(_: Any, integers: Any) -> Any:
-    """Whether any lane isn't 0."""
-
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        bits = builder.bitcast(args[0], ir.IntType(integers.lanes * integers.dtype.bitwidth))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
-
-    return types.boolean(integers), emit
-
-
-@intrinsic
 def splat(_: Any, scalar: Any, lanes: Any) -> Any:
     """A vector with `scalar` in every lane."""
-    if (count := _known_count(lanes)) is None:
+    if (count := known_count(lanes)) is None:
         return None
     dtype = types.unliteral(scalar)
 
@@ -151,76 +121,9 @@ def reinterpret(_: Any, value: Any, kind: Any) -> Any:
     return result(types.unliteral(value), kind), emit
 
 
-@intrinsic
-def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return builder.select(*args)
-
-    return chosen(mask, chosen, otherwise), emit
-
-
-@intrinsic
-def lane(_: Any, vector: Any, index: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return builder.extract_element(*args)
-
-    return vector.dtype(vector, types.intp), emit
-
-
-@intrinsic
-def with_lane(_: Any, vector: Any, index: Any, scalar: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return builder.insert_element(args[0], args[2], args[1])
-
-    return vector(vector, types.intp, vector.dtype), emit
-
-
-@intrinsic
-def highest(_: Any, vector: Any) -> Any:
-    """A vector of floats' greatest lane, in every lane."""
-
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        found = args[0]
-        for step in range(vector.lanes.bit_length() - 1):
-            order = _lane_numbers([at ^ 1 << step for at in range(vector.lanes)])
-            other = builder.shuffle_vector(found, found, order)
-            found = builder.select(builder.fcmp_ordered(">", found, other), found, other)
-        return found
-
-    return vector(vector), emit
-
-
-@intrinsic
-def count_lanes(_: Any, vector: Any) -> Any:
-    def emit(*_: Any) -> Any:
-        return ir.IntType(64)(vector.lanes)
-
-    return types.int64(vector), emit
-
-
-@intrinsic
-def count_true(_: Any, mask: Any) -> Any:
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        bits = builder.bitcast(args[0], ir.IntType(mask.lanes))
-        return builder.zext(builder.ctpop(bits), ir.IntType(64))
-
-    return types.int64(mask), emit
-
-
-@intrinsic
-def tile(_: Any, vector: Any, times: Any) -> Any:
-    """`vector` repeated end to end."""
-    if (count := _known_count(times)) is None:
-        return None
-
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        order = _lane_numbers(list(range(vector.lanes)) * count)
-        return builder.shuffle_vector(args[0], args[0], order)
-
-    return Vector(vector.dtype, vector.lanes * count)(vector, times), emit
-
-
-def _define(symbol: Any, emit_operation: Callable[..., Any], compares: bool = False) -> None:
+def define_operator(
+    symbol: Any, emit_operation: Callable[..., Any], compares: bool = False
+) -> None:
     def signature(args: tuple[Any, ...]) -> Any:
         if len(args) != 2 or not isinstance(args[0], Vector) or args[0] != args[1]:
             return None
@@ -233,11 +136,4 @@ def _define(symbol: Any, emit_operation: Callable[..., Any], compares: bool = Fa
     lower_builtin(symbol, Vector, Vector)(emit)
 
 
-_define(operator.add, lambda ir, real, a, b: ir.fadd(a, b) if real else ir.add(a, b))
-_define(operator.sub, lambda ir, real, a, b: ir.fsub(a, b) if real else ir.sub(a, b))
-_define(operator.mul, lambda ir, _, a, b: ir.fmul(a, b))
-_define(operator.truediv, lambda ir, _, a, b: ir.fdiv(a, b))
-_define(operator.and_, lambda ir, _, a, b: ir.and_(a, b))
-_define(operator.gt, lambda ir, _, a, b: ir.fcmp_ordered(">", a, b), compares=True)
-_define(operator.ge, lambda ir, _, a, b: ir.fcmp_ordered(">=", a, b), compares=True)
-_define(operator.le, lambda ir, _, a, b: ir.fcmp_ordered("<=", a, b), compares=True)
+define_operator(operator.add, lambda ir, real, a, b: ir.fadd(a, b) if real else ir.add(a, b))

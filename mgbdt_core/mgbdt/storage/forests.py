@@ -40,7 +40,7 @@ def unpack_forest(state: State) -> Forest:
     if "leaf_bits" in state:
         is_leaf = _flags(state.pop("leaf_bits"), 2 * n_splits).reshape(-1, 2)
         state["children"] = _in_order(is_leaf, state["split_offsets"])
-    return Forest(**state)
+    return Forest(**state, is_sound=False)  # Stated, so that a file can't turn the check off.
 
 
 def _in_order(is_leaf: HostArray, split_offsets: HostArray) -> HostArray:
