@@ -19,7 +19,7 @@ from mgbdt.runtime import Key, Rows
 from mgbdt.runtime.jit import read_only
 from mgbdt.specs import Growth
 from mgbdt_backends.native import NativeBackend, NativeSpec
-from mgbdt_backends.native.grower import run_together
+from mgbdt_backends.native.grower import TreeJob, run_together
 from mgbdt_backends.native.heap import empty_heap
 from mgbdt_backends.native.plan import make_plan
 from mgbdt_backends.native.stages import stage_names
@@ -29,7 +29,7 @@ STEPS = {
     "gradients": ("largest", "records"),
     "histograms and search": ("search", "choose"),
     "partitioning": ("partition", "smaller", "gather"),
-    "update of scores": ("leaves", "residuals"),
+    "update of scores": ("sums", "leaves", "residuals"),
 }
 CODES, ROW_NUMBER, RESIDUAL = 8, 4, 4
 
@@ -42,12 +42,12 @@ def profile(X, y):
     seconds["binning"], traffic["binning"] = process_time() - start, X.nbytes + binned.codes.nbytes
     plan = make_plan(growth, COLUMNS, y, None, Rows(n_rows), 1, Key(0))
     heap, space = empty_heap(plan), make_workspace(binned, plan, 1, count_blocks(n_rows, plan, 1))
-    job = space, binned, binned, plan, heap, 0, y.copy(), read_only(np.ones(n_rows)), False
+    job = TreeJob(space, binned, binned, plan, heap, 0, y.copy(), read_only(np.ones(n_rows)))
     names, record = stage_names(plan), 8 * plan.record_size
     for tree in range(TREES):
         for number, name in enumerate(names, tree * len(names)):
             start = process_time()
-            run_together(job, number, number + 1, 1)
+            run_together(job, number, number + 1)
             seconds[next(step for step in STEPS if name in STEPS[step])] += process_time() - start
         sizes = (space.spans[..., STOP] - space.spans[..., START]).sum(axis=0)
         split = np.flatnonzero(heap.column[tree, 0] >= 0)

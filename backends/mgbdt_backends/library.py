@@ -3,8 +3,8 @@
 import json
 from abc import abstractmethod
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, TypeVar
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import JsonValue, ValidationInfo, field_validator
@@ -28,7 +28,7 @@ class LibrarySpec(BackendSpec):
     """The library's own parameters."""
 
     owned: ClassVar[Mapping[str, str]]
-    """Options, separated by spaces, that one of our own settings decides."""
+    """For each of our own settings, the options that it decides, separated by spaces."""
     unfit: ClassVar[str]
     """Options, separated by spaces, that don't give constant squared-loss leaves from zero."""
     promises: ClassVar[str]
@@ -70,11 +70,17 @@ class LibrarySpec(BackendSpec):
         return hash(json.dumps(self.to_dict(), sort_keys=True))
 
 
-@dataclass(frozen=True)
-class Binned:
-    n_inputs: int
+class Boosting(NamedTuple):
+    """One call to `boost`, as a library gets it."""
+
     data: Any
-    """The library's own form of the inputs, or None if no column varies."""
+    """What `bin` gave."""
+    residuals: HostArray
+    weights: HostArray
+    growth: Growth
+    key: Key
+    signs: list[int] | None
+    """The monotone constraints, if there are any."""
 
 
 SpecType = TypeVar("SpecType", bound=LibrarySpec)
@@ -88,47 +94,38 @@ class LibraryBackend(TreeBackend[SpecType]):
         """The library's data set, from inputs without ±inf."""
 
     @abstractmethod
-    def grow(
-        self,
-        data: Any,
-        residuals: HostArray,
-        weights: HostArray | None,
-        growth: Growth,
-        key: Key,
-        signs: list[int] | None,
-    ) -> list[Tree]:
-        """The trees of every round, monotone if there are `signs`.
+    def grow(self, job: Boosting) -> list[Tree]:
+        """The trees of every round. Outputs that it can't split may be left without any."""
 
-        Outputs that it can't split may be left without any.
-        """
-
-    def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> Binned:
+    def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> tuple[int, Any]:
+        """The number of columns, and the library's data set, or None if no column varies."""
         self.spec.replace()  # A saved model's options haven't been checked.
         clipped = np.clip(inputs, -LARGEST, LARGEST)
         gaps = np.isnan(clipped)
         varies = (gaps != gaps[0]).any() or ((clipped != clipped[0]) & ~gaps).any()
-        return Binned(inputs.shape[1], self.bin(clipped, growth) if varies else None)
+        return inputs.shape[1], self.bin(clipped, growth) if varies else None
 
     def boost(
         self,
-        prepared: Binned,
+        prepared: tuple[int, Any],
         residuals: HostArray,
         weights: HostArray | None,
         growth: Growth,
         key: Key,
         signs: HostArray | None = None,
     ) -> Forest:
-        trees = []
-        if prepared.data is not None:
+        (n_inputs, data), trees = prepared, []
+        weights = np.ones(len(residuals), np.float32) if weights is None else weights
+        if data is not None:
             least = min(1.0, MIN_SAMPLED_ROWS / len(residuals))
             growth = growth.model_copy(update={"row_fraction": max(growth.row_fraction, least)})
             listed = None if signs is None else signs.tolist()
-            trees = self.grow(prepared.data, residuals, weights, growth, key, listed)
+            trees = self.grow(Boosting(data, residuals, weights, growth, key, listed))
         grown = {tree.first_output for tree in trees}
         for outputs in output_groups(growth, residuals.shape[1]):
             if outputs.start not in grown:
                 trees += _bare_leaves(residuals[:, outputs], weights, growth, outputs.start)
-        return _unclip(Forest.from_trees(trees, prepared.n_inputs, np.zeros(residuals.shape[1])))
+        return _unclip(Forest.from_trees(trees, n_inputs, np.zeros(residuals.shape[1])))
 
     boost_monotone = boost
 
@@ -140,9 +137,9 @@ def output_groups(growth: Growth, n_outputs: int) -> list[slice]:
 
 
 def _bare_leaves(
-    residuals: HostArray, weights: HostArray | None, growth: Growth, first_output: int
+    residuals: HostArray, weights: HostArray, growth: Growth, first_output: int
 ) -> list[Tree]:
-    total = len(residuals) if weights is None else float(weights.sum(dtype=np.float64))
+    total = float(weights.sum(dtype=np.float64))
     mean = np.average(residuals.astype(np.float64), axis=0, weights=weights)
     share = growth.learning_rate * total / (total + growth.l2)
     return [

@@ -9,11 +9,11 @@ import numpy as np
 
 from mgbdt.errors import SpecError
 from mgbdt.forest import Tree
-from mgbdt.runtime import Key, available_threads
+from mgbdt.runtime import available_threads
 from mgbdt.specs import Growth
 from mgbdt.types import HostArray
 from mgbdt_backends.catboost.trees import export, read_trees
-from mgbdt_backends.library import LibraryBackend, LibrarySpec, output_groups
+from mgbdt_backends.library import Boosting, LibraryBackend, LibrarySpec, output_groups
 
 _BINNING_OPTIONS = ("nan_mode", "feature_border_type", "per_float_feature_quantization")
 
@@ -60,17 +60,9 @@ class CatBoostBackend(LibraryBackend[CatBoostSpec]):
             raise SpecError("CatBoost takes a learning_rate of at most 1.")
         return _Table(np.asfortranarray(inputs))
 
-    def grow(
-        self,
-        data: _Table,
-        residuals: HostArray,
-        weights: HostArray | None,
-        growth: Growth,
-        key: Key,
-        signs: list[int] | None,
-    ) -> list[Tree]:
+    def grow(self, job: Boosting) -> list[Tree]:
+        data, residuals, weights, growth, key, signs = job
         catboost, trees = self.import_library(), []
-        weights = np.ones(len(residuals), np.float32) if weights is None else weights
         for outputs in output_groups(growth, residuals.shape[1]):
             width = outputs.stop - outputs.start
             parameters = {

@@ -8,10 +8,10 @@ from mgbdt.interfaces import TreeBackend
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import BackendSpec, Growth
 from mgbdt.types import Array, HostArray
-from mgbdt_backends.cuda.binning import Binned, bin_inputs
+from mgbdt_backends.cuda.binning import GpuBins, bin_inputs
 from mgbdt_backends.cuda.device import CudaDevice, current_device
 from mgbdt_backends.cuda.gpu import REQUIREMENT, Gpu, current_gpu_number
-from mgbdt_backends.cuda.grower import Grower
+from mgbdt_backends.cuda.grower import GpuGrower
 from mgbdt_backends.native.heap import to_forest
 from mgbdt_backends.native.plan import make_plan
 
@@ -44,7 +44,7 @@ class CudaBackend(TreeBackend[CudaSpec]):
     def device(self) -> CudaDevice:
         return current_device(self.import_library())
 
-    def prepare(self, inputs: Array, rows: Rows, growth: Growth) -> Binned:
+    def prepare(self, inputs: Array, rows: Rows, growth: Growth) -> GpuBins:
         gpu = self.device.gpu
         if len(inputs) != rows.count:
             raise ValueError(f"The inputs have {len(inputs)} rows, not {rows.count}.")
@@ -53,7 +53,7 @@ class CudaBackend(TreeBackend[CudaSpec]):
 
     def boost(
         self,
-        prepared: Binned,
+        prepared: GpuBins,
         residuals: Array,
         weights: Array | None,
         growth: Growth,
@@ -68,7 +68,7 @@ class CudaBackend(TreeBackend[CudaSpec]):
             residuals = gpu.floats(residuals)
             rows = residuals, weights, Rows(n_rows, device=self.device)
             plan = make_plan(growth, len(prepared.edges), *rows, self.spec.sketch, key, signs)
-            heap = Grower(gpu, prepared, plan, residuals, weights).grow()
+            heap = GpuGrower(gpu, prepared, plan, residuals, weights).grow()
         return to_forest(heap, prepared.edges, n_outputs)
 
     boost_monotone = boost

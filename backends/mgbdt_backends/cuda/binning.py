@@ -9,13 +9,14 @@ from mgbdt.types import Array, HostArray
 from mgbdt_backends.cuda.arguments import Arguments
 from mgbdt_backends.cuda.gpu import Gpu
 from mgbdt_backends.cuda.source import LANES, TILE_ROWS, blocks
+from mgbdt_backends.native.binning import group_columns
 from mgbdt_backends.native.edges import EDGE_SLOTS, cut_sorted, sample_rows
 
 _SORTING_BYTES = 28
 """For each sampled value: its key, the sort's copies of that, and the value itself."""
 
 
-class Binned(NamedTuple):
+class GpuBins(NamedTuple):
     edges: HostArray
     most_bins: int
     """In any one group."""
@@ -23,14 +24,10 @@ class Binned(NamedTuple):
     """The first part of the kernels' `Growth`."""
 
 
-def bin_inputs(gpu: Gpu, inputs: Array, rows: Rows, max_bins: int) -> Binned:
+def bin_inputs(gpu: Gpu, inputs: Array, rows: Rows, max_bins: int) -> GpuBins:
     xp, (n_rows, n_columns) = gpu.xp, inputs.shape
     edges = _find_edges(gpu, inputs, sample_rows(rows, max_bins), max_bins)
-    # Columns with few bins go together, which keeps their group's histogram small.
-    bins = 2 + np.count_nonzero(edges < np.inf, axis=1)
-    ranked = np.argsort(bins)
-    columns = np.pad(ranked, (0, -n_columns % LANES), constant_values=-1).reshape(-1, LANES)
-    group_bins = bins[columns.clip(min=0)].max(axis=1, where=columns >= 0, initial=0)
+    columns, bin_offsets = group_columns(2 + np.count_nonzero(edges < np.inf, axis=1), LANES)
     fields = {
         "codes": xp.empty((len(columns), n_rows, LANES), np.uint8),
         "columns": xp.asarray(columns.astype(np.int32)),
@@ -42,11 +39,11 @@ def bin_inputs(gpu: Gpu, inputs: Array, rows: Rows, max_bins: int) -> Binned:
     job = Arguments("Encoding", inputs=inputs, edges=by_group, **fields)
     gpu.launch("encode", blocks(n_rows, TILE_ROWS) * len(columns), job)
     fields |= {
-        "places": xp.asarray(np.argsort(ranked).astype(np.int32)),
-        "bin_offsets": xp.asarray(np.append(0, group_bins.cumsum()).astype(np.int32)),
-        "n_bins": int(group_bins.sum()),
+        "places": xp.asarray(np.argsort(columns.ravel()[:n_columns]).astype(np.int32)),
+        "bin_offsets": xp.asarray(bin_offsets.astype(np.int32)),
+        "n_bins": int(bin_offsets[-1]),
     }
-    return Binned(edges, int(group_bins.max()), fields)
+    return GpuBins(edges, int(np.diff(bin_offsets).max()), fields)
 
 
 def _find_edges(gpu: Gpu, inputs: Array, sample: HostArray, max_bins: int) -> HostArray:

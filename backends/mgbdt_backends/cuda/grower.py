@@ -5,7 +5,7 @@ import numpy as np
 from mgbdt.runtime.threads import check_cancelled
 from mgbdt.types import Array
 from mgbdt_backends.cuda.arguments import Arguments
-from mgbdt_backends.cuda.binning import Binned
+from mgbdt_backends.cuda.binning import GpuBins
 from mgbdt_backends.cuda.gpu import Gpu
 from mgbdt_backends.cuda.source import (
     HISTOGRAM_THREADS,
@@ -25,11 +25,11 @@ _SETTINGS = (
 )  # fmt: skip
 
 
-class Grower:
+class GpuGrower:
     """The work of one call to `boost`."""
 
     def __init__(
-        self, gpu: Gpu, binned: Binned, plan: Plan, residuals: Array, weights: Array | None
+        self, gpu: Gpu, binned: GpuBins, plan: Plan, residuals: Array, weights: Array | None
     ) -> None:
         xp = gpu.xp
         self.gpu, self.binned, self.plan, self.n_rows = gpu, binned, plan, len(residuals)

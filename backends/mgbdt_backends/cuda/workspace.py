@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgbdt_backends.cuda.binning import Binned
+from mgbdt_backends.cuda.binning import GpuBins
 from mgbdt_backends.cuda.gpu import Gpu
 from mgbdt_backends.cuda.source import LANES, blocks
 from mgbdt_backends.native.plan import Plan
@@ -16,7 +16,7 @@ _BLOCKS_PER_PROCESSOR = 12
 """At the root. Deeper levels sum at most half as many rows."""
 
 
-class Workspace(NamedTuple):
+class GpuWorkspace(NamedTuple):
     batch_trees: int
     level_nodes: int
     """The most nodes of each tree whose histograms are built at once."""
@@ -24,7 +24,7 @@ class Workspace(NamedTuple):
     """The part of the kernels' `Growth` that is room for the batch."""
 
 
-def make_workspace(gpu: Gpu, binned: Binned, plan: Plan) -> Workspace:
+def make_workspace(gpu: Gpu, binned: GpuBins, plan: Plan) -> GpuWorkspace:
     n_rows, n_groups = binned.fields["n_rows"], binned.fields["n_groups"]
     n_leaves, histogram_size = 2**plan.max_depth, binned.fields["n_bins"] * plan.n_channels * LANES
     # The last level and its parents must both fit. If not, nodes take turns and none is subtracted.
@@ -53,4 +53,4 @@ def make_workspace(gpu: Gpu, binned: Binned, plan: Plan) -> Workspace:
     n_chunks = max(1, _BLOCKS_PER_PROCESSOR * gpu.n_processors // blocks_per_chunk)
     chunk_rows = max(LEAST_CHUNK_ROWS, math.ceil(n_rows / n_chunks))
     fields |= {"n_slots": n_slots, "subtracts": subtracts, "chunk_rows": chunk_rows}
-    return Workspace(batch_trees, level_nodes, fields)
+    return GpuWorkspace(batch_trees, level_nodes, fields)

@@ -8,10 +8,10 @@ import numpy as np
 
 from mgbdt.forest import Tree
 from mgbdt.importing import round_down
-from mgbdt.runtime import Key, available_threads
+from mgbdt.runtime import available_threads
 from mgbdt.specs import Growth
 from mgbdt.types import HostArray
-from mgbdt_backends.library import LibraryBackend, LibrarySpec
+from mgbdt_backends.library import Boosting, LibraryBackend, LibrarySpec
 from mgbdt_backends.lightgbm.trees import TextModel, read_tree
 
 
@@ -53,15 +53,8 @@ class LightGBMBackend(LibraryBackend[LightGBMSpec]):
         parameters = self._parameters(growth)
         return self.import_library().Dataset(inputs, params=parameters).construct()
 
-    def grow(
-        self,
-        data: Any,
-        residuals: HostArray,
-        weights: HostArray | None,
-        growth: Growth,
-        key: Key,
-        signs: list[int] | None,
-    ) -> list[Tree]:
+    def grow(self, job: Boosting) -> list[Tree]:
+        data, residuals, weights, growth, key, signs = job
         n_rows, n_outputs = residuals.shape
         if not any(data.feature_num_bin(at) > 1 for at in range(data.num_feature())):
             return []
@@ -71,8 +64,7 @@ class LightGBMBackend(LibraryBackend[LightGBMSpec]):
             parameters |= {"monotone_constraints": signs, "monotone_constraints_method": "basic"}
         booster = self.import_library().Booster(parameters, data)
         labels, hessians = np.asfortranarray(residuals), np.ones_like(residuals, order="F")
-        if weights is not None:
-            hessians *= weights[:, None]
+        hessians *= weights[:, None]
 
         def derivatives(scores: HostArray, _: Any) -> tuple[HostArray, HostArray]:
             gradients = np.subtract(scores.reshape(n_rows, -1), labels, dtype=np.float32)

@@ -16,7 +16,7 @@ from mgbdt_backends.native.edges import find_edges
 from mgbdt_backends.native.grower import grow
 from mgbdt_backends.native.heap import to_forest
 from mgbdt_backends.native.plan import make_plan
-from mgbdt_backends.native.shard_grower import Shard, grow_on_shard
+from mgbdt_backends.native.shard_grower import ShardBins, grow_on_shard
 
 MAX_ROWS = 2**31 - 1
 
@@ -33,16 +33,16 @@ class NativeBackend(TreeBackend[NativeSpec]):
     spec_type = NativeSpec
     traits = frozenset({"vector_leaves", "split_noise", "any_scale", "shards", "monotone"})
 
-    def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> Binned | Shard:
+    def prepare(self, inputs: HostArray, rows: Rows, growth: Growth) -> Binned | ShardBins:
         if len(inputs) > MAX_ROWS:
             raise DataError(f"One process can train on {MAX_ROWS:,} rows. Use Dask for more.")
         inputs = read_only(inputs)
         binned = bin_inputs(inputs, find_edges(inputs, rows, growth.max_bins))
-        return Shard(binned, rows, int(rows.largest(rows.count))) if rows.is_shard else binned
+        return ShardBins(binned, rows, int(rows.largest(rows.count))) if rows.is_shard else binned
 
     def boost(
         self,
-        prepared: Binned | Shard,
+        prepared: Binned | ShardBins,
         residuals: HostArray,
         weights: HostArray | None,
         growth: Growth,
@@ -50,13 +50,13 @@ class NativeBackend(TreeBackend[NativeSpec]):
         signs: HostArray | None = None,
     ) -> Forest:
         n_rows, n_outputs = residuals.shape
-        binned, rows = prepared[:2] if isinstance(prepared, Shard) else (prepared, Rows(n_rows))
+        binned, rows = prepared[:2] if isinstance(prepared, ShardBins) else (prepared, Rows(n_rows))
         weights = read_only(np.ones(n_rows, np.float32) if weights is None else weights)
         if not n_rows == len(weights) == binned.codes.shape[1]:
             raise ValueError("Inputs, residuals and weights must have the same rows.")
         residuals, sketch = read_only(residuals), self.spec.sketch
         plan = make_plan(growth, len(binned.edges), residuals, weights, rows, sketch, key, signs)
-        if isinstance(prepared, Shard):
+        if isinstance(prepared, ShardBins):
             heap = grow_on_shard(prepared, plan, residuals, weights)
         else:
             heap = grow(binned, plan, residuals, weights)

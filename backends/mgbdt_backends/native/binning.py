@@ -44,9 +44,9 @@ def bin_inputs(inputs: HostArray, edges: HostArray) -> Binned:
     return Binned(packed, edges, n_codes, columns, places, bin_offsets)
 
 
-def group_columns(n_codes: HostArray) -> tuple[HostArray, HostArray]:
+def group_columns(n_codes: HostArray, lanes: int = LANES) -> tuple[HostArray, HostArray]:
     """`Binned.columns` and `Binned.bin_offsets`, for columns with these numbers of codes."""
-    columns = np.full((-(-len(n_codes) // LANES), LANES), -1)
+    columns = np.full((-(-len(n_codes) // lanes), lanes), -1)
     columns.flat[: len(n_codes)] = np.argsort(n_codes, kind="stable")
     bin_offsets = np.zeros(len(columns) + 1, np.int64)
     n_codes[columns].max(axis=1, where=columns >= 0, initial=0).cumsum(out=bin_offsets[1:])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from queue import SimpleQueue
 from time import sleep
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,27 @@ from mgbdt_backends.native.plan import Plan
 from mgbdt_backends.native.roots import TREES, Roots, can_share_roots
 from mgbdt_backends.native.sampling import room_for_columns
 from mgbdt_backends.native.stages import DONE, OPENING, run_stages, stage_names
-from mgbdt_backends.native.workspace import count_blocks, make_workspace
+from mgbdt_backends.native.workspace import Workspace, count_blocks, make_workspace
 
 _CELLS_PER_THREAD = 100_000
 """Histogram updates at the root that pay for one more thread on a tree."""
 _CELLS_PER_CALL = 50_000_000
 """Python handles Ctrl-C only between kernels, so none may run for long."""
+
+
+class TreeJob(NamedTuple):
+    """What `run_stages` needs to grow one tree of each round, in the order of its arguments."""
+
+    space: Workspace
+    binned: Binned
+    sampled: Binned
+    plan: Plan
+    heap: Heap
+    tree: int
+    residuals: HostArray
+    """A copy of this tree's outputs, from which each round takes its values."""
+    weights: HostArray
+    has_root: bool = False
 
 
 def grow(binned: Binned, plan: Plan, residuals: HostArray, weights: HostArray) -> Heap:
@@ -53,19 +68,18 @@ class _Grower:
         self.sampled = room_for_columns(binned, int(np.count_nonzero(plan.allowed[0, 0])))
         n_bins = int(self.sampled.bin_offsets[-1])
         cells = LANES * (self.sampled.codes.size + 16 * n_bins) * plan.n_channels // 2
-        self.parts = max(1, min(most_threads, cells // _CELLS_PER_THREAD))
+        parts = max(1, min(most_threads, cells // _CELLS_PER_THREAD))
         self.stages_per_call = max(1, self.n_stages * _CELLS_PER_CALL // cells)
-        layout = self.parts, count_blocks(binned.codes.shape[1], plan, self.parts)
+        layout = parts, count_blocks(binned.codes.shape[1], plan, parts)
         self.spaces = [make_workspace(self.sampled, plan, *layout) for _ in range(n_trees)]
 
     def boost(self, heap: Heap, trees: range, residuals: HostArray, weights: HostArray) -> None:
-        plan, width, jobs = self.plan, self.plan.tree_width, []
+        plan, bins = self.plan, (self.binned, self.sampled)
         has_root = len(trees) == TREES and len(self.spaces[0].histograms) > 0
-        for tree, space in zip(trees, self.spaces, strict=False):
-            own = residuals[:, tree * width : (tree + 1) * width].copy()
-            jobs.append(
-                (space, self.binned, self.sampled, plan, heap, tree, own, weights, has_root)
-            )
+        jobs = [
+            TreeJob(space, *bins, plan, heap, at, plan.of_tree(residuals, at), weights, has_root)
+            for at, space in zip(trees, self.spaces, strict=False)
+        ]
         end = self.n_stages * len(plan.row_keys)
         if not has_root:
             self._advance(jobs, 0, end)
@@ -76,14 +90,15 @@ class _Grower:
             roots.build()
             self._advance(jobs, start + len(OPENING), start + self.n_stages)
 
-    def _advance(self, jobs: list[Any], start: int, stop: int) -> None:
+    def _advance(self, jobs: list[TreeJob], start: int, stop: int) -> None:
         for job in jobs:
             for first in range(start, stop, self.stages_per_call):
-                run_together(job, first, min(first + self.stages_per_call, stop), self.parts)
+                run_together(job, first, min(first + self.stages_per_call, stop))
 
 
-def run_together(job: Any, start: int, stop: int, parts: int) -> None:
-    """Run a range of a tree's stages on `parts` threads. None waits for one that hasn't started."""
+def run_together(job: TreeJob, start: int, stop: int) -> None:
+    """Run a range of a tree's stages on its threads. None waits for one that hasn't started."""
+    parts = len(job.space.largest)
     counts = np.full(DONE + 1, start * parts)
     run: Callable[..., int] = run_stages
 

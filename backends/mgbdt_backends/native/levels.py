@@ -35,10 +35,8 @@ def search_level(
     records = space.records if level == 0 and plan.row_fraction == 1 else space.gathered
     # A task is a group and a node, and a share has both of two siblings.
     pair, n_tasks = 1 + (level > 0), len(binned.columns) << level
-    begin, end = (
-        n_tasks // pair * part // parts * pair,
-        n_tasks // pair * (part + 1) // parts * pair,
-    )
+    begin = n_tasks // pair * part // parts * pair
+    end = n_tasks // pair * (part + 1) // parts * pair
     task, size, n_blocks = begin, LANES * len(record), len(space.spans)
     while task < end:
         group, low = task >> level, first + (task & first - 1)

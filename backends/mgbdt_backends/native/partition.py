@@ -85,12 +85,8 @@ def gather_level(
     space: Workspace, columns: Any, level: int, keep: bool, part: int, parts: int
 ) -> None:
     """Total the records of a level's children, and if `keep`, line up those to be summed."""
-    totals, record, first, n_tasks = (
-        space.totals,
-        space.record,
-        1 << level,
-        len(space.spans) << level,
-    )
+    totals, record = space.totals, space.record
+    first, n_tasks = 1 << level, len(space.spans) << level
     for task in range(n_tasks * part // parts, n_tasks * (part + 1) // parts):
         block, node = task >> level, first + (task & first - 1)
         if columns[node] < 0:

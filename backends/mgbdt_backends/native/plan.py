@@ -60,6 +60,10 @@ class Plan(NamedTuple):
         """The int64s in a record on the CPU."""
         return 1 if self.count_bits else self.n_channels
 
+    def of_tree(self, residuals: HostArray, tree: int) -> HostArray:
+        """A copy of the residuals of one tree's outputs."""
+        return residuals[:, tree * self.tree_width : (tree + 1) * self.tree_width].copy()
+
 
 def make_plan(
     growth: Growth,

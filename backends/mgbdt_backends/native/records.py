@@ -52,10 +52,8 @@ def write_records(
             rounded = simd.reinterpret(scale * values[row] + _ROUNDER, np.int64) - _ROUNDER_BITS
             records[row] = (rounded << (plan.count_bits & 63)) + 1
         return
-    channels, signs = (
-        raw.pointer(plan.channels, first_output),
-        raw.pointer(plan.signs, first_output),
-    )
+    channels = raw.pointer(plan.channels, first_output)
+    signs = raw.pointer(plan.signs, first_output)
     for row in range(start, stop):
         own, weight = raw.pointer(records, row * size), np.float64(weights[row])
         simd.store(own, 0, simd.splat(np.int64(0), space.record))
@@ -75,7 +73,7 @@ def start_root(
         cut = start
         for row in range(start, stop):
             order[cut] = spare[row - cut] = row
-            cut += uniform(key, row) < fraction
+            cut += uniform(key, space.numbers[row] if len(space.numbers) else row) < fraction
         ops.copy(raw.pointer(order, cut), spare, stop - cut)
     else:
         for row in range(start, stop):

@@ -31,11 +31,8 @@ def room_for_columns(binned: Binned, count: int) -> Binned:
 @subroutine
 def choose_columns(binned: Binned, allowed: Any, sampled: Binned) -> None:
     """Lay the allowed columns out in `sampled`, still in order of their bins."""
-    place, columns, offsets = (
-        0,
-        raw.pointer(binned.columns, 0),
-        raw.pointer(sampled.bin_offsets, 0),
-    )
+    columns, offsets = raw.pointer(binned.columns, 0), raw.pointer(sampled.bin_offsets, 0)
+    place = 0
     for at in range(len(binned.places)):
         column = columns[at]
         if allowed[column]:

@@ -8,7 +8,7 @@ from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
 from mgbdt_backends.native import ops
 from mgbdt_backends.native.binning import Binned
-from mgbdt_backends.native.heap import Heap, splits_of
+from mgbdt_backends.native.heap import Heap, leaf_place, splits_of
 from mgbdt_backends.native.leaves import is_leaf, leaf_values, set_leaf, sum_leaf, take_off
 from mgbdt_backends.native.levels import choose_splits, search_level
 from mgbdt_backends.native.partition import choose_smaller, entry, gather_level, partition_level
@@ -19,8 +19,8 @@ from mgbdt_backends.native.workspace import Workspace
 
 OPENING = ("largest", "records")
 EACH_LEVEL = ("search", "choose", "partition", "smaller", "gather")
-CLOSING = ("leaves", "residuals")
-_N_OPENING, _N_EACH = len(OPENING), len(EACH_LEVEL)
+CLOSING = ("sums", "leaves", "residuals")
+_N_OPENING, _N_EACH, _N_CLOSING = len(OPENING), len(EACH_LEVEL), len(CLOSING)
 CLAIMED, DONE = 0, 8
 """The places of two counts of shares, each on a cache line of its own."""
 _SPINS = 2**13
@@ -51,16 +51,10 @@ def run_stages(
     A share waits for the stages before it. If that takes long, its number is given back, to be
     passed in again as `held`. Otherwise the result is -1. `sampled` holds the round's columns.
     """
-    parts, depth, n_rows, n_blocks = (
-        len(space.largest),
-        plan.max_depth,
-        len(weights),
-        len(space.spans),
-    )
-    n_stages, regroups = (
-        _N_OPENING + _N_EACH * depth + 2,
-        len(sampled.columns) < len(binned.columns),
-    )
+    parts, depth = len(space.largest), plan.max_depth
+    n_rows, n_blocks = len(weights), len(space.spans)
+    n_stages = _N_OPENING + _N_EACH * depth + _N_CLOSING
+    regroups = len(sampled.columns) < len(binned.columns)
     row_weights = raw.pointer(weights, 0)
     while True:
         share = held if held >= 0 else ops.add_atomically(counts, CLAIMED, 1)
@@ -89,16 +83,18 @@ def run_stages(
                 write_records(space, plan, first_output, residuals, row_weights, scale, start, end)
                 start_root(space, block, start, end, plan.row_keys[step], plan.row_fraction)
                 copy_codes(binned, sampled, start, end if regroups else start)
-        elif level == depth and job == 0:
+        elif level == depth and job < 2:
             scale = _scale(space.largest, plan.residual_bits)
-            sums = raw.pointer(space.outputs, part * space.outputs.shape[1])
             for node in range(1 + part, 2 << depth, parts):
-                if is_leaf(columns, node, depth):
+                if not is_leaf(columns, node, depth):
+                    continue
+                place = leaf_place(node, 1 << depth)
+                sums = raw.pointer(space.leaf_sums, place * space.leaf_sums.shape[1])
+                if job == 0:
                     sum_leaf(space, plan, node, residuals, row_weights, scale, sums)
-                    bounds, values = (
-                        raw.pointer(space.bounds, 2 * node),
-                        leaf_values(heap.values, index, node),
-                    )
+                else:
+                    bounds = raw.pointer(space.bounds, 2 * node)
+                    values = leaf_values(heap.values, index, node)
                     set_leaf(plan, sums, residuals.shape[1], scale, bounds, values)
         elif level == depth:
             for block in range(n_blocks * part // parts, n_blocks * (part + 1) // parts * has_next):

@@ -49,14 +49,16 @@ class Workspace(NamedTuple):
     """Shape (slots, bins × LANES × record)."""
     scratch: HostArray
     """For each thread, room for one group's histograms of the nodes that are summed together."""
-    outputs: HostArray
-    """Room for a number for each output, for each thread."""
+    leaf_sums: HostArray
+    """For each place of a leaf, its weight and then the sum of each output."""
     largest: HostArray
     """The greatest |residual| in each thread's rows."""
     choices: HostArray
     """Each group's best split, for each node of the current level."""
     bounds: HostArray
     """The least and the greatest value that each node of a monotone tree may have."""
+    numbers: HostArray = np.empty(0, np.int64)
+    """On a shard, each row's number in the whole table."""
 
 
 def count_blocks(n_rows: int, plan: Plan, n_threads: int) -> int:
@@ -95,7 +97,7 @@ def make_workspace(binned: Binned, plan: Plan, n_threads: int = 1, n_blocks: int
         slots=np.zeros(n_nodes, np.int64),
         histograms=histograms,
         scratch=scratch,
-        outputs=np.empty((n_threads, plan.tree_width + 8), np.int64),
+        leaf_sums=np.empty((n_nodes // 2, plan.tree_width + 8), np.int64),
         largest=np.empty(n_threads),
         choices=np.zeros((n_nodes // 4, n_groups, RIVAL + 1)),
         bounds=bounds,

@@ -12,7 +12,7 @@ from mgbdt.forest import Tree
 from mgbdt.runtime import Key, available_threads
 from mgbdt.specs import Growth
 from mgbdt.types import HostArray
-from mgbdt_backends.library import LibraryBackend, LibrarySpec, output_groups
+from mgbdt_backends.library import Boosting, LibraryBackend, LibrarySpec, output_groups
 from mgbdt_backends.xgboost.trees import read_trees
 
 
@@ -52,17 +52,10 @@ class XGBoostBackend(LibraryBackend[XGBoostSpec]):
             return xgboost.DMatrix(inputs, nthread=threads)
         return xgboost.QuantileDMatrix(inputs, max_bin=growth.max_bins, nthread=threads)
 
-    def grow(
-        self,
-        data: Any,
-        residuals: HostArray,
-        weights: HostArray | None,
-        growth: Growth,
-        key: Key,
-        signs: list[int] | None,
-    ) -> list[Tree]:
-        n_rows, n_outputs = residuals.shape
-        data.set_weight(np.ones(n_rows, np.float32) if weights is None else weights)
+    def grow(self, job: Boosting) -> list[Tree]:
+        data, residuals, weights, growth, key, signs = job
+        n_outputs = residuals.shape[1]
+        data.set_weight(weights)
         is_separate = growth.tree_width(n_outputs) == 1
         trees = []
         for outputs in [slice(0, n_outputs)] if is_separate else output_groups(growth, n_outputs):

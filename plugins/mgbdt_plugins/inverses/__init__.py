@@ -3,9 +3,8 @@
 from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
 from mgbdt_plugins.inverses.identity import IdentityInverse
-from mgbdt_plugins.inverses.layer import LayerInverse
+from mgbdt_plugins.inverses.layer import LayerInverse, TreeInverse
 from mgbdt_plugins.inverses.ridge import RidgeInverse
-from mgbdt_plugins.inverses.trees import TreeInverse
 
 
 @hookimpl
