@@ -8,9 +8,16 @@ from mgbdt.forest import Forest
 from mgbdt.interfaces import Booster, TreeBackend
 from mgbdt.runtime import Key, Rows, thread_budget
 from mgbdt.specs import BackendSpec, Growth
-from mgbdt.testing.harness import gaussian, require, require_close, subject, unchanged, with_gaps
+from mgbdt.testing.harness import (
+    gaussian,
+    require,
+    require_close,
+    require_monotone,
+    subject,
+    unchanged,
+    with_gaps,
+)
 from mgbdt.testing.models import check_model
-from mgbdt.testing.monotone import require_monotone
 from mgbdt.testing.shards import check_shards
 from mgbdt.types import HostArray
 
@@ -27,21 +34,13 @@ def check_backend(backend: Any) -> None:
     """
     with subject(BackendSpec, backend) as spec:
         built = spec.build()
-        for check in (
-            _check_leaves,
-            _check_splits,
-            _check_limits,
-            _check_nothing_to_split,
-            _check_reuse,
-            _check_randomness,
-        ):
-            check(built)
-        if built.supports("any_scale"):
-            _check_scales(built)
-        if built.supports("monotone"):
-            _check_monotone(built)
-        if built.supports("shards"):
-            _check_shards(built)
+        _check_leaves(built)
+        _check_splits(built)
+        _check_nothing_to_split(built)
+        _check_repeatable(built)
+        checks = {"any_scale": _check_scales, "monotone": _check_monotone, "shards": _check_shards}
+        for trait in filter(built.supports, checks):
+            checks[trait](built)
         layers = [{"kind": "trees", "width": 2, "rounds": 2}, {"kind": "linear"}]
         check_model({"layers": layers, "backend": spec, "epochs": 4})
 
@@ -138,8 +137,6 @@ def _check_splits(backend: TreeBackend[Any]) -> None:
         found = prepared.boost(residuals).predict(inputs)
         require_close(found, residuals, f"Trees must learn {name}.", 0.02)
 
-
-def _check_limits(backend: TreeBackend[Any]) -> None:
     inputs = gaussian(N_ROWS, 1)
     residuals = np.sin(5 * inputs)
     forest = _Prepared(backend, inputs, max_depth=2).boost(residuals)
@@ -177,16 +174,13 @@ def _check_monotone(backend: TreeBackend[Any]) -> None:
     require_monotone(booster.predict, inputs, signs)
 
 
-def _check_reuse(backend: TreeBackend[Any]) -> None:
+def _check_repeatable(backend: TreeBackend[Any]) -> None:
     inputs, residuals, weights = _problem(2)
     prepared = _Prepared(backend, inputs)
     first = prepared.boost(residuals)
     prepared.boost(1 - residuals, weights)
     require(_same(first, prepared.boost(residuals)), "One boost must not affect the next.")
 
-
-def _check_randomness(backend: TreeBackend[Any]) -> None:
-    inputs, residuals, weights = _problem(2)
     draws = ["row_fraction", "column_fraction"] + ["split_noise"] * backend.supports("split_noise")
     for setting in draws:
         forests = []

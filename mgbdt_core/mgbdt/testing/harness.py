@@ -1,7 +1,7 @@
 """What all the checks share: their subject, their error, and a trip through a model file."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from difflib import get_close_matches
 from pathlib import Path
@@ -49,6 +49,19 @@ def require_matrix(array: Array, shape: tuple[int, ...], what: str) -> HostArray
     require(found.dtype == np.float32, f"{what} must be float32, not {found.dtype}.")
     require(np.isfinite(found).all(), f"{what} must be finite.")
     return found
+
+
+def require_monotone(
+    function: Callable[[HostArray], HostArray], inputs: HostArray, signs: Sequence[int]
+) -> None:
+    """Sweep each column that has a sign, in some rows, to far outside its training range."""
+    sweep, n_rows = np.array([-1e6, *np.linspace(-3, 3, 61), 1e6], np.float32), 40
+    for column in np.flatnonzero(signs).tolist():
+        rows = inputs[:n_rows].repeat(len(sweep), axis=0)
+        rows[:, column] = np.tile(sweep, n_rows)
+        steps = np.diff(function(rows).reshape(n_rows, len(sweep), -1), axis=1)
+        is_kept = bool((signs[column] * steps >= 0).all())
+        require(is_kept, f"Outputs must be monotone in input {column}, of sign {signs[column]}.")
 
 
 @contextmanager

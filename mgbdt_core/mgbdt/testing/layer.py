@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mgbdt.errors import SpecError
-from mgbdt.interfaces import InverseMap, Layer, Site, Target
+from mgbdt.interfaces import Layer, Site, Target
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import InverseSpec, LayerSpec
 from mgbdt.testing.export import check_export
@@ -17,18 +17,17 @@ from mgbdt.testing.harness import (
     require,
     require_close,
     require_matrix,
+    require_monotone,
     subject,
     through_file,
     unchanged,
     with_gaps,
 )
+from mgbdt.testing.learner import ALL, EPOCHS, N_ROWS, ROWS, check_learner
 from mgbdt.testing.models import check_model, on_native
-from mgbdt.testing.monotone import require_monotone
-from mgbdt.testing.shards import check_shards
-from mgbdt.types import Array, HostArray
+from mgbdt.types import HostArray
 
-N_ROWS, WIDTH, EPOCHS = 200, 3, 8
-ROWS = Rows(N_ROWS)
+WIDTH = 3
 
 
 def check_layer(layer: Any) -> None:
@@ -62,55 +61,37 @@ def check_layer(layer: Any) -> None:
 def _check_layer_at(spec: LayerSpec, site: Site) -> None:
     clean = gaussian(N_ROWS, WIDTH)
     inputs = with_gaps(clean) if site.is_first else clean
-    wanted, shape = np.tanh(clean @ gaussian(WIDTH, site.n_outputs, 1)), (N_ROWS, site.n_outputs)
+    wanted = np.tanh(clean @ gaussian(WIDTH, site.n_outputs, 1))
 
-    def start() -> Layer[Any]:
-        fresh: Layer[Any] = spec.build(site)
-        fresh.initialise(inputs, ROWS, Key(0))
-        return fresh
-
-    def advance(learner: Layer[Any], epoch: int) -> None:
-        target = Target(inputs, wanted - learner.forward(inputs), ROWS)
-        with unchanged("step", target.step):
-            learner.step(target, Key(epoch))
+    def advance(layer: Layer[Any], rows: Rows, own: slice, key: Key) -> None:
+        given = inputs[own]
+        before = layer.forward(given).copy()
+        target = Target(given, wanted[own] - before, rows)
+        with unchanged("step and refresh", target.step, before):
+            layer.step(target, key)
+            moved = layer.refresh(given, before)
+        require_close(moved, layer.forward(given), "refresh must match forward.")
 
     with unchanged("A layer", inputs):
-        layer = start()
-        first = outputs = require_matrix(layer.forward(inputs), shape, "A layer's outputs").copy()
-        require_close(start().forward(inputs), first, "One key must give one starting point.", 0)
-        for epoch in range(EPOCHS):
-            state, before = layer.state(), outputs
-            advance(layer, epoch)
-            outputs = require_matrix(layer.forward(inputs), shape, "A layer's outputs").copy()
-            with unchanged("refresh", before):
-                require_close(layer.refresh(inputs, before), outputs, "refresh must match forward.")
+        started, layer = check_learner(
+            "layer",
+            lambda: spec.build(site),
+            lambda layer, rows, own: layer.initialise(inputs[own], rows, Key(0)),
+            advance,
+            lambda layer, own: layer.forward(inputs[own]),
+            site.n_outputs,
+            spec.implementation.supports("shards"),
+        )
+    first, outputs = started.forward(inputs), layer.forward(inputs).copy()
     require(_error(outputs, wanted) < _error(first, wanted), "Steps must approach their target.")
-    require_close(layer.forward(inputs[3:5]), outputs[3:5], "Rows must not affect each other.")
-
-    resumed = spec.build(site)
-    resumed.restore(through_file(state))
-    require_close(resumed.forward(inputs), before, "A state must restore the layer as it was.", 0)
-    advance(resumed, EPOCHS - 1)
-    require_close(resumed.forward(inputs), outputs, "A restored layer must go on learning alike.")
     lean = spec.build(site)
     lean.restore(through_file(layer.lean_state()))
     require_close(lean.forward(inputs), outputs, "A lean state must predict the same.", 0)
-    advance(lean, EPOCHS)
+    advance(lean, ROWS, ALL, Key(0))
     if layer.passes_gradients() and not (site.is_first or site.signs):
         _check_backward(layer, inputs)
     _check_views(layer, inputs, outputs)
     require_monotone(layer.forward, inputs, site.signs)
-
-    def learn(rows: Rows, own: slice) -> Array:
-        learner: Layer[Any] = spec.build(site)
-        learner.initialise(inputs[own], rows, Key(0))
-        for epoch in range(3):
-            step = wanted[own] - learner.forward(inputs[own])
-            learner.step(Target(inputs[own], step, rows), Key(epoch))
-        return learner.forward(inputs)
-
-    if layer.supports("shards"):
-        check_shards(learn, N_ROWS)
 
 
 def _check_views(layer: Layer[Any], inputs: HostArray, outputs: HostArray) -> None:
@@ -168,37 +149,21 @@ def check_inverse(inverse: Any) -> None:
         The inverse map. It must learn to undo a layer that is close to the identity.
     """
     with subject(InverseSpec, inverse) as given:
-        spec, site = on_native(given), Site(WIDTH, WIDTH)
-        layer, inputs = (
-            _Nudge(LayerSpec.model_construct(kind="nudge"), site),
-            gaussian(N_ROWS, WIDTH),
-        )
+        spec, site, inputs = on_native(given), Site(WIDTH, WIDTH), gaussian(N_ROWS, WIDTH)
+        layer = _Nudge(LayerSpec.model_construct(kind="nudge"), site)
         outputs = layer.forward(inputs)
         with unchanged("An inverse map", inputs, outputs):
-            learner: InverseMap[Any] = spec.build(site)
-            learner.initialise(outputs, ROWS, Key(0))
-            for epoch in range(EPOCHS):
-                state, before = learner.state(), learner.invert(outputs).copy()
-                learner.update(layer, inputs, ROWS, Key(epoch))
-            found = require_matrix(learner.invert(outputs), inputs.shape, "An inverse's outputs")
-        require(_error(found, inputs) < inputs.var() / 2, "invert must recover the layer's inputs.")
-        require_close(learner.invert(outputs[3:5]), found[3:5], "Rows must not affect each other.")
-
-        resumed = spec.build(site)
-        resumed.restore(through_file(state))
-        require_close(resumed.invert(outputs), before, "A state must restore the map as it was.", 0)
-        resumed.update(layer, inputs, ROWS, Key(EPOCHS - 1))
-        require_close(resumed.invert(outputs), found, "A restored map must go on learning alike.")
-
-        def learn(rows: Rows, own: slice) -> Array:
-            fresh: InverseMap[Any] = spec.build(site)
-            fresh.initialise(outputs[own], rows, Key(0))
-            for epoch in range(3):
-                fresh.update(layer, inputs[own], rows, Key(epoch))
-            return fresh.invert(outputs)
-
-        if learner.supports("shards"):
-            check_shards(learn, N_ROWS)
+            _, learner = check_learner(
+                "map",
+                lambda: spec.build(site),
+                lambda learner, rows, own: learner.initialise(outputs[own], rows, Key(0)),
+                lambda learner, rows, own, key: learner.update(layer, inputs[own], rows, key),
+                lambda learner, own: learner.invert(outputs[own]),
+                WIDTH,
+                spec.implementation.supports("shards"),
+            )
+        error = _error(learner.invert(outputs), inputs)
+        require(error < inputs.var() / 2, "invert must recover the layer's inputs.")
         layers = [
             {"kind": "trees", "width": WIDTH},
             {"kind": "residual_trees", "width": WIDTH, "inverse": spec},

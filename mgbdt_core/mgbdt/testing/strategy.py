@@ -8,23 +8,14 @@ import numpy as np
 from mgbdt.interfaces import Activations, Objective
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import BackendSpec, ModelSpec, StrategySpec, TaskSpec
-from mgbdt.testing.harness import (
-    gaussian,
-    require,
-    require_close,
-    require_matrix,
-    subject,
-    through_file,
-    unchanged,
-)
+from mgbdt.testing.harness import gaussian, require, require_matrix, subject, unchanged
+from mgbdt.testing.learner import EPOCHS, N_ROWS, check_learner
 from mgbdt.testing.models import check_model
-from mgbdt.testing.shards import check_shards
 from mgbdt.training.network import Network
 from mgbdt.training.resolve import resolve
-from mgbdt.types import Array, HostArray
+from mgbdt.types import HostArray
 
 LAYERS = ({"kind": "trees", "width": 3}, {"kind": "residual_trees", "width": 3}, {"kind": "linear"})
-EPOCHS = 10
 
 
 def check_strategy(strategy: Any, layers: Sequence[Any] = LAYERS) -> None:
@@ -41,42 +32,24 @@ def check_strategy(strategy: Any, layers: Sequence[Any] = LAYERS) -> None:
         settings = {"layers": layers, "strategy": spec, "epochs": EPOCHS}
         backend, task = BackendSpec.parse("native"), TaskSpec.parse("numbers").build()
         model = resolve(ModelSpec.parse(settings), backend, task, 4, 1)
-        table, rows = gaussian(200, 4), Rows(200)
-        objective = Objective(model.build_loss(), np.tanh(table[:, :1] + table[:, 1:2]), rows)
+        table, loss = gaussian(N_ROWS, 4), model.build_loss()
+        y = np.tanh(table[:, :1] + table[:, 1:2])
 
-        network = _start(model, table, rows)
-        first = network.forward(table, stop=1).copy()
-        for epoch in range(EPOCHS):
-            state = network.state()
-            _run_epoch(network, table, objective, Key(epoch))
-        moved = not np.array_equal(network.forward(table, stop=1), first)
-        require(moved, "Targets must reach the first layer.")
+        def advance(network: Network, rows: Rows, own: slice, key: Key) -> None:
+            _run_epoch(network, table[own], Objective(loss, y[own], rows), key)
 
-        resumed = Network(model, 4)
-        resumed.restore(through_file(state))
-        _run_epoch(resumed, table, objective, Key(EPOCHS - 1))
-        promise = "A restored strategy must go on alike, given the same key."
-        require_close(resumed.forward(table), network.forward(table), promise)
+        started, trained = check_learner(
+            "strategy",
+            lambda: Network(model, 4),
+            lambda network, rows, own: network.start(network.activations(table[own]), rows, Key(0)),
+            advance,
+            lambda network, own: network.forward(table[own]),
+            1,
+            all(part.implementation.supports("shards") for part in (spec, *model.layers)),
+        )
+        before, after = (each.forward(table, stop=1) for each in (started, trained))
+        require(not np.array_equal(before, after), "Targets must reach the first layer.")
         check_model(settings)
-
-        def learn(rows: Rows, own: slice) -> Array:
-            fresh = _start(model, table[own], rows)
-            part = Objective(objective.loss, objective.targets[own], rows)
-            for epoch in range(2):
-                _run_epoch(fresh, table[own], part, Key(epoch))
-            return fresh.forward(table)
-
-        if all(part.supports("shards") for part in (network.strategy, *network.layers)):
-            check_shards(learn, len(table))
-
-
-def _start(model: ModelSpec, table: HostArray, rows: Rows) -> Network:
-    network = Network(model, table.shape[1])
-    activations = Activations(network.layers, table)
-    for index, layer in enumerate(network.layers):
-        layer.initialise(activations.inputs(index), rows, Key(index))
-    network.strategy.initialise(activations, rows, Key(0))
-    return network
 
 
 def _run_epoch(network: Network, table: HostArray, objective: Objective, key: Key) -> None:

@@ -31,9 +31,7 @@ def train(
     if monitor.resumed is not None:
         network.restore(monitor.resumed.state)
     else:
-        for index, layer in enumerate(layers):
-            layer.initialise(activations.inputs(index), objective.rows, key.child("start", index))
-        strategy.initialise(activations, objective.rows, key.child("start", "strategy"))
+        network.start(activations, objective.rows, key)
     monitor.start(network, losses(), valid.wild_part(network.widths[-1]) if valid else 0.0)
 
     for epoch in range(monitor.epoch + 1, network.spec.epochs + 1):

@@ -4,12 +4,14 @@ from typing import Any, Self
 
 from mgbdt.data.features import Features
 from mgbdt.interfaces import Activations, Layer, PseudoLabelStrategy, Site
-from mgbdt.runtime import HOST, Device
+from mgbdt.runtime import HOST, Device, Key, Rows
 from mgbdt.specs import ChainSpec, ModelSpec
 from mgbdt.types import Array, State
 
 
 class Network:
+    """A chain of layers, with its history of losses once it has been trained."""
+
     def __init__(
         self,
         spec: ChainSpec,
@@ -57,6 +59,12 @@ class Network:
 
     def activations(self, inputs: Array) -> Activations:
         return Activations(self.layers, inputs)
+
+    def start(self, activations: Activations, rows: Rows, key: Key) -> None:
+        """Give each layer its starting point, from the bottom up, and then the strategy."""
+        for index, layer in enumerate(self.layers):
+            layer.initialise(activations.inputs(index), rows, key.child("start", index))
+        self.strategy.initialise(activations, rows, key.child("start", "strategy"))
 
     def forward(self, inputs: Array, stop: int | None = None) -> Array:
         """The outputs of the layer below `stop`; by default, of the top layer."""
