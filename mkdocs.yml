@@ -44,6 +44,7 @@ nav:
   - Home: index.md
   - Start:
       - start/getting-started.md
+      - start/from-lightgbm.md
       - start/presets.md
   - Guides:
       - Predict:
@@ -94,7 +95,10 @@ nav:
       - CHANGELOG.md
   - Background:
       - background/methods.md
-      - background/crosses.md
+      - background/features.md
+      - background/convex.md
       - background/benchmarks.md
+      - background/speed.md
+      - background/other-benchmarks.md
       - background/architecture.md
       - CONTRIBUTING.md

@@ -1,8 +1,19 @@
-"""The autoencoder against scikit-learn: filling gaps, finding anomalies, and narrow codes.
+"""The autoencoder against scikit-learn: imputing, finding anomalies, and narrow codes.
 
 OMP_NUM_THREADS=1 python -m benchmarks.autoencoder DATA_FOLDER [gaps anomalies codes] [--seed 0]
 
 The peers' results are cached. Times are those of the processor, on one thread.
+
+For missing values, a fifth of the cells in 1,500 rows are hidden, and `MGBDTImputer` is fitted to
+what is left. The error is the RMSE in standard deviations, where a wrong category counts as 1. The
+peer is `IterativeImputer` with 100 extra trees, which classify where a column holds categories, for
+its default ten rounds.
+
+For anomalies, each table has up to 2,500 rows and lacks one of its classes in training. Swapped
+cells come from other rows. The peers get standardised numbers and indicators.
+
+For codes, the figure is a geometric mean over the standardised numeric columns of 2,500 rows,
+against PCA of the same width.
 """
 
 import argparse

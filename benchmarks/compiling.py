@@ -1,6 +1,8 @@
 """How much longer a first default fit and prediction take than a second, in CPU seconds.
 
 python -m benchmarks.compiling
+
+It starts from an empty cache, and uses scikit-learn's wine data.
 """
 
 import os

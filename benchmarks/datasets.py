@@ -1,4 +1,14 @@
-"""Read the benchmark data: a folder of `NAME.csv.gz` files, described by an `index.json`."""
+"""Read the benchmark data: a folder of `NAME.csv.gz` files, described by an `index.json`.
+
+The index lists each table's `name`, its `task` (`binary`, `multiclass`, `regression`, `multioutput`
+or `survival`), its `targets` and `categorical` columns, whether it is in the `suite`, and any
+`group`, `dates` and `text`. Adult and TabArena's tables have a `split` column, and
+`tabarena_results.csv` has TabArena's published errors.
+
+The folder `sweep` has tables with `target` and `split` columns, and an `index.json` with each one's
+`name`, `classes`, any `subject`, and the `catboost` and `constant` losses. Slow results are kept in
+`benchmarks/.cache`.
+"""
 
 import json
 from pathlib import Path

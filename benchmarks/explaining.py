@@ -1,6 +1,10 @@
 """The time that `explain` takes beside CatBoost's, and its error against brute force.
 
 python -m benchmarks.explaining DATA_FOLDER [time] [error] [--seed 0]
+
+Times are CPU time on one thread for the default models of Adult, with shap already imported. The
+error is the default regressor's on 6 test rows, against every coalition of 8 columns with the same
+background.
 """
 
 import argparse

@@ -1,6 +1,14 @@
 """Check and time the cuda backend on a real GPU: python -m benchmarks.gpu DATA_FOLDER
 
 Needs pytest, pandas, CuPy, Py-Boost and CUDA's compute-sanitizer. Exits with 1 if anything fails.
+
+`--parts` runs only some of these:
+
+- checks: the tests pass on the card, and the kernels pass memcheck and racecheck.
+- adult: the paper's 128-128 model takes under 20 s for 40 epochs, within .002 of CPU accuracy.
+- presets: the other presets' accuracy on Adult is within .002 of the CPU's.
+- wide: on a million rows with 128 inputs and outputs, it reaches an error twice as fast as
+  Py-Boost.
 """
 
 import argparse

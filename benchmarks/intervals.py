@@ -1,6 +1,10 @@
 """Intervals and quantiles of a default fit, against CatBoost's MultiQuantile.
 
 python -m benchmarks.intervals DATA_FOLDER [--seed 0]
+
+It uses the test rows of the suite's regression sets. Pinball loss is at the levels 0.1, 0.5 and
+0.9. Added time is CPU time on one thread, over that of the rest of the same fit. The quantile
+forest's settings were chosen on another split seed.
 """
 
 import argparse

@@ -1,6 +1,11 @@
 """Deviance on insurance tables, and multi-label log loss, against default LightGBM and CatBoost.
 
 python -m benchmarks.losses DATA_FOLDER [SPLIT_SEED]
+
+30% of the rows are held out, and every model has its defaults and the table's loss. be_mtpl_counts
+is 20,000 policies with exposure, car_claim_amounts 4,624 claims, and water_quality 1,060 samples
+with 14 taxa as present or absent. CatBoost has no Gamma loss, so it uses Tweedie with a power of
+1.99. Its multi-label loss is MultiLogloss.
 """
 
 import sys

@@ -1,6 +1,8 @@
 """Test loss under natural monotone constraints, over that of CatBoost under the same ones.
 
 python -m benchmarks.monotone DATA_FOLDER [--seed 0] [--presets auto fast]
+
+The loss is log loss or RMSE, on the suite's splits. The constrained columns are listed below.
 """
 
 import argparse

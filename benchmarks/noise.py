@@ -1,6 +1,8 @@
 """Loss with twenty added columns of noise, over that of the clean table.
 
 python -m benchmarks.noise DATA_FOLDER [SET ...] [--preset auto] [--seed 0] [--kinds ids text]
+
+The added columns are five each of categories, IDs, dates and text.
 """
 
 import argparse

@@ -1,6 +1,8 @@
 """Exported models in onnxruntime against their own predictions, on held-out rows.
 
 python -m benchmarks.onnx_export DATA_FOLDER [SET ...]
+
+Each model is fitted on 2,000 rows, and compared on up to 10,000 others.
 """
 
 import sys

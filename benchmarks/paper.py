@@ -1,6 +1,10 @@
 """The experiments of Feng, Yu and Zhou (2018), beside the paper's baselines.
 
 python -m benchmarks.paper DATA_FOLDER [CASE ...]
+
+Adult has its original split, and Yeast 10 folds. "paper" on Adult has the authors' rates and 40
+epochs. From four hidden layers on, its layers start from one round of noise trees, not five. The
+networks stop early, and were not tuned.
 """
 
 import argparse

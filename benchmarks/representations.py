@@ -1,6 +1,9 @@
 """What `transform` and the autoencoder's code are good for, on the suite's held-out rows.
 
 python -m benchmarks.representations DATA_FOLDER [--seed 0]
+
+A figure is the geometric mean of held-out RMSE (of the probabilities, for classes) over that on
+standardised raw features. The peer is default XGBoost's leaves, as indicators.
 """
 
 import argparse

@@ -1,6 +1,17 @@
 """Training on two Dask workers of one thread each, against training in one process.
 
 python -m benchmarks.sharded DATA_FOLDER [--parts memory speed traffic adult]
+
+Made-up tables have 28 columns and two classes. Traffic is for one epoch, with any validation rows.
+An exchange between two workers is one message each way, and the first worker also sends the
+scheduler one report.
+
+The manual's estimate for 100 workers assumes 10 Gbit/s links and 1 ms for a message. The number of
+exchanges stays the same. Each takes 8 messages in turn, or up to 13 if it is large and so is summed
+in halves. The busiest worker sends about three times the bytes: 74 MB for "residual", and 490 MB
+for "paper". Transfer counts four times the bytes, as the workers beyond the 64th first hand theirs
+to a neighbour. So an epoch waits 0.5 to 0.8 s for messages and 0.1 s for transfer with "residual",
+and 1.0 to 1.7 s and 0.5 s with "paper".
 """
 
 import argparse

@@ -4,6 +4,10 @@
 
 A table's excess is our test loss less default CatBoost's, over the loss of the training mean. An
 excess above 0.1 is a miss. Each panel is fitted twice: untold, and with `subject=`.
+
+The tables are as R's packages ship them, each with a target picked at random. Each panel is tested
+once on subjects that training saw, and once on new ones. The settings for small tables were chosen
+on splits of these tables' training rows. A run takes about two minutes on two cores.
 """
 
 import argparse

@@ -1,4 +1,14 @@
-"""`CensoredRegressor` against its peers. Usage: DATA_FOLDER [survival | months | regression]."""
+"""`CensoredRegressor` against its peers. Usage: DATA_FOLDER [survival | months | regression].
+
+Figures are means over 5 folds, with default settings. The peers are scikit-survival's
+RandomSurvivalForest (100 trees; leaves of 10, or of 3 for regression) and default boosted Cox
+model, and XGBoost AFT, tuned and stopped early on inner rows.
+
+For survival, errors are geometric means of ratios to the forest's. The calibration error is the
+mean difference between predictions and Kaplan-Meier, in each fifth of the held-out predictions at
+six times. For regression, each set is cut to 3,000 rows, the RMSE is that of the median, and the
+intervals are those of `predict_interval`.
+"""
 
 import sys
 

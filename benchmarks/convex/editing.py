@@ -1,4 +1,15 @@
-"""Edit other libraries' models. Usage: DATA monotone|balance|parity|adapt|solvers [SEED]."""
+"""Edit other libraries' models. Usage: DATA monotone|balance|parity|adapt|solvers [SEED].
+
+Models have their library's defaults, except for CatBoost's 200 trees.
+
+- monotone: RMSE, or log loss for credit_scoring, on one split of at most 5,000 rows.
+- balance: squared error, Poisson deviance or log loss, from the training rows of at most 10,000.
+- parity: Adult's published split. The gap is in the selection rate, except for "mean". It needs
+  fairlearn.
+- adapt: the geometric mean of five draws. Further boosting gets the better of two leaf sizes on
+  the test rows.
+- solvers: each of the four corrections, on a regressor and a classifier of 210 rows.
+"""
 
 import sys
 from pathlib import Path

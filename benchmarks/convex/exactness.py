@@ -1,4 +1,9 @@
-"""The kernel against each library's predictions, and each solver against the dense slides."""
+"""The kernel against each library's predictions, and each solver against a dense transcription.
+
+Ky is compared with the predictions of four scikit-learn ensembles, XGBoost, LightGBM and CatBoost,
+with and without weights, as a share of the largest label. Each solver's objective is compared on
+each problem that it supports.
+"""
 
 from itertools import product
 

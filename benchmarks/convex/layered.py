@@ -1,4 +1,8 @@
-"""Whether joining the two methods helps. Usage: DATA_FOLDER."""
+"""Whether joining the two methods helps. Usage: DATA_FOLDER.
+
+Each figure is a ratio of test RMSE on one split. "general" corrects the leaves on the training
+rows, and is refused where the trees have no weight.
+"""
 
 import sys
 

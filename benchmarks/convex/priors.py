@@ -1,4 +1,8 @@
-"""Label-noise repair, and the price of bounds in the leaves. Usage: DATA_FOLDER [SEED]."""
+"""Label-noise repair, and the price of bounds in the leaves. Usage: DATA_FOLDER [SEED].
+
+A tenth of the labels move by two to four standard deviations, in concrete, airfoil, abalone,
+power_plant and bike_sharing, each cut to 3,000 rows.
+"""
 
 import sys
 

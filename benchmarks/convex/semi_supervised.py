@@ -1,4 +1,8 @@
-"""Error with the unlabelled rows over error without them. Usage: DATA_FOLDER [SEED]."""
+"""Error with the unlabelled rows over error without them. Usage: DATA_FOLDER [SEED].
+
+The error is test RMSE, or for classes the root of the Brier score, over that of fully grown extra
+trees on the labelled rows. Each figure is the mean of two splits of at most 3,000 rows.
+"""
 
 import sys
 from time import process_time

@@ -1,4 +1,8 @@
-"""CPU times on one thread. Usage: DATA_FOLDER (solve | support | unlabelled | solvers)."""
+"""CPU times on one thread. Usage: DATA_FOLDER (solve | support | unlabelled | solvers).
+
+Run it with OMP_NUM_THREADS=1. For support, ours is a second fit, as the first loads the compiled
+kernels.
+"""
 
 import resource
 import sys

@@ -5,6 +5,12 @@
 Losses are cached. With --time, CatBoost and the models are all fitted afresh, in turn on each set.
 Times are CPU seconds. With several seeds, a set's losses are averaged before they are divided.
 On TabArena's own split, the divisor is its published error for default CatBoost, a bag of eight.
+
+The groups `suite`, `mixed` and `others` are cut to 7,000 rows, lose classes with under 5 rows, and
+are split 70:30 with seed 0. The loss is log loss or RMSE. mgbdt gets the raw columns, and CatBoost
+gets calendar columns and `text_features`. The group `tabarena` has all rows, split as TabArena's
+first fold, and its loss for two classes is 1 - AUC. Our defaults were chosen on splits of
+TabArena's training rows, and on other split seeds of the rest, which share rows with seed 0.
 """
 
 import argparse
