@@ -102,7 +102,6 @@ REFUSED = {
     "short row": (among("a,1"), ["line 12 has fewer"]),
     "long last row": (f"{HEADER}\n{ROWS[0]}\n{ROWS[1]},more\n", ["line 3 has more"]),
     "footer": (CLEAN + "Exported today\n", ["line 32 has fewer"]),
-    "totals": (CLEAN + "Total,41.25,,\n", ["totals"]),
     "header again": (among(HEADER), ["header appears again"]),
     "same name twice": (CLEAN.replace("joined", "size"), ["2 columns are named 'size'"]),
     "open quote": (among('"a,1,2024-01-01,high'), ["quote"]),
@@ -123,6 +122,16 @@ def test_an_error_that_names_the_cause(shell, clean, content, words):
     save(content)
     shell.fails("fit t.csv --target y --config quick.toml -o m.mgbdt", *words)
     shell.fails("predict m.mgbdt t.csv -o p.csv", *words)
+
+
+def test_a_row_of_totals_is_an_error_or_gets_a_warning(shell):
+    save("size,y\n" + "".join(f"{n / 2},{n / 4}\n" for n in range(30)) + "Total,108.75\n")
+    result = shell.run("fit t.csv --target y --config quick.toml -o m.mgbdt")
+    assert result.status == 1
+    assert "'Total' can't be read" in result.err
+    save(CLEAN + "Total,41.25,,\n")
+    assert "'y' is empty in row 31" in shell.run("fit t.csv --target y -o m.mgbdt").err
+    assert "If it holds totals" in shell.fit("t.csv --target size").err
 
 
 def cells(content, options="", name="t.csv"):
@@ -159,7 +168,7 @@ def test_separators_in_numbers(shell, written, options, expected):
         with pytest.raises(DataError, match=expected):
             table.numbers("x")
     else:
-        assert list(map(float, table.column("x").to_pylist())) == expected
+        assert table.numbers("x").tolist() == expected
 
 
 @pytest.mark.parametrize("options", ["", "--decimal-comma"])

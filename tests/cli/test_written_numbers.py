@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import mgbdt
+from mgbdt.data.tables import Schema
+from mgbdt.errors import DataError
 
 pd = pytest.importorskip("pandas")
 
@@ -66,3 +68,41 @@ def test_a_short_list_is_read_as_in_python(shell, labels):
     assert not result.err
     expected = model.predict(pd.read_csv("t.csv", sep=";"))
     np.testing.assert_allclose(result.numbers("prediction"), expected, rtol=1e-6)
+
+
+SPELLINGS = {
+    "1,234.5": 1234.5,
+    "1,234,567": 1234567,
+    "12,34,567": 1234567,
+    "1 000": 1000,
+    "1\N{NO-BREAK SPACE}000": 1000,
+    "1'000.5": 1000.5,
+    "−2.5": -2.5,
+    "−1,234.5": -1234.5,
+    "１２．５": 12.5,
+}
+
+
+@pytest.mark.parametrize(("text", "number"), SPELLINGS.items())
+def test_a_number_is_the_same_in_python_in_a_feature_and_in_a_target(shell, text, number):
+    texts, numbers = [text, "3", "4"] * 10, [number, 3, 4] * 10
+    written, plain = (pd.DataFrame({"x": each}) for each in (texts, numbers))
+    schema = Schema.infer(plain)
+    assert Schema.infer(written).read(written).tolist() == schema.read(plain).tolist()
+    assert schema.read(written[:1]).tolist() == schema.read(plain[:1]).tolist()
+    found = []
+    for values in (texts, numbers):
+        shell.write("t.csv", x=values, y=values)
+        shell.fit("t.csv --target y --estimator regressor")
+        found.append(shell.ok("predict m.mgbdt t.csv").out)
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize("code", [7, -1, 1.5])
+def test_any_number_among_words_is_refused_as_in_python(shell, code):
+    save(["north", "south"] * 10, ",")
+    shell.fit("t.csv --target y")
+    with pytest.raises(DataError, match="'x' had words"):
+        mgbdt.load("m.mgbdt").predict({"x": code})
+    shell.write("new.csv", x=[code])
+    shell.fails("predict m.mgbdt new.csv", "'x' had words")

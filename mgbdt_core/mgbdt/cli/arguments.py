@@ -3,12 +3,28 @@
 from argparse import ArgumentParser, ArgumentTypeError
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from mgbdt.errors import MGBDTError
 from mgbdt.estimators.config import estimator_kinds
 
 _COLUMNS: dict[str, Any] = {"action": "append", "default": [], "metavar": "COLUMNS"}
+
+
+class FeatureRole(NamedTuple):
+    """An option of `fit` that sets the estimator's parameter of the same name to a column."""
+
+    help: str
+    holds_labels: bool = False
+    """Whether the column is read as it is written, even if it looks like numbers."""
+    estimator: str | None = None
+    """The kind of estimator that it implies."""
+
+
+FEATURE_ROLES = {
+    "subject": FeatureRole("names the customer, patient or the like", holds_labels=True),
+    "exposure": FeatureRole("predict a rate times this column", estimator="regressor"),
+}
 
 
 class UsageError(MGBDTError):
@@ -23,32 +39,24 @@ class _Parser(ArgumentParser):
 def build_parser() -> ArgumentParser:
     parser = _Parser(prog="mgbdt", description="Learn from CSV and Parquet tables with trees.")
     parser.add_argument("--version", action="version", version=f"mgbdt {version('mgbdt')}")
-    parser.set_defaults(offset=None)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, reads_table: bool = True) -> ArgumentParser:
+    def command(name: str, summary: str, model: str = "a file that fit wrote") -> ArgumentParser:
         epilog = "COLUMNS are names with commas between them. Such an option may be repeated."
-        own = commands.add_parser(
-            name, help=summary, description=summary, epilog=epilog if reads_table else None
-        )
-        if reads_table:
-            if name == "impute":
-                about = "an imputer or an autoencoder; by default, one is fitted to the table"
-                own.add_argument("model", type=Path, nargs="?", help=about)
-            elif name == "regularize":
-                about = "a file of ours, XGBoost's (.json, .ubj), LightGBM's (.txt) or CatBoost's"
-                own.add_argument("model", type=Path, help=about)
-            elif name != "fit":
-                own.add_argument("model", type=Path, help="a file that fit wrote")
-            _add_table(own)
+        own = commands.add_parser(name, help=summary, description=summary, epilog=epilog)
+        if model:
+            own.add_argument(
+                "model", type=Path, nargs="?" if name == "impute" else None, help=model
+            )
+        _add_table(own)
         return own
 
-    fit = command("fit", "Train a model and save it.")
+    fit = command("fit", "Train a model and save it.", model="")
     fit.add_argument("-o", "--output", type=Path, required=True, help="the model file to write")
     _add_targets(fit)
     fit.add_argument("--group", metavar="COLUMN", help="rows that inner splits keep together")
-    fit.add_argument("--subject", metavar="COLUMN", help="names the customer, patient or the like")
-    fit.add_argument("--exposure", metavar="COLUMN", help="predict a rate times this column")
+    for name, role in FEATURE_ROLES.items():
+        fit.add_argument(f"--{name}", metavar="COLUMN", help=role.help)
     fit.add_argument("--categorical", help="categories that look like numbers", **_COLUMNS)
     fit.add_argument("--config", type=Path, help="a TOML, JSON or YAML file; options override it")
     fit.add_argument(
@@ -81,13 +89,17 @@ def build_parser() -> ArgumentParser:
     _add_output(transform)
     transform.add_argument("--layer", type=int, help="counted from 0; by default the last hidden")
 
-    impute = command("impute", "Write the table with its gaps filled.")
+    about = "an imputer or an autoencoder; by default, one is fitted to the table"
+    impute = command("impute", "Write the table with its missing values filled.", about)
     _add_output(impute)
     impute.add_argument("--categorical", help="categories that look like numbers", **_COLUMNS)
     impute.add_argument("--seed", type=int, help="makes the fit repeatable")
 
     _add_targets(command("evaluate", "Print a model's scores on a table, as JSON."))
-    edit = command("regularize", "Correct a model's leaves, save it, and print what changed.")
+    about = "a file of ours, XGBoost's (.json, .ubj), LightGBM's (.txt) or CatBoost's"
+    edit = command(
+        "regularize", "Correct a model's leaves, save it, and print what changed.", about
+    )
     edit.add_argument(
         "-o", "--output", type=Path, required=True, help="a file of ours, or of the model's library"
     )
@@ -98,14 +110,14 @@ def build_parser() -> ArgumentParser:
         required=True,
         help="a name, or a JSON object with a kind; repeat it for several that must all hold",
     )
-    edit.add_argument("--target", metavar="COLUMN", help="what the model predicts")
+    edit.add_argument("--target", nargs=1, metavar="COLUMN", help="what the model predicts")
     edit.add_argument("--group", help="each row's group, for balance and parity", **_COLUMNS)
     edit.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
     edit.add_argument("--offset", metavar="COLUMN", help="a known part of each row's score")
     edit.add_argument("--test", type=Path, help="held-out rows to report on, laid out as the table")
 
-    command("plugins", "List the installed plugins.", reads_table=False)
-    command("schema", "Print the JSON Schema of config files.", reads_table=False)
+    commands.add_parser("plugins", help="List the installed plugins.")
+    commands.add_parser("schema", help="Print the JSON Schema of config files.")
     return parser
 
 

@@ -4,15 +4,14 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
-from mgbdt.cli.arguments import UsageError
+from mgbdt.censored import CompetingRisks
+from mgbdt.cli.arguments import FEATURE_ROLES, UsageError
 from mgbdt.cli.features import features_for, training_features
 from mgbdt.cli.metrics import measure
 from mgbdt.cli.reading import read_table
-from mgbdt.cli.survival import curve_columns
-from mgbdt.cli.targets import Targets, offset_argument
+from mgbdt.cli.roles import Roles
 from mgbdt.cli.writing import check_output, write_rows
 from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer
 from mgbdt.estimators.config import from_config, read_config
@@ -29,31 +28,30 @@ def fit(options: Namespace) -> None:
     flags = {"estimator": options.estimator, "preset": options.preset, "random_state": options.seed}
     config |= {name: value for name, value in flags.items() if value is not None}
     table = read_table(options)
-    targets = Targets.of(table, options)
-    used = [*targets.columns, *table.find([*options.drop, *options.id])]
-    group = options.group and table.require(options.group)
+    roles, group = Roles(table, options), options.group and table.require(options.group)
+    used = [*roles.used, *filter(None, [group])]
     if options.categorical:
         config["categorical"] = table.find(options.categorical)
-    if options.exposure:
-        config["exposure"] = table.require(options.exposure)
-    if options.subject:
-        config["subject"] = table.require(options.subject)
-    for role in ("exposure", "subject"):
-        if config.get(role) in [*used, *filter(None, [group])]:
+    for role in FEATURE_ROLES:
+        if name := getattr(options, role):
+            config[role] = table.require(name)
+        if config.get(role) in used:
             raise UsageError(f"Column {config[role]!r} is the {role}, so give it no other role.")
-    is_chosen = "estimator" in config
-    if not is_chosen:
-        is_rate = config.get("exposure") is not None
-        config["estimator"] = "regressor" if is_rate else targets.suggest_estimator()
+    present = {name: role for name, role in FEATURE_ROLES.items() if config.get(name) is not None}
+    if is_suggested := "estimator" not in config:
+        implied = next((role.estimator for role in present.values() if role.estimator), None)
+        config["estimator"] = implied or roles.suggest_estimator()
     model = from_config(config)
-    y, groups = targets.read(model), group and table.text(group).to_numpy()
-    X = training_features(table, [*used, group], model.categorical, config.get("subject"))
-    offset = offset_argument(model, table, options.offset)
-    model.fit(X, y, sample_weight=targets.weights(), groups=groups, **offset).save(options.output)
+    y, groups = roles.read_target(model), group and table.text(group).to_numpy()
+    declared = [model.categorical] if isinstance(model.categorical, str) else model.categorical
+    labels = [config[name] for name, role in present.items() if role.holds_labels]
+    X = training_features(table, used, [*(declared or ()), *labels])
+    model.fit(X, y, sample_weight=roles.numbers("weight"), groups=groups, **roles.offset(model))
+    model.save(options.output)
     classes = f", {len(model.classes_):,} classes" if hasattr(model, "classes_") else ""
     print(
         f"Saved {options.output}: {config['estimator']}{classes}, {len(X):,} rows, "
-        f"{X.num_columns:,} features." + ("" if is_chosen else " --estimator sets another kind."),
+        f"{X.num_columns:,} features." + " --estimator sets another kind." * is_suggested,
         file=sys.stderr,
     )
     encoding = sys.stdout.encoding or "utf-8"  # A terminal may lack the letters of a column's name.
@@ -73,7 +71,13 @@ def predict(options: Namespace) -> None:
             bounds = _method(model, "predict_interval", "--interval")(X, options.interval)
             extras += _named("bound", ["lower", "upper"], bounds)
         if options.times:
-            extras += curve_columns(model, X, options.times)
+            times = [f"{time:.15g}" for time in options.times]
+            chances = _method(model, "predict_survival", "--times")(X, options.times)
+            extras += _named("survival", times, chances)
+            if isinstance(model, CompetingRisks):
+                by_cause = model.predict_incidence(X, options.times).swapaxes(0, 1)
+                for cause, chances in zip(model.causes_, by_cause, strict=True):
+                    extras += _named(f"incidence_{cause}", times, chances)
         if isinstance(model, MGBDTAutoencoder):
             return [("score", model.score_samples(X))]
         predictions = model.predict(X, **offset)
@@ -108,27 +112,22 @@ def transform(options: Namespace) -> None:
 
 
 def evaluate(options: Namespace) -> None:
-    model, table = _load(options.model), read_table(options)
-    targets = Targets.of(table, options)
-    used = [*targets.columns, *table.find([*options.drop, *options.id])]
-    print(json.dumps(measure(model, features_for(model, table, used), targets), indent=2))
+    print(json.dumps(measure(*_open(options)), indent=2))
 
 
 def _write_for_each_row(options: Namespace, columns: Callable[..., Columns]) -> None:
     check_output(options.output, [options.table, options.model], is_table=True)
-    model, table = _load(options.model), read_table(options)
-    ids = table.find(options.id)
-    offset = offset_argument(model, table, options.offset)
-    others = table.find([*options.drop, *filter(None, [options.offset])])
-    X = features_for(model, table, [*ids, *others])
-    carried = [(name, table.cells[name]) for name in ids]
-    write_rows([*carried, *columns(model, X, **offset)], options.output, options.text)
+    model, X, roles = _open(options)
+    ids = [(name, roles.table.cells[name]) for name in roles.ids]
+    write_rows([*ids, *columns(model, X, **roles.offset(model))], options.output, options.text)
 
 
-def _load(path: Path) -> Any:
-    if isinstance(model := load(path), MGBDTImputer):
-        raise UsageError(f"{path} is an imputer, which only 'mgbdt impute' takes.")
-    return model
+def _open(options: Namespace) -> tuple[Any, Any, Roles]:
+    """The model, its features in the table, and the table's other columns."""
+    if isinstance(model := load(options.model), MGBDTImputer):
+        raise UsageError(f"{options.model} is an imputer, which only 'mgbdt impute' takes.")
+    roles = Roles(read_table(options), options)
+    return model, features_for(model, roles.table, roles.used), roles
 
 
 def _method(model: Any, name: str, asked: str) -> Any:

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mgbdt.cli.table import TableFile, is_gap, trimmed
-from mgbdt.data.tables.text import parse_number
+from mgbdt.data.tables.numerals import parse_number
 from mgbdt.errors import DataError
 
 _SAMPLE_LINES = 100
@@ -26,7 +26,7 @@ _STAND_IN = "\x1f"
 """For a delimiter of several characters, which the csv module can't take."""
 _SEP_LINE = re.compile(r'"?sep=(.)"?\1*\s*', re.IGNORECASE)
 _DASHES = re.compile(r"[\[(:]?[-–—]+[\]):]?")
-_TOTAL = r"(?i)^\s*((grand )?totals?|sum):?\s*$"
+_TOTAL = re.compile(r"((grand )?totals?|sum):?\s*", re.IGNORECASE)
 _ENCODINGS = "Save it as CSV UTF-8, or pass --encoding, such as cp1252 or utf-16."
 
 
@@ -132,23 +132,14 @@ def _under_header(lines: Any) -> Any:
             repeats = repeats.filter(pc.equal(trimmed(repeats[name]), name))
     if len(repeats) and len(names) > 1:
         raise DataError("the header appears again among the rows. Remove the repeats.")
-    if len(table) > 1 and _is_total(table):
-        raise DataError("its last row holds totals. Remove that row.")
+    if len(table) > 1 and any(_TOTAL.fullmatch(cells[-1].as_py()) for cells in table.columns[:2]):
+        warnings.warn("The last row is read as data. If it holds totals, remove it.", stacklevel=1)
     if len(table) > 1 and len(names) > 1 and _is_units(table):
         raise DataError(
             "the row below the header holds units or dashes, not values. Remove that row, or "
-            "leave its cells empty where they are gaps."
+            "leave its cells empty where values are missing."
         )
     return table
-
-
-def _is_total(table: Any) -> bool:
-    """Whether the last row says so, as no other does, and lacks what the row above it has."""
-    cells = [trimmed(column[-2:]).to_pylist() for column in table.columns]
-    first = next(at for at, (_, last) in enumerate(cells) if last)
-    says_total = pc.match_substring_regex(table[first], _TOTAL)
-    has_blanks = any(above and not last for above, last in cells)
-    return bool(says_total[-1].as_py() and pc.sum(says_total).as_py() == 1 and has_blanks)
 
 
 def _is_units(table: Any) -> bool:

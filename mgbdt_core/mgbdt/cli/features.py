@@ -11,28 +11,22 @@ from mgbdt.cli.table import TableFile, tidy
 from mgbdt.convex import RegularizedModel
 from mgbdt.data.tables import Column
 from mgbdt.data.tables.categories import UNSEEN, LevelIndex
-from mgbdt.data.tables.cells import cells_of
+from mgbdt.data.tables.cells import Cells, cells_of
+from mgbdt.data.tables.numerals import parse_number
 from mgbdt.data.tables.text import interpret
 from mgbdt.errors import DataError
 from mgbdt.importing import ImportedForest, Reader
-from mgbdt.types import HostArray
 
 
-def training_features(
-    table: TableFile, used: Sequence[str], categorical: Any, subject: str | int | None = None
-) -> Any:
-    names = table.others(used)
+def training_features(table: TableFile, used: Sequence[str], categorical: Sequence[Any]) -> Any:
+    """The columns that aren't `used`. `categorical` has names, or positions among those."""
+    names, columns = table.others(used), {}
     if not names:
         raise DataError(f"{table.path} has no column left to learn from.")
-    chosen = [categorical] if isinstance(categorical, str) else categorical or ()
-    return pa.table(
-        {
-            name: table.text(name)
-            if {name, at, at - len(names)} & {*chosen, subject}
-            else _undeclared(table, name)
-            for at, name in enumerate(names)
-        }
-    )
+    for at, name in enumerate(names):
+        is_declared = {name, at, at - len(names)} & {*categorical}
+        columns[name] = table.text(name) if is_declared else _undeclared(table, name)
+    return pa.table(columns)
 
 
 def _undeclared(table: TableFile, name: str) -> Any:
@@ -40,8 +34,7 @@ def _undeclared(table: TableFile, name: str) -> Any:
     written, plain = table.text(name), table.column(name)
     if not table.is_text or plain.equals(written):
         return plain
-    cells = cells_of(np.array(plain.to_pylist(), object), name)
-    return written if interpret(cells, name).kind == "text" else plain
+    return written if interpret(_cells(plain, name), name).kind == "text" else plain
 
 
 def features_for(model: Any, table: TableFile, used: Sequence[str]) -> Any:
@@ -50,23 +43,19 @@ def features_for(model: Any, table: TableFile, used: Sequence[str]) -> Any:
         model = model.model_
     if isinstance(model, ImportedForest):
         return _imported_features(model.reader, table, used)
-    pairs = zip(model.schema_.readers, feature_names(model, table, used), strict=True)
+    names = find_sources(model.schema_.names, model.n_features_in_, table, used)
+    pairs = zip(model.schema_.readers, names, strict=True)
     return pa.table({column.name: _as_in_training(column, table, name) for column, name in pairs})
 
 
-def feature_names(model: Any, table: TableFile, used: Sequence[str]) -> list[str]:
-    """What the table calls each of an estimator's columns."""
-    return _sources(model.schema_.names, len(model.schema_.columns), table, used)
+def _cells(column: Any, name: str) -> Cells:
+    return cells_of(np.array(column.to_pylist(), object), name)
 
 
-def level_codes(levels: Sequence[Any], column: Any, name: str) -> HostArray:
-    """Each cell's place among `levels`, as text or as the number that it spells; else negative."""
-    return LevelIndex(tuple(levels)).codes(cells_of(np.array(column.to_pylist(), object), name))
-
-
-def _sources(
+def find_sources(
     names: Sequence[str] | None, width: int, table: TableFile, used: Sequence[str]
 ) -> list[str]:
+    """What the table calls each of a model's columns."""
     if names is not None:
         return list(map(table.require, names))
     if len(others := table.others(used)) != width:
@@ -90,13 +79,13 @@ def _as_in_training(column: Column, table: TableFile, name: str) -> Any:
         cells = pa.array(found, pa.string())
     distinct = cells.unique()
     if table.is_text:  # A CSV has no types, so its numbers are told by their spelling.
-        numerals = (text for text in distinct.drop_null().to_pylist() if text.isdecimal())
-        column.refuse_other_types(map(int, numerals))
-    codes = column.codes(cells_of(np.array(distinct.to_pylist(), object), name))
+        numbers = (parse_number(t) for t in distinct.to_pylist() if t and t[-1].isdigit())
+        column.refuse_other_types(number for number in numbers if number is not None)
+    codes = column.codes(_cells(distinct, name))
     if len(unseen := distinct.filter(pa.array(codes == UNSEEN))):
         warnings.warn(
             f"Column {name!r} has categories that training didn't, such as {unseen[0].as_py()!r} "
-            f"({len(unseen):,} in all). They count as rare ones, or as gaps.",
+            f"({len(unseen):,} in all). They count as rare ones, or as missing.",
             stacklevel=1,
         )
     return cells
@@ -113,9 +102,9 @@ def _imported_features(reader: Reader, table: TableFile, used: Sequence[str]) ->
         spaced = {name.replace(" ", "_"): name for name in table.cells.column_names}
         names = tuple(spaced.get(name, name) for name in names)
     columns = {}
-    for at, name in enumerate(_sources(names, reader.n_inputs, table, used)):
+    for at, name in enumerate(find_sources(names, reader.n_inputs, table, used)):
         if at in reader.levels:
-            codes = level_codes(reader.levels[at], table.text(name), name)
+            codes = LevelIndex(tuple(reader.levels[at])).codes(_cells(table.text(name), name))
             places = pa.array(codes, pa.int32(), mask=codes < 0)
             columns[name] = pa.DictionaryArray.from_arrays(places, list(reader.levels[at]))
         else:

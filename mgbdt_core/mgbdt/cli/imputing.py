@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mgbdt.cli.arguments import UsageError
-from mgbdt.cli.features import feature_names, features_for, training_features
+from mgbdt.cli.features import features_for, find_sources, training_features
 from mgbdt.cli.reading import read_table
 from mgbdt.cli.table import TableFile
 from mgbdt.cli.writing import check_output, write_rows
@@ -18,14 +18,15 @@ from mgbdt.estimators.loading import load
 
 
 def impute(options: Namespace) -> None:
-    """Write the table with its gaps filled, by a saved model or by one fitted to the table."""
+    """Write the table with missing values filled, by a saved model or by one fitted to it."""
     check_output(options.output, [options.table, options.model], is_table=True)
     table = read_table(options)
     dropped = table.find(options.drop)
     used = [*dropped, *table.find(options.id)]
     if options.model is None:
-        model = MGBDTImputer(categorical=table.find(options.categorical), random_state=options.seed)
-        model.fit(training_features(table, used, model.categorical))
+        categorical = table.find(options.categorical)
+        model = MGBDTImputer(categorical=categorical, random_state=options.seed)
+        model.fit(training_features(table, used, categorical))
     elif options.categorical or options.seed is not None:
         raise UsageError("--categorical and --seed don't apply to a model that is already fitted.")
     elif not isinstance(model := load(options.model), MGBDTImputer | MGBDTAutoencoder):
@@ -34,16 +35,16 @@ def impute(options: Namespace) -> None:
         )
 
     X = features_for(model, table, used)
-    names, filled = feature_names(model, table, used), model.impute(X)
+    names = find_sources(model.schema_.names, model.n_features_in_, table, used)
     columns = {name: table.cells[name] for name in table.cells.column_names if name not in dropped}
-    for name, column, *cells in zip(names, model.schema_.columns, X, filled, strict=True):
+    for name, column, *cells in zip(names, model.schema_.columns, X, model.impute(X), strict=True):
         if name in columns:
             columns[name] = _written(table, name, column, *cells) if table.is_text else cells[1]
     write_rows(list(columns.items()), options.output, options.text)
 
 
 def _written(table: TableFile, name: str, column: Column, given: Any, filled: Any) -> Any:
-    """A CSV's own text, with the new values in its gaps."""
+    """A CSV's own text, with the new values where it had none."""
     is_same = [old == new for old, new in zip(given.to_pylist(), filled.to_pylist(), strict=True)]
     filled = filled.cast(pa.string())
     if table.decimal == "," and column.kind == "number":

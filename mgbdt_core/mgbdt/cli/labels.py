@@ -1,19 +1,20 @@
 """A column of class labels, in which people spell one class in several ways."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from mgbdt.cli.table import TableFile, tidy
+from mgbdt.cli.table import TableFile, tidy, trimmed
 from mgbdt.data.labels import ANSWERS, missing_labels
-from mgbdt.data.tables.text import parse_number
+from mgbdt.data.tables.numerals import parse_number
+from mgbdt.data.tables.text import fold
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
 
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _WHOLE = re.compile(r"[+-]?(0|[1-9]\d*)(\.0*)?")
 
 
@@ -24,7 +25,10 @@ def read_labels(
 
     A label that spells one of a fitted model's `classes` becomes that class.
     """
-    values = table.written(name)
+    values = table.text(name).to_pylist()
+    if table.is_text:  # Texts that look the same come back as the first of them was written.
+        first: dict[str | None, str | None] = {}
+        values = list(map(first.setdefault, values, trimmed(table.cells[name]).to_pylist()))
     counts = Counter(values)
     missing = [value for value in missing_labels(counts) if value not in classes]
     if missing and not is_partial:
@@ -36,16 +40,15 @@ def read_labels(
     elif table.is_text:
         if not is_exact:
             read = _merged(name, sorted(labels, key=lambda label: -counts[label]))
-        if all(map(_is_plain_integer, read.values())):
+        if all(map(_PLAIN_INTEGER.fullmatch, read.values())):
             read = {label: int(kept) for label, kept in read.items()}
     return np.array([read.get(value) for value in values], object)
 
 
 def _key(label: Any) -> Any:
     """What all spellings of a label have in common."""
-    text = unicodedata.normalize("NFKC", str(label)).strip()
-    number = parse_number(text)
-    return " ".join(text.casefold().rstrip(".").split()) if number is None else number
+    number = parse_number(text := fold(str(label)))
+    return text.rstrip(". ") if number is None else number
 
 
 def _merged(name: str, labels: list[str]) -> dict[str, str]:
@@ -74,7 +77,3 @@ def _class_of(label: Any, classes: Sequence[Any]) -> Any:
         if len(found := [each for each in classes if key(each) == key(label)]) == 1:
             return found[0]
     return label
-
-
-def _is_plain_integer(text: str) -> bool:
-    return len(text) < 19 and text.removeprefix("-").isdecimal() and str(int(text)) == text

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import mean_absolute_error, r2_score, roc_auc_score, root_mean_squared_error
 
+from mgbdt.censored import CompetingRisks, concordance_index, one_sided_mae
 from mgbdt.censored.base import SurvivalEstimator
-from mgbdt.cli.survival import survival_scores
-from mgbdt.cli.targets import Targets, offset_argument
+from mgbdt.cli.roles import Roles
 from mgbdt.data.examples import read_weights
 from mgbdt.data.targets import read_flags
 from mgbdt.errors import DataError
@@ -19,26 +19,26 @@ from mgbdt.types import HostArray
 SMALLEST_CHANCE = 1e-15
 
 
-def measure(model: Any, X: Any, targets: Targets) -> dict[str, Any]:
+def measure(model: Any, X: Any, roles: Roles) -> dict[str, Any]:
     """Rows without a label, which only a semi-supervised model allows, don't count."""
-    y, weights = targets.read(model), read_weights(targets.weights(), len(X))
+    y, weights = roles.read_target(model), read_weights(roles.numbers("weight"), len(X))
     weights = np.ones(len(X)) if weights is None else weights
-    offset = offset_argument(model, targets.table, targets.offset)
+    offset = roles.offset(model)
     if y is None:
         error = np.average(model.reconstruction_error(X).mean(axis=1), weights=weights)
         return {"rows": len(X), "reconstruction_error": error}
     if isinstance(model, SurvivalEstimator):
-        return {"rows": len(X), **survival_scores(model, X, y, weights)}
+        return {"rows": len(X), **_survival(model, X, y, weights)}
     if isinstance(model, MGBDTClassifier) and (y.ndim == 2 or model.predict(X[:1]).ndim == 2):
-        return {"rows": len(X), **_label_sets(model, X, y, weights, targets.names)}
+        return {"rows": len(X), **_label_sets(model, X, y, weights, roles.targets)}
     if hasattr(model, "classes_"):
         unlabelled = (None, -1, "-1") if isinstance(model, SemiSupervisedClassifier) else ()
         known, scorer = np.array([label not in unlabelled for label in y]), _classes
     else:
         known, scorer = ~np.isnan(y.reshape(len(y), -1)[:, 0]), _numbers
     if not known.any():
-        raise DataError(f"Column {targets.names[0]!r} has no labelled row.")
-    scores = scorer(model, X.filter(known), y[known], weights[known], targets.names, **offset)
+        raise DataError(f"Column {roles.targets[0]!r} has no labelled row.")
+    scores = scorer(model, X.filter(known), y[known], weights[known], roles.targets, **offset)
     return {"rows": int(known.sum()), **scores}
 
 
@@ -93,4 +93,15 @@ def _numbers(
     for key, scorer in scorers.items():
         each = scorer(truth, predicted, sample_weight=weights, multioutput="raw_values").tolist()
         scores[key] = dict(zip(names, each, strict=True)) if len(names) > 1 else each[0]
+    return scores
+
+
+def _survival(model: SurvivalEstimator, X: Any, y: Any, weights: HostArray) -> dict[str, Any]:
+    """A median that isn't reached counts as the end of follow-up."""
+    scores = {"concordance": concordance_index(y, -model.predict_risk(X), weights)}
+    if not isinstance(model, CompetingRisks):
+        medians = np.minimum(model.predict(X), model.horizon_)
+        scores["one_sided_mae"] = one_sided_mae(y, medians, weights)
+    elif "entry" not in y.dtype.names:
+        scores["brier_score"] = -model.score(X, y, weights)
     return scores

@@ -11,6 +11,7 @@ from mgbdt.cli.arguments import UsageError
 from mgbdt.cli.features import features_for
 from mgbdt.cli.labels import read_labels
 from mgbdt.cli.reading import read_table
+from mgbdt.cli.roles import Roles
 from mgbdt.cli.writing import check_output
 from mgbdt.convex import RegularizedModel
 from mgbdt.convex.views import leaf_view
@@ -33,16 +34,13 @@ def regularize(options: Namespace) -> None:
 
     def rows(path: Path) -> dict[str, Any]:
         table = read_table(Namespace(**vars(options) | {"table": path}))
-        y, weight, offset = (
-            name and table.require(name)
-            for name in (options.target, options.weight, options.offset)
-        )
-        groups, left_out = table.find(options.group), table.find([*options.drop, *options.id])
+        roles, y = Roles(table, options), options.target and table.require(options.target[0])
+        groups = [table.text(name).to_pylist() for name in table.find(options.group)]
         given = {
-            "X": features_for(reader, table, [y, weight, offset, *left_out]),
-            "sample_weight": weight and table.numbers(weight),
-            "offset": offset and table.numbers(offset),
-            "groups": list(zip(*(table.text(n).to_pylist() for n in groups), strict=True)) or None,
+            "X": features_for(reader, table, roles.used),
+            "sample_weight": roles.numbers("weight"),
+            "offset": roles.numbers("offset"),
+            "groups": list(zip(*groups, strict=True)) or None,
         }
         if y and classes is not None:
             return given | {"y": read_labels(table, y, classes.tolist(), False, False)}

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mgbdt.data.tables.text import GAP_WORDS, is_short_list, parse_number
+from mgbdt.data.tables.numerals import DecimalMark, parse_number, without_separators
+from mgbdt.data.tables.text import GAP_WORDS
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
 
 _NAMES_SHOWN = 12
 _ROW_INDEX = re.compile(r"|__index_level_\d+__")
 """What pandas and R call an index without a name, in CSV and in Parquet."""
-_LIKE_NUMBER = r"^[+-]?([\d.,'’\s\x{202f}]*\d)([eE][+-]?\d+)?$"
-_POINT_GROUP = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
-_THOUSANDS = {".": r"[,'’ \x{202f}]", ",": r"[.'’ \x{202f}]"}
-"""The separators that go with each decimal mark."""
+_NUMERAL = re.compile(r"[+\-−]?[\d.,'’\s]*\d([eE][+-]?\d+)?")
+_ONE_GROUP = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
+_HUNDREDS = re.compile(r"[+\-−]?\d{3}")
 
 
 def trimmed(column: Any) -> Any:
@@ -38,12 +38,8 @@ def tidy(text: str) -> str:
 
 
 def is_gap(value: Any) -> bool:
-    """Among numbers, that is."""
+    """Whether it stands for a missing value in a column of numbers."""
     return value is None or str(value).lower() in GAP_WORDS
-
-
-def _holds(column: Any, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,7 @@ class TableFile:
     """An Arrow table. A CSV's cells are the text in the file, so no file's types are guessed."""
     delimiter: str | None = None
     """None for Parquet."""
-    decimal: str | None = None
+    decimal: DecimalMark | None = None
     """The decimal mark, if an option states it."""
     index: tuple[str, ...] = ()
     """The columns that were a pandas frame's index."""
@@ -64,23 +60,19 @@ class TableFile:
     def is_text(self) -> bool:
         return self.delimiter is not None
 
-    @cached_property
-    def _known(self) -> dict[str, None]:
-        return dict.fromkeys(self.cells.column_names)
-
     def find(self, given: Iterable[str | None]) -> list[str]:
         """The columns that an option names, each of which may be a list with commas."""
         return [
             self.require(name)
             for entry in given
             if entry is not None
-            for name in ([entry] if entry in self._known else entry.split(","))
+            for name in ([entry] if entry in self.cells.column_names else entry.split(","))
         ]
 
     def require(self, name: str) -> str:
-        if name in self._known:
+        if self.cells.schema.get_field_index(name) >= 0:
             return name
-        known = list(self._known)
+        known: list[str] = self.cells.column_names
         if len(alike := [each for each in known if tidy(each) == tidy(name)]) == 1:
             return alike[0]
         folded = {each.lower(): each for each in known}
@@ -106,83 +98,55 @@ class TableFile:
         distinct = column.unique().drop_null()
         return pa.array(map(tidy, distinct.to_pylist())).take(pc.index_in(column, distinct))
 
-    def written(self, name: str) -> list[Any]:
-        """Cells with the same `text`, all as the first of them was written."""
-        if not self.is_text:
-            return list(self.cells[name].to_pylist())
-        first: dict[str | None, str | None] = {}
-        keys, cells = self.text(name).to_pylist(), trimmed(self.cells[name]).to_pylist()
-        return list(map(first.setdefault, keys, cells))
-
     def column(self, name: str, is_number: bool = False) -> Any:
-        """The column, with plain spellings if it is known to hold numbers or mostly does."""
-        column, mark = self.text(name), self.decimal or "."
-        if not self.is_text:
+        """The column, with a CSV's numbers respelled if their decimal mark is in question."""
+        column = self.text(name)
+        marks = r"[,.]" if self.decimal == "," else r",|\.\d{3}$"
+        if not (self.is_text and pc.any(pc.match_substring_regex(column, marks)).as_py()):
             return column
-        has_groups = mark == "," or _holds(column, _THOUSANDS[mark])
-        if not (has_groups or self._may_group_with_points(column)):
-            return column
-        alike = pc.match_substring_regex(column, _LIKE_NUMBER)
-        filled = pc.invert(pc.is_in(pc.utf8_lower(column), pa.array(GAP_WORDS)))
-        counts = column.filter(filled).drop_null().value_counts().field("counts").to_numpy()
-        share = pc.mean(alike.filter(filled)).as_py() or 0
-        if not is_number and share < (1 if is_short_list(counts) else 0.8):
-            return column
-        separator = _THOUSANDS[mark]
-        # India groups its digits in twos above the thousands.
-        groups = rf"^[+-]?[1-9]\d{{0,2}}(({separator}\d{{3}})+|(,\d\d)+,\d{{3}})([{mark}]\d+)?$"
-        grouped = pc.match_substring_regex(column, groups)
-        self._check_marks(name, column.filter(alike), grouped.filter(alike))
-        column = pc.if_else(grouped, pc.replace_substring_regex(column, separator, ""), column)
-        return pc.if_else(alike, pc.replace_substring(column, mark, "."), column)
+        distinct = column.unique().drop_null()
+        texts = distinct.to_pylist()
+        plain = without_separators(texts, self.decimal)
+        if is_number or all(is_gap(text) or _NUMERAL.fullmatch(text) for text in texts):
+            unchanged = (old for old, new in zip(texts, plain, strict=True) if old == new)
+            left = unchanged if self.decimal == "," else plain
+            if doubt := self._doubt(list(filter(_NUMERAL.fullmatch, left))):
+                raise DataError(f"Column {name!r} holds {doubt}")
+        return pa.array(plain, pa.string()).take(pc.index_in(column, distinct))
 
-    def _may_group_with_points(self, column: Any) -> bool:
-        """Whether no option or other number says that 2.581 isn't two thousand and more.
-
-        Spreadsheets save semicolons where the comma marks decimals. Tabs and bars are used
-        everywhere, so they raise the doubt only beside a number such as 955.
-        """
-        if self.decimal or self.delimiter == "," or not _holds(column, _POINT_GROUP):
-            return False
-        others = column.filter(pc.invert(pc.match_substring_regex(column, _POINT_GROUP)))
-        is_shown = _holds(others, r"^[^.]*\.\d[^.]*$")
-        return not is_shown and (self.delimiter == ";" or _holds(others, r"^[+-]?\d{3}$"))
-
-    def _check_marks(self, name: str, numbers: Any, grouped: Any) -> None:
-        """Refuse a comma or a point that may be either a decimal mark or a separator."""
-        other, others = "." if self.decimal == "," else ",", numbers.filter(pc.invert(grouped))
-        strays = others.filter(
-            pc.match_substring_regex(others, rf"^[^{other}]*[{other}][^{other}]*$")
-        )
-        if len(strays) and other == ".":
-            raise DataError(
-                f"Column {name!r} holds {strays[0].as_py()!r}, but with --decimal-comma a point "
-                "only separates thousands."
+    def _doubt(self, numerals: list[str]) -> str | None:
+        """The question to ask, if a comma or a point may be a decimal mark or a separator."""
+        commas, points = ([text for text in numerals if text.count(mark) == 1] for mark in ",.")
+        if points and self.decimal == ",":
+            return f"{points[0]!r}, but with --decimal-comma a point only separates thousands."
+        if stray := next(filterfalse(_ONE_GROUP.fullmatch, commas), None):
+            return (
+                f"{stray!r}. If the comma marks decimals, pass --decimal-comma. If these are "
+                "categories, name the column with --categorical."
             )
-        if len(strays):
-            raise DataError(
-                f"Column {name!r} holds {strays[0].as_py()!r}. If the comma marks decimals, pass "
-                "--decimal-comma. If these are categories, name the column with --categorical."
+        if commas:
+            return (
+                f"{commas[0]!r}. Pass --decimal-point if the comma separates thousands, or "
+                "--decimal-comma if it marks decimals."
             )
-        if self._may_group_with_points(numbers):
-            example = numbers.filter(pc.match_substring_regex(numbers, _POINT_GROUP))[0].as_py()
-            raise DataError(
-                f"Column {name!r} holds {example!r}. Pass --decimal-comma if the point separates "
-                "thousands, or --decimal-point if it marks decimals."
+        if self.decimal or self.delimiter == "," or not all(map(_ONE_GROUP.fullmatch, points)):
+            return None
+        # Spreadsheets save semicolons where the comma marks decimals. Tabs and bars are used
+        # everywhere, so they make 2.581 doubtful only beside a number such as 955.
+        if points and (self.delimiter == ";" or any(map(_HUNDREDS.fullmatch, numerals))):
+            return (
+                f"{points[0]!r}. Pass --decimal-comma if the point separates thousands, or "
+                "--decimal-point if it marks decimals."
             )
-        unclear = numbers.filter(pc.match_substring(numbers, ","))
-        if len(unclear) and not (self.decimal or _holds(numbers, r"\.|,.*,")):
-            raise DataError(
-                f"Column {name!r} holds {unclear[0].as_py()!r}. Pass --decimal-point if the comma "
-                "separates thousands, or --decimal-comma if it marks decimals."
-            )
+        return None
 
     def numbers(self, name: str, gap: float | None = None) -> HostArray:
-        """float64. Gaps are an error, unless `gap` stands in for them."""
+        """The column as float64. A missing value is an error, unless `gap` stands in for it."""
         values = self.column(name, is_number=True).to_pylist()
+        distinct = list(dict.fromkeys(values))
         parsed: dict[Any, float | None] = {}
-        for value in dict.fromkeys(values):
-            parsed[value] = gap if is_gap(value) else parse_number(str(value).strip())
+        for value, text in zip(distinct, without_separators(list(map(str, distinct))), strict=True):
+            parsed[value] = gap if is_gap(value) else parse_number(text)
             if parsed[value] is None:
                 raise self.unusable(name, values, value, "a number")
         return np.array([parsed[value] for value in values], np.float64)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from mgbdt.data.examples import LabelWeights
-from mgbdt.data.tables.text import fold, parse_number
+from mgbdt.data.tables.numerals import parse_number
+from mgbdt.data.tables.text import fold
 from mgbdt.errors import SpecError
 from mgbdt.types import HostArray
 

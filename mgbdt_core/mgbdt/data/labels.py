@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from mgbdt.data.tables.text import GAP_WORDS, fold, parse_number
+from mgbdt.data.tables.numerals import parse_number
+from mgbdt.data.tables.text import GAP_WORDS, fold
 
 ANSWERS = frozenset(["yes", "no", "y", "n", "true", "false", "t", "f"])
 _MAY_BE_CLASSES = frozenset(["none", "na", "nat", "-", "."])

@@ -15,7 +15,8 @@ from mgbdt.data.tables.cells import Cells, Level, as_level
 from mgbdt.data.tables.dates import has_zone, instant, parse_date, parse_time
 from mgbdt.data.tables.digests import KEY_BYTES, MAX_SALT, fits_float64, key_of
 from mgbdt.data.tables.magnitudes import narrow, split
-from mgbdt.data.tables.text import GAP_WORDS, fold, parse_number
+from mgbdt.data.tables.numerals import parse_number
+from mgbdt.data.tables.text import GAP_WORDS, fold
 from mgbdt.types import HostArray
 
 GAP = -1

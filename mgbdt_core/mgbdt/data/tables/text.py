@@ -22,20 +22,19 @@ from mgbdt.data.tables.dates import (
     parse_time,
 )
 from mgbdt.data.tables.magnitudes import exceeds_float64
+from mgbdt.data.tables.numerals import NUMBER, TRUTH, as_ascii, parse_number, without_separators
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
 
 GAP_WORDS = frozenset(
     ["", "?", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null", "\\n"]
 )
-"""Gaps among numbers and dates. Among categories they are values: NA is also Namibia."""
+"""Missing values among numbers and dates. Among categories they are values: NA is also Namibia."""
 
-_INTEGER = re.compile(r"[+-]?\d{1,19}")
-_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
 _CURRENCY = r"[$¢£¤¥֏؋৳฿៛\u20a0-\u20c0]"
 _AMOUNT = r"(\d{1,3}([,.'’\s]\d{2,3})*[,.'’\s]\d{3}|\d+)([.,]\d+)?"
 _LIKE_NUMBER = re.compile(
-    rf"{_NUMBER.pattern}|(?!\d+\.\d+\.\d+\.\d+$)"  # an IP address is no number
+    rf"{NUMBER.pattern}|(?!\d+\.\d+\.\d+\.\d+$)"  # an IP address is no number
     rf"[(+\-−]?([a-z]{{0,2}}{_CURRENCY})?\s?[+\-]?{_AMOUNT}\s?([%‰]|{_CURRENCY})?[)-]?",
     re.IGNORECASE,
 )
@@ -53,20 +52,11 @@ _NAME = re.compile(r"[@_]|#\.[a-z]|#-[a-z]$")
 """Found in email addresses, file names and IDs such as "#-a", where a number is no quantity."""
 _DIGITS = re.compile(r"\d+([.,]\d+)*")
 _MEASURED = re.compile(r"\d[.,]\d|\d:\d\d:\d\d")
-_BOUND = re.compile(rf"[<>≤≥]=?\s?({_NUMBER.pattern})", re.IGNORECASE)
+_BOUND = re.compile(rf"[<>≤≥]=?\s?({NUMBER.pattern})", re.IGNORECASE)
 _PADDED = re.compile(r"0\d+")
 _AS_NAN = dict.fromkeys(GAP_WORDS, "nan")
-_TRUTH = {"true": True, "false": False}
-_AS_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {ord("−"): ord("-")}
 _FEW_WORDS = 5
 _FEW_UNITS = 8
-
-
-def parse_number(text: str) -> int | float | None:
-    """The number that `text` spells, with true and false as 1 and 0."""
-    if _INTEGER.fullmatch(text):
-        return int(text)
-    return float(text) if _NUMBER.fullmatch(text) else _TRUTH.get(text.lower())
 
 
 def fold(text: str) -> str:
@@ -91,7 +81,8 @@ def interpret(cells: Cells, name: str) -> Cells:
     if not words:
         return cells
     are_labels = is_short_list(counts)
-    if all(map(_NUMBER.fullmatch, words)) or all(map(_TRUTH.__contains__, map(str.lower, words))):
+    unread = [word for word in without_separators(words) if not NUMBER.fullmatch(word)]
+    if not unread or all(map(TRUTH.__contains__, map(str.lower, words))):
         if not (padded := next(filter(_PADDED.fullmatch, words), None)):
             return convert(cells, name, "numbers")
         if are_labels:
@@ -111,7 +102,7 @@ def interpret(cells: Cells, name: str) -> Cells:
     if all(map(parse_time, words)):
         return convert(cells, name, "times of day")
     if _mostly(_like_numbers(words, counts), counts):
-        if stray := next((word for word in words if parse_number(word) is None), None):
+        if stray := next((word for word in unread if parse_number(word) is None), None):
             holds = f"numbers as text, but {stray!r} can't be read as one"
             raise _ambiguous(name, holds, "to numbers")
         return convert(cells, name, "numbers")
@@ -137,6 +128,8 @@ def convert(
         parse = parse_time
     elif (floats := _floats(texts)) is not None:
         return cells_of(floats, name).at(cells.places)
+    else:
+        texts = without_separators(texts)
     values = list(map(parse, texts))
     for text, value in zip(texts, values, strict=True):
         if value is None and text.lower() not in GAP_WORDS:
@@ -179,8 +172,7 @@ def _floats(texts: list[str]) -> HostArray | None:
 
 
 def _stripped(cells: Cells) -> list[str]:
-    texts = map(str.strip, map(str, cells.values.tolist()))
-    return [text if text.isascii() else text.translate(_AS_ASCII) for text in texts]
+    return list(map(as_ascii, map(str, cells.values.tolist())))
 
 
 def _matches(test: Callable[[str], Any], texts: Iterable[str]) -> HostArray:
@@ -196,7 +188,7 @@ def _mostly(alike: HostArray, counts: HostArray) -> bool:
 
 def _ambiguous(name: str, holds: str, remedy: str) -> DataError:
     return DataError(
-        f"Column {name!r} holds {holds}. Convert the column {remedy}, with gaps left empty; or, "
-        "if its values are categories, name it in categorical=[...] (--categorical on the "
+        f"Column {name!r} holds {holds}. Convert the column {remedy}, and leave missing values "
+        "empty. If its values are categories, name it in categorical=[...] (--categorical on the "
         "command line)."
     )
