@@ -9,7 +9,13 @@ if TYPE_CHECKING:
     from mgbdt import plot
     from mgbdt.censored import CensoredRegressor, CompetingRisks
     from mgbdt.convex import regularize
-    from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTImputer, MGBDTRegressor
+    from mgbdt.estimators import (
+        MGBDTAutoencoder,
+        MGBDTClassifier,
+        MGBDTImputer,
+        MGBDTRanker,
+        MGBDTRegressor,
+    )
     from mgbdt.estimators.config import from_config
     from mgbdt.estimators.loading import load
     from mgbdt.forest import Forest
@@ -28,6 +34,7 @@ else:
             "MGBDTAutoencoder": "estimators",
             "MGBDTClassifier": "estimators",
             "MGBDTImputer": "estimators",
+            "MGBDTRanker": "estimators",
             "MGBDTRegressor": "estimators",
             "ModelSpec": "specs",
             "SemiSupervisedClassifier": "semi_supervised",
@@ -51,6 +58,7 @@ __all__ = [
     "MGBDTAutoencoder",
     "MGBDTClassifier",
     "MGBDTImputer",
+    "MGBDTRanker",
     "MGBDTRegressor",
     "ModelSpec",
     "SemiSupervisedClassifier",

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import mgbdt
@@ -17,6 +18,23 @@ CHECKS = {
 )
 def test_everything_installed(family, name):
     CHECKS[family](name)
+
+
+SPANS = np.random.default_rng(0).exponential(size=(200, 1))
+TARGETS = {
+    "labels": SPANS > [0.5, 1],
+    "survival": np.hstack([0 * SPANS, SPANS, SPANS + 0.1, SPANS < 2]),
+}
+
+
+@pytest.mark.parametrize("name", mgbdt.available()["tasks"])
+def test_every_task(name):
+    testing.check_task(name, TARGETS.get(name))
+
+
+@pytest.mark.parametrize("name", sorted(set(mgbdt.available()["finishers"]) - {"row_effects"}))
+def test_every_finisher_that_can_be_fitted(name):
+    testing.check_finisher(name)
 
 
 def test_the_native_backend():

@@ -12,6 +12,7 @@ from mgbdt.data.dates import choose_features, feature_values
 from mgbdt.data.evidence import Signal
 from mgbdt.data.examples import Examples, read_examples, read_weights
 from mgbdt.data.exposure import Exposure, as_rates, read_exposure
+from mgbdt.data.queries import declare_query, read_queries, with_queries
 from mgbdt.data.subjects import find_subject, number_subjects, with_anonymous
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import Cells
@@ -43,6 +44,8 @@ class TrainingReader:
     exposure: Exposure | None = None
     subject: str | int | None = None
     """The column that names each row's subject. It is read as categories."""
+    query: str | int | None = None
+    """The column that names each row's query, for a ranker."""
 
     def with_category(self, position: int) -> "TrainingReader":
         """A reader that also takes this column as categories."""
@@ -51,18 +54,22 @@ class TrainingReader:
     @property
     def categories(self) -> list[str | int]:
         """The columns that must be read as categories."""
-        return _listed(self.categorical) + ([] if self.subject is None else [self.subject])
+        roles = [each for each in (self.subject, self.query) if each is not None]
+        return _listed(self.categorical) + roles
 
     def check_subject(self, X: Any) -> None:
-        """Refuse a subject that X lacks, under the parameter's own name."""
-        if self.subject is not None:
-            find_positions([self.subject], column_names(open_table(X)), "subject")
+        """Refuse a subject or a query that X lacks, under the parameter's own name."""
+        for role, column in {"subject": self.subject, "query": self.query}.items():
+            if column is not None:
+                find_positions([column], column_names(open_table(X)), role)
 
     def examples(self, schema: Schema, X: Any, *columns: Any) -> Examples:
         """The rows as `read_examples` gives them or, if they have an exposure, as rates."""
         rows = read_examples(schema, self.task, X, *columns)
         if (subject := find_subject(schema, self.subject)) is not None:
             rows = replace(rows, found_groups=number_subjects(rows.matrix, schema, subject))
+        if self.query is not None:
+            rows = with_queries(rows.blanked(schema.ignored), read_queries(schema, X, self.query))
         if self.exposure is None:
             return rows
         exposure = read_exposure(schema, X)
@@ -106,6 +113,7 @@ class TrainingReader:
                 for at, column in enumerate(schema.columns)
             ]
         schema = replace(schema, columns=tuple(columns))
+        schema = schema if self.query is None else declare_query(schema, self.query)
         return with_anonymous(schema, [find_subject(schema, self.subject)])
 
 

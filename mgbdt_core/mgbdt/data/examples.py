@@ -34,6 +34,8 @@ class Examples:
     """Rows that were found to belong together, where the user gave no groups."""
     exposure: HostArray | None = None
     """If there is one, the targets are rates."""
+    queries: HostArray | None = None
+    """Each row's query, for a ranker."""
 
     @property
     def n_counted(self) -> int:
@@ -41,6 +43,13 @@ class Examples:
 
     def n_targets(self, task: TargetReader) -> int:
         return len(np.unique(self.target)) if task.supports("categorical") else self.target[0].size
+
+    def encoded(self, task: TargetReader) -> HostArray:
+        """The targets as a loss takes them."""
+        targets = task.encode(self.target)
+        if self.queries is None:
+            return targets
+        return np.column_stack([targets, self.queries.astype(np.float32)])
 
     def weighed(self, by_label: LabelWeights) -> HostArray:
         """Each row's weight times its label's."""

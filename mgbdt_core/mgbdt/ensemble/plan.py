@@ -22,5 +22,5 @@ class Plan:
     key: Key
 
     def encode(self, rows: Examples) -> Dataset:
-        inputs, targets = self.one_hot.encode(rows.matrix), self.task.encode(rows.target)
+        inputs, targets = self.one_hot.encode(rows.matrix), rows.encoded(self.task)
         return Dataset(inputs, targets, rows.weights, rows.any_groups, exposure=rows.exposure)

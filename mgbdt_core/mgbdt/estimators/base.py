@@ -221,10 +221,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
 
     def _summary_sections(self) -> list[Section]:
         notes = self.model_.notes.model_copy(update={"scores": ()})
-        return [*self._table_sections(notes, self._subject()), *model_sections(self.model_)]
-
-    def _subject(self) -> str | int | None:
-        return None
+        return [*self._table_sections(notes), *model_sections(self.model_)]
 
     def _adopt(self, one_hot: OneHot, task: Task[Any], model: Model) -> Self:
         super()._adopt(one_hot, task, model)

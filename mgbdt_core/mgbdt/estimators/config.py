@@ -28,6 +28,7 @@ class PlainParams(Spec):
     )
     cv: Annotated[int, Field(ge=2)] | list[Any] | None = None
     exposure: str | int | None = None
+    query: str | int | None = None
     random_state: int | None = None
     subject: str | int | None = None
 

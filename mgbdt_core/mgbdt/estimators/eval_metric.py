@@ -60,6 +60,11 @@ def choose_metric(given: Any, plan: Plan, data: Dataset, has_eval_set: bool) -> 
     task = plan.task
     if given is None:
         return Metric(task.metric_name, task.metric, True) if task.metric_name else None
+    if task.supports("queries"):
+        raise SpecError(
+            "A ranker takes no eval_metric, as a scorer doesn't know the queries. It stops on its "
+            "task's metric: for NDCG@5, pass task={'kind': 'ranking', 'cutoff': 5}."
+        )
     if not (has_eval_set or plan.spec.holds_out):
         raise SpecError(
             "This fit has no validation rows for eval_metric. Pass an eval_set, or set "

@@ -14,6 +14,7 @@ from mgbdt.data.class_weights import weigh_classes
 from mgbdt.data.examples import Examples, read_weights
 from mgbdt.data.features import describe
 from mgbdt.data.giveaways import find_giveaways
+from mgbdt.data.queries import require_comparisons
 from mgbdt.data.subjects import find_subject, with_anonymous
 from mgbdt.data.tables import OneHot
 from mgbdt.ensemble import Model
@@ -60,12 +61,15 @@ class InMemory(TrainingRows):
             totals = np.bincount(numbers, examples.weights)
             by_label = weigh_classes(self.settings.class_weight, labels, totals)
             examples, held = _weigh(examples, by_label), held and _weigh(held, by_label)
+        if examples.queries is not None:
+            require_comparisons(examples)
         self.examples, self.held = examples, held
         self._found(schema, examples.n_counted, examples.n_targets(self.task))
 
     def screen(self, plan: Plan) -> Plan:
         schema, rows = self.schema, self.examples
-        if plan.spec.branches and self.earlier is None:
+        # The tests take rows one by one, so they would miss a column that describes the query.
+        if plan.spec.branches and self.earlier is None and rows.queries is None:
             data = Dataset(rows.matrix, plan.task.encode(rows.target), rows.weights)
             spared = {self.subject, *self.settings.constrained_columns(schema)}
             if idle := find_idle_columns(schema, data, plan.spec, spared, Key(0)):

@@ -101,7 +101,7 @@ class ScaledEstimator(TableEstimator):
         self._adopt_schema(scaler.one_hot.schema)
 
     def _summary_sections(self) -> list[Section]:
-        return self._table_sections(self._scaler.notes, self.subject)
+        return self._table_sections(self._scaler.notes)
 
     def _read(self, X: Any) -> HostArray:
         check_is_fitted(self)

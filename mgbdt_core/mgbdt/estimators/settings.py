@@ -108,6 +108,7 @@ class Settings(CommonSettings):
     categorical: Any = None
     text: Any = None
     subject: Any = None
+    query: Any = None
     exposure: Any = None
     class_weight: Any = None
     monotone_constraints: Any = None
@@ -130,6 +131,15 @@ class Settings(CommonSettings):
             raise SpecError(
                 "class_weight needs one class for each row, so it is not for a multi-label target "
                 f"or the {task.spec.kind!r} task. Pass sample_weight."
+            )
+        if task.supports("queries") and (self.query is None or np.ndim(self.query)):
+            raise SpecError(
+                f"The {task.spec.kind!r} task needs MGBDTRanker(query=...), with the name or "
+                "position of the column of X that says which query each row belongs to."
+            )
+        if self.query is not None and not task.supports("queries"):
+            raise SpecError(
+                f"The {task.spec.kind!r} task takes no query, so a ranker can't use it."
             )
         return task
 

@@ -18,7 +18,7 @@ _KINDS = {
 }
 
 
-def table_sections(schema: Schema, notes: Notes, subject: int | None) -> list[Section]:
+def table_sections(schema: Schema, notes: Notes, roles: dict[int | None, str]) -> list[Section]:
     """How each column was read, what was derived or left out, the folds and the scores."""
     columns = schema.columns
     giveaways = [
@@ -28,10 +28,10 @@ def table_sections(schema: Schema, notes: Notes, subject: int | None) -> list[Se
         if at in notes.giveaways and at not in schema.ignored
     ]
     scored = {model.source: model for model in schema.texts}
-    left_out = [at for at in schema.ignored if at != schema.exposure and at not in scored]
-    roles = {subject: ", the subject", schema.exposure: ", the exposure"}
+    left_out = [at for at in schema.ignored if at not in roles and at not in scored]
+    said = {at: f", {role}" for at, role in roles.items()}
     read = [
-        (column.name, ("free text" if at in scored else _reading(column)) + roles.get(at, ""))
+        (column.name, ("free text" if at in scored else _reading(column)) + said.get(at, ""))
         for at, column in enumerate(columns)
     ]
     derived = [repr(columns[each.source].name) + each.suffix(columns) for each in schema.dates]
@@ -66,7 +66,9 @@ def model_sections(model: Model) -> list[Section]:
 
 
 def _reading(column: Column) -> str:
-    if column.is_categorical:
+    if column.levels == (None,):
+        reading = "values that are not kept"
+    elif column.is_categorical:
         count = len(column.levels) - (None in column.levels)
         reading = f"{count:,} {'ordered ' * column.is_ordinal}categor{'y' if count == 1 else 'ies'}"
         reading += " and a pool of rare values" * (None in column.levels)

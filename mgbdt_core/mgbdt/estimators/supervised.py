@@ -50,9 +50,6 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
         crosses = [f"{name!r}, in {share:.0%} of the members" for name, share in kept]
         return [*super()._summary_sections(), ("Derived", crosses)]
 
-    def _subject(self) -> str | int | None:
-        return self.subject
-
     @property
     def crosses_(self) -> dict[str, float]:
         """The columns that feature layers added, and the share of members that kept each."""

@@ -50,8 +50,13 @@ class TableEstimator(Estimator, FeatureImportances, ReadsTables):
     def _summary_sections(self) -> list[Section]:
         raise NotImplementedError
 
-    def _table_sections(self, notes: Notes, subject: str | int | None = None) -> list[Section]:
-        return table_sections(self.schema_, notes, find_subject(self.schema_, subject))
+    def _table_sections(self, notes: Notes) -> list[Section]:
+        return table_sections(self.schema_, notes, self._roles())
+
+    def _roles(self) -> dict[int | None, str]:
+        """The columns to which a parameter gives a role, by their positions."""
+        subject = find_subject(self.schema_, getattr(self, "subject", None))
+        return {subject: "the subject", self.schema_.exposure: "the exposure"}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

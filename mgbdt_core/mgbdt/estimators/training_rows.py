@@ -95,7 +95,9 @@ class TrainingRows(ABC):
         if settings.exposure is not None:
             exposure = Exposure(settings.exposure, settings.variance_power(self.task, "exposure"))
         roles = settings.categorical, settings.text, settings.cv, settings.constrained_columns
-        return TrainingReader(self.task, self.owner, *roles, exposure, settings.subject)
+        return TrainingReader(
+            self.task, self.owner, *roles, exposure, settings.subject, settings.query
+        )
 
     @cached_property
     def checkpoint(self) -> Checkpoint | None:

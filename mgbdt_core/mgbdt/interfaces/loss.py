@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, TypeVar, get_args
 import numpy as np
 
 from mgbdt.data.links import LinkName, apply_link, write_link
+from mgbdt.errors import SpecError
 from mgbdt.interfaces.component import Component
 from mgbdt.interfaces.export import Graph, Value
 from mgbdt.runtime import HOST, Device, Rows
@@ -25,6 +26,7 @@ LossTrait = Literal[
     "gaps",
     "offset",
     "hazards",
+    "queries",
 ]
 Outputs = Literal["mean", "quantile", "probabilities", "other"]
 
@@ -50,6 +52,8 @@ class Loss(Component[SpecType]):
       `variance_power` does.
     - `"hazards"`: targets are times to an event, as `mgbdt.interfaces.hazards` lays them out, and
       `link` gives a hazard for each cause and interval.
+    - `"queries"`: the targets' last column numbers each row's query, and a row's loss may depend
+      on the others of its query. `gradient` is then that of the sum of all rows' losses.
     """
 
     known_traits = get_args(LossTrait)
@@ -166,6 +170,11 @@ class Objective:
 
     def gradient_of_rows(self, scores: Array, numbers: Array) -> Array:
         """The gradient for a minibatch, times its rows' weights."""
+        if self.loss.supports("queries"):
+            raise SpecError(
+                f"The {self.loss.spec.kind!r} loss compares the rows of whole queries, so it can't "
+                "train a top layer that learns from small batches, as a dense layer does."
+            )
         whole = scores if self.offset is None else scores + self.offset[numbers]
         gradient = self.loss.gradient(whole, self.targets.take(numbers, axis=0))
         weights = self.rows.weights

@@ -32,7 +32,7 @@ class Task(Learner[SpecType]):
       applies.
     - `"unsupervised"`: there is no `y`, and `read` is given the table itself.
     - `"queries"`: the rows of a query are compared with each other. The inner folds keep queries
-      whole, and each row's query number is added to what `read` gave, as its last column.
+      whole, and each row's query number is added to what `encode` gave, as a last column.
     """
 
     known_traits = get_args(TaskTrait)

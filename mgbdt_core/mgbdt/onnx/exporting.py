@@ -8,7 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.convex import RegularizedModel
 from mgbdt.errors import SpecError
-from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
+from mgbdt.estimators import MGBDTAutoencoder
+from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.interfaces import Task
 from mgbdt.interfaces.convex import ForestLeaves
 from mgbdt.interfaces.export.graph import Graph, Value
@@ -27,16 +28,16 @@ LARGE_SPREAD = 10
 def to_onnx(model: Any, example: Any = None) -> Any:
     """An `onnx.ModelProto` that takes the table's raw columns and predicts as `model` does.
 
-    `model` is a fitted MGBDT classifier, regressor or autoencoder, or comes from `regularize`.
+    `model` is an MGBDT classifier, regressor, ranker or autoencoder, or what `regularize` gave.
     Only a regularised LightGBM model with categories needs `example`, a frame like its training
     table, as it doesn't record which columns they belong to.
     """
     name, graph = type(model).__name__, Graph()
     is_corrected = isinstance(model, RegularizedModel)
-    if not (is_corrected or isinstance(model, MGBDTClassifier | MGBDTRegressor | MGBDTAutoencoder)):
+    if not (is_corrected or isinstance(model, MGBDTEstimator)):
         raise SpecError(
             f"Can't export a {name} to ONNX. Only MGBDTClassifier, MGBDTRegressor, "
-            "MGBDTAutoencoder and what regularize returns can be exported."
+            "MGBDTRanker, MGBDTAutoencoder and what regularize returns can be exported."
         )
     import_onnx()
     if is_corrected and isinstance(view := model.leaf_view(), ForestLeaves):

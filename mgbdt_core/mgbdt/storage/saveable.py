@@ -15,6 +15,7 @@ _KINDS: dict[str, type["Saveable"]] = {}
 _HOMES = {
     "classifier": "mgbdt.estimators.classifier",
     "regressor": "mgbdt.estimators.regressor",
+    "ranker": "mgbdt.estimators.ranker",
     "autoencoder": "mgbdt.estimators.autoencoder",
     "imputer": "mgbdt.estimators.imputer",
     "censored": "mgbdt.censored",

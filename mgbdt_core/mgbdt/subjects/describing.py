@@ -3,6 +3,8 @@
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from mgbdt.subjects.arranging import Arrangement
 
 EVAL_SET = "Your eval_set was used to validate, so no training row was held out."
@@ -17,6 +19,9 @@ def describe_folds(rows: Arrangement, cv: Any, has_two_models: bool = False) -> 
             f"The splits of your cv, a {type(cv).__name__}, were used as they are, for one model."
         )
     folds, subjects = f"{cv} folds", rows.subjects
+    if rows.examples.queries is not None:
+        is_plain = np.array_equal(rows.examples.queries, np.asarray(rows.examples.groups))
+        return f"{folds} kept each {'query' if is_plain else 'group of queries'} whole."
     if rows.examples.groups is not None:
         return f"{folds} kept each of your groups whole, for one model."
     if subjects is None:

@@ -42,14 +42,14 @@ def check_loss(loss: Any, targets: ArrayLike | None = None) -> None:
         cases = _targets(built) if targets is None else [np.asarray(targets, np.float32)]
         require(cases, "A loss must declare the trait 'classes', 'labels' or 'numbers'.")
         for case in cases:
-            for width in built.score_widths(case.shape[1]):
+            for width in built.score_widths(case.shape[1] - built.supports("queries")):
                 scores = gaussian(len(case), width, 1)
                 with unchanged("A loss", scores, case):
                     _check_at(built, scores, case)
                     _check_link(built, scores, case)
                     _check_outputs(built, scores, case)
-        if targets is None and not built.supports("hazards"):
-            check_estimator(next(filter(built.supports, TASKS)), spec=MODEL, loss=spec)
+        if targets is None and (task := next(filter(built.supports, TASKS), None)):
+            check_estimator(task, spec=MODEL, loss=spec)
 
 
 def _targets(loss: Loss[Any]) -> list[HostArray]:
@@ -68,6 +68,9 @@ def _targets(loss: Loss[Any]) -> list[HostArray]:
         causes = np.eye(3, dtype=np.float32)[np.arange(N_ROWS) % 3, 1:]
         spans[::3, N_INTERVALS:] = 0
         cases.append(np.hstack([spans, causes]))
+    if loss.supports("queries"):
+        queries = np.arange(N_ROWS, dtype=np.float32)[:, None] // 3
+        cases.append(np.hstack([gaussian(N_ROWS, 1).clip(0), queries]))
     return cases
 
 
@@ -87,17 +90,21 @@ def _check_at(loss: Loss[Any], scores: HostArray, targets: HostArray) -> None:
         loss.value(scores[:9], targets[:9]), value[:9], "Rows must not affect each other."
     )
 
-    slopes = [
-        (loss.value(scores + nudge, targets) - loss.value(scores - nudge, targets)) / 0.02
-        for nudge in 0.01 * np.eye(width, dtype=np.float32)
-    ]
+    def slope(nudge: HostArray) -> HostArray:
+        return (loss.value(scores + nudge, targets) - loss.value(scores - nudge, targets)) / 0.02
+
+    def slope_of_sum(nudge: HostArray) -> HostArray:
+        return np.array([slope(row[:, None] * nudge).sum() for row in np.eye(n_rows, dtype="f")])
+
+    nudges = 0.01 * np.eye(width, dtype=np.float32)
+    slopes = list(map(slope_of_sum if loss.supports("queries") else slope, nudges))
     # Most rows, not all, as a few lie on the kinks of an absolute error.
     gap = np.quantile(np.abs(gradient - np.transpose(slopes)), 0.95)
     require(gap <= 0.01 * np.abs(slopes).mean(), "The gradient must be the slope of the value.")
 
 
 def _check_link(loss: Loss[Any], scores: HostArray, targets: HostArray) -> None:
-    n_targets = targets.shape[1]
+    n_targets = targets.shape[1] - loss.supports("queries")
     width = N_INTERVALS * count_causes(n_targets) if loss.supports("hazards") else n_targets
     predictions = require_matrix(loss.link(scores, n_targets), (len(scores), width), "The link")
     if loss.supports("classes") and np.isin(targets, (0, 1)).all():

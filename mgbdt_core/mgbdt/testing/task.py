@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
+from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRanker, MGBDTRegressor
 from mgbdt.interfaces import Task
 from mgbdt.specs import LossSpec, TaskSpec
 from mgbdt.testing.export import check_export
@@ -39,7 +39,7 @@ def check_task(task: Any, y: Any = None) -> None:
             check_fit(MGBDTAutoencoder(epochs=4), example_table()[0], None)
             return
         if y is None:
-            y = example_table()[1]
+            y = example_table()[1].astype(np.float64)
             y = np.digitize(y, [0.8, 1.5]) if built.supports("categorical") else y
         loss, target = LossSpec.parse(built.default_loss), built.read(y)
         require(isinstance(target, np.ndarray), "read must give an array.")
@@ -52,16 +52,22 @@ def check_task(task: Any, y: Any = None) -> None:
         restored = spec.build(None, loss)
         restored.restore(through_file(built.state()))
         scores = gaussian(len(y), loss.build().score_widths(built.width)[0])
-        _check_decoding(built, restored, loss.build().link(scores, built.width), encoded)
+        predictions = loss.build().link(scores, built.width)
+        _check_decoding(built, restored, predictions)
 
-        X = np.hstack([encoded, gaussian(len(y), 2)])
-        estimator = MGBDTRegressor if built.labels is None else MGBDTClassifier
-        check_fit(estimator(spec=TREES, task=spec), X, y)
+        queries = np.arange(len(y), dtype=np.float32)[:, None] // 10
+        estimator: Any = MGBDTRegressor() if built.labels is None else MGBDTClassifier()
+        targets = encoded
+        if built.supports("queries"):
+            estimator, targets = MGBDTRanker(query=0), np.hstack([encoded, queries])
+        if built.metric_name:
+            right, wrong = (built.metric(each, targets, None) for each in (encoded, predictions))
+            require(right > wrong, "The metric must be higher for better predictions.")
+        X = np.hstack([queries, encoded, gaussian(len(y), 2)])
+        check_fit(estimator.set_params(spec=TREES, task=spec), X, y)
 
 
-def _check_decoding(
-    task: Task[Any], restored: Task[Any], predictions: HostArray, encoded: HostArray
-) -> None:
+def _check_decoding(task: Task[Any], restored: Task[Any], predictions: HostArray) -> None:
     require(task.labels is not None or not task.supports("categorical"), "learn must set labels.")
     for method in ("decode", "probabilities")[: 1 + (task.labels is not None)]:
         with unchanged(method, predictions):
@@ -84,6 +90,3 @@ def _check_decoding(
         require(chances.shape[1:] == task.labels.shape, "Each label needs one probability.")
         is_whole = not task.supports("categorical") or np.allclose(chances.sum(1), 1, atol=1e-4)
         require(is_whole and chances.min() >= 0, "Probabilities must be shares that add up to 1.")
-    if task.metric_name:
-        right, wrong = (task.metric(each, encoded, None) for each in (encoded, predictions))
-        require(right > wrong, "The metric must be higher for better predictions.")

@@ -6,6 +6,7 @@ from mgbdt_plugins.losses.binary_cross_entropy import BinaryCrossEntropy
 from mgbdt_plugins.losses.cross_entropy import CrossEntropy
 from mgbdt_plugins.losses.hazard import Hazard
 from mgbdt_plugins.losses.poisson import Poisson
+from mgbdt_plugins.losses.query_softmax import QuerySoftmax
 from mgbdt_plugins.losses.robust import Absolute, Huber, Quantile
 from mgbdt_plugins.losses.squared import MaskedSquared, Squared
 from mgbdt_plugins.losses.tweedie import Gamma, Tweedie
@@ -20,6 +21,7 @@ def register_losses(register: Register) -> None:
     register(Huber)
     register(Poisson)
     register(Quantile)
+    register(QuerySoftmax)
     register(MaskedSquared)
     register(Squared)
     register(Gamma)

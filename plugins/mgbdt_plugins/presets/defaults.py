@@ -17,6 +17,7 @@ DEFAULTS: dict[str, Any] = {
     "tasks of a classifier": ["labels", "classes"],
     "tasks of a regressor": ["numbers"],
     "tasks of an autoencoder": ["gaps"],
+    "tasks of a ranker": ["ranking"],
     "task of hazards": "survival",
     # Reading tables.
     # Corrections.

@@ -6,6 +6,7 @@ from typing import Any
 from mgbdt.interfaces import PresetContext
 from mgbdt_plugins.presets.chains import autoencoder
 from mgbdt_plugins.presets.defaults import DEFAULTS
+from mgbdt_plugins.presets.ranking import ranking
 from mgbdt_plugins.presets.survival import survival
 
 MAX_BAGGED_COLUMNS = 2000
@@ -21,6 +22,8 @@ def auto(context: PresetContext) -> dict[str, Any]:
     """Bagged branches in two stages, under a head that is fitted on their out-of-fold scores."""
     if context.task == "survival":
         return survival(context)
+    if context.task == "ranking":
+        return ranking(context, bagged=True)
     if _is_huge(context):
         return fast(context)
     branches = [
@@ -36,7 +39,8 @@ def auto(context: PresetContext) -> dict[str, Any]:
 def best(context: PresetContext) -> dict[str, Any]:
     """More members than "auto" has, each with as many branches again."""
     cells = context.n_rows * (20 + context.n_columns)
-    if _is_huge(context) or (context.seconds or inf) < 3 + BEST_SECONDS_PER_CELL * cells:
+    is_hurried = (context.seconds or inf) < 3 + BEST_SECONDS_PER_CELL * cells
+    if _is_huge(context) or is_hurried or context.task == "ranking":
         return auto(context)
     width = 192 if context.n_rows > MANY_ROWS else 128
     wide = {"hidden": context.widths(width, width), "rate": 0.02, "decay_steps": 600}
@@ -58,6 +62,8 @@ def fast(context: PresetContext) -> dict[str, Any]:
     """A tree and a dense branch, which stop early on one fold and then train on all rows."""
     if context.task == "gaps":
         return autoencoder(context)
+    if context.task == "ranking":
+        return ranking(context, bagged=False)
     trees = _crossed(_trees(context, "trees", learning_rate=0.12, max_bins=127))
     branches = [
         branch | {"patience": int(0.7 * branch["patience"]), "min_gain": 0.002}

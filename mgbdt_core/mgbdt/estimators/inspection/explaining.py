@@ -34,7 +34,8 @@ class Explainer:
     ) -> None:
         self.model, self._one_hot, self._background = model, one_hot, background
         self._loss, self._target, self._is_raw = model.spec.build_loss(), target, is_raw
-        self._is_clipped = target.labels is None and not is_raw
+        # A classifier and a ranker are explained by their scores.
+        self._is_clipped = target.labels is None and not (is_raw or target.supports("queries"))
         # Members can be explained one by one only if the output is linear in their scores.
         scores = self._scores(model, background)
         self._is_linear = not self._is_clipped or (
