@@ -6,8 +6,8 @@ from mgbdt.registry.hooks import Register
 
 @hookimpl
 def register_solvers(register: Register) -> None:
-    from mgbdt_solvers.conic import Clarabel, Ecos, Osqp, Scs
-    from mgbdt_solvers.native import Native
+    from mgbdt_solvers.conic.adapters import Clarabel, Ecos, Osqp, Scs
+    from mgbdt_solvers.native.solver import Native
 
     for solver in (Native, Clarabel, Scs, Osqp, Ecos):
         register(solver)

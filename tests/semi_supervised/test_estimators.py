@@ -7,12 +7,13 @@ from sklearn.ensemble import ExtraTreesRegressor, GradientBoostingRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mgbdt
-from mgbdt.convex.graphs import differences, neighbour_graph
+from mgbdt.convex.graphs import neighbour_graph
 from mgbdt.errors import DataError, ModelFileError, SpecError
 from mgbdt.semi_supervised import SemiSupervisedClassifier, SemiSupervisedRegressor
-from mgbdt.semi_supervised.selection import Trial, choose
 from mgbdt.storage.archive import write_archive
 from mgbdt.storage.saveable import dump_model
+from mgbdt_plugins.regularizers.label_spreading import clearly_gains
+from mgbdt_plugins.regularizers.semi_supervised import differences
 
 ROLL, ANGLE = make_swiss_roll(2000, random_state=0)
 HIDDEN = np.where(np.arange(1500) < 60, ANGLE[:1500], np.nan)
@@ -77,11 +78,8 @@ def test_other_forms_and_ensembles_use_the_graph(params):
 
 @pytest.mark.parametrize(("n_wrong", "is_chosen"), [(1, False), (3, True)])
 def test_mending_a_few_gross_mistakes_counts(n_wrong, is_chosen):
-    labels, rows = np.ones((40, 1)), np.arange(40)
-    chain = sparse.diags_array([1.0, 1.0], offsets=[-1, 1], shape=(40, 40), format="csr")
-    supervised = labels + 5 * np.isin(rows, [1, 11, 21][:n_wrong])[:, None]
-    trial = Trial((rows[::2], rows[1::2]), supervised, [chain])
-    assert (choose([trial], labels, np.ones(40)).option is not None) == is_chosen
+    before = 25.0 * (np.arange(20) < n_wrong)
+    assert clearly_gains(before, 1e-3 * before) == is_chosen
 
 
 def test_the_users_graph_is_followed():

@@ -12,7 +12,7 @@ from mgbdt.errors import SpecError, TooLargeError
 from mgbdt.specs import SolverSpec
 from mgbdt.testing.harness import ConformanceError
 from mgbdt.testing.solver import check_solver
-from mgbdt_solvers.native import Native
+from mgbdt_solvers.native.solver import Native
 
 BOUNDS = {"kind": "bounds", "lower": 9, "upper": 17, "clip": False}
 

@@ -96,9 +96,6 @@ class CatBoostImporter(Importer[CatBoostImporterSpec]):
     def load(self, path: Path) -> Any:
         return self.import_library().CatBoost().load_model(str(path))
 
-    def save(self, model: Any, path: Path) -> None:
-        model.save_model(str(path))
-
 
 def _has_plain_leaves(settings: dict[str, Any]) -> bool:
     """Rows are sampled only to choose splits, so the bootstrap doesn't matter."""

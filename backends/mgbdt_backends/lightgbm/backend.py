@@ -12,7 +12,7 @@ from mgbdt.runtime import available_threads
 from mgbdt.specs import Growth
 from mgbdt.types import HostArray
 from mgbdt_backends.library import Boosting, LibraryBackend, LibrarySpec
-from mgbdt_backends.lightgbm.trees import TextModel, read_tree
+from mgbdt_backends.lightgbm.trees import ModelDump, read_tree
 
 
 class LightGBMSpec(LibrarySpec):
@@ -73,7 +73,7 @@ class LightGBMBackend(LibraryBackend[LightGBMSpec]):
 
         for _ in range(growth.rounds):
             booster.update(fobj=derivatives)
-        text = TextModel.parse(booster.model_to_string())
+        text = ModelDump.parse(booster.model_to_string())
         if self.spec.options:
             self.spec.require_known(text.settings())
         # A tree without a split holds zero, not the mean.

@@ -12,7 +12,7 @@ from mgbdt.forest import Forest
 from mgbdt.importing import Reader, narrow_thresholds
 from mgbdt.interfaces.importer import Ensemble, Importer, signs
 from mgbdt.specs import ImporterSpec
-from mgbdt_backends.lightgbm.trees import Section, TextModel, numbers, read_tree
+from mgbdt_backends.lightgbm.trees import ModelDump, Section, numbers, read_tree
 
 _UNLINKED = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")
 _LINKED = ("poisson", "gamma", "tweedie", "cross_entropy", "binary")
@@ -37,7 +37,7 @@ class LightGBMImporter(Importer[LightGBMImporterSpec]):
         booster = model.booster_ if isinstance(model, lightgbm.LGBMModel) else model
         if not isinstance(booster, lightgbm.Booster):
             raise SpecError(f"A {type(model).__name__} is not one fitted LightGBM model.")
-        text = TextModel.parse(booster.model_to_string())  # This stops at the best iteration.
+        text = ModelDump.parse(booster.model_to_string())  # This stops at the best iteration.
         settings, n_outputs = text.settings(), int(text.header["num_tree_per_iteration"])
         trees = [read_tree(tree, at % n_outputs) for at, tree in enumerate(text.trees)]
         trees, cuts = narrow_thresholds(trees)
@@ -91,7 +91,7 @@ class LightGBMImporter(Importer[LightGBMImporterSpec]):
         copy, is_estimator = deepcopy(model), isinstance(model, self.import_library().LGBMModel)
         given, booster = (each.booster_ if is_estimator else each for each in (model, copy))
         booster.best_iteration = given.best_iteration  # A copy forgets it.
-        is_averaged = "average_output" in TextModel.parse(given.model_to_string(1)).header
+        is_averaged = "average_output" in ModelDump.parse(given.model_to_string(1)).header
         rounds = forest.n_trees // forest.n_outputs if is_averaged else 1
         for tree in range(forest.n_trees):
             start = forest.base[0] if tree == 0 else 0
@@ -102,9 +102,6 @@ class LightGBMImporter(Importer[LightGBMImporterSpec]):
 
     def load(self, path: Path) -> Any:
         return self.import_library().Booster(model_file=path)
-
-    def save(self, model: Any, path: Path) -> None:
-        model.save_model(path)
 
 
 def _has_plain_leaves(settings: Section) -> bool:

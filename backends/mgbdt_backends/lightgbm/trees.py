@@ -21,13 +21,13 @@ Section = dict[str, str]
 
 
 @dataclass(frozen=True)
-class TextModel:
+class ModelDump:
     header: Section
     trees: list[Section]
     footer: str
 
     @classmethod
-    def parse(cls, text: str) -> "TextModel":
+    def parse(cls, text: str) -> "ModelDump":
         body, _, footer = text.partition("\nend of trees\n")
         header, *trees = (
             dict(line.partition("=")[::2] for line in section.split("\n"))

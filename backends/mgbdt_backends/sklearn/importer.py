@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any, Literal
@@ -33,9 +34,17 @@ class SklearnImporter(Importer[SklearnImporterSpec]):
 
     def convert(self, model: Any) -> Ensemble:
         check_is_fitted(model)
+        reader = Reader(int(model.n_features_in_), _names(model))
         if _is(model, "ensemble", "HistGradientBoosting"):
-            return _histogram_boosting(model)
-        return _boosting(model) if _is(model, "ensemble", "GradientBoosting") else _average(model)
+            found = _histogram_boosting(model, reader)
+        elif _is(model, "ensemble", "GradientBoosting"):
+            found = _boosting(model, reader)
+        else:
+            found = _average(model, reader)
+        classes = None if is_regressor(model) else model.classes_
+        return replace(
+            found, is_regressor=classes is None, classes=classes, monotone=_monotone(model)
+        )
 
     def with_leaves(self, model: Any, forest: Forest) -> Any:
         copy = deepcopy(model)
@@ -73,32 +82,20 @@ def _monotone(model: Any) -> dict[int, int]:
     return signs(() if stated is None else stated)
 
 
-def _link(model: Any) -> Any:
-    if is_regressor(model):
-        return "log" if model.loss in ("poisson", "gamma") else None
-    if model.loss not in ("log_loss", "exponential"):
-        return None
-    return "logit" if len(model.classes_) == 2 else "softmax"
-
-
-def _average(model: Any) -> Ensemble:
+def _average(model: Any, reader: Reader) -> Ensemble:
     if not is_regressor(model) and model.n_outputs_ > 1:
         raise SpecError("A classifier of several targets has no one matrix of raw scores.")
     members = getattr(model, "estimators_", [model])
     trees = [read_tree(member, 1 / len(members)) for member in members]
-    base = np.zeros(np.shape(trees[0].values)[1])
     has_means = model.criterion != "absolute_error" and model.monotonic_cst is None
     has_bootstrap = getattr(model, "bootstrap", False)
     return Ensemble(
-        Forest.from_trees(trees, int(model.n_features_in_), base),
-        Reader(int(model.n_features_in_), _names(model)),
+        Forest.from_trees(trees, reader.n_inputs, np.zeros(np.shape(trees[0].values)[1])),
+        reader,
         "averaged",
-        is_regressor=is_regressor(model),
         has_identity_link=True,
         is_least_squares=has_means and getattr(model, "class_weight", None) is None,
         bootstrap_counts=partial(_bootstrap_counts, model) if has_bootstrap else None,
-        classes=None if is_regressor(model) else model.classes_,
-        monotone=_monotone(model),
     )
 
 
@@ -107,7 +104,7 @@ def _bootstrap_counts(model: Any) -> Iterator[HostArray]:
         yield np.bincount(drawn, minlength=model._n_samples)
 
 
-def _boosting(model: Any) -> Ensemble:
+def _boosting(model: Any, reader: Reader) -> Ensemble:
     if model.init not in (None, "zero"):
         raise SpecError(f"A forest starts from a constant, not from init={model.init!r}.")
     trees = [
@@ -115,27 +112,13 @@ def _boosting(model: Any) -> Ensemble:
         for members in model.estimators_
         for output, member in enumerate(members)
     ]
-    n_inputs = int(model.n_features_in_)
-    base = model._raw_predict_init(np.zeros((1, n_inputs), np.float32))[0]
+    base = model._raw_predict_init(np.zeros((1, reader.n_inputs), np.float32))[0]
     sees_all_rows = model.subsample == 1 and model.n_iter_no_change is None
-    return Ensemble(
-        Forest.from_trees(trees, n_inputs, base),
-        Reader(n_inputs, _names(model)),
-        "boosted",
-        is_regressor=is_regressor(model),
-        has_identity_link=is_regressor(model),
-        is_least_squares=model.loss == "squared_error" and sees_all_rows,
-        learning_rate=model.learning_rate,
-        link=_link(model),
-        score_scale=2.0 if model.loss == "exponential" else 1.0,
-        classes=None if is_regressor(model) else model.classes_,
-        monotone=_monotone(model),
-    )
+    return _boosted(model, Forest.from_trees(trees, reader.n_inputs, base), reader, sees_all_rows)
 
 
-def _histogram_boosting(model: Any) -> Ensemble:
-    n_inputs, levels = int(model.n_features_in_), {}
-    columns = np.arange(n_inputs)
+def _histogram_boosting(model: Any, reader: Reader) -> Ensemble:
+    columns, levels = np.arange(reader.n_inputs), {}
     if model.is_categorical_ is not None:
         # The model encodes its categorical columns, and moves them to the front.
         columns = np.argsort(~model.is_categorical_, kind="stable")
@@ -149,19 +132,26 @@ def _histogram_boosting(model: Any) -> Ensemble:
             for output, predictor in enumerate(predictors)
         ]
     )
+    forest = Forest.from_trees(trees, reader.n_inputs, np.ravel(model._baseline_prediction))
     holds_out = model.do_early_stopping_ and model.validation_fraction is not None
-    is_plain = model.loss == "squared_error" and model.monotonic_cst is None and not holds_out
+    is_plain = model.monotonic_cst is None and not holds_out
+    return _boosted(model, forest, replace(reader, levels=levels, cuts=cuts), is_plain)
+
+
+def _boosted(model: Any, forest: Forest, reader: Reader, has_plain_leaves: bool) -> Ensemble:
+    """What follows from the loss, which both kinds of gradient boosting name alike."""
+    link: Any = "log" if model.loss in ("poisson", "gamma") else None
+    if model.loss in ("log_loss", "exponential"):
+        link = "logit" if len(model.classes_) == 2 else "softmax"
     return Ensemble(
-        Forest.from_trees(trees, n_inputs, np.ravel(model._baseline_prediction)),
-        Reader(n_inputs, _names(model), levels=levels, cuts=cuts),
+        forest,
+        reader,
         "boosted",
-        is_regressor=is_regressor(model),
-        has_identity_link=model.loss in ("squared_error", "absolute_error", "quantile"),
-        is_least_squares=is_plain,
+        has_identity_link=model.loss in ("squared_error", "absolute_error", "quantile", "huber"),
+        is_least_squares=model.loss == "squared_error" and has_plain_leaves,
         learning_rate=model.learning_rate,
-        l2=model.l2_regularization,
-        link=_link(model),
+        l2=getattr(model, "l2_regularization", 0.0),
+        link=link,
+        score_scale=2.0 if model.loss == "exponential" else 1.0,
         variance_power=2.0 if model.loss == "gamma" else 1.0,
-        classes=None if is_regressor(model) else model.classes_,
-        monotone=_monotone(model),
     )

@@ -68,13 +68,9 @@ class XGBoostImporter(Importer[XGBoostImporterSpec]):
         settings = config.get("gbtree", config)["tree_train_param"]
         is_plain = _has_plain_leaves(learner, settings)
         is_custom = is_estimator and callable(model.objective)
-        base, tweedie = (
-            _base(xgboost, booster),
-            learner["objective"].get("tweedie_regression_param"),
-        )
-        power = (
-            float(tweedie["tweedie_variance_power"]) if tweedie else 1 + (objective == "reg:gamma")
-        )
+        base = _base(xgboost, booster)
+        tweedie = learner["objective"].get("tweedie_regression_param", {})
+        power = float(tweedie.get("tweedie_variance_power", 2 if objective == "reg:gamma" else 1))
         stated = signs(settings["monotone_constraints"].strip("()").replace(",", " ").split())
         return Ensemble(
             Forest.from_trees(trees, reader.n_inputs, base),
@@ -111,9 +107,6 @@ class XGBoostImporter(Importer[XGBoostImporterSpec]):
                 f"Save those that you serve, such as booster[:{int(best) + 1}]."
             )
         return booster
-
-    def save(self, model: Any, path: Path) -> None:
-        model.save_model(path)
 
 
 def _has_plain_leaves(learner: dict[str, Any], settings: dict[str, str]) -> bool:

@@ -4,17 +4,15 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import DataError
-from mgbdt.problems.operators import Matrix
 from mgbdt.runtime import available_threads
 from mgbdt.types import HostArray
 
 REACH = 5.0
-"""An outlier counts as this many spreads from the centre."""
+"""An outlier counts as this many standard deviations from the mean."""
 MAX_DIMENSIONS = 24
 """Wider points are projected on their principal components, to keep the search quick."""
 EXACT_ROWS = 20_000
@@ -22,7 +20,7 @@ EXACT_ROWS = 20_000
 
 
 def standardised(matrix: HostArray) -> HostArray:
-    """Columns of unit spread. Gaps go to the centre."""
+    """Columns with a mean of 0 and a standard deviation of 1. Missing values become 0."""
     numbers = np.ma.masked_invalid(matrix.astype(np.float64))
     scaled = (numbers - numbers.mean(axis=0)) / numbers.std(axis=0)
     return np.asarray(scaled.filled(0).clip(-REACH, REACH))
@@ -59,19 +57,3 @@ def read_graph(graph: Any, n_rows: int) -> Any:
     upper = sparse.triu(edges.maximum(edges.T), k=1, format="csr")
     upper.eliminate_zeros()
     return upper + upper.T
-
-
-def differences(graph: Any) -> Matrix:
-    """The matrix B with a row for each edge, such that BᵀB is the graph's Laplacian."""
-    edges = sparse.triu(graph, k=1, format="coo")
-    entries = np.sqrt(edges.data)[:, None] * [1, -1]
-    places = (np.repeat(np.arange(edges.nnz), 2), np.column_stack(edges.coords).ravel())
-    return Matrix(sparse.csr_array((entries.ravel(), places), (edges.nnz, graph.shape[0])))
-
-
-def reached_by(graph: Any, rows: HostArray) -> Any:
-    """The graph without the components that hold none of `rows`."""
-    component = connected_components(graph, directed=False)[1]
-    kept = sparse.diags_array(np.isin(component, component[rows]).astype(float)) @ graph
-    kept.eliminate_zeros()
-    return kept

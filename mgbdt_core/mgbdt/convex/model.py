@@ -28,6 +28,7 @@ from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import SpecError
 from mgbdt.importing import ImportedForest
 from mgbdt.interfaces.convex import ForestLeaves, HasLeaves, LeafView, Observations
+from mgbdt.registry import default
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.shapley.sampling import DEFAULT_TOLERANCE
@@ -71,7 +72,7 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
     """
 
     model: Any = None
-    regularizer: Any = "general"
+    regularizer: Any = None
     solver: Any = "auto"
     _: KW_ONLY
     constraints: Callable[[Unknowns], Any] | None = None
@@ -212,7 +213,7 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
     @property
     def suspects_(self) -> HostArray:
         if "suspects" not in self.solution_.findings:
-            raise AttributeError("Only the regularizer 'label_noise' reports suspects_.")
+            raise AttributeError("This model's regularizer doesn't look for wrong labels.")
         return self.solution_.findings["suspects"]
 
     @property
@@ -262,7 +263,7 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
     def _correction(self) -> Correction:
         if self.model is None:
             raise SpecError("This needs the original model, which a model file doesn't keep.")
-        given = self.regularizer
+        given = default("regularizer") if self.regularizer is None else self.regularizer
         specs = map(RegularizerSpec.parse, given if isinstance(given, list | tuple) else [given])
         return Correction([spec.build() for spec in specs], self.constraints)
 

@@ -8,6 +8,7 @@ from mgbdt.convex.observing import observe
 from mgbdt.convex.unknowns import Unknowns
 from mgbdt.convex.views import leaf_view
 from mgbdt.interfaces.convex import KernelView
+from mgbdt.registry import default
 from mgbdt.specs import RegularizerSpec
 
 
@@ -15,7 +16,7 @@ def regularize(
     model: Any,
     X: Any,
     y: Any = None,
-    regularizer: Any = "general",
+    regularizer: Any = None,
     solver: Any = "auto",
     *,
     sample_weight: Any = None,
@@ -37,8 +38,9 @@ def regularize(
         Rows as the model takes them. They needn't be its training rows.
     y : array-like, optional
         Their targets. `"monotone"` and `"bounds"` need none.
-    regularizer : str, dict or list, default="general"
-        A name, a dict of `kind` and settings, or a list of those that must all hold at once.
+    regularizer : str, dict or list, optional
+        A name, a dict of `kind` and settings, or a list of those that must all hold at once. The
+        default is `"general"`.
     solver : str or dict, default="auto"
         `"native"`, `"clarabel"`, `"scs"`, `"osqp"` or `"ecos"`, or a dict of `kind` and settings.
     sample_weight : array-like, optional
@@ -85,12 +87,12 @@ def regularize(
 
 
 def kernel_view(model: Any, X: Any, y: Any, sample_weight: Any = None) -> KernelView:
-    """The slides' Φ, L and K of a fitted regressor, on some rows.
+    """A fitted regressor's feature map Φ, its matrix L and its kernel K, on some rows.
 
     Parameters
     ----------
     model, X, y, sample_weight
         As for `regularize`. A bootstrap counts if these are the rows that the model was fitted on.
     """
-    general = RegularizerSpec.parse("general").build()
-    return observe(leaf_view(model), X, y, [general], sample_weight).view
+    plugin = RegularizerSpec.parse(default("regularizer")).build()
+    return observe(leaf_view(model), X, y, [plugin], sample_weight).view

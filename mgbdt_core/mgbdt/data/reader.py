@@ -1,17 +1,20 @@
 """`Reader`: a user's table as the inputs of an imported forest."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+from pydantic import ConfigDict, NonNegativeInt, TypeAdapter
 
 from mgbdt.data.tables.frames import as_frame
 from mgbdt.data.tables.sources import is_sparse, read_table
 from mgbdt.errors import DataError
 from mgbdt.forest.thresholds import narrow_values
 from mgbdt.types import HostArray, State
+
+Levels = Sequence[Hashable] | HostArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,22 +26,24 @@ class Reader:
     """A frame's columns are found by these names. Without them, they are taken in order."""
     underscores: bool = False
     """The library wrote each space in a name as an underscore."""
-    levels: Mapping[int, Sequence[Any]] = field(default_factory=dict)
+    levels: Mapping[int, Levels] = field(default_factory=dict)
     """The categories of some columns, in the order of their codes. Any other counts as missing."""
-    unplaced_levels: Sequence[Sequence[Any]] = ()
+    unplaced_levels: Sequence[Levels] = ()
     """The categories of each category column of a frame, if the model doesn't say which."""
     takes_codes: bool = False
     """Only frames hold categories, and arrays hold their codes. If not, both hold values."""
     missing: float | None = None
-    """A number that stands for a gap."""
+    """A number that marks a missing value."""
     sparse_gaps: bool = False
     """What a sparse matrix leaves out is missing, not zero."""
     cuts: Mapping[int, HostArray] = field(default_factory=dict)
     """From `narrow_thresholds`."""
     rounds_integers: bool = False
     """An array of integers is rounded to float32 before it meets the cuts. A frame isn't."""
-    places: Sequence[int] | None = None
+    places: Sequence[NonNegativeInt] | None = None
     """Where the inputs stand in a table without names, if the model has dropped other columns."""
+
+    __pydantic_config__ = ConfigDict(arbitrary_types_allowed=True, extra="forbid")
 
     def read(self, X: Any) -> HostArray:
         """A new float32 matrix."""
@@ -63,32 +68,15 @@ class Reader:
         return list(self.levels)
 
     def state(self) -> State:
-        return {item.name: getattr(self, item.name) for item in fields(self)}
+        return dict(vars(self))
 
     @classmethod
     def from_state(cls, state: State) -> "Reader":
-        names = None if state["names"] is None else tuple(state["names"])
-        missing = None if state["missing"] is None else float(state["missing"])
-        reader = cls(**{**state, "names": names, "missing": missing})
-        placed = {*reader.levels, *reader.cuts}
-        if not all(0 <= at < reader.n_inputs for at in placed):
+        reader = TypeAdapter(cls).validate_python(state)
+        if not all(0 <= at < reader.n_inputs for at in (*reader.levels, *reader.cuts)):
             raise ValueError("the reader describes a column that doesn't exist")
-        if names is not None and len(names) != reader.n_inputs:
-            raise ValueError("the reader's names don't match its columns")
-        flags = (reader.underscores, reader.takes_codes, reader.sparse_gaps, reader.rounds_integers)
-        lists = [*reader.levels.values(), *reader.unplaced_levels]
-        are_sound = [
-            type(reader.n_inputs) is int and all(type(at) is int for at in placed),
-            all(isinstance(name, str) for name in names or ()),
-            all(type(flag) is bool for flag in flags),
-            reader.places is None or len(reader.places) == reader.n_inputs,
-            all(type(at) is int and at >= 0 for at in reader.places or ()),
-            isinstance(reader.unplaced_levels, list | tuple),
-            all(isinstance(levels, list | tuple | np.ndarray) for levels in lists),
-            all(isinstance(level, Hashable) for levels in lists for level in levels),
-        ]
-        if not all(are_sound):
-            raise ValueError("a setting of the reader has the wrong type")
+        if any(len(x) != reader.n_inputs for x in (reader.names, reader.places) if x is not None):
+            raise ValueError("the reader's names or places don't match its columns")
         for cuts in reader.cuts.values():
             if cuts.ndim != 1 or np.isnan(cuts).any() or (cuts[1:] <= cuts[:-1]).any():
                 raise ValueError("the reader's cuts don't rise")
@@ -128,7 +116,7 @@ class Reader:
             levels = dict(zip(declared, self.unplaced_levels, strict=True))
         return [self._frame_column(column, levels.get(at)) for at, column in enumerate(columns)]
 
-    def _frame_column(self, column: nw.Series[Any], levels: Sequence[Any] | None) -> HostArray:
+    def _frame_column(self, column: nw.Series[Any], levels: Levels | None) -> HostArray:
         if levels is not None:
             if self.takes_codes and column.dtype.is_numeric():
                 raise DataError(
@@ -173,7 +161,7 @@ def _is_category(column: nw.Series[Any]) -> bool:
     return isinstance(column.dtype, nw.Categorical | nw.Enum)
 
 
-def _codes(values: list[Any], levels: Sequence[Any]) -> HostArray:
+def _codes(values: list[Any], levels: Levels) -> HostArray:
     code_of = {level: code for code, level in enumerate(levels)}
     return np.array([code_of.get(value, np.nan) for value in values], np.float64)
 

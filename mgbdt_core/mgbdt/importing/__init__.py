@@ -2,8 +2,7 @@
 
 from mgbdt.data.reader import Reader
 from mgbdt.forest.thresholds import narrow_thresholds, round_down
-from mgbdt.importing.dispatch import as_forest, import_ensemble
-from mgbdt.importing.imported import ImportedForest
+from mgbdt.importing.dispatch import ImportedForest, as_forest, import_ensemble
 from mgbdt.importing.nodes import Ranges, leaf_nodes, tree_from_nodes, with_ranges
 
 __all__ = [

@@ -40,7 +40,7 @@ __all__ = [
 ]
 
 MEASURED_ENTRIES, MIN_MEASURED_ROWS = 3_000_000, 6_000
-"""`distance` takes a sample of the rows, with about this many scores in all the trees."""
+"""`distance` samples rows until rows × trees × scores is about the first of these."""
 
 
 class Groups(NamedTuple):
@@ -117,7 +117,7 @@ class Observations:
 
     @cached_property
     def masses(self) -> HostArray:
-        """How many rows' worth of evidence each entry of a change rests on."""
+        """The effective number of rows behind each entry of a change of the leaves."""
         return (
             self.table.sums.adjoint((self.weights[:, None] * (self._stiffness + 0.1)).ravel()) / 1.1
         )
@@ -125,7 +125,7 @@ class Observations:
     def leaf_change(self, prior: float = 1.0) -> tuple[Expression, Expression, HostArray]:
         """An unknown δ, the change of the leaves that it stands for, and each entry's mass m.
 
-        A leaf moves by δ/√(T(m + prior)) among T trees, which is the slides' Δz.
+        A leaf moves by δ/√(T(m + prior)) among T trees, so δ has the scale of Δz.
         """
         directions = self.table.directions
         masses = directions.power(2).T @ self.masses
@@ -175,7 +175,7 @@ class Observations:
         return np.where(y <= link.lower, -np.inf, near), np.where(y >= link.upper, np.inf, near)
 
     def newton_steps(self) -> tuple[HostArray, HostArray]:
-        """Where each row's loss pulls `scores`, and how hard: about 1 on average, at first."""
+        """Each row's Newton step from `scores`, and its curvature over the model's mean one."""
         y = self.y.reshape(self.scores.shape)
         first = self.link.derivatives(self.table.predictions, y)[1]
         usual = max(np.average(first.mean(axis=1), weights=self.weights), 1e-12)
@@ -213,7 +213,7 @@ class Observations:
         return Statement(problem, change, delta_z=self.as_delta_z(change))
 
     def as_delta_z(self, change: Expression) -> Expression:
-        """A change of the leaves in the slides' units, for `Statement.delta_z`."""
+        """A change of the leaves in the units of Δz, for `Statement.delta_z`."""
         return change / np.repeat(self.view.leaf_scale, self.table.values.shape[1])
 
     @cached_property

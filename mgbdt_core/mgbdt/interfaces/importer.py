@@ -92,8 +92,8 @@ class Importer(Component[SpecType]):
         raise NotImplementedError
 
     def save(self, model: Any, path: Path) -> None:
-        """Write a model that `load` gave."""
-        raise NotImplementedError
+        """Write a model that `load` gave. By default, its own `save_model` does."""
+        model.save_model(str(path))
 
 
 def signs(constraints: Any) -> dict[int, int]:

@@ -9,10 +9,11 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from mgbdt.errors import SpecError
+from mgbdt.leaves.operators import Boosting, LeafSums
 from mgbdt.leaves.table import LeafTable
 from mgbdt.leaves.view import Averaging, Boosted, ForestLeaves
 from mgbdt.problems.expressions import Expression
-from mgbdt.problems.operators import Boosting, LeafSums, Matrix, Operator, indicators
+from mgbdt.problems.operators import Matrix, Operator, indicators
 from mgbdt.types import HostArray
 
 LABELS_ADVICE = (
@@ -24,7 +25,11 @@ LABELS_ADVICE = (
 
 @dataclass(frozen=True, eq=False)
 class KernelView:
-    """The slides' Φ, L and K, for one target of a `LeafTable`."""
+    """A tree ensemble as a kernel machine, for one target of a `LeafTable`.
+
+    Φ, L and K are those of Cornélusse, Geurts and Wehenkel (2009). Δy is a change of the labels,
+    and Δz is a change of the leaves.
+    """
 
     table: LeafTable
     weights: HostArray
@@ -63,12 +68,12 @@ class KernelView:
 
     @cached_property
     def members(self) -> LeafSums:
-        """Leaf values to predictions."""
+        """Maps leaf values to predictions."""
         return LeafSums(self.table.leaves, len(self.values), shares=self.table.shares)
 
     @cached_property
     def masses(self) -> HostArray:
-        """Each leaf's weight: the slides' nⱼ."""
+        """The total weight of the rows in each leaf, nⱼ."""
         if self.counts is None:
             return self.members.adjoint(self.weights)
         return np.asarray(self._draws.T @ self.weights)
@@ -81,12 +86,13 @@ class KernelView:
 
     @cached_property
     def smoother(self) -> Operator:
-        """Labels, less `base`, to leaf values."""
+        """Maps labels, less `base`, to leaf values."""
         if isinstance(self._rule, Averaging):
             means = sparse.diags_array(self._steps(self.masses)) @ self._draws.T
             return Matrix(means.multiply(self.weights).tocsc())
         leaves = np.ascontiguousarray(self.table.leaves.T).view(np.uint32)
-        return Boosting(leaves, self.table.offsets, self.weights, self._steps(self.masses))
+        weights = np.array(self.weights, np.float64)
+        return Boosting(leaves, self.table.offsets, weights, self._steps(self.masses))
 
     @property
     def L(self) -> Any:
@@ -125,6 +131,11 @@ class KernelView:
         unknown = Expression.unknown(int(rows.sum()))
         spread = unknown if rows.all() else unknown.map(Matrix(Matrix.selecting(rows).matrix.T))
         return unknown, spread
+
+    def leaf_change(self) -> tuple[Expression, Expression]:
+        """The unknown Δz, and the change of the leaves that it stands for."""
+        delta_z = Expression.unknown(len(self.values))
+        return delta_z, delta_z * self.leaf_scale
 
     def predicted(self, change: Expression) -> Expression:
         """The predictions once `change` is added to the leaves."""

@@ -11,8 +11,8 @@ from scipy.linalg import null_space, orth
 from mgbdt.errors import SpecError, TooLargeError
 from mgbdt.forest.forest import offsets
 from mgbdt.leaves.boxes import Boxes, Geometry
+from mgbdt.leaves.operators import LeafSums
 from mgbdt.leaves.view import Block, LeafView
-from mgbdt.problems.operators import LeafSums
 from mgbdt.registry.manager import suggest
 from mgbdt.runtime import available_threads
 from mgbdt.runtime.memory import require_memory

@@ -18,6 +18,10 @@ from mgbdt.types import HostArray
 class Variable:
     size: int
 
+    @property
+    def expression(self) -> "Expression":
+        return Expression((self,), np.zeros(self.size))
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -47,7 +51,7 @@ class Expression:
     @classmethod
     def unknown(cls, size: int) -> "Expression":
         """A new vector for the solver to find."""
-        return cls((Variable(size),), np.zeros(size))
+        return Variable(size).expression
 
     @classmethod
     def fixed(cls, values: HostArray) -> "Expression":
@@ -60,7 +64,7 @@ class Expression:
 
     @property
     def variable(self) -> Variable | None:
-        """The variable that this is, apart from the constant, if it is that simple."""
+        """Its variable, if it is one variable plus a constant. Otherwise None."""
         is_bare = len(self.nodes) == 1
         return self.nodes[0] if is_bare and isinstance(self.nodes[0], Variable) else None
 
@@ -74,7 +78,7 @@ class Expression:
 
     def named(self) -> "Expression":
         """The same value as one node, which keeps a long recurrence sparse."""
-        return self.map(Copy(self.size))
+        return self.map(Copy(np.ones(self.size)))
 
     def at(self, values: Values) -> HostArray:
         """Its value. Variables that `values` lacks are zero."""

@@ -8,12 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import sparse
 
-from mgbdt.runtime.jit import kernel
-from mgbdt.runtime.memory import require_memory
 from mgbdt.types import HostArray
-
-BYTES_PER_ENTRY = 36
-"""For each row and tree, of a sparse matrix and the copies that are made from it."""
 
 
 class Lifting(Protocol):
@@ -43,7 +38,7 @@ class Operator(ABC):
 
     def pull(self, rows: Any) -> Any:
         """A sparse matrix times this one."""
-        pulled = [self.adjoint(row) for row in rows.toarray()]
+        pulled = [self.adjoint(rows[[at]].toarray()[0]) for at in range(rows.shape[0])]
         return sparse.csr_array(np.reshape(pulled, (-1, self.shape[1])))
 
     @property
@@ -62,60 +57,11 @@ class Operator(ABC):
         return self.shape[0]
 
 
-@dataclass(frozen=True, eq=False)
-class Diagonal(Operator):
-    factors: HostArray
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.factors), len(self.factors)
-
-    def product(self, vector: HostArray) -> HostArray:
-        return np.asarray(self.factors * vector)
-
-    adjoint = product
-
-    def lifted(self, symbol: Any, lifting: Lifting) -> Any:
-        return sparse.diags_array(self.factors) @ symbol
-
-    def pull(self, rows: Any) -> Any:
-        return rows @ sparse.diags_array(self.factors)
-
-    @property
-    def is_light(self) -> bool:
-        return True
-
-
-@dataclass(frozen=True, eq=False)
-class Copy(Operator):
-    """The identity, lifted into a variable of its own."""
-
-    size: int
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.size, self.size
-
-    def product(self, vector: HostArray) -> HostArray:
-        return vector
-
-    adjoint = product
-
-    def lifted(self, symbol: Any, lifting: Lifting) -> Any:
-        result = lifting.variable(self.size)
-        lifting.equate(result, symbol)
-        return result
-
-    @property
-    def coupling(self) -> int:
-        return self.size
-
-
 class Matrix(Operator):
     """A sparse matrix."""
 
     def __init__(self, matrix: Any) -> None:
-        self.matrix, self._transposed = matrix, matrix.T
+        self.matrix = matrix
 
     @classmethod
     def selecting(cls, rows: HostArray) -> "Matrix":
@@ -133,12 +79,9 @@ class Matrix(Operator):
         return np.asarray(self._transposed @ vector)
 
     def lifted(self, symbol: Any, lifting: Lifting) -> Any:
-        if not self._mixes:
-            return self.matrix @ symbol
-        # Without a variable between them, two such matrices would be multiplied into a dense one.
-        result = lifting.variable(self.shape[0])
-        lifting.equate(result, self.matrix @ symbol)
-        return result
+        # Without a variable between them, two matrices that mix would multiply into a dense one.
+        product = self.matrix @ symbol
+        return _as_variable(product, self.shape[0], lifting) if self._mixes else product
 
     @property
     def coupling(self) -> int:
@@ -159,193 +102,50 @@ class Matrix(Operator):
     def _mixes(self) -> bool:
         return self.n_entries > max(self.shape)
 
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.matrix.T
+
 
 @dataclass(frozen=True, eq=False)
-class LeafSums(Operator):
-    """Leaf values to each row's sum of them. It stores only the leaves' numbers."""
+class Diagonal(Operator):
+    """Multiplies each entry by its own factor, which is far quicker than a `Matrix` would."""
 
-    leaves: HostArray
-    """Shape (rows, trees)."""
-    n_leaves: int
-    width: int = 1
-    """How many values a leaf has, and so a row."""
-    shares: HostArray | None = None
-    """Shaped as `leaves`: how much of each leaf a row gets. By default, all of it."""
-
-    def take(self, rows: HostArray) -> "LeafSums":
-        shares = None if self.shares is None else self.shares[rows]
-        return LeafSums(self.leaves[rows], self.n_leaves, self.width, shares)
+    factors: HostArray
+    is_light = True
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.leaves) * self.width, self.n_leaves * self.width
+        return len(self.factors), len(self.factors)
 
     def product(self, vector: HostArray) -> HostArray:
-        if self.shares is not None:
-            return np.asarray(self.matrix @ vector)
-        sums = np.zeros((len(self.leaves), self.width))
-        if vector.any():
-            _gather(self._numbers, self._rows(vector).T.copy(), sums)
-        return sums.ravel()
+        return np.asarray(self.factors * vector)
 
-    def adjoint(self, vector: HostArray) -> HostArray:
-        if self.shares is not None:
-            return np.asarray(vector @ self.matrix)
-        sums = np.zeros((self.n_leaves, self.width))
-        _scatter(self._numbers, self._rows(vector), sums, np.empty(len(sums)))
-        return sums.ravel()
+    adjoint = product
+
+    def lifted(self, symbol: Any, lifting: Lifting) -> Any:
+        return sparse.diags_array(self.factors) @ symbol
 
     def pull(self, rows: Any) -> Any:
-        if rows.shape[0] * (self.shape[0] + self.shape[1]) > 4 * self.n_entries:
-            return rows @ self.matrix
-        pulled = [self.adjoint(rows[[at]].toarray()) for at in range(rows.shape[0])]
-        return sparse.csr_array(np.reshape(pulled, (-1, self.shape[1])))
+        return rows @ sparse.diags_array(self.factors)
 
-    @cached_property
-    def matrix(self) -> Any:
-        """The same, as a sparse matrix."""
-        what = "The kernel of {1:,} trees on {0:,} rows".format(*self.leaves.shape)
-        require_memory(BYTES_PER_ENTRY * self.n_entries, what, "Use fewer of either.")
-        matrix = indicators(self.leaves, self.n_leaves, self.shares)
-        return matrix if self.width == 1 else sparse.kron(matrix, np.eye(self.width), "csr")
+
+class Copy(Diagonal):
+    """Has factors of 1. A modelling library keeps its product as a variable of its own."""
+
+    is_light = False
 
     def lifted(self, symbol: Any, lifting: Lifting) -> Any:
-        return Matrix(self.matrix).lifted(symbol, lifting)
+        return _as_variable(symbol, len(self.factors), lifting)
 
     @property
     def coupling(self) -> int:
-        return min(self.shape) if self.n_entries > max(self.shape) else 0
-
-    @property
-    def n_entries(self) -> int:
-        return self.leaves.size * self.width
-
-    @cached_property
-    def _numbers(self) -> HostArray:
-        """Unsigned, which spares the kernels a test for negative indices."""
-        return np.ascontiguousarray(self.leaves, np.int32).view(np.uint32)
-
-    def _rows(self, vector: HostArray) -> HostArray:
-        return np.array(vector, np.float64).reshape(-1, self.width)
+        return len(self.factors)
 
 
-@kernel
-def _gather(leaves: HostArray, values: HostArray, sums: HostArray) -> None:
-    """`values` has a row for each score."""
-    last = len(leaves) - 1
-    for score in range(len(values)):
-        column = values[score]
-        # Four rows at a time, so that no addition waits for the one before.
-        for row in range(0, len(leaves), 4):
-            rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
-            a = b = c = d = 0.0
-            for tree in range(leaves.shape[1]):
-                a += column[leaves[rows[0], tree]]
-                b += column[leaves[rows[1], tree]]
-                c += column[leaves[rows[2], tree]]
-                d += column[leaves[rows[3], tree]]
-            sums[rows[0], score], sums[rows[1], score] = a, b
-            sums[rows[2], score], sums[rows[3], score] = c, d
-
-
-@kernel
-def _scatter(leaves: HostArray, values: HostArray, sums: HostArray, column: HostArray) -> None:
-    for score in range(values.shape[1]):
-        for leaf in range(len(sums)):
-            column[leaf] = 0
-        for row in range(len(leaves)):
-            value = values[row, score]
-            if value != 0:
-                for tree in range(leaves.shape[1]):
-                    column[leaves[row, tree]] += value
-        for leaf in range(len(sums)):
-            sums[leaf, score] = column[leaf]
-
-
-@dataclass(frozen=True, eq=False)
-class Boosting(Operator):
-    """Labels to leaf values, for boosted squared-loss trees whose structure is fixed."""
-
-    leaves: HostArray
-    """Shape (trees, rows): each row's leaf, as uint32."""
-    offsets: HostArray
-    weights: HostArray
-    steps: HostArray
-    """For each leaf, the learning rate over its weight plus the penalty."""
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.steps), len(self.weights)
-
-    def product(self, vector: HostArray) -> HostArray:
-        values, residuals = np.zeros(len(self.steps)), np.array(vector, np.float64)
-        _boost(self.leaves, self.offsets, self._weights, self.steps, residuals, values)
-        return values
-
-    def adjoint(self, vector: HostArray) -> HostArray:
-        pulled, values = np.zeros(len(self.weights)), np.array(vector, np.float64)
-        _boost_back(self.leaves, self.offsets, self._weights, self.steps, values, pulled)
-        return pulled
-
-    def lifted(self, symbol: Any, lifting: Lifting) -> Any:
-        """Block-triangular equalities: each tree fits what the earlier ones left."""
-        members = indicators(self.leaves.T, len(self.steps))
-        means = sparse.diags_array(self.steps) @ members.T @ sparse.diags_array(self.weights)
-        # Leaves of one tree share no row, so the strict triangle holds earlier trees only.
-        earlier = sparse.tril(means @ members, k=-1, format="csr")
-        values = lifting.variable(len(self.steps))
-        lifting.equate(values + earlier @ values, means @ symbol)
-        return values
-
-    @property
-    def coupling(self) -> int:
-        return len(self.steps)
-
-    @property
-    def n_entries(self) -> int:
-        return min(len(self.steps) ** 2, self.leaves.size * len(self.leaves)) // 2
-
-    @cached_property
-    def _weights(self) -> HostArray:
-        return np.array(self.weights, np.float64)
-
-
-@kernel
-def _boost(
-    leaves: HostArray,
-    offsets: HostArray,
-    weights: HostArray,
-    steps: HostArray,
-    residuals: HostArray,
-    values: HostArray,
-) -> None:
-    for tree in range(len(leaves)):
-        own = leaves[tree]
-        for row in range(len(own)):
-            values[own[row]] += weights[row] * residuals[row]
-        for leaf in range(offsets[tree], offsets[tree + 1]):
-            values[leaf] *= steps[leaf]
-        for row in range(len(own)):
-            residuals[row] -= values[own[row]]
-
-
-@kernel
-def _boost_back(
-    leaves: HostArray,
-    offsets: HostArray,
-    weights: HostArray,
-    steps: HostArray,
-    values: HostArray,
-    pulled: HostArray,
-) -> None:
-    for tree in range(len(leaves) - 1, -1, -1):
-        own = leaves[tree]
-        for row in range(len(own)):
-            values[own[row]] -= pulled[row]
-        for leaf in range(offsets[tree], offsets[tree + 1]):
-            values[leaf] *= steps[leaf]
-        for row in range(len(own)):
-            pulled[row] += weights[row] * values[own[row]]
+def _as_variable(symbol: Any, size: int, lifting: Lifting) -> Any:
+    lifting.equate(variable := lifting.variable(size), symbol)
+    return variable
 
 
 def indicators(leaves: HostArray, n_leaves: int, entries: HostArray | None = None) -> Any:

@@ -101,6 +101,10 @@ class Box:
     lower: HostArray
     upper: HostArray
 
+    @property
+    def expression(self) -> Expression:
+        return self.variable.expression
+
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
@@ -113,7 +117,7 @@ class Constraint:
     tolerance: HostArray
     labels: Sequence[str] | str | None
     enforce: Callable[[HostArray], HostArray] | None = None
-    """Takes a change of the leaves that nearly meets it to one that does so exactly."""
+    """Turns a change of the leaves that nearly meets the constraint into one that meets it."""
     monotone: Mapping[int, Sequence[int]] = field(default_factory=dict)
     """The signs that it promises for some columns, which later corrections then keep."""
 
@@ -158,7 +162,7 @@ class Constraint:
         return np.asarray(np.maximum(self.lower - entries, entries - self.upper) - self.tolerance)
 
     def in_units(self, unit: float) -> "Constraint":
-        """The same, on its expression's linear part, for unknowns that are divided by `unit`."""
+        """The same constraint without a constant, for unknowns that are divided by `unit`."""
         offset = self.expression.constant
         lower, upper = (self.lower - offset) / unit, (self.upper - offset) / unit
         return replace(self, expression=self.expression - offset, lower=lower, upper=upper)
@@ -184,9 +188,8 @@ class Problem:
     @cached_property
     def graph(self) -> ExpressionGraph:
         """One output for each term, then for each box, and then for each linear constraint."""
-        boxed = [Expression((box.variable,), np.zeros(box.variable.size)) for box in self.boxes]
-        limited = (constraint.expression for constraint in self.linear)
-        return ExpressionGraph([*(term.linear for term in self.terms), *boxed, *limited])
+        limited = (each.expression for each in (*self.boxes, *self.linear))
+        return ExpressionGraph([*(term.linear for term in self.terms), *limited])
 
     @property
     def needs(self) -> frozenset[str]:

@@ -18,21 +18,17 @@ from mgbdt.data.summary import Section
 from mgbdt.data.table_scaler import TableScaler
 from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import read_labels
-from mgbdt.errors import DataError, SpecError
-from mgbdt.estimators import MGBDTClassifier, MGBDTRegressor
+from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.growing import EnsembleSettings, restore_ensemble
 from mgbdt.estimators.scaled import ScaledEstimator
 from mgbdt.estimators.settings import root_key
 from mgbdt.leaves.view import LeafView
+from mgbdt.registry import default
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
-from mgbdt.semi_supervised.learner import GraphLearner
-from mgbdt.specs import BackendSpec, SolverSpec
+from mgbdt.specs import RegularizerSpec, SolverSpec
 from mgbdt.types import HostArray, State
-
-TOLERANCES = {"safe": 1e-2, "published": 1e-5}
-"""For `solver="auto"`. The safe form starts near its optimum, and gains nothing from more."""
 
 
 class SemiSupervisedSettings(EnsembleSettings):
@@ -59,7 +55,7 @@ class SemiSupervisedEstimator(ScaledEstimator):
     _: KW_ONLY
     form: Literal["safe", "published"] = "safe"
     """`"safe"` keeps the supervised model unless a graph beats it on held-out labels.
-    `"published"` always solves the slides' problem."""
+    `"published"` always solves the problem of Cornélusse, Geurts and Wehenkel (2009)."""
     space: Literal["auto", "features", "representation"] = "auto"
     """Where neighbours are found: among the features, in an MGBDT ensemble's representation, or
     wherever they do best."""
@@ -95,22 +91,15 @@ class SemiSupervisedEstimator(ScaledEstimator):
         task.learn(target[known], rows.weights[known])
         labels = np.full((len(target), task.width), np.nan)
         labels[known] = task.encode(target[known])
-        solver = {"kind": "native", "tolerance": TOLERANCES[settings.form]}
-        learner = GraphLearner(
-            rows.inputs,
-            labels,
-            rows.weights,
-            _regressor(settings),
-            settings.space if edges is None else edges,
-            settings.neighbours,
-            settings.solver or SolverSpec.parse(solver),
-            key,
+        spec = RegularizerSpec.parse(default("unlabelled rows"))
+        learner = spec.implementation.learner(
+            spec, settings, rows.inputs, labels, rows.weights, edges, key
         )
         with thread_budget(self.n_jobs), serial_blas:
-            is_safe = settings.form == "safe"
-            model, used, scores = learner.safe(rows.folds) if is_safe else learner.published()
+            model, used, scores = learner.fit(rows.folds)
         scaler = rows.scaler_noting(scores=tuple(_named(each, task) for each in scores))
         if rows.folds and not scores:
+            is_safe = settings.form == "safe"
             why = "every row has a label" if is_safe else "the published form runs no trials"
             scaler = rows.scaler_noting(folds=f"No row was held out, as {why}.")
         return self._adopt(scaler, task, model, used)
@@ -231,8 +220,8 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
         given = column_or_1d(np.ma.getdata(y) if np.ma.isMA(y) else read_table(y), warn=True)
         known = np.array([not _is_unlabelled(label) for label in given.tolist()], bool)
         known &= ~np.ravel(np.ma.getmask(y))
-        gaps = missing_labels({label for label in given[known].tolist() if isinstance(label, str)})
-        known[known] = [label not in gaps for label in given[known].tolist()]
+        words = missing_labels({label for label in given[known].tolist() if isinstance(label, str)})
+        known[known] = [label not in words for label in given[known].tolist()]
         if not known.any():
             raise DataError("Every value of y marks an unlabelled row, so there is no label.")
         labels = read_labels(given[known])
@@ -246,7 +235,7 @@ class SemiSupervisedClassifier(ClassifierMixin, SemiSupervisedEstimator):
 
 
 def _named(squared: Score, target: Any) -> Score:
-    """The trials' squared error as it is usually given: a Brier score, or an RMSE with units."""
+    """The held-out squared error as a Brier score, or as an RMSE in the target's units."""
     if target.labels is not None:
         return squared.model_copy(update={"name": "Brier score"})
     value, constant = target.scaling.unit[0] * np.sqrt([max(squared.value, 0), squared.constant])
@@ -254,24 +243,5 @@ def _named(squared: Score, target: Any) -> Score:
 
 
 def _is_unlabelled(label: Any) -> bool:
-    """NumPy turns -1 into text among text labels, and pandas' gap equals nothing."""
+    """NumPy turns -1 into text among text labels, and pandas' NA equals nothing."""
     return label is None or str(label == label) != "True" or label in (-1, "-1")
-
-
-def _regressor(settings: SemiSupervisedSettings) -> Any:
-    """The ensemble. Classes are regressed, as only a plain sum of leaves can be corrected."""
-    ensemble = settings.template()
-    if ensemble is None and settings.chosen_backend:
-        return MGBDTRegressor(spec=_boosted_trees(settings.backend), backend=settings.backend)
-    if not isinstance(ensemble, MGBDTClassifier):
-        return ensemble
-    params = ensemble.get_params(deep=False)
-    if params.pop("class_weight") is not None or params["loss"] is not None:
-        raise SpecError("The ensemble can't have a class_weight or a loss: pass sample_weight.")
-    return MGBDTRegressor(**params)
-
-
-def _boosted_trees(backend: BackendSpec) -> dict[str, Any]:
-    width = "all" if backend.implementation.supports("vector_leaves") else 1
-    trees = {"kind": "trees", "start_rounds": 0, "max_depth": 6, "outputs_per_tree": width}
-    return {"layers": [trees | {"row_fraction": 0.7}], "strategy": "gradient", "epochs": 20}

@@ -21,6 +21,8 @@ DEFAULTS: dict[str, Any] = {
     "task of hazards": "survival",
     # Reading tables.
     # Corrections.
+    "regularizer": "general",
+    "unlabelled rows": "semi_supervised",  # A regularizer that has a `learner`.
     # Survival, unlabelled rows and missing values.
     "loss of hazards": "hazard",
     "regularizer of intervals": {"kind": "tobit"},

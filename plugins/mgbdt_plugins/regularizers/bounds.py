@@ -7,15 +7,7 @@ from pydantic import PositiveFloat, model_validator
 
 from mgbdt.convex.promises import require_all_trees
 from mgbdt.errors import SpecError
-from mgbdt.interfaces.convex import (
-    Box,
-    Expression,
-    KernelView,
-    Observations,
-    Problem,
-    Statement,
-    Term,
-)
+from mgbdt.interfaces.convex import Box, KernelView, Observations, Problem, Statement, Term
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.specs import RegularizerSpec
 from mgbdt.types import HostArray
@@ -80,8 +72,8 @@ class Bounds(Regularizer[BoundsSpec]):
             for limit in (middles - below, middles + above)
         )
 
-        delta_z = Expression.unknown(len(view.values))
-        change, wanted = delta_z * view.leaf_scale, np.clip(view.predictions, lower, upper)
+        delta_z, change = view.leaf_change()
+        wanted = np.clip(view.predictions, lower, upper)
         terms = (
             Term.of("squared", delta_z, weight=self.spec.leaf_cost),
             Term.of("squared", view.predicted(change), wanted, row_weights=data.weights),

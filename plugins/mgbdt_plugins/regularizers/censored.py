@@ -35,7 +35,7 @@ class TobitSpec(RegularizerSpec):
 
 
 class Censored(Regularizer[CensoredSpec]):
-    """The slides' problem, C₁‖Δy‖ + C₂‖Δz‖ + C₃‖ν‖ + C₄‖νᶜ‖, with K from the uncensored rows."""
+    """Minimises C₁‖Δy‖ + C₂‖Δz‖ + C₃‖ν‖ + C₄‖νᶜ‖, with K from the uncensored rows."""
 
     spec_type = CensoredSpec
     traits = frozenset({"intervals"})
@@ -43,7 +43,7 @@ class Censored(Regularizer[CensoredSpec]):
     def state(self, data: Observations) -> Statement:
         if not data.view.weights.any():
             raise DataError(
-                "Every row is censored, but the slides' kernel is counted over uncensored rows. "
+                "Every row is censored, but 'censored' counts its kernel over uncensored rows. "
                 "Use the regularizer 'tobit'."
             )
         spec, (lower, upper) = self.spec, data.y.T
@@ -71,8 +71,7 @@ class Tobit(Regularizer[TobitSpec]):
         sigma = self.spec.sigma or noise_scale(
             lower - view.predictions, upper - view.predictions, weights, data.spread / 100
         )
-        delta_z = Expression.unknown(len(view.values))
-        change = delta_z * view.leaf_scale
+        delta_z, change = view.leaf_change()
         terms = (
             Term.of("squared", delta_z, weight=self.spec.leaf_cost),
             Term.of(

@@ -1,4 +1,4 @@
-"""The slides' general problem: C₁‖Δy‖ + C₂‖Δz‖ + C₃‖ν‖."""
+"""The general problem of Cornélusse, Geurts and Wehenkel (2009): C₁‖Δy‖ + C₂‖Δz‖ + C₃‖ν‖."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -13,7 +13,7 @@ from mgbdt.specs import RegularizerSpec
 
 
 class CorrectionSpec(RegularizerSpec):
-    """The settings of the slides' problem."""
+    """The costs and norms of the changes to labels (Δy) and leaves (Δz), and of residuals (ν)."""
 
     correct: Literal["auto", "labels", "leaves", "both"] = "auto"
     """Δy, Δz or both. `"auto"` takes both, or Δz alone for a model without Δy."""
@@ -78,8 +78,8 @@ def corrected(
         norm, weights = spec.label_norm or spec.norm, data.weights[rows]
         terms.append(Term.of(norm, unknown, weight=spec.label_cost, row_weights=weights))
     if spec.correct != "labels":
-        delta_z = Expression.unknown(len(view.values))
-        change += delta_z * view.leaf_scale
+        delta_z, direct = view.leaf_change()
+        change += direct
         terms.append(Term.of(spec.leaf_norm or spec.norm, delta_z, weight=spec.leaf_cost))
     problem = Problem((*terms, *errors(view.predicted(change))), data.spread)
     return Statement(problem, change, delta_y, delta_z)

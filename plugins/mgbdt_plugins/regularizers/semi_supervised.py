@@ -1,14 +1,16 @@
 """Unlabelled rows: ‖ν‖² + C·fᵀ𝓛f, with f the predictions and 𝓛 a graph's Laplacian."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
+from scipy import sparse
 
-from mgbdt.convex.graphs import differences, reached_by
-from mgbdt.interfaces.convex import Expression, Observations, Problem, Statement, Term
+from mgbdt.interfaces.convex import Matrix, Observations, Problem, Statement, Term
 from mgbdt.interfaces.regularizer import Regularizer
+from mgbdt.problems.operators import indicators
 from mgbdt.specs import RegularizerSpec
+from mgbdt_plugins.regularizers.label_spreading import LabelSpreading, reached_by
 
 
 class SemiSupervisedSpec(RegularizerSpec):
@@ -18,7 +20,7 @@ class SemiSupervisedSpec(RegularizerSpec):
     smoothing: NonNegativeFloat = 0.01
     """C, the cost of a difference between neighbours."""
     anchor: NonNegativeFloat = 0.0
-    """μ: the cost of moving an unlabelled row from the model's prediction. The slides have none."""
+    """μ: the cost of moving an unlabelled row from the model's prediction. It is 0 as published."""
     neighbours: PositiveInt = 7
     """How many rows each is joined to, if no graph is given."""
 
@@ -31,21 +33,23 @@ class SemiSupervised(Regularizer[SemiSupervisedSpec]):
 
     spec_type = SemiSupervisedSpec
     traits = frozenset({"unlabelled", "graph"})
+    learner = LabelSpreading
+    """What the semi-supervised estimators fit with."""
 
     def state(self, data: Observations) -> Statement:
         view, weights, spec = data.view.over(data.weights), data.weights, self.spec
         known = ~np.isnan(data.y)
         delta_y = delta_z = None
         if view.has_labels:
-            # The slides start from zero. This start has the same optimum, and is what is left
-            # wherever the problem has no preference.
+            # Cornélusse et al. start from zero. Starting from the predictions has the same optimum,
+            # and leaves them in place wherever the problem has no preference.
             unknown, moves = view.label_change(~known)
             delta_y = moves + np.where(known, 0, view.predictions)
             labels = delta_y + np.where(known, data.y, 0) - view.base
             change = labels.map(view.smoother) - np.where(view.masses > 0, view.values, 0)
         else:
-            unknown = delta_z = Expression.unknown(len(view.values))
-            change = delta_z * view.leaf_scale
+            delta_z, change = view.leaf_change()
+            unknown = delta_z
         graph = data.graph(spec.neighbours)
         if spec.anchor:
             graph = reached_by(graph, known & (weights > 0))
@@ -56,3 +60,10 @@ class SemiSupervised(Regularizer[SemiSupervisedSpec]):
             Term.of("squared", unknown, weight=spec.anchor),
         )
         return Statement(Problem(terms, data.spread), change, delta_y, delta_z)
+
+
+def differences(graph: Any) -> Matrix:
+    """The matrix B with a row for each edge, such that BᵀB is the graph's Laplacian."""
+    edges = sparse.triu(graph, k=1, format="coo")
+    entries = np.sqrt(edges.data)[:, None] * [1, -1]
+    return Matrix(indicators(np.column_stack(edges.coords), graph.shape[0], entries))

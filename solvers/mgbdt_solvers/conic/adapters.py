@@ -6,68 +6,59 @@ from typing import Any, Literal, TypeVar
 from pydantic import PositiveFloat, PositiveInt
 
 from mgbdt.interfaces.convex import Problem, Values
-from mgbdt.interfaces.solver import Solver, SolverTrait
+from mgbdt.interfaces.solver import Solver
 from mgbdt.specs import SolverSpec
 from mgbdt_solvers.conic.newton import newton
 
-CONES: frozenset[SolverTrait] = frozenset(
-    {"squared", "tobit", "lasso", "l1", "l2", "box", "linear", "constraints"}
-)
 AIM = 1e-4
 """An interior point's error in the unknowns is about the root of its error in the objective."""
 
 
-class ScsSpec(SolverSpec):
+class ConicSpec(SolverSpec):
+    tolerance: PositiveFloat = 1e-7
+    """The error to allow, in a problem that is scaled to a size near 1."""
+    max_iterations: PositiveInt = 200
+    """The most iterations."""
+
+
+class TimedSpec(ConicSpec):
+    time_limit: PositiveFloat = 3600.0
+    """The most seconds for one solve."""
+
+
+class ScsSpec(TimedSpec):
     """SCS, a first-order conic solver."""
 
     kind: Literal["scs"] = "scs"
     tolerance: PositiveFloat = 1e-6
-    """The error to allow, in a problem that is scaled to a size near 1."""
     max_iterations: PositiveInt = 100_000
-    """The most iterations."""
-    time_limit: PositiveFloat = 3600.0
-    """The most seconds for one solve."""
 
 
-class OsqpSpec(SolverSpec):
+class OsqpSpec(TimedSpec):
     """OSQP, a first-order solver of quadratic programs."""
 
     kind: Literal["osqp"] = "osqp"
-    tolerance: PositiveFloat = 1e-7
-    """The error to allow, in a problem that is scaled to a size near 1."""
     max_iterations: PositiveInt = 100_000
-    """The most iterations."""
-    time_limit: PositiveFloat = 3600.0
-    """The most seconds for one solve."""
 
 
-class ClarabelSpec(SolverSpec):
+class ClarabelSpec(TimedSpec):
     """Clarabel, an interior-point conic solver."""
 
     kind: Literal["clarabel"] = "clarabel"
-    tolerance: PositiveFloat = 1e-7
-    """The error to allow, in a problem that is scaled to a size near 1."""
-    max_iterations: PositiveInt = 200
-    """The most iterations."""
-    time_limit: PositiveFloat = 3600.0
-    """The most seconds for one solve."""
 
 
-class EcosSpec(SolverSpec):
+class EcosSpec(ConicSpec):
     """ECOS, an interior-point conic solver. It has no time limit."""
 
     kind: Literal["ecos"] = "ecos"
     tolerance: PositiveFloat = 1e-6
-    """The error to allow, in a problem that is scaled to a size near 1."""
-    max_iterations: PositiveInt = 200
-    """The most iterations."""
 
 
 SpecType = TypeVar("SpecType", bound=SolverSpec)
 
 
 class ConicSolver(Solver[SpecType]):
-    traits = CONES
+    traits = frozenset({"squared", "tobit", "lasso", "l1", "l2", "box", "linear", "constraints"})
     max_entries = 20_000_000
     aims_higher = False
     """It aims at `AIM` times its tolerance, and calls an answer that only meets it inaccurate."""

@@ -23,10 +23,7 @@ class Translation:
         self._symbols: dict[Any, Any] = {}
         self._constraints: list[Any] = []
         objective = sum(term.weight * self._penalty(term) for term in problem.terms)
-        for box in problem.boxes:
-            symbol = self.lift(Expression((box.variable,), np.zeros(box.variable.size)))
-            self._confine(symbol, box.lower, box.upper)
-        for limited in problem.linear:
+        for limited in (*problem.boxes, *problem.linear):
             self._confine(self.lift(limited.expression), limited.lower, limited.upper)
         if problem.constraints is not None:
             stated = problem.constraints(self.lift)

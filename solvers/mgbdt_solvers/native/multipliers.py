@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.interfaces.convex import Problem, Term
+from mgbdt.interfaces.convex import Problem
 from mgbdt.interfaces.solver import InfeasibleError
 from mgbdt.types import HostArray
 from mgbdt_solvers.native.newton import Inverse, newton
@@ -26,8 +26,7 @@ STUCK = 1e-6
 
 
 def multipliers(smooth: Smooth, problem: Problem, tolerance: float) -> HostArray:
-    limited, matrix = unit_rows(problem, smooth.places)
-    terms = [Term.of("squared", *each) for each in limited]
+    terms, matrix = unit_rows(problem, smooth.places)
     rows, point = smooth.over(terms), np.zeros(smooth.size)
     here = smooth.local(smooth.forward(point))
     diagonal = _typical_curvature(smooth, here)

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 from functools import reduce
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_factor, cho_solve
 from scipy.sparse.linalg import splu
 
-from mgbdt.interfaces.convex import Expression, ExpressionGraph, Matrix, Problem, Variable
+from mgbdt.interfaces.convex import Expression, ExpressionGraph, Matrix, Problem, Term, Variable
 from mgbdt.types import HostArray
 
 MAX_LONG_ROWS, MAX_LONG_ENTRIES = 1_000, 30_000_000
@@ -20,34 +20,27 @@ SHORT = 64
 N_PROBES = 8
 
 
-class Limited(NamedTuple):
-    """Rows with `lower <= expression <= upper`."""
+def unit_rows(problem: Problem, places: Mapping[Variable, slice]) -> tuple[list[Term], Any]:
+    """The boxes and constraints as squared penalties, and the matrix of the last penalty.
 
-    expression: Expression
-    lower: HostArray
-    upper: HostArray
-
-
-def unit_rows(problem: Problem, places: Mapping[Variable, slice]) -> tuple[list[Limited], Any]:
-    """The boxes and constraints, and the matrix of the last, which joins all that have one."""
+    That last one joins all the constraints whose matrices are small enough to form.
+    """
     size = sum(variable.size for variable in places)
-    given = [Limited(_bare(box.variable), box.lower, box.upper) for box in problem.boxes]
-    given += [Limited(one.expression, one.lower, one.upper) for one in problem.linear]
     found, explicit = [], [(sparse.csr_array((0, size)), np.empty(0), np.empty(0))]
-    for expression, lower, upper in given:
+    for each in (*problem.boxes, *problem.linear):
+        expression = each.expression
         matrix = _matrix(expression, places, size)
         lengths = np.sqrt(_probed(expression) if matrix is None else matrix.power(2).sum(axis=1))
         lengths = np.where(lengths > 1e-10 * lengths.max(), lengths, 1.0)
+        limits = each.lower / lengths, each.upper / lengths
         if matrix is None:
-            found.append(Limited(expression / lengths, lower / lengths, upper / lengths))
+            found.append(Term.of("squared", expression / lengths, *limits))
         else:
-            explicit.append(
-                (sparse.diags_array(1 / lengths) @ matrix, lower / lengths, upper / lengths)
-            )
-    matrices, lowers, uppers = zip(*explicit, strict=True)
+            explicit.append((sparse.diags_array(1 / lengths) @ matrix, *limits))
+    matrices, *ends = zip(*explicit, strict=True)
     matrix = sparse.vstack(matrices, format="csr")
-    parts = (_bare(variable).map(Matrix(matrix[:, place])) for variable, place in places.items())
-    return [*found, Limited(reduce(add, parts), *map(np.concatenate, (lowers, uppers)))], matrix
+    parts = (each.expression.map(Matrix(matrix[:, place])) for each, place in places.items())
+    return [*found, Term.of("squared", reduce(add, parts), *map(np.concatenate, ends))], matrix
 
 
 def inverse(diagonal: HostArray, rows: Any, stiffness: float) -> Callable[[HostArray], HostArray]:
@@ -66,10 +59,6 @@ def inverse(diagonal: HostArray, rows: Any, stiffness: float) -> Callable[[HostA
     solved = solve(long.T.toarray())
     small = cho_factor(long @ solved + np.eye(long.shape[0]) / stiffness)
     return lambda vector: solve(vector) - solved @ cho_solve(small, solved.T @ vector)
-
-
-def _bare(variable: Variable) -> Expression:
-    return Expression((variable,), np.zeros(variable.size))
 
 
 def _are_few(n_rows: int, size: int) -> bool:

@@ -16,34 +16,18 @@ NEGLIGIBLE = 1e-12
 """A gradient entry that is only rounding, in a problem whose size is near 1."""
 
 
-class Budget:
-    def __init__(self, iterations: int, seconds: float) -> None:
-        self._left, self._deadline = iterations, monotonic() + seconds
-
-    def spend(self) -> None:
-        check_cancelled()
-        self._left -= 1
-        if self._left < 0 or monotonic() > self._deadline:
-            limit = "max_iterations" if self._left < 0 else "time_limit"
-            raise SolverError(
-                f"The solver 'native' failed: it reached its {limit} with an inaccurate answer. "
-                "Raise that or its tolerance, or penalise the corrections more."
-            )
-
-
 class Local(NamedTuple):
-    """The objective, and its derivatives by each term's entries."""
+    """The objective's first and second derivatives by each term's entries."""
 
-    value: float
     slopes: list[HostArray]
     curvatures: list[HostArray]
 
 
 class Smooth:
-    def __init__(self, problem: Problem, budget: Budget) -> None:
+    def __init__(self, problem: Problem, iterations: int, seconds: float) -> None:
         self.terms = [term for term in problem.terms if term.is_smooth]
         self._graph = ExpressionGraph([term.linear for term in self.terms])
-        self._budget = budget
+        self._iterations, self._deadline = iter(range(iterations)), monotonic() + seconds
         self.size = 0
         self.places = {}
         for variable in problem.graph.variables:
@@ -51,7 +35,7 @@ class Smooth:
             self.size += variable.size
 
     def over(self, terms: Sequence[Term]) -> "Smooth":
-        """Other terms, with the same unknowns and budget."""
+        """Other terms, with the same unknowns, which draw on the same iterations and time."""
         other = copy(self)
         other.terms, other._graph = list(terms), ExpressionGraph([term.linear for term in terms])
         return other
@@ -60,8 +44,15 @@ class Smooth:
         return {variable: point[place] for variable, place in self.places.items()}
 
     def forward(self, point: HostArray) -> list[HostArray]:
-        """Each term's entries."""
-        self._budget.spend()
+        """Each term's entries. This counts as one iteration."""
+        check_cancelled()
+        is_spent = next(self._iterations, None) is None
+        if is_spent or monotonic() > self._deadline:
+            limit = "max_iterations" if is_spent else "time_limit"
+            raise SolverError(
+                f"The solver 'native' failed: it reached its {limit} with an inaccurate answer. "
+                "Raise that or its tolerance, or penalise the corrections more."
+            )
         return self._graph.forward(self.split(point))
 
     def backward(self, slopes: Sequence[HostArray]) -> HostArray:
@@ -72,7 +63,7 @@ class Smooth:
 
     def local(self, entries: Sequence[HostArray]) -> Local:
         parts = [term.derivatives(own) for term, own in zip(self.terms, entries, strict=True)]
-        return Local(sum(p[0] for p in parts), [p[1] for p in parts], [p[2] for p in parts])
+        return Local([part[1] for part in parts], [part[2] for part in parts])
 
     def goal(self, start: HostArray, tolerance: float) -> float:
         """The size of gradient that counts as solved."""

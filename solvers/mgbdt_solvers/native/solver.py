@@ -11,10 +11,10 @@ from mgbdt.specs import SolverSpec
 from mgbdt_solvers.native.multipliers import multipliers
 from mgbdt_solvers.native.newton import newton
 from mgbdt_solvers.native.proximal import Proximity, proximal
-from mgbdt_solvers.native.smooth import Budget, Smooth
+from mgbdt_solvers.native.smooth import Smooth
 
 
-class NativeSpec(SolverSpec):
+class NativeSolverSpec(SolverSpec):
     """A matrix-free solver, for problems of any size."""
 
     kind: Literal["native"] = "native"
@@ -26,18 +26,18 @@ class NativeSpec(SolverSpec):
     """The most seconds for one solve."""
 
 
-class Native(Solver[NativeSpec]):
+class Native(Solver[NativeSolverSpec]):
     """Newton-CG for smooth problems; accelerated proximal gradient with a lasso or a box.
 
     Linear constraints are met by the method of multipliers, around either.
     """
 
-    spec_type = NativeSpec
+    spec_type = NativeSolverSpec
     traits = frozenset({"squared", "tobit", "lasso", "box", "linear"})
     priority = 100
 
     def solve(self, problem: Problem) -> Values:
-        smooth = Smooth(problem, Budget(self.spec.max_iterations, self.spec.time_limit))
+        smooth = Smooth(problem, self.spec.max_iterations, self.spec.time_limit)
         if problem.linear:
             return smooth.split(multipliers(smooth, problem, self.spec.tolerance))
         start = Proximity(smooth, problem)(np.zeros(smooth.size), 0.0)
