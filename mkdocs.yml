@@ -57,6 +57,7 @@ nav:
           - guides/tuning.md
           - guides/inspecting.md
       - Other jobs:
+          - guides/ranking.md
           - guides/autoencoder.md
           - guides/representations.md
           - guides/survival.md
@@ -71,6 +72,8 @@ nav:
           - guides/onnx.md
       - Extend:
           - guides/plugins.md
+          - guides/plugins/task.md
+          - guides/plugins/finisher.md
           - guides/plugins/layer.md
           - guides/plugins/inverse.md
           - guides/plugins/strategy.md
