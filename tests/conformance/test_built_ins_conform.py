@@ -5,6 +5,7 @@ import mgbdt
 from mgbdt import testing
 
 CHECKS = {
+    "features": testing.check_table_layer,
     "layers": testing.check_layer,
     "inverses": testing.check_inverse,
     "strategies": testing.check_strategy,

@@ -17,7 +17,8 @@ def test_dates_export_as_seconds():
     y = np.nan_to_num(came.hour // 6 + (due.day > 20) + (due.month == 7) + came.day_of_week // 5)
     y += (inputs["due"] - np.nan_to_num(seconds, nan=1.7e9)).clip(max=1e6) / 2e5
     model = mgbdt.MGBDTRegressor("fast", epochs=5, n_jobs=1, random_state=0).fit(X[:600], y[:600])
-    assert {"hour", "day of month", "sine of year", None} <= {f.part for f in model.schema_.dates}
+    parts = {each.part for each in model.schema_.layers[0].dates}
+    assert {"hour", "day of month", "sine of year", None} <= parts
     assert_close(run(model, inputs)["prediction"], model.predict(X))
 
 

@@ -90,7 +90,7 @@ def test_codes_follow_neither_the_rows_nor_the_values():
     ids = pd.DataFrame({"id": np.arange(40).repeat(2)})
     first, again = (Schema.infer(each, ["id"]).columns[0].concealed() for each in (ids, ids[::-1]))
     assert first == again
-    codes = first.read(Schema.infer(ids).cells(ids, [0])[0])
+    codes = first.read(Schema.infer(ids).aligned(ids).cells(0))
     assert len(set(codes)) == 40
     assert abs(np.corrcoef(codes, ids["id"])[0, 1]) < 0.4
 

@@ -1,5 +1,4 @@
 import datetime as dt
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,11 +6,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import mgbdt
-from mgbdt.data.derived import TrainingReader
 from mgbdt.data.tables import OneHot, Schema
-from mgbdt.data.tables.calendar import DateFeature
 from mgbdt.errors import DataError
-from mgbdt.specs import TaskSpec
+from tests.tables.reading import calendar_of, read_with_layers
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -67,10 +64,7 @@ def test_offsets_in_text_give_a_zone_with_summer_time():
 
 
 def derived(values, parts):
-    schema = Schema.infer(table(values))
-    schema = replace(schema, dates=tuple(DateFeature(0, part) for part in parts))
-    schema = Schema.from_state(schema.state())
-    return OneHot(schema).encode(schema.read(table(values)))[:, 1:].T
+    return calendar_of(Schema.from_state(Schema.infer(table(values)).state()), table(values), parts)
 
 
 @pytest.mark.parametrize(
@@ -130,7 +124,5 @@ def test_a_weekday_that_acts_only_with_another_column_is_found():
     X, _ = visits(1000, 0)
     X["shop"] = np.arange(1000) % 2
     y = (X["came"].dt.day_of_week > 4) * (X["shop"] - 0.5)
-    schema, _ = TrainingReader(TaskSpec.parse("numbers").build(), "model").read(
-        None, X[["came", "shop"]], y
-    )
-    assert DateFeature(0, "weekday") in schema.dates
+    schema, _ = read_with_layers("numbers", X[["came", "shop"]], y)
+    assert "came weekday" in OneHot(schema).names

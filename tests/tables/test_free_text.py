@@ -9,10 +9,12 @@ import mgbdt
 from mgbdt.data.derived import TrainingReader
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import cells_of
-from mgbdt.data.tables.words import is_free_text, split_terms
 from mgbdt.errors import DataError, SpecError
 from mgbdt.onnx import to_onnx
 from mgbdt.specs import TaskSpec
+from mgbdt.training.table_layers import cross_fit_again
+from mgbdt_plugins.layers.text.words import is_free_text, split_terms
+from tests.tables.reading import read_with_layers
 
 TOPICS = [["late", "parcel"], ["refund", "invoice"], ["crash", "login"]]
 FILLERS = [f"w{number}" for number in range(300)]
@@ -29,9 +31,11 @@ def tickets(n_rows, seed, n_classes=3, wrong=0.0):
 
 
 def read(X, y, *others, **settings):
-    return TrainingReader(TaskSpec.parse("classes").build(), "model", **settings).read(
-        None, X, y, *others
-    )
+    return read_with_layers("classes", X, y, *others, **settings)
+
+
+def scored(schema):
+    return sorted(set(schema.sources[len(schema.columns) :].tolist()))
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +45,7 @@ def model():
 
 def test_free_text_is_found_and_learned_and_noise_is_left_out(model):
     assert model.score(*tickets(300, 1)) > 0.97
-    assert [each.source for each in model.schema_.texts] == [1]
+    assert scored(model.schema_) == [1]
     assert model.n_features_in_ == len(model.feature_importances_) == 3
     assert model.feature_importances_[1] > 0.9
 
@@ -77,8 +81,8 @@ def test_words_that_only_name_a_group_are_no_evidence():
     groups = np.arange(400) // 5
     X["note"] = X["chat"] + [f" author{group}" for group in groups]
     y = np.random.default_rng(0).integers(2, size=80)[groups]
-    assert read(X, y)[0].texts
-    assert not read(X, y, None, groups)[0].texts
+    assert read(X, y)[0].layers
+    assert not read(X, y, None, groups)[0].layers
 
 
 def test_a_time_series_validates_on_scores_from_the_past():
@@ -96,10 +100,10 @@ def test_rows_without_weight_are_scored_as_new_ones():
 
 def test_text_names_the_columns():
     X, y = tickets(200, 0)
-    assert not read(X, y, text=[])[0].texts
-    assert not read(X, y, categorical=["note"])[0].texts
+    assert not read(X, y, text=[])[0].layers
+    assert not read(X, y, categorical=["note"])[0].layers
     X["note"] = X["note"].astype("category")
-    assert [each.source for each in read(X[["x", "note"]], y, text=["note"])[0].texts] == [1]
+    assert scored(read(X[["x", "note"]], y, text=["note"])[0]) == [1]
 
 
 @pytest.mark.parametrize(
@@ -124,9 +128,13 @@ def test_a_warm_start_gets_the_same_scores_or_is_refused():
     X, y = tickets(200, 0)
     schema, examples = read(X, y)
     reader = TrainingReader(TaskSpec.parse("classes").build(), "model")
-    assert_array_equal(reader.read(schema, X, y)[1].matrix, examples.matrix)
-    with pytest.raises(DataError, match="'note' holds text, so a warm start"):
-        reader.read(schema, *tickets(200, 1))
+
+    def again(X, y):
+        return cross_fit_again(reader, schema, X, reader.read(schema, X, y)[1])
+
+    assert_array_equal(again(X, y).matrix, examples.matrix)
+    with pytest.raises(DataError, match="column 'note', so a warm start"):
+        again(*tickets(200, 1))
 
 
 @pytest.mark.parametrize(
@@ -152,6 +160,6 @@ def test_terms():
 )
 def test_a_nonsensical_text_model_is_refused(model, change):
     state = model.schema_.state()
-    state["texts"][0] |= change
-    with pytest.raises(ValueError, match="text"):
+    state["layers"][0]["state"]["models"][0] |= change
+    with pytest.raises(ValueError, match=r"text|absent column"):
         Schema.from_state(state)

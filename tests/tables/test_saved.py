@@ -15,32 +15,43 @@ def test_state_and_pickle_keep_everything():
 
 
 @pytest.mark.parametrize(
-    "change",
-    [{"columns": []}, {"columns": 3}, {"container": "os"}, {"named": True}, {"surprise": 1}],
+    ("change", "message"),
+    [
+        ({"columns": []}, "no columns"),
+        ({"container": "os"}, "unknown kind of table"),
+        ({"container": "numbers"}, "text or times among numbers"),
+        ({"named": True}, "names the columns of an array"),
+        ({"ignored": [3]}, "absent column"),
+        ({"exposure": 1}, "exposure as a feature"),
+        ({"quantiles": np.zeros(3)}, "quantiles don't match"),
+    ],
 )
-def test_a_nonsensical_schema_is_refused(change):
-    with pytest.raises(ValueError, match="validation error"):
+def test_a_nonsensical_schema_is_refused(change, message):
+    with pytest.raises(ValueError, match=message):
         Schema.from_state(SCHEMA.state() | change)
 
 
 @pytest.mark.parametrize(
-    "change",
+    ("change", "message"),
     [
-        {"label": "x1"},
-        {"kind": "colour"},
-        {"kind": "date"},
-        {"levels": ["a", "a"]},
-        {"levels": [["a"]]},
-        {"levels": []},
-        {"levels": None},
-        {"offset": float("nan")},
-        {"offset": 1.0},
-        {"exponent": 10**9},
-        {"time_zone": "UTC"},
+        ({"label": "x1"}, "two columns of one name"),
+        ({"surprise": 1}, "unknown field"),
+        ({"kind": "colour"}, "kind\n  Input should be"),
+        ({"has_gaps": "yes"}, "valid boolean"),
+        ({"kind": "date"}, "impossible time"),
+        ({"levels": ["a", "a"]}, "repeats one"),
+        ({"levels": [["abcd"]]}, "damaged digest"),
+        ({"levels": [float("nan")]}, "finite number"),
+        ({"levels": []}, "no values at all"),
+        ({"levels": None}, "text without levels"),
+        ({"offset": float("nan")}, "finite number"),
+        ({"offset": 1.0}, "both levels and a scale"),
+        ({"levels": None, "kind": "number", "exponent": 10**9}, "impossible exponent"),
+        ({"time_zone": "UTC"}, "time zone but no instants"),
     ],
 )
-def test_a_nonsensical_column_is_refused(change):
+def test_a_nonsensical_column_is_refused(change, message):
     state = SCHEMA.state()
     state["columns"][0] |= change
-    with pytest.raises(ValueError, match="validation error"):
+    with pytest.raises(ValueError, match=message):
         Schema.from_state(state)

@@ -5,11 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from mgbdt.data.derived import TrainingReader
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import cells_of
-from mgbdt.data.tables.words import is_free_text, split_terms
-from mgbdt.specs import TaskSpec
+from mgbdt_plugins.layers.text.words import is_free_text, split_terms
+from tests.tables.reading import read_with_layers
 
 SCRIPTS = {
     "Khmer": (0x1780, 0x17B6, ""),
@@ -27,7 +26,7 @@ SCRIPTS = {
 
 def learn(notes, y):
     X = pd.DataFrame({"note": notes, "x": np.random.default_rng(0).normal(size=len(y))})
-    return TrainingReader(TaskSpec.parse("classes").build(), "model").read(None, X, y)[0]
+    return read_with_layers("classes", X, y)[0]
 
 
 @pytest.mark.parametrize(("letter", "vowel", "space"), SCRIPTS.values(), ids=SCRIPTS)
@@ -60,7 +59,7 @@ def test_no_term_identifies_a_few_rows():
     notes[10:30] = ["Call Vasquez when it comes", "call  VASQUEZ, when it comes."] * 10
     for row in range(40, 45):
         notes[row] += " in stock"
-    terms = Schema.from_state(learn(notes, y).state()).texts[0].terms
+    terms = Schema.from_state(learn(notes, y).state()).layers[0].scorers[0].terms
     assert {"late", "early", "stock"} <= set(terms)
     assert not [term for term in terms for word in ("okonk", "55501", "vasqu") if word in term]
 
@@ -70,6 +69,6 @@ def test_a_word_of_a_few_texts_still_counts():
     words = [f"w{row % 100}x" for row in range(400)]
     learned = learn([f"order {row} says {word}" for row, word in enumerate(words)], y)
     schema = Schema.from_state(learned.state())
-    assert not set(words) & set(schema.texts[0].terms)
+    assert not set(words) & set(schema.layers[0].scorers[0].terms)
     scores = schema.read({"note": words[:100], "x": [0.0] * 100})[:, -1]
     assert roc_auc_score(y[:100], scores) > 0.99

@@ -12,8 +12,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from mgbdt.data.tables import Schema
-from mgbdt.data.tables.calendar import DateFeature, date_values
 from mgbdt.errors import DataError
+from tests.tables.reading import calendar_of
 
 
 def column(values):
@@ -146,8 +146,7 @@ def test_versions_are_not_dates():
 
 
 def hours(schema, table):
-    stored = schema.read(table).astype(np.float64)
-    return date_values([DateFeature(0, "hour")], schema.columns, lambda at: stored[:, at])[0]
+    return calendar_of(schema, table, ["hour"])[0]
 
 
 @pytest.mark.parametrize("dtype", [None, object])
@@ -176,7 +175,7 @@ import sys
 sys.modules["tzdata"] = None
 import datetime as dt, pandas as pd, pyarrow as pa
 from mgbdt.data.tables import Schema
-from mgbdt.data.tables.calendar import zone_offsets
+from mgbdt_plugins.layers.calendar.clock import zone_offsets
 
 for table in (
     pd.DataFrame({"c": ["2024-01-01T08:00Z"] * 2}),

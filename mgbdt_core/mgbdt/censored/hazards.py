@@ -88,6 +88,7 @@ class HazardModel:
         """
         target = np.column_stack([_clock(entry), _clock(bounds), causes])
         settings = Settings(loss=loss, backend=backend, n_jobs=available_threads(), verbose=False)
+        settings = settings.model_copy(update={"features": ()})  # The inputs already hold them.
         prepared = _Prepared(settings, _task(), "", [(rows, target)])
         prepared.key = key
         task: Any

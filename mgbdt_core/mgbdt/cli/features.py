@@ -44,7 +44,7 @@ def features_for(model: Any, table: TableFile, used: Sequence[str]) -> Any:
     if isinstance(model, ImportedForest):
         return _imported_features(model.reader, table, used)
     names = find_sources(model.schema_.names, model.n_features_in_, table, used)
-    pairs = zip(model.schema_.readers, names, strict=True)
+    pairs = zip(model.schema_.columns, names, strict=True)
     return pa.table({column.name: _as_in_training(column, table, name) for column, name in pairs})
 
 

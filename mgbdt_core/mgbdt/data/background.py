@@ -6,6 +6,7 @@ import numpy as np
 
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.blurring import blur
+from mgbdt.data.tables.quantiles import check_rows
 from mgbdt.runtime import Key
 from mgbdt.types import HostArray
 
@@ -19,9 +20,9 @@ def make_background(
 ) -> HostArray:
     """Rows with each column's distribution, and with the columns' ties to each other.
 
-    A model file mustn't hold its training rows. So each cell follows another of a few rows that
-    lie near each other, and is then moved to an evenly spaced quantile of its column, where a
-    number that few rows hold gives way to a mean. A text column's scores move together.
+    A model file mustn't hold its training rows, so each made-up row mixes the cells of a few
+    neighbouring rows. Each cell is then moved to an evenly spaced quantile of its column, and a
+    value that few rows hold is replaced by a mean. The features of one column move together.
     """
     from scipy.stats import rankdata  # Slow to import.
 
@@ -56,11 +57,5 @@ def make_background(
 
 def check_background(saved: Any, schema: Schema) -> None:
     """Raise `ValueError` unless it is None, or rows that the schema could have given."""
-    if saved is None:
-        return
-    expected = (N_ROWS, len(schema.sources)), np.float32
-    if not isinstance(saved, np.ndarray) or (saved.shape, saved.dtype) != expected:
-        raise ValueError("the background doesn't match the columns")
-    for codes, column in zip(saved.T, schema.columns, strict=False):
-        if column.is_categorical and ((codes < 0) | (codes >= len(column.levels))).any():
-            raise ValueError(f"the background of {column.name!r} holds no category")
+    if saved is not None:
+        check_rows(saved, (N_ROWS, len(schema.sources)), schema.columns, "background rows")

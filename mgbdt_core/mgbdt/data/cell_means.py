@@ -27,3 +27,12 @@ def prior_weight(sums: HostArray, values: HostArray, weights: HostArray) -> floa
 
 def shrunk_means(sums: HostArray, prior: float) -> HostArray:
     return (sums[:, :-1] / (sums[:, -1:] + prior)).astype(np.float32)
+
+
+def bin_values(values: HostArray, n_bins: int) -> HostArray:
+    """Each value's bin: its own if there are few, or else its quantile's. NaN has the last."""
+    ordered = np.sort(values[~np.isnan(values)])
+    edges = np.unique(ordered)
+    if len(edges) > n_bins:
+        edges = np.unique(ordered[np.arange(1, n_bins + 1) * len(ordered) // n_bins - 1])
+    return np.asarray(edges.searchsorted(values))

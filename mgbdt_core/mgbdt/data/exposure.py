@@ -10,7 +10,7 @@ import numpy as np
 
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.inference import find_positions
-from mgbdt.data.tables.sources import ArrayTable, SparseTable, read_table
+from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
 
@@ -45,11 +45,8 @@ class Exposure:
 def read_exposure(schema: Schema, X: Any) -> HostArray:
     """Each row's exposure: a finite number that is not negative."""
     assert schema.exposure is not None
-    table, at = schema.aligned(read_table(X)), schema.exposure
-    column = schema.columns[at]
-    if isinstance(table, SparseTable):
-        table, at = ArrayTable(table.matrix[:, [at]].toarray()), 0
-    values = column.numbers(table.cells(at, column.name))
+    column = schema.columns[schema.exposure]
+    values = column.numbers(schema.aligned(read_table(X)).cells(schema.exposure))
     if len(bad := np.flatnonzero(~np.isfinite(values) | (values < 0))):
         found = "missing" if np.isnan(values[bad[0]]) else f"{values[bad[0]]:g}"
         raise DataError(

@@ -13,7 +13,7 @@ from mgbdt.data.tables import Column, Schema
 from mgbdt.data.tables.categories import LevelIndex
 from mgbdt.data.tables.cells import Cells, cells_of
 from mgbdt.data.tables.frames import ordered_categories
-from mgbdt.data.tables.sources import ArrayTable, FrameTable, RecordTable, SparseTable
+from mgbdt.data.tables.sources import as_records, is_sparse
 from mgbdt.types import HostArray
 
 _DAY = 86_400
@@ -25,25 +25,25 @@ def write_cells(schema: Schema, X: Any, values: HostArray, selects: bool = False
     No other cell is read back from numbers, so each stays exactly as it was. If `selects`, a
     table with names keeps only the schema's columns, in its order.
     """
-    opened, values = schema.aligned(X), values.astype(np.float32)
-    table, changes = opened.take(slice(None)), {}
+    table, values, changes = schema.aligned(X).take(), values.astype(np.float32), {}
     for at in np.flatnonzero(~np.isnan(values).all(axis=0)).tolist():
         column, rows = schema.columns[at], np.flatnonzero(~np.isnan(values[:, at]))
-        cells = table.cells(at, column.name)
+        cells = table.cells(at)
         own = _own_values(column, schema.quantiles[:, at], values[rows, at], cells)
         changes[at] = rows, own
 
-    if isinstance(table, FrameTable):
-        frame = table.frame[:, [table.frame.columns.index(label) for label in table.labels]]
-        frame = frame if selects else table.frame
+    labels = table.labels or []
+    if table.is_frame:
+        frame = table.data[:, [table.data.columns.index(label) for label in labels]]
+        frame = frame if selects else table.data
         for at, (rows, own) in changes.items():
-            series = frame.get_column(table.labels[at])
+            series = frame.get_column(labels[at])
             frame = frame.with_columns(_scatter(series, rows, own, schema.columns[at]))
         return frame.clone().to_native()
-    if isinstance(table, RecordTable):
-        return _write_records(X, table, changes, selects)
-    array = _write_array(table, changes)
-    return type(X)(array) if isinstance(opened, SparseTable) else array
+    if table.container == "records":
+        return _write_records(X, labels, changes, selects)
+    array = _write_array(table.data, changes)
+    return type(X)(array) if is_sparse(X) else array
 
 
 def _own_values(column: Column, quantiles: HostArray, values: HostArray, cells: Cells) -> list[Any]:
@@ -91,8 +91,7 @@ def _text(value: Any, column: Column) -> str:
     return str(value)
 
 
-def _write_array(table: ArrayTable, changes: dict[int, tuple[HostArray, list[Any]]]) -> HostArray:
-    array = table.array
+def _write_array(array: HostArray, changes: dict[int, tuple[HostArray, list[Any]]]) -> HostArray:
     holds_text = any(isinstance(own[0], str) for _, own in changes.values())
     array = array.astype(object if holds_text else array.dtype)
     for at, (rows, own) in changes.items():
@@ -101,18 +100,19 @@ def _write_array(table: ArrayTable, changes: dict[int, tuple[HostArray, list[Any
 
 
 def _write_records(
-    X: Any, table: RecordTable, changes: dict[int, tuple[HostArray, list[Any]]], selects: bool
+    X: Any, labels: list[Any], changes: dict[int, tuple[HostArray, list[Any]]], selects: bool
 ) -> Any:
+    given = as_records(X) or []
     records = [
-        {label: record.get(label) for label in table.labels} if selects else dict(record)
-        for record in table.records
+        {label: record.get(label) for label in labels} if selects else dict(record)
+        for record in given
     ]
     for at, (rows, own) in changes.items():
         for row, value in zip(rows.tolist(), own, strict=True):
-            records[row][table.labels[at]] = value
+            records[row][labels[at]] = value
     if not isinstance(X, Mapping):
         return records
-    if table.records[0] is X:
+    if given[0] is X:
         return records[0]
     return {label: [record[label] for record in records] for label in records[0]}
 

@@ -29,7 +29,7 @@ def declare_query(schema: Schema, query: str | int) -> Schema:
 def read_queries(schema: Schema, X: object, query: str | int) -> HostArray:
     """Each row's query, numbered from 0."""
     at = find_query(schema, query)
-    cells = schema.cells(X, [at])[at]
+    cells = schema.aligned(X).cells(at)
     is_distinct = cells.kind == "text"
     numbers = np.arange(len(cells.values)) if is_distinct else _numbered(cells.values)
     numbers = cells.per_row(numbers, -1)

@@ -11,7 +11,6 @@ import numpy as np
 from distributed import Queue
 
 from mgbdt.data.background import make_background
-from mgbdt.data.features import describe
 from mgbdt.data.giveaways import find_giveaways
 from mgbdt.distributed.communicator import Communicator
 from mgbdt.distributed.holdout import RowSample, by_subject, hold_out
@@ -123,7 +122,7 @@ def model_of(plan: Plan, done: Snapshot) -> Model:
     """The model whose one chain was trained on shards, before its finishers."""
     spec, (chain,) = plan.spec, plan.spec.chains
     networks = {chain.name: kept_network(chain, plan.one_hot.width, None, done)}
-    stems = {chain.name: Stem([], describe(plan.one_hot))}
+    stems = {chain.name: Stem([], plan.one_hot.features)}
     unused_baseline = np.zeros(spec.n_scores, np.float32)  # Only branches start from one.
     return Model(spec, [Member(spec.chains, unused_baseline, stems, networks)], np.ones(1, "f"))
 

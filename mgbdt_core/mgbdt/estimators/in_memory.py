@@ -12,7 +12,6 @@ import numpy as np
 from mgbdt.data.background import make_background
 from mgbdt.data.class_weights import weigh_classes
 from mgbdt.data.examples import Examples, read_weights
-from mgbdt.data.features import describe
 from mgbdt.data.giveaways import find_giveaways
 from mgbdt.data.queries import require_comparisons
 from mgbdt.data.subjects import find_subject, with_anonymous
@@ -36,6 +35,7 @@ from mgbdt.training import Callback
 from mgbdt.training.dataset import Dataset
 from mgbdt.training.resolve import require_room
 from mgbdt.training.screening import find_idle_columns
+from mgbdt.training.table_layers import cross_fit_again, fit_table_layers
 from mgbdt.types import HostArray
 
 
@@ -55,6 +55,12 @@ class InMemory(TrainingRows):
     def read(self) -> None:
         known = self.earlier and self.earlier.one_hot.schema
         schema, examples = self.reader.read(known, *self.sets[0])
+        X, n_targets = self.sets[0][0], examples.n_targets(self.task)
+        layers = self._table_layers(examples.n_counted, len(schema.columns), n_targets)
+        if known:
+            examples = cross_fit_again(self.reader, schema, X, examples)
+        else:
+            schema, examples = fit_table_layers(layers, self.reader, schema, X, examples)
         held = self.reader.examples(schema, *self.sets[1]) if self.sets[1:] else None
         if self.settings.class_weight is not None:
             labels, numbers = np.unique(examples.target, return_inverse=True)
@@ -64,7 +70,7 @@ class InMemory(TrainingRows):
         if examples.queries is not None:
             require_comparisons(examples)
         self.examples, self.held = examples, held
-        self._found(schema, examples.n_counted, examples.n_targets(self.task))
+        self._found(schema, examples.n_counted, n_targets)
 
     def screen(self, plan: Plan) -> Plan:
         schema, rows = self.schema, self.examples
@@ -160,7 +166,7 @@ class InMemory(TrainingRows):
             spec=spec,
             data=data,
             valid=plan.encode(held) if held else None,
-            features=describe(plan.one_hot),
+            features=plan.one_hot.features,
             key=plan.key,
             seconds=self.settings.time_limit,
             earlier=self.earlier.model if self.earlier else None,

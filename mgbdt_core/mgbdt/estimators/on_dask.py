@@ -11,7 +11,7 @@ from mgbdt.data.class_weights import weigh_classes
 from mgbdt.data.subjects import find_subject
 from mgbdt.distributed import partitions, targets
 from mgbdt.distributed.cluster import connect
-from mgbdt.distributed.columns import complete_schema, infer_schema, refuse_texts
+from mgbdt.distributed.columns import check_warm_start, infer_schema, with_quantiles
 from mgbdt.distributed.shard import ShardJob, model_of
 from mgbdt.distributed.supervisor import Supervisor
 from mgbdt.distributed.traits import check_spec
@@ -119,17 +119,17 @@ class OnDask(TrainingRows):
         """Once this returns, the workers may drop the partitions as they were loaded."""
         self.tables = []
         schema = self.earlier and self.earlier.one_hot.schema
+        layers = self._table_layers(10**6, self.sets[0][0].shape[1], 2)
         for X, *columns in self.sets:
             named = dict(zip(("y", "sample_weight", "groups"), columns, strict=False))
             table, pieces = partitions.load(self.cluster, X, **named)
             if schema and not self.tables:
-                refuse_texts([schema.columns[model.source].name for model in schema.texts])
-                self.cluster.wait(table.map(schema.refuse_unseen).futures)
-            schema = schema or infer_schema(table, self.reader)
+                check_warm_start(schema, table)
+            schema = schema or infer_schema(table, self.reader, layers)
             self.tables.append(partitions.read(table, pieces, schema, self.task))
         assert schema is not None
         is_new = self.earlier is None
-        self.schema = complete_schema(schema, self.tables[0], self.reader) if is_new else schema
+        self.schema = with_quantiles(schema, self.tables[0]) if is_new else schema
 
     def _starting_point(self, job: ShardJob) -> tuple[Provenance, Snapshot | None]:
         """What the model is trained from, and where any earlier model or checkpoint left off."""

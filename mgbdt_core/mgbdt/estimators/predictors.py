@@ -7,7 +7,6 @@ import numpy as np
 
 from mgbdt.data.background import check_background
 from mgbdt.data.exposure import read_exposure
-from mgbdt.data.features import describe
 from mgbdt.data.offsets import add_offset
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.sources import read_table
@@ -55,7 +54,7 @@ class Predictor(ReadsTables):
         one_hot = OneHot(Schema.from_state(state["schema"]), spec.max_levels)
         task = TaskSpec.parse(state["task"], saved=True).build(one_hot, spec.loss)
         task.restore(state["coding"])
-        model = Model.load(spec, state["model"], describe(one_hot), task)
+        model = Model.load(spec, state["model"], one_hot.features, task)
         if model.widths[-1] not in spec.build_loss().score_widths(task.width):
             raise ValueError("the top layer doesn't match the target")
         check_background(model.background, one_hot.schema)

@@ -20,6 +20,7 @@ from mgbdt.estimators.settings import Settings, saved_params
 from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.interfaces import Task
 from mgbdt.runtime import Key
+from mgbdt.specs import TableLayerSpec
 from mgbdt.subjects.describing import TOO_FEW, describe_folds
 from mgbdt.types import HostArray, State
 
@@ -51,6 +52,9 @@ class ScaledEstimator(TableEstimator):
     subject: str | int | None = None
     """The name or position of the column that says which rows belong together. It is read as
     categories, and the inner splits keep each subject whole."""
+    features: Sequence[str | TableLayerSpec | dict[str, Any]] | None = None
+    """The layers that derive features from dates, text and other columns: names from
+    `mgbdt.available()["features"]`, or dicts of a `kind` and settings. `[]` has none."""
     text: Sequence[str | int] | None = None
     """Names or positions of the columns of free text. By default they are found; `[]` has none."""
 
@@ -69,7 +73,7 @@ class ScaledEstimator(TableEstimator):
         weights = np.ones(n_rows) if sample_weight is None else check_weights(sample_weight, n_rows)
         if not (weights * labelled).any():
             raise DataError("No row has both a target and a sample weight above zero.")
-        roles = ("categorical", "text", "subject", "cv", "n_jobs")
+        roles = ("categorical", "text", "features", "subject", "cv", "n_jobs")
         settings = Settings.of({name: getattr(self, name) for name in roles})
         rows = InMemory(settings, task, type(self).__name__, [(X, y, weights * labelled, groups)])
         with rows.opened():

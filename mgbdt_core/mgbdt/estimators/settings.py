@@ -34,6 +34,7 @@ from mgbdt.specs import (
     ModelSpec,
     PresetSpec,
     Spec,
+    TableLayerSpec,
     TaskSpec,
 )
 from mgbdt.specs.families import Fraction
@@ -87,6 +88,7 @@ class Settings(CommonSettings):
     epochs: PositiveInt | None = None
     spec: ModelSpec | None = None
     loss: LossSpec | None = None
+    features: tuple[TableLayerSpec, ...] | None = None
     finishers: tuple[FinisherSpec, ...] | None = None
     learning_rate: PositiveFloat | None = None
     head_rate: PositiveFloat | None = None
@@ -187,7 +189,7 @@ class Settings(CommonSettings):
                     f"head_rate is for a linear top layer, not {top.kind!r}."
                 ) from error
             spec = spec.replace(layers=(*hidden, top))
-        changes = self._given("loss", "bagged", "finishers")
+        changes = self._given("loss", "bagged", "features", "finishers")
         if self.bagged is False:
             changes["refit"] = 0
         if self.loss is not None:

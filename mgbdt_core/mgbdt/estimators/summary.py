@@ -27,18 +27,15 @@ def table_sections(schema: Schema, notes: Notes, roles: dict[int | None, str]) -
         for at, column in enumerate(columns)
         if at in notes.giveaways and at not in schema.ignored
     ]
-    scored = {model.source: model for model in schema.texts}
+    scored = {feature.sources[0] for feature in schema.cell_features}
+    texts = {x.sources[0] for each in schema.layers if each.supports("text") for x in each.features}
     left_out = [at for at in schema.ignored if at not in roles and at not in scored]
     said = {at: f", {role}" for at, role in roles.items()}
     read = [
-        (column.name, ("free text" if at in scored else _reading(column)) + said.get(at, ""))
+        (column.name, ("free text" if at in texts else _reading(column)) + said.get(at, ""))
         for at, column in enumerate(columns)
     ]
-    derived = [repr(columns[each.source].name) + each.suffix(columns) for each in schema.dates]
-    derived += [
-        f"{columns[at].name!r} scores, from {len(model.terms):,} terms"
-        for at, model in scored.items()
-    ]
+    derived = [line for layer in schema.layers for line in layer.describe()]
     why = "no held-out test found a use for it" if notes.folds else "it showed no effect"
     return [
         ("Check first", giveaways),

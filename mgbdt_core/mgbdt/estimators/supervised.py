@@ -13,7 +13,7 @@ from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.inspection.explanations import Explanations
 from mgbdt.estimators.leaf_view import LayeredLeaves
 from mgbdt.interfaces.convex import HasLeaves, LeafView
-from mgbdt.specs import FinisherSpec, TaskSpec
+from mgbdt.specs import FinisherSpec, TableLayerSpec, TaskSpec
 
 
 @estimator
@@ -31,6 +31,9 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
     task: str | TaskSpec | dict[str, Any] | None = None
     """How the target is read and encoded: one of `mgbdt.available()["tasks"]`, or a dict of its
     `kind` and settings. By default, the estimator's own."""
+    features: Sequence[str | TableLayerSpec | dict[str, Any]] | None = None
+    """The layers that derive features from dates, text and other columns: names from
+    `mgbdt.available()["features"]`, or dicts of a `kind` and settings. `[]` has none."""
     finishers: Sequence[str | FinisherSpec | dict[str, Any]] | None = None
     """The steps after training, in place of the preset's or the spec's: names from
     `mgbdt.available()["finishers"]`, or dicts of a `kind` and settings. `[]` has none."""

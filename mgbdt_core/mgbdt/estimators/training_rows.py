@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from mgbdt.data.derived import TrainingReader
 from mgbdt.data.exposure import Exposure
-from mgbdt.data.features import describe
 from mgbdt.data.monotone import feature_signs
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.ensemble import Model, warm_start
@@ -18,7 +17,9 @@ from mgbdt.ensemble.provenance import Provenance
 from mgbdt.errors import SpecError
 from mgbdt.estimators.settings import Settings, root_key
 from mgbdt.interfaces import Task
+from mgbdt.registry import default
 from mgbdt.runtime import Key
+from mgbdt.specs import TableLayerSpec
 from mgbdt.training import Callback
 from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.resolve import resolve
@@ -55,7 +56,8 @@ class TrainingRows(ABC):
     def plan(self) -> Plan:
         """Choose the model, and how rows and targets are encoded. A warm start keeps the latter."""
         settings, name, schema = self.settings, self.task.spec.kind, self.schema
-        n_columns = len(schema.columns) - len(schema.ignored) + len(schema.texts)
+        read = {feature.sources[0] for feature in schema.cell_features}
+        n_columns = len(schema.columns) - len(schema.ignored) + len(read)
         if self.earlier is None:
             spec = settings.model_spec(name, self.n_rows, n_columns, self.n_targets)
             one_hot = OneHot(schema, spec.max_levels)
@@ -64,7 +66,7 @@ class TrainingRows(ABC):
             one_hot, task = self.earlier.one_hot, self._widened(self.earlier.task)
             n_targets = self.n_targets if task.supports("unsupervised") else task.width
             spec = settings.model_spec(name, self._origin.n_rows, n_columns, n_targets)
-        signs = feature_signs(settings.constrained_columns(schema), describe(one_hot))
+        signs = feature_signs(settings.constrained_columns(schema), one_hot.features)
         spec = resolve(spec, settings.backend, task, one_hot.width, task.width, signs)
         is_preset = self.keeps_preset and settings.spec is None
         if self.earlier and is_preset and not warm_start.has_shape(self.earlier.model, spec):
@@ -112,6 +114,21 @@ class TrainingRows(ABC):
         kept = self.checkpoint and self.checkpoint.key
         is_unseeded = self.settings.random_state is None
         return kept if kept and is_unseeded else root_key(self.settings.random_state)
+
+    def _table_layers(self, *sizes: int) -> tuple[TableLayerSpec, ...]:
+        """Those of the spec for a table of this size. Every later plan lists the same ones."""
+        features = self.settings.model_spec(self.task.spec.kind, *sizes).features
+        is_unsupervised = self.task.supports("unsupervised")
+        if features is None:
+            usual = () if is_unsupervised else default("features")
+            features = tuple(map(TableLayerSpec.parse, usual))
+        if features and is_unsupervised:
+            raise SpecError(
+                f"The {features[0].kind!r} layer learns from a target, and {self.owner} has none. "
+                "Leave features out of the spec."
+            )
+        self.settings = self.settings.model_copy(update={"features": features})
+        return features
 
     def _found(self, schema: Schema, n_rows: int, n_targets: int) -> None:
         """Note what `plan` needs to know of the rows."""

@@ -2,7 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from mgbdt.data.cross_fitting import CrossFitting
 from mgbdt.data.features import Feature
+from mgbdt.data.tables import Cells, Column, Table
 from mgbdt.interfaces.backend import TreeBackend
 from mgbdt.interfaces.booster import Booster
 from mgbdt.interfaces.component import Component
@@ -14,6 +16,7 @@ from mgbdt.interfaces.layer import FeatureLayer, Layer, Site, Target
 from mgbdt.interfaces.loss import Loss, Objective
 from mgbdt.interfaces.preset import Preset
 from mgbdt.interfaces.strategy import Activations, PseudoLabelStrategy
+from mgbdt.interfaces.table_layer import LabelledRows, TableLayer, TrainingColumns
 from mgbdt.interfaces.task import Task
 from mgbdt.runtime.lazy import lazy_names
 from mgbdt.specs.presets import PresetContext
@@ -27,7 +30,10 @@ else:
 __all__ = [
     "Activations",
     "Booster",
+    "Cells",
+    "Column",
     "Component",
+    "CrossFitting",
     "Ensemble",
     "Feature",
     "FeatureLayer",
@@ -35,6 +41,7 @@ __all__ = [
     "Graph",
     "Importer",
     "InverseMap",
+    "LabelledRows",
     "Layer",
     "Loss",
     "Objective",
@@ -45,9 +52,12 @@ __all__ = [
     "Scored",
     "Site",
     "Solver",
+    "Table",
+    "TableLayer",
     "Target",
     "Task",
     "TrainedModel",
+    "TrainingColumns",
     "TreeBackend",
     "Value",
 ]

@@ -10,12 +10,12 @@ from mgbdt.estimators.masked.neighbours import TIE_FLOOR, tie_breaks
 from mgbdt.estimators.masked.network import FARTHEST, MaskedNetwork
 from mgbdt.interfaces.export.graph import Value
 from mgbdt.onnx.models import chain_outputs, link
-from mgbdt.onnx.tables import Table, encode
+from mgbdt.onnx.tables import GraphTable, encode
 from mgbdt.onnx.writing import Port
 
 
 def autoencoder_ports(
-    model: MGBDTAutoencoder, table: Table, layers: list[Value], rebuilt: Value
+    model: MGBDTAutoencoder, table: GraphTable, layers: list[Value], rebuilt: Value
 ) -> list[Port]:
     """`transform`, `score_samples` and `reconstruction_error`."""
     errors, layer = _errors(model._coding, table, rebuilt), model._layer_number(None)
@@ -37,7 +37,7 @@ def _encode(coding: Reconstruction, matrix: Value) -> Value:
     return scaled.astype(np.float32)
 
 
-def _errors(coding: Reconstruction, table: Table, rebuilt: Value) -> Value:
+def _errors(coding: Reconstruction, table: GraphTable, rebuilt: Value) -> Value:
     """`Reconstruction.errors`."""
     graph, matrix = rebuilt.graph, table.matrix
     wrong = (_encode(coding, matrix) - rebuilt * (coding.scaling.spread > 0)).astype(np.float64)
@@ -48,7 +48,7 @@ def _errors(coding: Reconstruction, table: Table, rebuilt: Value) -> Value:
     return graph.op("Where", _unseen(coding, table), coding.unseen_errors, errors)
 
 
-def _unseen(coding: Reconstruction, table: Table) -> Value:
+def _unseen(coding: Reconstruction, table: GraphTable) -> Value:
     graph = table.cells.graph
     return graph.op("And", coding.is_categorical, graph.op("Equal", table.cells, UNSEEN))
 
@@ -71,7 +71,7 @@ def _expect(masked: MaskedNetwork, matrix: Value) -> Value:
     return graph.op("Reshape", rebuilt, [-1, len(masks) * len(sources)]).take(places)
 
 
-def _scores(detector: Detector, table: Table) -> Value:
+def _scores(detector: Detector, table: GraphTable) -> Value:
     """`Detector.scores`, as a column."""
     graph, masked, (middle, step) = table.matrix.graph, detector.filler.network, detector.scales
     gaps = graph.op("IsNaN", table.matrix).astype(np.float64)
@@ -88,7 +88,7 @@ def _scores(detector: Detector, table: Table) -> Value:
     return -1 * graph.op("Max", misfit - anomalies.CELL_HANDICAP, distance)
 
 
-def _distances(detector: Detector, table: Table) -> Value:
+def _distances(detector: Detector, table: GraphTable) -> Value:
     """`Detector._distances`, as a column."""
     matrix, masked, points = table.matrix, detector.filler.network, detector.points
     graph, unseen = matrix.graph, _unseen(masked.coding, table).astype(np.float64)

@@ -9,16 +9,16 @@ import narwhals as nw
 import numpy as np
 
 from mgbdt.data.tables import Column, OneHot, Schema
-from mgbdt.data.tables.calendar import Arithmetic, date_values
 from mgbdt.data.tables.categories import GAP, UNSEEN, LevelIndex
 from mgbdt.data.tables.cells import cells_of
 from mgbdt.data.tables.frames import as_frame
-from mgbdt.data.tables.magnitudes import _LINEAR_BITS, LARGEST, Scale
+from mgbdt.data.tables.magnitudes import _LINEAR_BITS, LARGEST, NumberScale
 from mgbdt.errors import SpecError
 from mgbdt.forest.thresholds import narrow_values
 from mgbdt.importing import Reader
 from mgbdt.interfaces.export.graph import Graph, Value
 from mgbdt.onnx.digests import digest_look_ups
+from mgbdt.onnx.models import export
 from mgbdt.onnx.writing import Port
 from mgbdt.types import HostArray
 
@@ -29,7 +29,7 @@ _SPELLINGS: list[Callable[[str], str]] = [
 
 
 @dataclass(frozen=True)
-class Table:
+class GraphTable:
     ports: list[Port]
     cells: Value
     """float64: numbers, and for categories their code, GAP or UNSEEN."""
@@ -37,14 +37,9 @@ class Table:
     """float32, with NaN for those two."""
 
 
-def read_schema(graph: Graph, schema: Schema) -> Table:
+def read_schema(graph: Graph, schema: Schema) -> GraphTable:
     """As `Schema.read`."""
     columns = schema.columns
-    for model in schema.texts:
-        raise SpecError(
-            f"Can't export column {columns[model.source].name!r}: it is read as free text, which "
-            "ONNX can't split into words as the model does. Drop it, or refit with text=[]."
-        )
     levels = {at: column.levels for at, column in enumerate(columns) if column.is_categorical}
     names = [column.name for column in columns]
     texts = {at for at in levels if columns[at].takes_text}
@@ -60,7 +55,9 @@ def read_schema(graph: Graph, schema: Schema) -> Table:
     # Clip may or may not keep a NaN.
     numbers = graph.op("Where", numbers > LARGEST, float(LARGEST), numbers)
     numbers = graph.op("Where", numbers < -LARGEST, -float(LARGEST), numbers)
-    return Table(ports, cells, numbers.astype(np.float32))
+    matrix = numbers.astype(np.float32)
+    added = [export(layer, "read", "export", matrix) for layer in schema.cell_layers]
+    return GraphTable(ports, cells, graph.join([matrix, *added]))
 
 
 def encode(one_hot: OneHot, matrix: Value) -> Value:
@@ -68,40 +65,15 @@ def encode(one_hot: OneHot, matrix: Value) -> Value:
     graph, schema = matrix.graph, one_hot.schema
     if one_hot.is_plain:
         return matrix
-    picks, wide = one_hot.picks.copy(), matrix.astype(np.float64)
-    if schema.dates:
-        found = date_values(
-            schema.dates, schema.columns, lambda at: wide.columns(at, at + 1), _Operators()
-        )
-        picks[one_hot.date_places] = len(schema.columns) + np.arange(len(found))
-        matrix = graph.join([matrix, graph.join(found).astype(np.float32)])
-    picked = matrix.take(picks)
+    own = matrix.columns(0, len(schema.columns))
+    computed = [export(layer, "forward", "export", own) for layer in schema.row_layers]
+    picked = graph.join([matrix, *computed]).take(one_hot.picks)
     codes = graph.op("Where", graph.op("IsNaN", picked), GAP, picked)
     indicators = graph.op("Equal", codes, one_hot.wanted).astype(np.float32)
     return graph.op("Where", one_hot.is_indicator, indicators, picked)
 
 
-class _Operators(Arithmetic):
-    def floor(self, values: Value) -> Value:
-        return values.graph.op("Floor", values)
-
-    def absolute(self, values: Value) -> Value:
-        return values.graph.op("Abs", values)
-
-    def where(self, test: Value, chosen: float, others: Value) -> Value:
-        return test.graph.op("Where", test, chosen, others)
-
-    def is_nan(self, values: Value) -> Value:
-        return values.graph.op("IsNaN", values)
-
-    def look_up(self, table: HostArray, places: Value) -> Value:
-        return places.graph.look_up(table, places.astype(np.int64))
-
-    def search(self, rising: HostArray, values: Value) -> Value:
-        return values.graph.search([rising], values)
-
-
-def read_imported(graph: Graph, reader: Reader, example: Any) -> Table:
+def read_imported(graph: Graph, reader: Reader, example: Any) -> GraphTable:
     """As `Reader.read`."""
     width = reader.n_inputs
     names = reader.names or [f"x{at}" for at in range(width)]
@@ -124,7 +96,7 @@ def read_imported(graph: Graph, reader: Reader, example: Any) -> Table:
         places = graph.search(cuts, numbers, strict=True) + starts
         narrowed = graph.look_up(np.concatenate(stand_ins), places)
         matrix = graph.op("Where", _mask(reader.cuts, width), narrowed, matrix)
-    return Table(ports, cells, graph.op("Where", gaps, np.nan, matrix))
+    return GraphTable(ports, cells, graph.op("Where", gaps, np.nan, matrix))
 
 
 def _category_places(reader: Reader, example: Any) -> list[int]:
@@ -246,7 +218,7 @@ def _mask(places: Mapping[int, Any], width: int) -> HostArray:
     return np.isin(np.arange(width), list(places))
 
 
-def _scaled(numbers: Value, scales: Sequence[Scale]) -> Value:
+def _scaled(numbers: Value, scales: Sequence[NumberScale]) -> Value:
     """As `apply_scales`, short of narrowing."""
     graph, (offset, exponent, log_tails) = numbers.graph, np.array(scales).T
     centred = numbers - offset if offset.any() else numbers

@@ -17,6 +17,11 @@ def register_backends(register: Register) -> None:
 
 
 @hookspec
+def register_features(register: Register) -> None:
+    """Add `TableLayer` classes."""
+
+
+@hookspec
 def register_importers(register: Register) -> None:
     """Add `Importer` classes, which `as_forest` tries."""
 

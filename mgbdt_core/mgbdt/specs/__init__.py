@@ -13,6 +13,7 @@ from mgbdt.specs.families import (
     RegularizerSpec,
     SolverSpec,
     StrategySpec,
+    TableLayerSpec,
     TaskSpec,
 )
 from mgbdt.specs.model import BranchSpec, ChainSpec, MaskingSpec, ModelSpec
@@ -35,5 +36,6 @@ __all__ = [
     "SolverSpec",
     "Spec",
     "StrategySpec",
+    "TableLayerSpec",
     "TaskSpec",
 ]

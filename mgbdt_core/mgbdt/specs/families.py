@@ -34,6 +34,12 @@ class AbsentBackendSpec(BackendSpec):
     model_config = ConfigDict(extra="allow")
 
 
+class TableLayerSpec(ComponentSpec):
+    """The base of the spec of a `TableLayer`."""
+
+    family: ClassVar[str] = "features"
+
+
 class ImporterSpec(ComponentSpec):
     """The base of the spec of an `Importer`."""
 

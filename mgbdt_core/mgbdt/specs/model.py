@@ -15,6 +15,7 @@ from mgbdt.specs.families import (
     LossSpec,
     RegularizerSpec,
     StrategySpec,
+    TableLayerSpec,
 )
 
 MAX_LAYERS = 256
@@ -96,6 +97,9 @@ class MaskingSpec(ChainSpec):
 class ModelSpec(ChainSpec):
     """A whole model: one chain, or branches under a head."""
 
+    features: tuple[TableLayerSpec, ...] | None = None
+    """The layers that derive features from the table's own columns, for all members to read. None
+    gives the usual ones, for dates and free text, and `[]` gives none."""
     branches: Annotated[tuple[BranchSpec, ...], Field(max_length=64)] = ()
     """With these, `layers` is a head, trained on the branches' scores for held-out rows."""
     bagged: bool = False

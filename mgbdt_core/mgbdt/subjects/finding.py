@@ -7,7 +7,6 @@ import numpy as np
 
 from mgbdt.data.cell_means import cell_sums
 from mgbdt.data.copies import cluster_rows, most_varied
-from mgbdt.data.dates import feature_values
 from mgbdt.data.linkage import mid_ranks, rank_spans
 from mgbdt.data.subjects import number_subjects
 from mgbdt.data.tables import Schema
@@ -82,8 +81,8 @@ def find_subjects(
     subject from the others, and the candidate's gain is how far its errors repeat within a subject.
     """
     signal = _signal(y, is_class, key.child("signal"))
-    dated = feature_values(schema, matrix, schema.dates)
-    table = np.column_stack([matrix, *dated]).astype(np.float32) if dated else matrix
+    added = schema.compute(matrix)
+    table = np.column_stack([matrix, *added]).astype(np.float32) if added else matrix
     varied = most_varied(table)
     unexplained = _linear_residuals(mid_ranks(rank_spans(table[:, varied])) - 0.5, signal)
 

@@ -13,6 +13,7 @@ from mgbdt.testing.preset import check_preset
 from mgbdt.testing.regularizer import check_regularizer
 from mgbdt.testing.solver import check_solver
 from mgbdt.testing.strategy import check_strategy
+from mgbdt.testing.table_layer import check_table_layer
 from mgbdt.testing.task import check_task
 
 __all__ = [
@@ -27,5 +28,6 @@ __all__ = [
     "check_regularizer",
     "check_solver",
     "check_strategy",
+    "check_table_layer",
     "check_task",
 ]

@@ -9,8 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mgbdt.data.cell_means import cell_sums
-from mgbdt.data.evidence import bin_values
+from mgbdt.data.cell_means import bin_values, cell_sums
 from mgbdt.data.linkage import mid_ranks, rank_spans
 from mgbdt.data.tables import Schema
 from mgbdt.interfaces import Booster, Objective
@@ -33,8 +32,8 @@ def find_idle_columns(
     schema: Schema, data: Dataset, spec: ModelSpec, spared: Collection[int | None], key: Key
 ) -> list[int]:
     """The positions of the columns to leave out. `data` has the rows as `Schema.read` gives."""
-    dated = (at for each in schema.dates for at in (each.source, each.since))
-    kept = {*spared, *schema.ignored, *dated}
+    needed = (at for feature in schema.row_features for at in feature.sources)
+    kept = {*spared, *schema.ignored, *needed}
     idle = [
         at
         for at, column in enumerate(schema.columns)

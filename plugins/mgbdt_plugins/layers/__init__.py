@@ -4,9 +4,11 @@ from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
 from mgbdt_plugins.layers.additive import AdditiveLayer
 from mgbdt_plugins.layers.blend import BlendLayer
+from mgbdt_plugins.layers.calendar import CalendarLayer
 from mgbdt_plugins.layers.crosses import CrossesLayer
 from mgbdt_plugins.layers.dense import DenseLayer
 from mgbdt_plugins.layers.linear import LinearLayer
+from mgbdt_plugins.layers.text import TextLayer
 from mgbdt_plugins.layers.trees import ResidualTreeLayer, TreeLayer
 
 
@@ -19,3 +21,9 @@ def register_layers(register: Register) -> None:
     register(LinearLayer)
     register(ResidualTreeLayer)
     register(TreeLayer)
+
+
+@hookimpl
+def register_features(register: Register) -> None:
+    register(CalendarLayer)
+    register(TextLayer)

@@ -3,6 +3,12 @@
 from typing import Any
 
 from mgbdt.interfaces import PresetContext
+from mgbdt.registry import default
+
+
+def table_layers(context: PresetContext) -> list[Any]:
+    """The calendar and the text scores. They are chosen by a target, which an autoencoder lacks."""
+    return [] if context.task == "gaps" else list(default("features"))
 
 
 def paper(context: PresetContext) -> dict[str, Any]:
@@ -13,7 +19,8 @@ def paper(context: PresetContext) -> dict[str, Any]:
     # Each layer must unlearn its random start, which a deep stack can't do in 50 epochs.
     start = {"start_rounds": 1} if len(hidden) > 3 else {}
     layers = [*({"kind": "trees", "width": width, **start} for width in hidden), top]
-    return {"layers": layers, "epochs": 100 if autoencoder else 50}
+    epochs = 100 if autoencoder else 50
+    return {"features": table_layers(context), "layers": layers, "epochs": epochs}
 
 
 def residual(context: PresetContext) -> dict[str, Any]:
@@ -35,6 +42,7 @@ def residual(context: PresetContext) -> dict[str, Any]:
     )
     layers = [{**(upper if at else first), "width": width} for at, width in enumerate(hidden)]
     return {
+        "features": table_layers(context),
         "layers": [*layers, {"kind": "linear", "rate": 0.03}],
         "strategy": "gradient",
         "epochs": 300,

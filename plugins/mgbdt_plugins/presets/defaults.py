@@ -20,6 +20,7 @@ DEFAULTS: dict[str, Any] = {
     "tasks of a ranker": ["ranking"],
     "task of hazards": "survival",
     # Reading tables.
+    "features": ["calendar", "text"],
     # Corrections.
     "regularizer": "general",
     "unlabelled rows": "semi_supervised",  # A regularizer that has a `learner`.

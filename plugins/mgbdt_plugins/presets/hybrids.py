@@ -4,7 +4,7 @@ from math import inf
 from typing import Any
 
 from mgbdt.interfaces import PresetContext
-from mgbdt_plugins.presets.chains import autoencoder
+from mgbdt_plugins.presets.chains import autoencoder, table_layers
 from mgbdt_plugins.presets.defaults import DEFAULTS
 from mgbdt_plugins.presets.ranking import ranking
 from mgbdt_plugins.presets.survival import survival
@@ -89,6 +89,7 @@ def _blend(context: PresetContext, branches: list[dict[str, Any]]) -> dict[str, 
     # On a few rows, the branch that looks best is mostly the one that stopped most luckily.
     penalty = round(6 + 2000 / context.n_rows, 1)
     return {
+        "features": table_layers(context),
         "branches": branches,
         "layers": [{"kind": "blend", "width": 1 if is_binary else None, "penalty": penalty}],
         "epochs": 1,

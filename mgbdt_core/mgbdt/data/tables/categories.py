@@ -183,7 +183,7 @@ def _time(moment: dt.date) -> Hashable:
 
 def _distinct(cells: Cells) -> tuple[list[Level], HostArray]:
     if cells.kind == "text":
-        return cells.values.tolist(), cells.per_row(np.arange(len(cells.values)), GAP)
+        return cells.values.tolist(), cells.indices
     values, places = np.unique(cells.values, return_inverse=True)
     if values.dtype.kind in "Mm":
         values = np.add(*split(values))

@@ -29,14 +29,16 @@ class CellTypeError(DataError, TypeError):
 
 @dataclass(frozen=True)
 class Cells:
-    """Values, and for each row the place of its value (-1 for a gap; None if they are the rows).
+    """One column of a table: its `values`, and for each row the index of its value.
 
-    Text and mixed columns hold each distinct value once, so work on them is done once per value.
+    `values` has no missing value. Text and mixed columns hold each distinct value once, so work on
+    them is done once per value.
     """
 
     kind: Kind
     values: HostArray
     places: HostArray | None = None
+    """As `indices`, or None if `values` has one entry for each row."""
     declared_categorical: bool = False
     time_zone: str | None = None
     day_first: bool | None = None
@@ -49,17 +51,21 @@ class Cells:
         return per_value if self.places is None else np.append(per_value, gap)[self.places]
 
     def at(self, places: HostArray | None) -> "Cells":
-        """These cells picked by `places`, where -1 makes a gap."""
+        """These cells picked by `places`, where -1 makes a missing value."""
         if places is None:
             return self
         if self.places is not None:
             places = np.append(self.places, -1)[places]
         return replace(self, places=places)
 
+    @property
+    def indices(self) -> HostArray:
+        """Each row's position in `values`, or -1 if its value is missing."""
+        return np.arange(len(self.values)) if self.places is None else self.places
+
     def counts(self) -> HostArray:
         """How many rows hold each value."""
-        places = self.per_row(np.arange(len(self.values)), -1)
-        return np.bincount(places + 1, minlength=len(self.values) + 1)[1:]
+        return np.bincount(self.indices + 1, minlength=len(self.values) + 1)[1:]
 
     @property
     def has_gaps(self) -> bool:
@@ -109,7 +115,7 @@ def _object_cells(items: list[Any], name: str) -> Cells:
 
 
 def cells_of_values(values: list[Any], name: str) -> Cells:
-    """Give plain Python values and times the narrowest kind; None is a gap."""
+    """Give plain Python values and times the narrowest kind; None is a missing value."""
     places = places_of(np.array([value is not None for value in values], dtype=bool))
     held = [value for value in values if value is not None]
     types = set(map(type, held))

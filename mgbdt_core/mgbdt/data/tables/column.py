@@ -8,15 +8,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from pydantic import ConfigDict
 
 from mgbdt.data.tables import text
 from mgbdt.data.tables.categories import (
+    GAP,
     UNSEEN,
     Form,
     LevelIndex,
     Levels,
     choose_salt,
-    count_levels,
     digest,
     find_form,
     is_other_type,
@@ -24,12 +25,10 @@ from mgbdt.data.tables.categories import (
     rank_rare,
 )
 from mgbdt.data.tables.cells import EXACT_INTEGERS, Cells, Kind, Level, cells_of
-from mgbdt.data.tables.dates import median_year
 from mgbdt.data.tables.magnitudes import (
     UNSCALED,
-    Scale,
+    NumberScale,
     apply_scales,
-    choose_scales,
     narrow,
     undo_scales,
 )
@@ -63,7 +62,7 @@ class Column:
         or "empty".
     has_gaps : bool
         Whether some training cell was missing.
-    scale : Scale
+    scale : NumberScale
         How its numbers are fitted into float32.
     is_categorical : bool
     levels : tuple
@@ -78,7 +77,7 @@ class Column:
     middle_year : int or None
         For dates. A year that is written with two digits is the one that is nearest to this.
     unseen_is_rare : bool
-        Whether an unseen category gets the code after the last, and so differs from a gap.
+        Whether an unseen category gets the code after the last, and so isn't read as missing.
     form : str
         Whether its categories are "numbers", "words" or "mixed". The first two refuse the other.
     salt : int
@@ -91,10 +90,15 @@ class Column:
         How many rows hold each of the rare levels, which come last, until they are `concealed`.
     """
 
+    __pydantic_config__ = ConfigDict(
+        strict=True, allow_inf_nan=False, revalidate_instances="always"
+    )
+    """How the fields' types are checked when a column is loaded from a file."""
+
     name: str
     kind: Kind = "number"
     has_gaps: bool = False
-    scale: Scale = UNSCALED
+    scale: NumberScale = UNSCALED
     is_categorical: bool = False
     levels: Levels = ()
     time_zone: str | None = None
@@ -107,17 +111,6 @@ class Column:
     order: Levels = ()
     is_ordinal: bool = False
     rare_rows: tuple[int, ...] = field(default=(), compare=False, repr=False)
-
-    @classmethod
-    def learn(cls, name: str, cells: Cells, categorical: bool) -> "Column":
-        """The column that holds these training cells."""
-        column = cls(name, cells.kind, cells.has_gaps, day_first=cells.day_first)
-        if column.holds_dates:
-            column = replace(column, time_zone=cells.time_zone, is_naive=not cells.time_zone)
-            column = replace(column, middle_year=cells.middle_year or median_year(cells.values))
-        if not categorical:
-            return replace(column, scale=choose_scales(_held(cells))[0])
-        return column.with_levels(*count_levels(cells))
 
     def with_levels(self, values: list[Level], rows: list[int]) -> "Column":
         """This column as categories, given how many rows hold each value."""
@@ -168,15 +161,19 @@ class Column:
         return replace(self, levels=self.order, is_ordinal=True, unseen_is_rare=False)
 
     def pooled(self) -> "Column":
-        """This concealed column for a model that writes categories, which digests can't give."""
+        """This concealed column with its rare categories as one, for a model that predicts them.
+
+        A digest can't be turned back into its category, so it is of no use as a prediction.
+        """
         spelled = tuple(level for level in self.levels if not isinstance(level, bytes))
         pool = (None,) * (len(spelled) < len(self.levels))
         return replace(self, levels=pool + spelled, unseen_is_rare=False)
 
     def describe_level(self, code: int) -> str:
         """What follows the column's name in that of a category's indicator."""
-        level = self.levels[code]
-        if isinstance(level, bytes):
+        if code == GAP:
+            return " is missing"
+        if isinstance(level := self.levels[code], bytes):
             return f" is unnamed category {code}"
         return " is rare" if level is None else f"={level}"
 
@@ -191,8 +188,12 @@ class Column:
         return self.kind in ("date", "datetime")
 
     @property
+    def holds_times(self) -> bool:
+        return self.holds_dates or self.kind in ("duration", "time")
+
+    @property
     def has_calendar(self) -> bool:
-        """Whether it is read as instants, from which features can be derived."""
+        """Whether it is read as points in time, and not as categories."""
         return self.holds_dates and not self.is_categorical
 
     @cached_property
@@ -200,12 +201,11 @@ class Column:
         return LevelIndex(self.levels, self.salt)
 
     def codes(self, cells: Cells) -> HostArray:
-        """Each row's category code; negative for a gap or an unseen category."""
+        """Each row's category code; negative for a missing value or an unseen category."""
         cells = self._as_levels(cells)
         codes = self.index.codes(cells)
         if self.form != "mixed" and (is_new := codes == self.index.default).any():
-            places = cells.per_row(np.arange(len(cells.values)), -1)
-            self.refuse_other_types(cells.values[np.unique(places[is_new])].tolist())
+            self.refuse_other_types(cells.values[np.unique(cells.indices[is_new])].tolist())
         return codes
 
     def refuse_other_types(self, values: Iterable[Level]) -> None:
@@ -225,7 +225,7 @@ class Column:
         return cells
 
     def read(self, cells: Cells) -> HostArray:
-        """Each row's scaled number or category code, with NaN for a gap."""
+        """Each row's scaled number or category code, with NaN for a missing value."""
         if self.is_categorical:
             codes = self.codes(cells)
             if self.unseen_is_rare:
@@ -283,17 +283,16 @@ class Column:
         return cells
 
     def restore(self, stored: HostArray) -> HostArray:
-        """The reverse of `read`. Gaps and digests are NaN, NaT or None, by the array's type."""
-        is_time = _HOLDS.get(self.kind) in ("dates", "durations", "times of day")
+        """The reverse of `read`. Missing values and digests become NaN, NaT or None."""
         if self.is_categorical:
             codes = np.rint(stored)
             codes = np.where((codes >= 0) & (codes < len(self.levels)), codes, -1).astype(np.intp)
             spelled = [None if isinstance(level, bytes) else level for level in self.levels]
             values = np.array([*spelled, None], dtype=object)[codes]
-            return self._times(0.0, values.astype(np.float64)) if is_time else values
+            return self._times(0.0, values.astype(np.float64)) if self.holds_times else values
         offset = self.scale.offset
         centred = undo_scales(stored[:, None], np.array([self.scale]))[:, 0]
-        if is_time:
+        if self.holds_times:
             return self._times(offset, centred)
         if self.kind == "boolean":
             return np.where(np.isnan(centred), np.array(None), centred >= 0.5)
@@ -314,12 +313,6 @@ class Column:
         if self.kind == "time":
             return np.array(list(map(_time_of_day, moments.tolist())), dtype=object)
         return moments
-
-
-def _held(cells: Cells) -> HostArray:
-    """The value of every row that has one, as a table of one column."""
-    values = cells.values if cells.places is None else cells.values[cells.places[cells.places >= 0]]
-    return values[:, None]
 
 
 def _as_text(cells: Cells) -> Cells:

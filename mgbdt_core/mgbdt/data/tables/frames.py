@@ -9,7 +9,6 @@ import numpy as np
 from narwhals.exceptions import DuplicateError
 
 from mgbdt.data.tables.cells import Cells, cells_of, places_of
-from mgbdt.data.tables.column import Column
 from mgbdt.data.tables.dates import fixed_zone
 from mgbdt.data.tables.magnitudes import exceeds_float64
 from mgbdt.errors import DataError
@@ -69,17 +68,16 @@ def ordered_categories(series: nw.Series[Any]) -> HostArray:
 
 
 def build_frame(
-    library: Any, labels: list[Any], columns: tuple[Column, ...], matrix: HostArray
+    library: Any, labels: Sequence[Any], columns: list[HostArray], zones: list[str | None]
 ) -> Any:
-    """The matrix as a frame of `library`, in the columns' own units."""
+    """A frame of `library`. The times in a column that has a zone are given in UTC."""
     restored = []
-    for label, column, stored in zip(labels, columns, matrix.T, strict=True):
-        values = column.restore(stored)
+    for label, values, zone in zip(labels, columns, zones, strict=True):
         series = nw.new_series(
             label, values.tolist() if values.dtype == object else values, backend=library
         )
-        if column.time_zone:
-            series = series.dt.replace_time_zone("UTC").dt.convert_time_zone(column.time_zone)
+        if zone:
+            series = series.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
         elif values.dtype.kind == "f" and library != "pandas":
             series = series.fill_nan(None)
         restored.append(series.to_frame())

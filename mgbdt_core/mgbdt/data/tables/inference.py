@@ -2,17 +2,17 @@
 
 import difflib
 from collections.abc import Sequence
+from dataclasses import replace
 
-import narwhals as nw
 import numpy as np
 
 from mgbdt.data.tables import text
-from mgbdt.data.tables.categories import Levels, distinct_levels
-from mgbdt.data.tables.cells import Cells, cells_of
+from mgbdt.data.tables.categories import Levels, count_levels, distinct_levels
+from mgbdt.data.tables.cells import Cells
 from mgbdt.data.tables.column import Column
-from mgbdt.data.tables.frames import ordered_categories
+from mgbdt.data.tables.dates import median_year
 from mgbdt.data.tables.magnitudes import choose_scales
-from mgbdt.data.tables.sources import ArrayTable, FrameTable, SparseTable, Table
+from mgbdt.data.tables.sources import Table
 from mgbdt.errors import DataError
 
 
@@ -22,18 +22,18 @@ def learn_columns(
     free_text: Sequence[str | int] | None = None,
 ) -> tuple[Column, ...]:
     """What each column of a training table holds."""
-    names = column_names(table)
+    names = table.names
     chosen, worded = find_positions(categorical, names), find_positions(free_text, names, "text")
     for position in worded:
         if position in chosen:
             raise DataError(f"Column {names[position]!r} is in both text and categorical.")
-        if (kind := table.cells(position, names[position]).kind) not in ("text", "empty"):
+        if (kind := table.cells(position).kind) not in ("text", "empty"):
             raise DataError(f"text names column {names[position]!r}, but it holds {kind}s.")
     chosen |= worded
 
-    def learn(position: int) -> Column:
-        name = names[position]
-        return learn_column(table.cells(position, name), name, position in chosen)
+    def learn(at: int) -> Column:
+        cells = table.cells(at)
+        return learn_column(cells, names[at], at in chosen, find_order(table, at, cells))
 
     numbers = table.numbers()
     if numbers is None:
@@ -48,32 +48,25 @@ def learn_columns(
     )
 
 
-def column_names(table: Table | SparseTable) -> list[str]:
-    """An array's columns are called x0, x1 and so on."""
-    if isinstance(table, ArrayTable | SparseTable):
-        return [f"x{position}" for position in range(table.shape[1])]
-    return [str(label) for label in table.labels]
-
-
-def learn_column(cells: Cells, name: str, categorical: bool) -> Column:
+def learn_column(cells: Cells, name: str, categorical: bool, order: Levels = ()) -> Column:
     """One column, with its text read as numbers or dates if it plainly is."""
     categorical = categorical or cells.declared_categorical
     if cells.kind == "text" and not categorical:
         cells = text.interpret(cells, name)
-    return Column.learn(name, cells, categorical or cells.kind == "text")
+    column = Column(name, cells.kind, cells.has_gaps, day_first=cells.day_first)
+    if column.holds_dates:
+        column = replace(column, time_zone=cells.time_zone, is_naive=not cells.time_zone)
+        column = replace(column, middle_year=cells.middle_year or median_year(cells.values))
+    if categorical or cells.kind == "text":
+        column = column.with_levels(*count_levels(cells))
+        return replace(column, order=order) if column.levels else column
+    places = cells.indices
+    return replace(column, scale=choose_scales(cells.values[places[places >= 0], None])[0])
 
 
-def find_orders(table: Table) -> dict[int, Levels]:
-    """The categories of each category type, if it has an order, by its column's position."""
-    if not isinstance(table, FrameTable):
-        return {}
-    types = table.frame.schema
-    orders = {
-        at: cells_of(ordered_categories(table.frame.get_column(label)), str(label))
-        for at, label in enumerate(table.labels)
-        if isinstance(types[label], nw.Enum | nw.Categorical)
-    }
-    return {at: distinct_levels(cells) for at, cells in orders.items()}
+def find_order(table: Table, position: int, cells: Cells) -> Levels:
+    """A column's categories from lowest to highest, if it has an ordered category type."""
+    return distinct_levels(table.order(position)) if cells.declared_categorical else ()
 
 
 def find_positions(

@@ -15,7 +15,7 @@ _LINEAR_BITS = 100
 _BLOCK_CELLS = 2**20
 
 
-class Scale(NamedTuple):
+class NumberScale(NamedTuple):
     """A value x is stored as (x - offset) * 2**exponent.
 
     With `log_tails`, magnitudes that still lie beyond 2**±100 go on a logarithmic scale, so
@@ -27,7 +27,7 @@ class Scale(NamedTuple):
     log_tails: bool = False
 
 
-UNSCALED = Scale()
+UNSCALED = NumberScale()
 
 
 def split(values: HostArray) -> tuple[HostArray, HostArray | float]:
@@ -47,12 +47,12 @@ def exceeds_float64(values: HostArray) -> bool:
     return bool(((values > EXACT_INTEGERS) | (values < -EXACT_INTEGERS)).any())
 
 
-def choose_scales(table: HostArray) -> list[Scale]:
+def choose_scales(table: HostArray) -> list[NumberScale]:
     """The scale of each column of a numeric table."""
     rows, width = table.shape
     if table.dtype.itemsize < 4 or table.dtype == np.float32 or rows == 0:
         return [UNSCALED] * width
-    scales: list[Scale] = []
+    scales: list[NumberScale] = []
     step = max(1, _BLOCK_CELLS // rows)
     with np.errstate(all="ignore"):
         for start in range(0, width, step):
@@ -60,7 +60,7 @@ def choose_scales(table: HostArray) -> list[Scale]:
             high = np.where(np.isfinite(high), high, np.nan)
             offsets = _offsets(high, low)
             exponents, tails = _exponents(np.abs(high - offsets[:, None] + low))
-            scales += map(Scale, offsets.tolist(), exponents.tolist(), tails.tolist())
+            scales += map(NumberScale, offsets.tolist(), exponents.tolist(), tails.tolist())
     return scales
 
 

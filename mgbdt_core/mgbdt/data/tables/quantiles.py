@@ -26,9 +26,9 @@ def sampled_rows(n_rows: int, n_columns: int) -> HostArray | slice:
 
 
 def find_quantiles(matrix: HostArray, columns: Sequence[Column] = ()) -> HostArray:
-    """Shape (quantiles, columns). Gaps sort last, so they have their share too.
+    """Shape (quantiles, columns). Missing values sort last, so they have their share too.
 
-    No number is that of a few rows. Text scores have no `columns`.
+    A value that few rows hold is blurred. Features that a table layer adds have no `columns`.
     """
     ordered = np.sort(matrix, axis=0)
     quantiles: HostArray = ordered[(_MIDDLES * len(matrix)).astype(np.intp)]
@@ -51,11 +51,10 @@ def values_at(quantiles: HostArray, is_categorical: HostArray, shares: HostArray
     return np.asarray(np.where(np.isnan(values), nearest, values), np.float32)
 
 
-def check_quantiles(saved: Any, columns: Sequence[Column], width: int) -> HostArray:
-    expected = ((len(SHARES), width), np.dtype(np.float32))
-    if not isinstance(saved, np.ndarray) or (saved.shape, saved.dtype) != expected:
-        raise ValueError("the quantiles don't match the columns")
+def check_rows(saved: Any, shape: tuple[int, int], columns: Sequence[Column], what: str) -> None:
+    """Raise `ValueError` unless an array from a file has rows that `Schema.read` could give."""
+    if not isinstance(saved, np.ndarray) or (saved.shape, saved.dtype) != (shape, np.float32):
+        raise ValueError(f"the {what} don't match the columns")
     for values, column in zip(saved.T, columns, strict=False):
         if column.is_categorical and ((values < 0) | (values >= len(column.levels))).any():
-            raise ValueError(f"a quantile of {column.name!r} is no category")
-    return saved
+            raise ValueError(f"the {what} of {column.name!r} hold an unknown category")

@@ -1,36 +1,27 @@
 """What was learned about a table's columns, and reading later tables the same way."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, get_args
 
 import numpy as np
 
-from mgbdt.data.tables.calendar import DateFeature
-from mgbdt.data.tables.categories import UNSEEN, Levels
-from mgbdt.data.tables.cells import Cells
+from mgbdt.data.features import Features
+from mgbdt.data.tables.categories import UNSEEN
 from mgbdt.data.tables.column import Column
 from mgbdt.data.tables.frames import build_frame
-from mgbdt.data.tables.inference import find_orders, learn_columns
-from mgbdt.data.tables.magnitudes import UNSCALED, apply_scales, narrow, undo_scales
-from mgbdt.data.tables.quantiles import check_quantiles, find_quantiles, sampled_rows
-from mgbdt.data.tables.saved import Container, SavedColumn, SavedDateFeature, SavedSchema
-from mgbdt.data.tables.sources import (
-    ArrayTable,
-    FrameTable,
-    RecordTable,
-    SparseTable,
-    Table,
-    lone_row,
-    open_table,
-    require_cells,
-)
-from mgbdt.data.tables.words import TextModel
+from mgbdt.data.tables.inference import learn_columns
+from mgbdt.data.tables.magnitudes import UNSCALED, apply_scales, narrow
+from mgbdt.data.tables.quantiles import SHARES, check_rows, find_quantiles, sampled_rows
+from mgbdt.data.tables.saved import dump_column, load_column
+from mgbdt.data.tables.sources import Container, Table, open_rows, open_table, require_cells
 from mgbdt.errors import DataError
+from mgbdt.specs import TableLayerSpec
 from mgbdt.types import HostArray, State
 
+_NUMBERS = {"number", "boolean", "empty"}
 _NAMES_SHOWN = 10
 _BLOCK_CELLS = 2**21
 _FEWEST_FRAME_ROWS = 8192
@@ -39,7 +30,10 @@ _FEWEST_FRAME_ROWS = 8192
 
 @dataclass(frozen=True)
 class ReadRows:
-    """Rows that `Schema.read` gives back as they are, as no table can spell a digest."""
+    """Rows that have been read already, which `Schema.read` gives back as they are.
+
+    They can't be turned back into a table, as a model keeps only digests of rare categories.
+    """
 
     matrix: HostArray
 
@@ -61,10 +55,9 @@ class Schema:
         What error messages call the model.
     quantiles : ndarray of shape (quantiles, width)
         Of each column that `read` gives.
-    dates : tuple of DateFeature
-        What `OneHot` derives from the date columns.
-    texts : tuple of TextModel
-        The models of the text columns. `read` puts their scores after the table's own columns.
+    layers : tuple of TableLayer
+        The fitted table layers that add features. `read` appends the features of those that read
+        cells, and `OneHot` computes the others.
     ignored : tuple of int
         The columns that `OneHot` gives no inputs of their own.
     exposure : int or None
@@ -82,9 +75,8 @@ class Schema:
     labels: tuple[str | int, ...]
     container: Container
     owner: str
-    quantiles: HostArray = field(compare=False, repr=False)
-    dates: tuple[DateFeature, ...] = ()
-    texts: tuple[TextModel, ...] = field(default=(), compare=False, repr=False)
+    quantiles: HostArray = field(default_factory=lambda: np.empty(0), compare=False, repr=False)
+    layers: tuple[Any, ...] = field(default=(), compare=False, repr=False)
     ignored: tuple[int, ...] = ()
     exposure: int | None = None
 
@@ -101,132 +93,108 @@ class Schema:
 
         `recode` is where a fit conceals rare categories, which changes their codes.
         """
-        table = open_table(X).take(slice(None))
+        table = open_table(X).take()
         require_cells(table.shape)
-        schema = cls._describe(table, learn_columns(table, categorical, text), owner)
-        schema = recode(schema.with_orders(find_orders(table)))
+        schema = recode(cls.of(table, learn_columns(table, categorical, text), owner))
         sample = schema._read_block(table.take(sampled_rows(*table.shape)))
         return replace(schema, quantiles=find_quantiles(sample, schema.columns))
 
-    def with_orders(self, orders: Mapping[int, Levels]) -> "Schema":
-        """With the categories of each ordered type, given by the column's position."""
-        columns = (
-            replace(column, order=orders.get(at, ())) if column.levels else column
-            for at, column in enumerate(self.columns)
-        )
-        return replace(self, columns=tuple(columns))
-
     @classmethod
-    def _describe(cls, table: Table, columns: tuple[Column, ...], owner: str) -> "Schema":
-        names, blank = tuple(column.name for column in columns), np.empty(0)
-        if isinstance(table, ArrayTable):
-            numeric = table.array.dtype.kind in "biuf"
-            return cls(columns, None, names, "numbers" if numeric else "objects", owner, blank)
-        labels = tuple(label if type(label) is int else str(label) for label in table.labels)
-        named = all(isinstance(label, str) for label in table.labels)
-        library = cast(
-            Container,
-            table.frame.implementation.value if isinstance(table, FrameTable) else "records",
-        )
-        return cls(columns, names if named else None, labels, library, owner, blank)
+    def of(cls, table: Table, columns: Sequence[Column], owner: str) -> "Schema":
+        """The schema of a table that has these columns, without its quantiles."""
+        names = tuple(column.name for column in columns)
+        labels = tuple(each if type(each) is int else str(each) for each in table.labels or names)
+        is_named = all(isinstance(label, str) for label in table.labels or [None])
+        return cls(tuple(columns), names if is_named else None, labels, table.container, owner)
+
+    @cached_property
+    def cell_layers(self) -> list[Any]:
+        """The `layers` that read cells."""
+        return [layer for layer in self.layers if layer.supports("cells")]
+
+    @cached_property
+    def row_layers(self) -> list[Any]:
+        """The `layers` that compute their features from what `read` gives."""
+        return [layer for layer in self.layers if not layer.supports("cells")]
+
+    @cached_property
+    def cell_features(self) -> Features:
+        """What `read` gives after the table's own columns."""
+        return tuple(feature for layer in self.cell_layers for feature in layer.features)
+
+    @cached_property
+    def row_features(self) -> Features:
+        """What `compute` gives."""
+        return tuple(feature for layer in self.row_layers for feature in layer.features)
 
     @cached_property
     def sources(self) -> HostArray:
         """For each column that `read` gives, the position of the table's column behind it."""
-        scored = [model.source for model in self.texts for _ in range(model.width)]
-        return np.array([*range(len(self.columns)), *scored], np.intp)
+        added = [feature.sources[0] for feature in self.cell_features]
+        return np.array([*range(len(self.columns)), *added], np.intp)
 
     def read(self, X: Any) -> HostArray:
-        """X as a new C-contiguous float32 matrix: numbers, category codes, and NaN for gaps."""
+        """X as a new C-contiguous float32 matrix of numbers, category codes, and NaN if missing."""
         if isinstance(X, ReadRows):
             return X.matrix
-        table = self._to_read(X)
-        blocks = self._blocks(table)
-        block = next(blocks)
-        if len(block) == table.shape[0]:
-            return block
-        matrix, done = np.empty((table.shape[0], block.shape[1]), np.float32), len(block)
-        matrix[:done] = block
-        for block in blocks:
-            matrix[done : done + len(block)] = block
-            done += len(block)
+        table = self.aligned(open_rows(X))
+        matrix, done = np.empty((table.shape[0], len(self.sources)), np.float32), 0
+        for part in self._parts(table):
+            if part.shape[0] == len(matrix):
+                return self._read_block(part)
+            matrix[done : done + part.shape[0]] = self._read_block(part)
+            done += part.shape[0]
         return matrix
 
     def read_blocks(self, X: Any, marks_unseen: bool = False) -> Iterator[HostArray]:
         """The rows of `read`, a block at a time, in memory that doesn't grow with their number.
 
-        With `marks_unseen`, a category that training didn't have is `UNSEEN`, and not a gap.
+        With `marks_unseen`, a category that training didn't have is `UNSEEN`, and not missing.
         """
-        return self._blocks(self._to_read(X), marks_unseen)
-
-    def _to_read(self, X: Any) -> Table | SparseTable:
-        row = None if self.names is None else lone_row(X, list(self.names))
-        return row or self.aligned(X)
-
-    def _blocks(
-        self, table: Table | SparseTable, marks_unseen: bool = False
-    ) -> Iterator[HostArray]:
-        if isinstance(table, FrameTable) and table.shape[0] == 1:
-            table = table.as_record()
-        fewest = _FEWEST_FRAME_ROWS if isinstance(table, FrameTable) else 1
-        size, n_rows = max(_BLOCK_CELLS // len(self.columns), fewest), table.shape[0]
-        if n_rows == 0:
+        table = self.aligned(open_rows(X))
+        if table.shape[0] == 0:
             yield np.empty((0, len(self.sources)), np.float32)
-        n_levels = self._n_levels
-        for first in range(0, n_rows, size):
-            block = self._read_block(part := table.take(slice(first, first + size)))
-            for position in np.flatnonzero(n_levels).tolist() if marks_unseen else ():
-                if not (block[:, position] < n_levels[position]).all():
-                    column = self.columns[position]
-                    codes = column.codes(part.cells(position, column.name))
-                    block[codes == UNSEEN, position] = UNSEEN
+        for part in self._parts(table):
+            block = self._read_block(part)
+            for at, column in enumerate(self.columns if marks_unseen else ()):
+                if column.levels and not (block[:, at] < len(column.levels)).all():
+                    block[column.codes(part.cells(at)) == UNSEEN, at] = UNSEEN
             yield block
 
+    def compute(self, matrix: HostArray) -> list[HostArray]:
+        """The features of each of `row_layers`, for rows as `read` gives them."""
+        return [layer.forward(matrix[:, : len(self.columns)]) for layer in self.row_layers]
+
+    def _parts(self, table: Table) -> Iterator[Table]:
+        size = max(_BLOCK_CELLS // len(self.columns), _FEWEST_FRAME_ROWS if table.is_frame else 1)
+        return (table.take(slice(at, at + size)) for at in range(0, table.shape[0], size))
+
     def _read_block(self, table: Table) -> HostArray:
-        numbers = table.numbers()
-        singly: Sequence[int]
-        if isinstance(table, RecordTable) and len(table.records) == 1:
-            values = map(table.records[0].get, table.labels)
-            matrix, singly = (
-                np.array([list(map(Column.read_one, self.readers, values))], np.float32),
-                (),
-            )
-        elif numbers is None:
-            matrix, singly = np.empty(table.shape, dtype=np.float32), range(len(self.columns))
-        else:
+        singly: Sequence[int] = ()
+        if (numbers := table.numbers()) is not None:
             matrix, singly = narrow(numbers), self._not_numbers
             scaled, scales = self._scales
             if len(scaled):
                 matrix[:, scaled] = apply_scales(numbers[:, scaled], scales)
-        for position in singly:
-            column = self.readers[position]
-            matrix[:, position] = column.read(table.cells(position, column.name))
-        if not self.texts:
-            return matrix
-        texts = [table.cells(each.source, self.columns[each.source].name) for each in self.texts]
-        return np.hstack([matrix, *map(TextModel.scores, self.texts, texts)])
-
-    def cells(self, X: Any, positions: Sequence[int]) -> dict[int, Cells]:
-        """Some of X's columns, before they are read."""
-        if not positions:
-            return {}
-        table = self.aligned(X).take(slice(None))
-        return {at: table.cells(at, self.columns[at].name) for at in positions}
+        elif table.shape[0] == 1 and table.labels and not table.is_frame:
+            values = map(Column.read_one, self.columns, table.data[0].tolist())
+            matrix = np.array([list(values)], np.float32)
+        else:
+            matrix, singly = np.empty(table.shape, np.float32), range(len(self.columns))
+        for at in singly:
+            matrix[:, at] = self.columns[at].read(table.cells(at))
+        added = [layer.read(table) for layer in self.cell_layers]
+        return np.hstack([matrix, *added], dtype=np.float32) if added else matrix
 
     def refuse_unseen(self, X: Any) -> None:
-        """Raise an error if X has values that a warm start could only learn from as gaps."""
-        closed = [
-            at
-            for at, each in enumerate(self.columns)
-            if each.is_categorical or each.kind == "empty"
-        ]
-        for position, cells in self.cells(X, closed).items():
-            column, places = self.columns[position], cells.per_row(np.arange(len(cells.values)), -1)
-            if len(
-                new := places[
-                    (places >= 0) & ~(column.read(cells) < (len(column.levels) or np.inf))
-                ]
-            ):
+        """Raise an error if X has values that a warm start could only learn from as missing."""
+        table = self.aligned(X)
+        for at, column in enumerate(self.columns):
+            if not (column.is_categorical or column.kind == "empty"):
+                continue
+            cells = table.cells(at)
+            is_known = column.read(cells) < (len(column.levels) or np.inf)
+            if len(new := cells.indices[(cells.indices >= 0) & ~is_known]):
                 raise DataError(
                     f"Column {column.name!r} has categories that the first fit didn't, such as "
                     f"{cells.values[new[:1]].tolist()[0]!r}, and a warm start can't learn them. "
@@ -238,89 +206,88 @@ class Schema:
         matrix = np.asarray(matrix)
         if matrix.ndim != 2 or matrix.shape[1] not in (len(self.columns), len(self.sources)):
             raise DataError(f"Expected {len(self.columns)} columns, got shape {matrix.shape}.")
-        matrix = matrix[:, : len(self.columns)]
+        columns = list(map(Column.restore, self.columns, matrix.T))
         if self.container not in ("numbers", "objects", "records"):
-            return build_frame(self.container, list(self.labels), self.columns, matrix)
-        singly: Sequence[int]
-        if self.container == "numbers":
-            scales = np.array([column.scale for column in self.columns])
-            restored, singly = undo_scales(matrix, scales) + scales[:, 0], self._not_numbers
-        else:
-            restored, singly = np.empty(matrix.shape, dtype=object), range(len(self.columns))
-        for position in singly:
-            restored[:, position] = self.columns[position].restore(matrix[:, position])
+            zones = [column.time_zone for column in self.columns]
+            return build_frame(self.container, self.labels, columns, zones)
+        kind = np.float64 if self.container == "numbers" else object
+        restored = np.column_stack([values.astype(kind) for values in columns])
         if self.container == "records":
             return [dict(zip(self.labels, row, strict=True)) for row in restored.tolist()]
         return restored
 
     def state(self) -> State:
-        saved = SavedSchema(
-            owner=self.owner,
-            container=self.container,
-            named=self.names is not None,
-            columns=list(map(SavedColumn.of, self.columns, self.labels)),
-            dates=[SavedDateFeature(**vars(feature)) for feature in self.dates],
-            ignored=list(self.ignored),
-            exposure=self.exposure,
-        )
-        texts = {"texts": [model.state() for model in self.texts]} if self.texts else {}
-        return saved.model_dump(exclude_defaults=True) | {"quantiles": self.quantiles} | texts
+        return {
+            "owner": self.owner,
+            "container": self.container,
+            "named": self.names is not None,
+            "columns": list(map(dump_column, self.columns, self.labels)),
+            "quantiles": self.quantiles,
+            "layers": [{"spec": x.spec.to_dict(), "state": x.state()} for x in self.layers],
+            "ignored": list(self.ignored),
+            "exposure": self.exposure,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> "Schema":
-        """The reverse of `state`. Raises ValueError if no schema could have given it."""
-        plain = {key: state[key] for key in state if key not in ("quantiles", "texts")}
-        saved = SavedSchema.model_validate(plain)
-        columns = tuple(column.column() for column in saved.columns)
-        names = tuple(column.name for column in columns) if saved.named else None
-        labels = tuple(column.label for column in saved.columns)
-        dates = tuple(DateFeature(**dict(feature)) for feature in saved.dates)
-        texts = tuple(map(TextModel.from_state, state.get("texts", ())))
-        if not all(0 <= model.source < len(columns) for model in texts):
-            raise ValueError("a text model has no column")
-        width = len(columns) + sum(model.width for model in texts)
-        quantiles = check_quantiles(state["quantiles"], columns, width)
-        derived = dates, texts, tuple(saved.ignored), saved.exposure
-        return cls(columns, names, labels, saved.container, saved.owner, quantiles, *derived)
+        """The reverse of `state`. Raises an error if no schema could have given it."""
+        columns, layers = tuple(map(load_column, state["columns"])), []
+        for saved in state["layers"]:
+            layers.append(TableLayerSpec.parse(saved["spec"], saved=True).build())
+            layers[-1].restore(saved["state"])
+        schema = cls(
+            columns,
+            tuple(column.name for column in columns) if state["named"] else None,
+            tuple(column["label"] for column in state["columns"]),
+            state["container"],
+            str(state["owner"]),
+            state["quantiles"],
+            tuple(layers),
+            tuple(state["ignored"]),
+            state["exposure"],
+        )
+        schema._check()
+        return schema
 
-    @cached_property
-    def _n_levels(self) -> HostArray:
-        return np.array([len(column.levels) for column in self.columns])
-
-    @cached_property
-    def readers(self) -> list[Column]:
-        """The columns, of which those with free text take any value."""
-        worded = {model.source for model in self.texts}
-        return [
-            replace(column, form="mixed") if at in worded else column
-            for at, column in enumerate(self.columns)
-        ]
+    def _check(self) -> None:
+        positions, kinds = set(range(len(self.columns))), {each.kind for each in self.columns}
+        computed = {at for feature in self.row_features for at in feature.sources}
+        used = [*self.ignored, *computed, *(at for x in self.cell_features for at in x.sources)]
+        is_array = self.container in ("numbers", "objects")
+        faults = {
+            "has no columns": not self.columns,
+            "has two columns of one name": len({x.name for x in self.columns}) < len(positions),
+            "is of an unknown kind of table": self.container not in get_args(Container),
+            "names the columns of an array": is_array and self.names is not None,
+            "has text or times among numbers": self.container == "numbers" and kinds - _NUMBERS,
+            "uses an absent column": any(type(x) is not int or x not in positions for x in used),
+            "ignores a column that has features": computed.intersection(self.ignored),
+            "reads the exposure as a feature": self.exposure not in (None, *self.ignored),
+        }
+        for fault, found in faults.items():
+            if found:
+                raise ValueError(f"the schema {fault}")
+        check_rows(self.quantiles, (len(SHARES), len(self.sources)), self.columns, "quantiles")
 
     @cached_property
     def _not_numbers(self) -> list[int]:
-        return [
-            position
-            for position, column in enumerate(self.columns)
-            if column.is_categorical or column.kind not in ("number", "boolean", "empty")
-        ]
+        pairs = enumerate(self.columns)
+        return [at for at, each in pairs if each.is_categorical or each.kind not in _NUMBERS]
 
     @cached_property
     def _scales(self) -> tuple[HostArray, HostArray]:
         scaled = [j for j, column in enumerate(self.columns) if column.scale != UNSCALED]
         return np.array(scaled), np.array([self.columns[j].scale for j in scaled])
 
-    def aligned(self, X: Any) -> Table | SparseTable:
+    def aligned(self, X: Any) -> Table:
         """X with the training table's columns, in their order."""
-        width = len(self.columns)
-        plain_array = type(X) is np.ndarray and X.ndim == 2 and X.size
-        table = ArrayTable(X) if plain_array else open_table(X)
+        table, width = open_table(X), len(self.columns)
         if table.shape == (0, 0):
-            return ArrayTable(np.empty((0, width)))
+            return Table(np.empty((0, width)), "numbers")
         # Keys have no order to match by, even for a model that was fitted without names.
-        has_keys = isinstance(table, RecordTable)
-        by_name = has_keys or self.container not in ("numbers", "objects")
-        if by_name and isinstance(table, FrameTable | RecordTable):
-            given = {str(label): label for label in table.labels}
+        has_keys = table.container == "records"
+        if table.labels is not None and (has_keys or self.container not in ("numbers", "objects")):
+            given = {str(label): at for at, label in enumerate(table.labels)}
             missing = [column.name for column in self.columns if column.name not in given]
             if not missing:
                 return table.select([given[column.name] for column in self.columns])

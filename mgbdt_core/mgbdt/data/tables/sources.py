@@ -1,41 +1,74 @@
-"""One view of every accepted table: arrays, lists, records, sparse matrices and frames."""
+"""`Table`: one view of arrays, lists, records, sparse matrices and data frames."""
 
 import sys
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mgbdt.data.tables.cells import Cells, cells_of
-from mgbdt.data.tables.frames import as_frame, series_cells
+from mgbdt.data.tables.frames import as_frame, ordered_categories, series_cells
 from mgbdt.data.tables.magnitudes import exceeds_float64
 from mgbdt.errors import DataError, TooLargeError
 from mgbdt.runtime.device import to_host
 from mgbdt.types import HostArray
 
 MAX_SPARSE_CELLS = 500_000_000
+Container: TypeAlias = Literal[
+    "numbers", "objects", "records", "pandas", "polars", "pyarrow", "modin", "cudf"
+]
+"""What a table came as: an array of numbers or objects, dicts, or some library's frame."""
 
 
 @dataclass(frozen=True)
-class ArrayTable:
-    """Columns without names."""
+class Table:
+    """A user's table, whatever it came as. `cells` gives one of its columns."""
 
-    array: HostArray
+    data: Any
+    """A Narwhals frame, a sparse matrix or an array. Records become an array of objects."""
+    container: Container
+    labels: list[Any] | None = None
+    """The columns in use, in order. An array has none, and pandas' need not be strings."""
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return self.array.shape
+    def is_frame(self) -> bool:
+        """Whether `data` is a frame. It may have other columns than those in use."""
+        return self.container not in ("numbers", "objects", "records")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
+        return self.data.shape if self.labels is None else (len(self.data), len(self.labels))
+
+    @property
+    def names(self) -> list[str]:
+        """The columns' names. Those of an array are x0, x1 and so on."""
+        return list(map(self._name, range(self.shape[1])))
+
+    def cells(self, position: int) -> Cells:
+        """The values of one column."""
+        if self.is_frame:
+            return series_cells(self._series(position), self._name(position))
+        column = self.data[:, [position]].toarray()[:, 0] if is_sparse(self.data) else None
+        return cells_of(self.data[:, position] if column is None else column, self._name(position))
+
+    def order(self, position: int) -> Cells:
+        """A column's categories from lowest to highest, if its type has an order."""
+        found = ordered_categories(self._series(position)) if self.is_frame else np.empty(0)
+        return cells_of(found, self._name(position))
 
     def numbers(self) -> HostArray | None:
-        """The whole table, if it can be read as one numeric block."""
-        array = self.array
-        if array.dtype.kind not in "biuf":
+        """The whole table, if it can be read as one block of numbers."""
+        if self.is_frame:
+            return _frame_numbers(self.data, self.labels or [])
+        array: HostArray = self.data
+        if self.container != "numbers":
             return None
         if not isinstance(array, np.ma.MaskedArray):
             return array
@@ -43,127 +76,83 @@ class ArrayTable:
             return None
         return np.where(np.ma.getmaskarray(array), np.nan, array.data)
 
-    def cells(self, position: int, name: str) -> Cells:
-        return cells_of(self.array[:, position], name)
+    def take(self, rows: HostArray | slice = slice(None)) -> "Table":
+        """Some rows, or all. Those of a sparse matrix are made dense."""
+        if is_sparse(self.data):
+            return replace(self, data=self.data[rows].toarray())
+        n_rows = len(self.data)
+        is_whole = isinstance(rows, slice) and rows.indices(n_rows) == (0, n_rows, 1)
+        return self if is_whole else replace(self, data=self.data[rows])
 
-    def take(self, rows: HostArray | slice) -> "ArrayTable":
-        return ArrayTable(self.array[rows])
-
-
-@dataclass(frozen=True)
-class FrameTable:
-    """A data frame of any library."""
-
-    frame: nw.DataFrame[Any]
-    labels: list[Any]
-    """The columns in use, in order. pandas' labels need not be strings."""
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return len(self.frame), len(self.labels)
-
-    def numbers(self) -> HostArray | None:
-        """The whole table, if it can be read as one numeric block."""
-        frame = self.frame
-        if frame.columns != self.labels:
-            position = {label: j for j, label in enumerate(frame.columns)}
-            frame = frame[:, [position[label] for label in self.labels]]
-        dtypes = frame.schema.dtypes()
-        has_integers = any(dtype.is_integer() for dtype in dtypes)
-        if not all(dtype.is_float() or dtype.is_integer() for dtype in dtypes):
-            return None
-        if any(dtype in (nw.Int128, nw.UInt128) for dtype in set(dtypes)):
-            return None
-        if frame.head(1).to_numpy().dtype == object:  # as pandas' nullable types would be
-            return None
-        array = frame.to_numpy()
-        if array.dtype == object or (has_integers and exceeds_float64(array)):
-            return None
-        return array
-
-    def cells(self, position: int, name: str) -> Cells:
-        return series_cells(self.frame.get_column(self.labels[position]), name)
-
-    def take(self, rows: HostArray | slice) -> "FrameTable":
-        if isinstance(rows, slice) and rows.indices(len(self.frame)) == (0, len(self.frame), 1):
+    def select(self, positions: list[int]) -> "Table":
+        """Some columns of a table that has labels."""
+        if positions == list(range(len(labels := self.labels or []))):
             return self
-        return FrameTable(self.frame[rows], self.labels)
+        data = self.data if self.is_frame else self.data[:, positions]
+        return Table(data, self.container, [labels[at] for at in positions])
 
-    def select(self, labels: list[Any]) -> "FrameTable":
-        return FrameTable(self.frame, labels)
+    def _name(self, position: int) -> str:
+        return f"x{position}" if self.labels is None else str(self.labels[position])
 
-    def as_record(self) -> "RecordTable | FrameTable":
-        """Its only row, which is far quicker to read than its columns."""
-        frame = self.frame
-        is_pandas = frame.implementation.is_pandas()  # Its own rows() takes each column in turn.
-        if not is_pandas and any(
-            getattr(each, "time_zone", None) for each in frame.schema.dtypes()
-        ):
-            return self  # Their rows need a database of zones, even for UTC.
-        values = _first_row(frame.to_native()) if is_pandas else frame.rows()[0]
-        return RecordTable([_record(frame.columns, values)], self.labels)
+    def _series(self, position: int) -> Any:
+        assert self.labels is not None
+        return self.data.get_column(self.labels[position])
 
 
-@dataclass(frozen=True)
-class RecordTable:
-    """A dict for each row. A key that only some rows have is a gap in the others."""
-
-    records: list[Mapping[Any, Any]]
-    labels: list[Any]
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return len(self.records), len(self.labels)
-
-    def numbers(self) -> None:
-        return None
-
-    def cells(self, position: int, name: str) -> Cells:
-        values = (record.get(self.labels[position]) for record in self.records)
-        return cells_of(np.fromiter(values, object, len(self.records)), name)
-
-    def take(self, rows: HostArray | slice) -> "RecordTable":
-        taken = self.records[rows] if isinstance(rows, slice) else [self.records[at] for at in rows]
-        return RecordTable(taken, self.labels)
-
-    def select(self, labels: list[Any]) -> "RecordTable":
-        return RecordTable(self.records, labels)
-
-
-@dataclass(frozen=True)
-class SparseTable:
-    """Only the rows that are taken become dense."""
-
-    matrix: Any
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.matrix.shape)
-
-    def take(self, rows: HostArray | slice) -> ArrayTable:
-        return ArrayTable(self.matrix[rows].toarray())
-
-
-Table: TypeAlias = ArrayTable | FrameTable | RecordTable
-
-
-def open_table(X: Any) -> Table | SparseTable:
+def open_table(X: Any) -> Table:
     """Any accepted table, which may have no rows."""
-    table: FrameTable | RecordTable
-    if (records := _as_records(X)) is not None:
-        table = RecordTable(records, list(dict.fromkeys(chain.from_iterable(records))))
+    if isinstance(X, Table):
+        return X
+    if (records := as_records(X)) is not None:
+        labels = list(dict.fromkeys(chain.from_iterable(records)))
+        values = np.fromiter(chain.from_iterable(map(row.get, labels) for row in records), object)
+        table = Table(values.reshape(len(records), len(labels)), "records", labels)
     elif (frame := as_frame(X)) is not None:
-        table = FrameTable(frame, list(frame.columns))
-    elif is_sparse(X):
-        return _sparse_table(X)
+        library: Any = frame.implementation.value
+        table = Table(frame, library, list(frame.columns))
     else:
-        array = _as_array(X)
-        _check_shape((0, 0) if array.shape == (0,) else array.shape, X)
-        return ArrayTable(array if array.ndim == 2 else array.reshape(0, 0))
-    if len(set(names := list(map(str, table.labels)))) < len(names):
+        array = _as_sparse(X) if is_sparse(X) else _as_array(X)
+        array = array.reshape(0, 0) if array.shape == (0,) else array
+        _check_shape(array.shape, X)
+        return Table(array, "numbers" if array.dtype.kind in "biuf" else "objects")
+    if len(set(names := list(map(str, table.labels or ())))) < len(names):
         repeated = [name for name, n in Counter(names).items() if n > 1]
         raise DataError(f"Columns match by name, so rename the duplicates: {repeated}.")
     return table
+
+
+def open_rows(X: Any) -> Table:
+    """As `open_table`, but a frame of one row becomes plain values, which are read far sooner."""
+    is_pandas = type(X) is getattr(sys.modules.get("pandas"), "DataFrame", None)
+    if is_pandas and len(X) == 1 and len(set(map(str, labels := X.columns.tolist()))) == X.shape[1]:
+        row = X.iloc[0]
+        # A row of numbers gets one type, which would round large integers.
+        values = (row if row.dtype == object else X.to_numpy(object)[0]).tolist()
+    else:
+        table = open_table(X)
+        if table.shape[0] != 1 or table.container not in ("polars", "pyarrow"):
+            return table
+        if any(getattr(each, "time_zone", None) for each in table.data.schema.dtypes()):
+            return table  # Their rows need a database of zones, even for UTC.
+        labels, values = table.data.columns, table.data.rows()[0]
+    plain = (v.item() if isinstance(v, np.number) and v.dtype.kind != "m" else v for v in values)
+    return Table(np.fromiter(plain, object)[None], "objects", labels)
+
+
+def _frame_numbers(frame: nw.DataFrame[Any], labels: list[Any]) -> HostArray | None:
+    if frame.columns != labels:
+        position = {label: at for at, label in enumerate(frame.columns)}
+        frame = frame[:, [position[label] for label in labels]]
+    dtypes = set(frame.schema.dtypes())
+    integers = {dtype for dtype in dtypes if dtype.is_integer()}
+    if not all(dtype.is_float() for dtype in dtypes - integers):
+        return None
+    if any(dtype in (nw.Int128, nw.UInt128) for dtype in integers):
+        return None
+    if frame.head(1).to_numpy().dtype == object:  # As pandas' nullable types would be.
+        return None
+    array = frame.to_numpy()
+    return None if array.dtype == object or (integers and exceeds_float64(array)) else array
 
 
 def read_table(X: Any) -> Any:
@@ -174,30 +163,6 @@ def read_table(X: Any) -> Any:
 def is_sparse(X: Any) -> bool:
     """Whether X is one of SciPy's sparse matrices, which can't exist until SciPy is imported."""
     return "scipy.sparse" in sys.modules and bool(import_module("scipy.sparse").issparse(X))
-
-
-def lone_row(X: Any, labels: list[Any]) -> RecordTable | None:
-    """X as a record, if it is a pandas frame of one row with just these columns.
-
-    Opening such a frame would take longer than reading it.
-    """
-    is_pandas = type(X) is getattr(sys.modules.get("pandas"), "DataFrame", None)
-    if is_pandas and len(X) == 1 and X.columns.tolist() == labels:
-        return RecordTable([_record(labels, _first_row(X))], labels)
-    return None
-
-
-def _first_row(frame: Any) -> Any:
-    row = frame.iloc[0]
-    # A row of numbers gets one type, which would round large integers.
-    return (row if row.dtype == object else frame.to_numpy(object)[0]).tolist()
-
-
-def _record(labels: list[Any], values: Any) -> dict[Any, Any]:
-    return {
-        label: each.item() if isinstance(each, np.number) and each.dtype.kind != "m" else each
-        for label, each in zip(labels, values, strict=True)
-    }
 
 
 def require_cells(shape: tuple[int, ...]) -> None:
@@ -211,7 +176,7 @@ def require_cells(shape: tuple[int, ...]) -> None:
 
 def count_rows(X: Any) -> int:
     """The number of rows of any accepted table."""
-    X = _as_records(X) or X
+    X = as_records(X) or X
     if (frame := as_frame(X)) is not None:
         return len(frame)
     shape = X.shape if is_sparse(X) else _as_array(X).shape
@@ -223,7 +188,7 @@ def count_rows(X: Any) -> int:
 def take_rows(X: Any, indices: ArrayLike | slice) -> Any:
     """The rows at some positions, in a slice or under a mask, as a table of the same kind."""
     rows: Any = indices
-    X = _as_records(X) or X
+    X = as_records(X) or X
     if not isinstance(rows, slice):
         rows = np.asarray(rows)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp)
@@ -234,11 +199,11 @@ def take_rows(X: Any, indices: ArrayLike | slice) -> Any:
     return (X.tocsr() if is_sparse(X) else _as_array(X))[rows]
 
 
-def _as_records(X: Any) -> list[Mapping[Any, Any]] | None:
+def as_records(X: Any) -> list[Mapping[Any, Any]] | None:
     """X as records, if it is a list of dicts, one dict, or a dict of whole columns."""
     if isinstance(X, list | tuple):
         return list(X) if X and all(isinstance(row, Mapping) for row in X) else None
-    if not isinstance(X, Mapping) or is_sparse(X):
+    if not isinstance(X, Mapping) or is_sparse(X):  # A DOK matrix is a dict.
         return None
     if not X or any(
         isinstance(value, str | int | float) or np.ndim(value) == 0 for value in X.values()
@@ -263,7 +228,7 @@ def _as_array(X: Any) -> HostArray:
     return array
 
 
-def _sparse_table(X: Any) -> SparseTable:
+def _as_sparse(X: Any) -> Any:
     _check_shape(X.shape, X)
     if np.prod(X.shape, dtype=np.float64) > MAX_SPARSE_CELLS:
         raise TooLargeError(
@@ -271,7 +236,7 @@ def _sparse_table(X: Any) -> SparseTable:
             f"{MAX_SPARSE_CELLS:,} cells. Reduce its columns first, for example with TruncatedSVD, "
             "or pass categories as they are rather than one-hot."
         )
-    return SparseTable(X.tocsr())
+    return X.tocsr()
 
 
 def _check_shape(shape: tuple[int, ...], X: Any) -> None:

@@ -131,9 +131,9 @@ def independent_rows(schema: Schema) -> HostArray:
 def shown_cells(schema: Schema, X: Any, n_rows: int) -> HostArray:
     """X's cells for plots: floats if all are numbers, and otherwise objects."""
     data = np.full((n_rows, len(schema.columns)), np.nan, object)
-    columns = schema.cells(X, range(len(schema.columns))) if n_rows else {}
-    for at, cells in columns.items():
+    columns = list(map(schema.aligned(X).cells, range(len(schema.columns)))) if n_rows else []
+    for at, cells in enumerate(columns):
         values = cells.values.astype(str) if cells.values.dtype.kind in "Mm" else cells.values
         data[:, at] = cells.per_row(values.astype(object))
-    are_numbers = all(cells.kind in ("number", "boolean", "empty") for cells in columns.values())
+    are_numbers = all(cells.kind in ("number", "boolean", "empty") for cells in columns)
     return data.astype(np.float64) if are_numbers else data

@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 
 from mgbdt.data.examples import Examples
-from mgbdt.data.features import describe
 from mgbdt.data.reconstruction import Reconstruction
 from mgbdt.data.tables import OneHot
 from mgbdt.runtime import Key
@@ -47,7 +46,7 @@ class MaskedNetwork:
         most = min(MAX_ROWS, MAX_CELLS // coding.width)
         train = masked_copies(spec, coding, sets[0], most, key.child("train"))
         valid = masked_copies(spec, coding, sets[1], most // 8, key.child("valid"))
-        features = describe(coding.one_hot)
+        features = coding.one_hot.features
         return cls(coding, fit_chain(spec, train, valid, callbacks, key, features=features))
 
     @cached_property
@@ -84,7 +83,7 @@ class MaskedNetwork:
     def from_state(cls, state: State, spec: MaskingSpec, one_hot: OneHot) -> Self:
         if spec.n_scores != one_hot.width:
             raise ValueError("the masked network doesn't match the columns")
-        network = Network(spec, one_hot.width, features=describe(one_hot))
+        network = Network(spec, one_hot.width, features=one_hot.features)
         coding = Reconstruction.from_state(state["coding"], one_hot)
         return cls(coding, network.load(state["network"]))
 

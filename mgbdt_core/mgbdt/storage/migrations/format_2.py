@@ -34,10 +34,30 @@ def unify_survival_models(contents: State) -> None:
         contents["state"] = usual | contents["state"]
 
 
-def mark_text_models(contents: State) -> None:
-    """Texts were split into words by a list of scripts, and the saved terms need that splitting."""
-    for model in dicts_with(contents, "source", "terms", "idf"):
-        model["is_format_2"] = True
+def add_table_layers(contents: State) -> None:
+    """A schema held its date features and text models itself, and no spec listed them."""
+    for saved in list(dicts_with(contents, "model", "state")):
+        if saved["model"] in ("classifier", "regressor", "autoencoder"):
+            features = [] if saved["model"] == "autoencoder" else ["calendar", "text"]
+            saved["state"]["model"]["spec"]["features"] = features
+    for schema in list(dicts_with(contents, "container", "columns", "quantiles")):
+        schema |= {"ignored": schema.get("ignored", []), "exposure": None, "layers": []}
+        columns, dates, texts = schema["columns"], schema.pop("dates", []), schema.pop("texts", [])
+        if dates:
+            clocks = [
+                [at, str(each["label"]), each.get("offset", 0.0), each.get("time_zone")]
+                for at, each in enumerate(columns)
+                if each.get("kind") in ("date", "datetime")
+            ]
+            parts = [[each["source"], each.get("part"), each.get("since")] for each in dates]
+            state = {"columns": clocks, "features": parts}
+            schema["layers"].append({"spec": "calendar", "state": state})
+        for model in texts:
+            # Texts were split into words by a list of scripts, and the saved terms need that.
+            model |= {"name": str(columns[model["source"]]["label"]), "is_format_2": True}
+            columns[model["source"]]["form"] = "mixed"
+        if texts:
+            schema["layers"].append({"spec": "text", "state": {"models": texts}})
 
 
 def add_means(contents: State) -> None:
@@ -88,7 +108,7 @@ STEPS = [
     add_corrected_backgrounds,
     name_censored_forms,
     unify_survival_models,
-    mark_text_models,
+    add_table_layers,
     add_means,
     add_known_subjects,
     name_tasks,

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from mgbdt.data.features import Feature, Features, plain_numbers
-from mgbdt.interfaces import FeatureLayer, Graph, Target, Value
+from mgbdt.interfaces import CrossFitting, FeatureLayer, Graph, Target, Value
 from mgbdt.interfaces.lookup import Lookup, Lookups, checked_places
 from mgbdt.runtime import Key
 from mgbdt.types import HostArray, State
@@ -14,8 +14,8 @@ from mgbdt_plugins.layers.crosses.pairs import OPERATIONS, Pair
 from mgbdt_plugins.layers.crosses.pilot import run_pilot
 from mgbdt_plugins.layers.crosses.search import Cross, Search
 from mgbdt_plugins.layers.crosses.spec import CrossesLayerSpec
-from mgbdt_plugins.layers.crosses.statistics import Cells
-from mgbdt_plugins.layers.crosses.variables import Variable, find_variables
+from mgbdt_plugins.layers.crosses.statistics import CrossCells
+from mgbdt_plugins.layers.crosses.variables import CrossInput, find_variables
 
 MAX_WIDTH, MAX_CROSS_WIDTH = 8, 3
 """The statistics of a category, and of a combination. Wider targets give principal components."""
@@ -58,17 +58,18 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
         inputs = target.inputs
         weights = np.ones(len(inputs)) if target.rows.weights is None else target.rows.weights
         groups = np.arange(len(inputs)) if target.groups is None else target.groups
-        groups = np.unique(groups, return_inverse=True)[1]
-        groups = key.child("folds").generator().permutation(groups.max() + 1)[groups]
+        crossing = CrossFitting(groups, key.child("folds").generator())
         variables = find_variables(inputs, self._given, self.site.signs)
         singles = [(at,) for at, each in enumerate(variables) if each.kind == "code"]
-        found, self.pairs, residuals = self._search(target, variables, weights, groups, key)
+        found, self.pairs, residuals = self._search(
+            target, variables, weights, crossing.groups, key
+        )
 
         signal = target.step - np.average(target.step, 0, weights)
         means, counts = list[tuple[Lookup, HostArray]](), list[tuple[Lookup, HostArray]]()
         for cross in dict.fromkeys([*singles, *found]):
             own = [variables[at] for at in cross]
-            cells, kinds = Cells(own, groups), {each.kind for each in own}
+            cells, kinds = CrossCells(own, crossing), {each.kind for each in own}
             # Trees follow the smooth part of numbers by themselves.
             values = residuals if kinds == {"number"} else signal
             width = MAX_WIDTH if cross in singles else MAX_CROSS_WIDTH
@@ -105,7 +106,7 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
     def _search(
         self,
         target: Target,
-        variables: list[Variable],
+        variables: list[CrossInput],
         weights: HostArray,
         groups: HostArray,
         key: Key,
@@ -143,7 +144,7 @@ def _made_of(name: str, parts: Sequence[Feature]) -> Feature:
 
 
 def _tree(
-    cross: Cross, cells: Cells, values: HostArray, held_out: HostArray
+    cross: Cross, cells: CrossCells, values: HostArray, held_out: HostArray
 ) -> tuple[Lookup, HostArray]:
     """A cell that no training row had gets 0."""
     return Lookup(cross, cells.keys, np.pad(values, [(0, 1), (0, 0)])), held_out

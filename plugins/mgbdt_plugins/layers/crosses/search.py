@@ -14,7 +14,7 @@ from mgbdt_plugins.layers.crosses.kernels import combine, evidence, quantile_cel
 from mgbdt_plugins.layers.crosses.pairs import OPERATIONS, Pair
 from mgbdt_plugins.layers.crosses.spec import CrossesLayerSpec
 from mgbdt_plugins.layers.crosses.statistics import principal
-from mgbdt_plugins.layers.crosses.variables import Variable
+from mgbdt_plugins.layers.crosses.variables import CrossInput
 
 Candidate = TypeVar("Candidate", bound=Hashable)
 Cross = tuple[int, ...]
@@ -47,7 +47,7 @@ class Search:
         own = principal(residuals[rows], residuals[rows], MOST_OUTPUTS)
         return cls(spec, rows, own, weights[rows], groups[rows])
 
-    def crosses(self, variables: dict[int, Variable]) -> list[Cross]:
+    def crosses(self, variables: dict[int, CrossInput]) -> list[Cross]:
         """A beam search over combinations, from single variables up."""
         codes = {at: each.codes[self.rows] for at, each in variables.items()}
         measure = self._measure(self.residuals)

@@ -6,18 +6,20 @@ import numpy as np
 
 from mgbdt.data.cell_means import cell_sums, prior_weight
 from mgbdt.data.tables.blurring import FEWEST_ROWS
+from mgbdt.interfaces import CrossFitting
 from mgbdt.interfaces.lookup import cell_keys
 from mgbdt.types import HostArray
-from mgbdt_plugins.layers.crosses.variables import Variable
+from mgbdt_plugins.layers.crosses.variables import CrossInput
 
 N_FOLDS, SPARSE_FOLDS = 8, 4
 """With several small cells for each row, trees could work out its own target from many folds."""
 LEAST_PRIOR = 0.5
 
 
-class Cells:
-    def __init__(self, variables: Sequence[Variable], groups: HostArray) -> None:
-        """`groups` are numbered in a random order."""
+class CrossCells:
+    """The rows of each combination of some variables' values."""
+
+    def __init__(self, variables: Sequence[CrossInput], crossing: CrossFitting) -> None:
         keys = cell_keys([each.axis for each in variables], [each.codes for each in variables])
         keys, self._cells, self._sizes = np.unique(keys, return_inverse=True, return_counts=True)
         # A smaller cell of measured numbers would give its rows away.
@@ -25,7 +27,7 @@ class Cells:
         self._is_kept = self._sizes >= fewest
         self.keys = keys[self._is_kept]
         is_sparse = len(variables) > 1 and any(each.kind == "code" for each in variables)
-        self._groups, self._n_folds = groups, SPARSE_FOLDS if is_sparse else N_FOLDS
+        self._crossing, self._n_folds = crossing, SPARSE_FOLDS if is_sparse else N_FOLDS
 
     def means(
         self, values: HostArray, weights: HostArray, width: int
@@ -37,7 +39,7 @@ class Cells:
             values = principal(values, sums[:, :-1] / np.sqrt(sums[:, -1:] + 10), width)
             sums = cell_sums(cells, count, values, weights)
         prior = max(prior_weight(sums, values, weights), LEAST_PRIOR)
-        parts = cells * self._n_folds + self._groups % self._n_folds
+        parts = cells * self._n_folds + self._crossing.folds(self._n_folds)
         own = cell_sums(parts, count * self._n_folds, values, weights)[parts]
         noise = np.average(np.sum(values**2, axis=1), weights=weights**2) * np.mean(weights**2)
         luck = (2 * np.log(count) + 4) * noise / np.mean(weights)
@@ -46,7 +48,7 @@ class Cells:
     def counts(self) -> tuple[HostArray, HostArray]:
         """Each cell's rows, and how many of those each row finds in other groups."""
         sizes = self._sizes.astype(np.float32)[:, None]
-        parts = self._groups * len(sizes) + self._cells
+        parts = self._crossing.groups * len(sizes) + self._cells
         _, same, n_same = np.unique(parts, return_inverse=True, return_counts=True)
         return self._kept(sizes, sizes[self._cells] - n_same[same, None].astype(np.float32))
 

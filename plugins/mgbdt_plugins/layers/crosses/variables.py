@@ -13,7 +13,7 @@ MAX_BINS = 255
 
 
 @dataclass(frozen=True)
-class Variable:
+class CrossInput:
     inputs: HostArray
     columns: tuple[int, ...]
     """A number's column, or a category's code, or its indicators if it has no code."""
@@ -46,13 +46,13 @@ class Variable:
         return self.kind != "number" or len(self._values) < len(self.inputs) / 3
 
 
-def find_variables(inputs: HostArray, features: Features, signs: Sequence[int]) -> list[Variable]:
+def find_variables(inputs: HostArray, features: Features, signs: Sequence[int]) -> list[CrossInput]:
     """Columns with a monotone constraint are left out, as no cell's mean would keep it."""
     found, indicators = [], defaultdict(list)
     coded = {each.sources for each in features if each.kind == "code"}
     for at, feature in enumerate(features):
         if feature.kind != "indicator" and not (signs and signs[at]):
-            found.append(Variable(inputs, (at,), feature.kind))
+            found.append(CrossInput(inputs, (at,), feature.kind))
         elif feature.kind == "indicator" and feature.sources not in coded:
             indicators[feature.sources].append(at)
-    return found + [Variable(inputs, tuple(each), "indicator") for each in indicators.values()]
+    return found + [CrossInput(inputs, tuple(each), "indicator") for each in indicators.values()]

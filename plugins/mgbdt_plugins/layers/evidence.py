@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc
 
+from mgbdt.data.cell_means import bin_values
+from mgbdt.interfaces import LabelledRows
 from mgbdt.types import HostArray
 
 SIGNIFICANT = 1e-4
-"""The p-value under which a test counts. A table is put to some dozens of them."""
+"""The p-value under which a test counts. It is low because a table gets dozens of tests."""
+MAX_OUTPUTS = 32
 _RESIDUAL_BINS = 16
 _PRIOR_ROWS = 10
 
@@ -30,6 +32,8 @@ class Signal:
 
     def p_value(self, bins: HostArray) -> float:
         """The chance that the bins' means would differ as much if the bins meant nothing."""
+        from scipy.special import chdtrc  # A process that only predicts needs no SciPy.
+
         weighted = self.values * self.weights[:, None]
         sizes = np.bincount(bins, self.weights**2)
         n_bins, least = np.count_nonzero(sizes), 1.0
@@ -63,10 +67,19 @@ class Signal:
         return left.of(left.values, left.weights), order
 
 
-def bin_values(values: HostArray, n_bins: int) -> HostArray:
-    """Each value's bin: its own if there are few, or else its quantile's. Gaps have the last."""
-    ordered = np.sort(values[~np.isnan(values)])
-    edges = np.unique(ordered)
-    if len(edges) > n_bins:
-        edges = np.unique(ordered[np.arange(1, n_bins + 1) * len(ordered) // n_bins - 1])
-    return np.asarray(edges.searchsorted(values))
+def target_signal(rows: LabelledRows) -> Signal:
+    """The target as at most `MAX_OUTPUTS` columns of about unit variance."""
+    target, weights = rows.target, rows.weights
+    values: HostArray
+    if rows.is_class:
+        if (n_classes := target.max() + 1) > MAX_OUTPUTS:
+            values = np.random.default_rng(0).normal(size=(n_classes, MAX_OUTPUTS))[target]
+        else:
+            values = np.eye(n_classes)[target, int(n_classes == 2) :]
+        return Signal.of(values, weights)
+    values = target.reshape(len(target), -1).astype(np.float64)
+    values = Signal.of(values / (np.abs(values).max(axis=0) + 1e-300), weights).values
+    values = values / (np.sqrt(np.average(values**2, 0, weights)) + 1e-300)
+    if values.shape[1] > MAX_OUTPUTS:
+        values = values @ np.linalg.svd(values, full_matrices=False)[2][:MAX_OUTPUTS].T
+    return Signal.of(values, weights)

@@ -1,13 +1,12 @@
-"""Free text as TF-IDF vectors, and the linear scores that a model reads in its place."""
+"""Free text as TF-IDF vectors."""
 
 import re
 import unicodedata
 from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import count, pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +14,7 @@ from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.data.tables.cells import Cells
 from mgbdt.data.tables.digests import key_of
 from mgbdt.data.tables.text import fold
-from mgbdt.types import HostArray, State
-
-MAX_TERMS = 50_000
-MAX_SCORES = 32
+from mgbdt.types import HostArray
 
 _STEM_LETTERS = 5
 _SAMPLED_TEXTS = 1000
@@ -126,7 +122,7 @@ def is_free_text(cells: Cells) -> bool:
     )
 
 
-def learn_terms(texts: Sequence[str]) -> tuple[tuple[str, ...], HostArray, Any]:
+def learn_terms(texts: Sequence[str], max_terms: int) -> tuple[tuple[str, ...], HostArray, Any]:
     """The terms that two texts share, their inverse frequencies, and the texts' vectors.
 
     A term in only a few may be someone's name or number, so its digest takes its place. Texts that
@@ -136,14 +132,14 @@ def learn_terms(texts: Sequence[str]) -> tuple[tuple[str, ...], HostArray, Any]:
 
     distinct: dict[str, int] = {}
     places = [distinct.setdefault(_spaced(text), len(distinct)) for text in texts]
-    counter = CountVectorizer(analyzer=_spaced_terms, min_df=2, max_features=MAX_TERMS)
+    counter = CountVectorizer(analyzer=_spaced_terms, min_df=2, max_features=max_terms)
     counts = counter.fit_transform(distinct)
     holders = np.bincount(counts.indices)
     terms = counter.get_feature_names_out()
     terms[holders < FEWEST_ROWS] = list(map(_digest, terms[holders < FEWEST_ROWS]))
     terms, kept = np.unique(terms, return_index=True)  # Their old order would hint at spellings.
     idf = (np.log((1 + len(distinct)) / (1 + holders[kept])) + 1).astype(np.float32)
-    return tuple(terms.tolist()), idf, _weigh(counts[:, kept], idf)[places]
+    return tuple(terms.tolist()), idf, weigh(counts[:, kept], idf)[places]
 
 
 def _digest(term: str) -> str:
@@ -151,79 +147,24 @@ def _digest(term: str) -> str:
     return "#" + b64encode(key_of(term, 0)).decode()
 
 
+def term_counter(terms: Sequence[str], is_format_2: bool) -> Any:
+    """A `CountVectorizer` of the terms that `learn_terms` gave.
+
+    Format 2 of the model file knew only some scripts, and its terms need its way of splitting.
+    """
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    held = dict(zip(terms, count()))
+    analyzer = _format_2_terms if is_format_2 else partial(_held_terms, held)
+    return CountVectorizer(analyzer=analyzer, vocabulary=held)
+
+
 def _held_terms(held: dict[str, int], text: str) -> list[str]:
     return [term if term in held else _digest(term) for term in split_terms(text)]
 
 
-@dataclass(frozen=True, eq=False)
-class TextModel:
-    """A linear map from one column's TF-IDF vectors to a few scores.
-
-    Attributes
-    ----------
-    source : int
-        The position of the column.
-    terms : tuple of str
-        As `split_terms` gives them, or as digests if under five different texts had them.
-    idf : ndarray of shape (terms,)
-    weights : ndarray of shape (terms, scores)
-    is_format_2 : bool
-        Whether its texts were split as in format 2, which knew only some scripts.
-    """
-
-    source: int
-    terms: tuple[str, ...]
-    idf: HostArray
-    weights: HostArray
-    is_format_2: bool = False
-
-    @property
-    def width(self) -> int:
-        return int(self.weights.shape[1])
-
-    def scores(self, cells: Cells) -> HostArray:
-        """Shape (rows, scores), with NaN for a gap."""
-        counts = self._counter.transform(map(str, cells.values.tolist()))
-        found = np.vstack([_weigh(counts, self.idf) @ self.weights, np.full(self.width, np.nan)])
-        return np.asarray(found[cells.per_row(np.arange(len(cells.values)), -1)], np.float32)
-
-    def state(self) -> State:
-        return {
-            "source": self.source,
-            "terms": self.terms,
-            "idf": self.idf,
-            "weights": self.weights,
-            "is_format_2": self.is_format_2,
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        arrays = state["idf"], state["weights"]
-        is_format_2 = bool(state.get("is_format_2"))
-        model = cls(state["source"], tuple(state["terms"]), *arrays, is_format_2)
-        size = len(set(model.terms))
-        if not (
-            type(model.source) is int
-            and all(isinstance(term, str) for term in model.terms)
-            and all(isinstance(each, np.ndarray) and each.dtype == np.float32 for each in arrays)
-            and model.idf.shape == model.weights.shape[:-1] == (len(model.terms),) == (size,)
-            and size > 0 < model.width <= MAX_SCORES
-            and all(np.isfinite(each).all() for each in arrays)
-        ):
-            raise ValueError("a text column's terms don't match their weights")
-        return model
-
-    @cached_property
-    def _counter(self) -> Any:
-        from sklearn.feature_extraction.text import CountVectorizer
-
-        held = dict(zip(self.terms, count()))
-        analyzer = _format_2_terms if self.is_format_2 else partial(_held_terms, held)
-        return CountVectorizer(analyzer=analyzer, vocabulary=held)
-
-
-def _weigh(counts: Any, idf: HostArray) -> Any:
-    """Counts of terms as vectors of length 1."""
+def weigh(counts: Any, idf: HostArray) -> Any:
+    """Counts of terms as TF-IDF vectors of length 1."""
     vectors = counts.astype(np.float64)
     vectors.data = (1 + np.log(vectors.data)) * idf[vectors.indices]
     rows = np.repeat(np.arange(vectors.shape[0]), np.diff(vectors.indptr))

@@ -7,16 +7,15 @@ import datetime as dt
 import re
 import zoneinfo
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property, partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgbdt.data.tables.column import Column
 from mgbdt.errors import DataError
+from mgbdt.interfaces import Graph
 from mgbdt.types import HostArray
 
 DAY = 86400
@@ -34,37 +33,45 @@ _YEAR_ANGLE = 2 * np.pi * _DAY_OF_YEAR / 366
 _DAY_ANGLE = 2 * np.pi * np.arange(96) / 96
 
 
-class Arithmetic:
-    """What the calendar needs beyond + - * /, on float64 columns. An exporter overrides it."""
+class Arithmetic(NamedTuple):
+    """What the calendar needs beyond + - * /, on float64 columns. By default, NumPy's."""
 
-    def floor(self, values: Any) -> Any:
-        return np.floor(values)
+    floor: Callable[..., Any] = np.floor
+    absolute: Callable[..., Any] = np.abs
+    where: Callable[..., Any] = np.where
+    is_nan: Callable[..., Any] = np.isnan
+    look_up: Callable[..., Any] = lambda table, places: table[places.astype(np.intp)]
+    search: Callable[..., Any] = partial(np.searchsorted, side="right")
 
-    def absolute(self, values: Any) -> Any:
-        return np.abs(values)
+    @classmethod
+    def of(cls, graph: Graph) -> "Arithmetic":
+        """The same operations, written into an ONNX graph."""
+        return cls(
+            partial(graph.op, "Floor"),
+            partial(graph.op, "Abs"),
+            partial(graph.op, "Where"),
+            partial(graph.op, "IsNaN"),
+            lambda table, places: graph.look_up(table, places.astype(np.int64)),
+            lambda rising, values: graph.search([rising], values),
+        )
 
-    def where(self, test: Any, chosen: float, others: Any) -> Any:
-        return np.where(test, chosen, others)
 
-    def is_nan(self, values: Any) -> Any:
-        return np.isnan(values)
+class DateColumn(NamedTuple):
+    """The model's matrix holds such a column as the seconds since 1970, less its `offset`."""
 
-    def look_up(self, table: HostArray, places: Any) -> Any:
-        return table[places.astype(np.intp)]
-
-    def search(self, rising: HostArray, values: Any) -> Any:
-        """How many of the rising numbers are at most each value."""
-        return rising.searchsorted(values, "right")
+    name: str
+    offset: float
+    time_zone: str | None
 
 
 class Clock:
-    """One date column's values as local time. Gaps count as 1970, and are marked by `gaps`."""
+    """One date column's values as local time. Those that are `missing` count as 1970."""
 
-    def __init__(self, column: Column, stored: Any, arithmetic: Arithmetic) -> None:
+    def __init__(self, column: DateColumn, stored: Any, arithmetic: Arithmetic) -> None:
         self.do = do = arithmetic
-        self.gaps, self.seconds = do.is_nan(stored), stored + column.scale.offset
+        self.missing, self.seconds = do.is_nan(stored), stored + column.offset
         # float32 may have rounded midnight down, so take the latest time that the value stands for.
-        local = do.where(self.gaps, 0.0, self.seconds + do.absolute(stored) * 2.0**-24)
+        local = do.where(self.missing, 0.0, self.seconds + do.absolute(stored) * 2.0**-24)
         local = do.where(local > _FARTHEST, _FARTHEST, local)
         local = do.where(local < -_FARTHEST, -_FARTHEST, local)
         if column.time_zone:
@@ -113,35 +120,33 @@ PARTS: dict[str, Callable[[Clock], Any]] = {
 }
 
 
-@dataclass(frozen=True)
-class DateFeature:
+class DateFeature(NamedTuple):
     """One of the `PARTS` of a date column, or else its days since another column."""
 
     source: int
     part: str | None = None
     since: int | None = None
 
-    def suffix(self, columns: Sequence[Column]) -> str:
-        """What follows the source column's name in the feature's."""
-        return f" {self.part}" if self.since is None else f" days since {columns[self.since].name}"
+    @property
+    def sources(self) -> tuple[int, ...]:
+        return (self.source,) if self.since is None else (self.source, self.since)
 
 
 def date_values(
     features: Sequence[DateFeature],
-    columns: Sequence[Column],
+    columns: Mapping[int, DateColumn],
     stored: Callable[[int], Any],
     arithmetic: Arithmetic | None = None,
 ) -> list[Any]:
-    """Each feature's float64 values, given what `stored` gives of a column as float64."""
-    do = arithmetic or Arithmetic()
-    used = {at for each in features for at in (each.source, each.since) if at is not None}
+    """Each feature's float64 values. `stored` gives a column of the matrix as float64."""
+    do, used = arithmetic or Arithmetic(), {at for each in features for at in each.sources}
     clocks = {at: Clock(columns[at], stored(at), do) for at in sorted(used)}
 
     def compute(feature: DateFeature) -> Any:
         clock = clocks[feature.source]
         if feature.since is not None:
             return (clock.seconds - clocks[feature.since].seconds) / DAY
-        return do.where(clock.gaps, np.nan, PARTS[str(feature.part)](clock))
+        return do.where(clock.missing, np.nan, PARTS[str(feature.part)](clock))
 
     return list(map(compute, features))
 

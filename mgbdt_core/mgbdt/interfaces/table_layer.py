@@ -1,0 +1,106 @@
+"""`TableLayer`: derives features from the user's own columns, once for the whole model."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, TypeVar, get_args
+
+from mgbdt.data.features import Features
+from mgbdt.data.tables import Cells, Column, Table
+from mgbdt.errors import SpecError
+from mgbdt.interfaces.component import Learner
+from mgbdt.interfaces.export import Graph, Value
+from mgbdt.specs import TableLayerSpec
+from mgbdt.types import HostArray
+
+SpecType = TypeVar("SpecType", bound=TableLayerSpec)
+TableLayerTrait = Literal["cells", "text"]
+
+
+@dataclass(frozen=True)
+class TrainingColumns:
+    """The training table's columns, and the positions of those that the user gave a role."""
+
+    columns: Sequence[Column]
+    """How each is read. They may spell out rare values, so a layer must not keep them."""
+    cells: Callable[[int], Cells]
+    """Gives a column's values as the user wrote them."""
+    text: Collection[int] | None = None
+    """None if the user left it to the layers to find the free text."""
+    categorical: Collection[int] = ()
+    monotone: Collection[int] = ()
+    """No feature may depend on these."""
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    """The training rows, with their target."""
+
+    matrix: HostArray
+    """The table as float32: numbers, category codes, and NaN for missing values."""
+    added: Sequence[HostArray]
+    """The features of each earlier layer."""
+    target: HostArray
+    """Class numbers if `is_class`, and otherwise one or several columns of numbers."""
+    is_class: bool
+    weights: HostArray
+    """A row of weight 0 has no target to learn from."""
+    find_groups: Callable[[], HostArray]
+    """Gives a number for each row. Rows with the same number must stay in one fold."""
+    find_splits: Callable[[], Sequence[tuple[HostArray, HostArray]]]
+    """Gives the training and validation rows of the user's own `cv`, or nothing. A validation
+    row's features should be learned from its split's training rows alone."""
+
+
+class TableLayer(Learner[SpecType]):
+    """Derives features from the user's own columns. `ModelSpec.features` lists these layers.
+
+    Each is fitted once, before any other layer, and all members of the model read its features.
+    A row's features depend on that row alone.
+
+    Traits:
+
+    - `"cells"`: it defines `read`, and `fit` returns the training rows' features. Such a layer sees
+      the values as the user wrote them, and may put the target into its features. Any other layer
+      defines `forward`, and uses the target only to choose which features to add.
+    - `"text"`: it learns from the columns in the estimator's `text` parameter.
+    """
+
+    known_traits = get_args(TableLayerTrait)
+    traits: ClassVar[frozenset[TableLayerTrait]] = frozenset()
+
+    @property
+    @abstractmethod
+    def features(self) -> Features:
+        """The name and the source columns of each feature. A layer with none is dropped."""
+
+    @abstractmethod
+    def fit(self, table: TrainingColumns, rows: LabelledRows) -> HostArray | None:
+        """Learn which features to add. The same rows must always give the same result.
+
+        With the trait `"cells"`, return the training rows' features. None of them may depend on
+        its own row's or group's target: see `CrossFitting`.
+        """
+
+    def fit_sample(self, table: TrainingColumns) -> None:
+        """Learn on Dask, where there is no target and `cells` gives a sample of each column."""
+        raise SpecError(
+            f"The {self.spec.kind!r} layer can't be fitted on a Dask collection. Take it out of "
+            "the spec's features, or fit on one machine."
+        )
+
+    def read(self, table: Table) -> HostArray:
+        """With the trait `"cells"`: the features of a table that has the training columns."""
+        raise NotImplementedError(f"The {self.spec.kind!r} layer must define read.")
+
+    def forward(self, matrix: HostArray) -> HostArray:
+        """Without that trait: the features of rows that are given as `LabelledRows.matrix` is."""
+        raise NotImplementedError(f"The {self.spec.kind!r} layer must define forward.")
+
+    def export(self, graph: Graph, matrix: Value) -> Value:
+        """Write the features of such a matrix into an ONNX graph, or raise `SpecError`."""
+        raise SpecError(f"The {self.spec.kind!r} layer can't be exported to ONNX.")
+
+    def describe(self) -> list[str]:
+        """Its lines in the estimator's `summary()`."""
+        return [feature.name for feature in self.features]
