@@ -27,6 +27,8 @@ def measure(model: Any, X: Any, roles: Roles) -> dict[str, Any]:
     if y is None:
         error = np.average(model.reconstruction_error(X).mean(axis=1), weights=weights)
         return {"rows": len(X), "reconstruction_error": error}
+    if model.saved_as == "ranker":
+        return {"rows": len(X), model._task.metric_name.lower(): model.score(X, y, weights)}
     if isinstance(model, SurvivalEstimator):
         return {"rows": len(X), **_survival(model, X, y, weights)}
     if isinstance(model, MGBDTClassifier) and (y.ndim == 2 or model.predict(X[:1]).ndim == 2):
