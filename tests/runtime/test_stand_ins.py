@@ -10,7 +10,7 @@ from mgbdt.runtime.linalg import multiply
 from mgbdt.runtime.stand_ins import with_stand_in
 from mgbdt_plugins.layers.dense import kernels
 from mgbdt_plugins.layers.dense.curves import Curves
-from mgbdt_plugins.layers.dense.prediction import predict
+from mgbdt_plugins.layers.dense.kernels import predict
 from tests.engines import engine
 
 AWKWARD = [-np.inf, -3e38, -2, -0.0, 0, 1e-42, 1, 2, 2.5, 3e38, np.inf, np.nan]

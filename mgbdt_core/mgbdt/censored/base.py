@@ -16,6 +16,7 @@ from mgbdt.data.table_scaler import TableScaler
 from mgbdt.data.tables import ReadRows
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.intervals import PredictsQuantiles
 from mgbdt.estimators.scaled import ScaledEstimator, ScaledRows
 from mgbdt.estimators.settings import CommonSettings, root_key
 from mgbdt.estimators.summary import model_sections
@@ -41,7 +42,7 @@ class SurvivalSettings(CommonSettings):
 
 
 @estimator
-class SurvivalEstimator(ScaledEstimator):
+class SurvivalEstimator(ScaledEstimator, PredictsQuantiles):
     """An estimator that predicts a distribution for each row.
 
     Attributes
@@ -92,28 +93,6 @@ class SurvivalEstimator(ScaledEstimator):
         """The median. It is infinite if it isn't reached by `horizon_`."""
         return self.predict_quantiles(X, 0.5)
 
-    def predict_quantiles(self, X: Any, quantiles: ArrayLike) -> HostArray:
-        """The first value at which each row's curve is at most 1 minus each of `quantiles`.
-
-        The shape is (rows, quantiles), or (rows,) for a single number. A quantile that isn't
-        reached by `horizon_` is infinite.
-        """
-        levels = read_vector(quantiles, "quantiles")
-        if not ((levels > 0) & (levels < 1)).all():
-            raise DataError(f"quantiles must lie strictly between 0 and 1, not {levels}.")
-        values = self._distribution(X).quantiles(levels)
-        return values if np.ndim(quantiles) else values[:, 0]
-
-    def predict_interval(self, X: Any, coverage: float = 0.8) -> HostArray:
-        """Shape (rows, 2): central bounds that hold the target, ends included, with this chance.
-
-        They are quantiles, but a tied value at either end is left out if that comes nearer to
-        `coverage`. For at least that chance, use `predict_quantiles`.
-        """
-        if np.ndim(coverage) or not 0 < coverage < 1:
-            raise DataError(f"coverage must lie strictly between 0 and 1, not {coverage}.")
-        return self._distribution(X).interval(coverage)
-
     def predict_survival(self, X: Any, times: ArrayLike) -> HostArray:
         """The chance that the target exceeds each of `times`, or NaN past `horizon_`.
 
@@ -148,6 +127,12 @@ class SurvivalEstimator(ScaledEstimator):
         inputs = self._read(X)
         with thread_budget(self.n_jobs), serial_blas:
             return self._model(inputs)
+
+    def _quantiles(self, X: Any, levels: HostArray) -> HostArray:
+        return self._distribution(X).quantiles(levels)
+
+    def _interval(self, X: Any, coverage: float) -> HostArray:
+        return self._distribution(X).interval(coverage)
 
     def _curves(self, X: Any, is_hazard: bool) -> HostArray:
         whole = self._distribution(X)

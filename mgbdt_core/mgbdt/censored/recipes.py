@@ -128,7 +128,7 @@ def choose_recipe(
     if settings.is_published:
         if not is_exact.any():
             raise DataError(
-                "In the slides' formulation, trees are grown on the uncensored rows, and there are "
+                "The published formulation grows trees on the uncensored rows, and there are "
                 "none. Leave form and regularizer at their defaults."
             )
         labels = np.where(is_exact, _imputed(bounds, np.zeros(len(bounds)), 1.0), np.nan)

@@ -78,8 +78,8 @@ class CensoredRegressor(RegressorMixin, SurvivalEstimator):
     """Whether curves and quantiles go on past the largest bound in training. By default they do
     for capped readings and after complete follow-up. False holds later quantiles at that bound."""
     form: Literal["auto", "published"] = "auto"
-    """`"published"` is the slides' formulation: trees that are grown on the uncensored rows, a
-    hinge loss on the others, and no hazards."""
+    """`"published"` is the formulation of Cornélusse, Geurts and Wehenkel (2009): trees that are
+    grown on the uncensored rows, a hinge loss on the others, and no hazards."""
     regularizer: str | RegularizerSpec | dict[str, Any] | None = None
     """The published form's convex problem, such as `{"kind": "censored", "norm": "l1"}`. Giving
     one implies that form."""

@@ -118,7 +118,7 @@ def _write_records(
 
 
 def _scatter(series: Any, rows: HostArray, own: list[Any], column: Column) -> Any:
-    """The series with `own` in `rows`. One that is all gaps takes their type."""
+    """The series with `own` in `rows`. A series that is all missing takes their type."""
     library, order = series.implementation, _full_order(series, column)
     if library.is_pandas_like():
         native = series.to_native().cat.set_categories(order) if order else series.to_native()

@@ -1,21 +1,21 @@
-"""Standardise numeric targets, so that a model needn't care about their units."""
+"""Scale columns of numbers, so that a model needn't care about their units."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from mgbdt.runtime import parallel_map, row_ranges
+from mgbdt.data.tables.blurring import coarsen
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 
 Measure = Literal["moments", "medians", "size"]
-"""By size, nothing is subtracted, and the mean becomes 1."""
+"""With `"size"`, a column is divided by its mean, and nothing is subtracted."""
 _BLOCK_CELLS = 2**16
 
 
 class Profile(NamedTuple):
-    """One column's values that aren't NaN and have some weight. All zero if there are none."""
+    """A summary of a column's values that aren't NaN and have weight. It is zeros if none do."""
 
     low: float = 0.0
     high: float = 0.0
@@ -29,11 +29,19 @@ class Profile(NamedTuple):
 
 def profile_columns(values: HostArray, weights: HostArray | None) -> list[Profile]:
     weights = np.ones(len(values)) if weights is None else weights
+    return [_profile(column.astype(np.float64), weights) for column in values.T]
 
-    def measure(span: tuple[int, int]) -> list[Profile]:
-        return [_profile(column.astype(np.float64), weights) for column in values.T[slice(*span)]]
 
-    return [each for found in parallel_map(measure, row_ranges(*values.T.shape)) for each in found]
+def quantile_knots(
+    ordered: HostArray, levels: HostArray, outwards: bool = False
+) -> tuple[HostArray, HostArray]:
+    """Quantiles of a sorted column without NaN, and each one's rank from 0 to 1.
+
+    They are rounded by `coarsen`, so that a model file holds no single row's value.
+    """
+    knots = coarsen(ordered[(levels * (len(ordered) - 1) + 0.5).astype(np.intp)], ordered, outwards)
+    ranks = ordered.searchsorted(knots) + ordered.searchsorted(knots, "right")
+    return knots, ranks / (2 * len(ordered))
 
 
 @dataclass(frozen=True)
@@ -54,16 +62,12 @@ class Scaling:
         return np.where(self.spread > 0, self.spread, np.abs(self.centre) + (self.centre == 0))
 
     def encode(self, values: HostArray) -> HostArray:
-        encoded = np.empty(values.shape, np.float32)
-        unit = self.unit
+        encoded, unit = np.empty(values.shape, np.float32), self.unit
         size = max(1, _BLOCK_CELLS // len(unit))
-
-        def fill(first: int) -> None:
+        for first in range(0, len(values), size):
             scaled = (values[first : first + size] - self.centre) / unit
             # Only a row outside the training rows can be this far out; its square must stay finite.
             encoded[first : first + size] = scaled.clip(-1e15, 1e15)
-
-        parallel_map(fill, range(0, len(values), size))
         return encoded
 
     def decode(self, scaled: HostArray) -> HostArray:
@@ -90,17 +94,10 @@ def _profile(values: HostArray, weights: HostArray) -> Profile:
         return Profile(low, high, weight, mean=low, median=low)
     size = max(-low, high)  # Squares of 1e200 would overflow.
     values = values / size
-    mean, median = np.average(values, weights=weights), _median(values.copy())
+    mean, median = np.average(values, weights=weights), np.median(values)
     spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
-    typical = _median(np.abs(values - median)[values != median])
+    typical = np.median(np.abs(values - median)[values != median])
     return Profile(low, high, weight, *(float(x) * size for x in (mean, spread, median, typical)))
-
-
-def _median(values: HostArray) -> float:
-    """Reorders `values`. np.median partitions at several places, which is slower than at one."""
-    half = len(values) // 2
-    values.partition(half)
-    return float(values[half] if len(values) % 2 else (values[:half].max() + values[half]) / 2)
 
 
 def _centre_and_spread(column: Profile, by: Measure) -> tuple[float, float]:

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from mgbdt.data.notes import Notes
+from mgbdt.data.scaling import quantile_knots
 from mgbdt.data.tables import OneHot, Schema
-from mgbdt.data.tables.blurring import coarsen
 from mgbdt.data.tables.sources import read_table
 from mgbdt.runtime.memory import require_memory
 from mgbdt.storage import checked_array
@@ -22,7 +22,7 @@ REACH = 3.0
 
 @dataclass(frozen=True, eq=False)
 class TableScaler:
-    """Indicators for categories and gaps, and numbers with about unit spread."""
+    """Indicators for categories and missing values, and numbers with about unit spread."""
 
     one_hot: OneHot
     knots: HostArray
@@ -31,7 +31,7 @@ class TableScaler:
     """What each knot becomes."""
     has_gaps: HostArray
     notes: Notes = field(default_factory=Notes)
-    """Of the fit that it is part of."""
+    """What `summary()` says of the fit that this scaler is part of."""
 
     @classmethod
     def fit(cls, schema: Schema, matrix: HostArray, bend: bool) -> Self:
@@ -79,12 +79,11 @@ class TableScaler:
 
 
 def _knots(column: HostArray, bend: bool) -> HostArray:
-    """A rising map. A bent one is half ranks and half distances."""
+    """The knots and heights of a rising map. A bent one averages ranks and z-scores."""
     values = np.sort(column[np.isfinite(column)]).astype(np.float64)
     if len(values) == 0 or values[0] == values[-1]:
         return np.zeros((2, len(LEVELS)))
-    knots = coarsen(np.quantile(values, LEVELS, method="nearest"), values, outwards=True)
-    ranks = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / (2 * len(values))
+    knots, ranks = quantile_knots(values, LEVELS, outwards=True)
     core = values.clip(knots[1], knots[-2]) if knots[1] < knots[-2] else values
     distances = (knots - core.mean()) / core.std()
     if not bend:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
-from functools import partial
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -23,7 +22,7 @@ from mgbdt.estimators.fitting import fit
 from mgbdt.estimators.in_memory import InMemory
 from mgbdt.estimators.masked import Blame, Detector, Filler
 from mgbdt.estimators.masked.anomalies import THRESHOLD
-from mgbdt.estimators.masked.filler import in_chunks, map_rows, sample_rows, watching
+from mgbdt.estimators.masked.filler import in_chunks, map_rows, sample_rows
 from mgbdt.estimators.masked.means import distinct_rows
 from mgbdt.estimators.settings import Settings
 from mgbdt.estimators.training_rows import TrainingRows
@@ -54,7 +53,7 @@ def _has_threshold(model: "MGBDTAutoencoder") -> bool:
 
 @estimator
 class MGBDTAutoencoder(MGBDTEstimator):
-    """Learns a table without a target: codes for its rows, values for its gaps, and anomalies.
+    """Learns without a target. It encodes rows, fills missing values and finds anomalies.
 
     One chain rebuilds each row from a narrow code, which `transform` gives. By default a second
     one learns to predict hidden cells from the rest of their row, for `impute`, `score_samples`
@@ -101,7 +100,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         groups: Any = None,
         callbacks: Sequence[Callback] = (),
     ) -> Self:
-        """Train on a table, which may have gaps.
+        """Train on a table, which may have missing values.
 
         Parameters
         ----------
@@ -123,10 +122,8 @@ class MGBDTAutoencoder(MGBDTEstimator):
         check_is_fitted(self)
         codes = check_array(read_table(X), dtype=np.float32, ensure_min_samples=0)
         layer = self._layer_number(None)
-        if codes.shape[1] != self.model_.widths[layer]:
-            raise DataError(
-                f"Codes have {self.model_.widths[layer]} columns, not {codes.shape[1]}."
-            )
+        if codes.shape[1] != (width := self.model_.widths[layer]):
+            raise DataError(f"Codes have {width} columns, not {codes.shape[1]}.")
         with thread_budget(self.n_jobs), serial_blas:
             for decoder in self.model_.members[0].networks["main"].layers[layer + 1 :]:
                 codes = decoder.forward(codes)
@@ -134,13 +131,13 @@ class MGBDTAutoencoder(MGBDTEstimator):
 
     @lazy_on_dask()
     def impute(self, X: Any) -> Any:
-        """Fill a table's gaps.
+        """Fill a table's missing values.
 
         Returns
         -------
         table
-            A copy of X, of the same kind and with the same types, in which only gaps have changed.
-            Those of a column that had no value in training stay, and a warning names it.
+            A copy of X, of the same kind and with the same types, in which only missing values
+            have changed. A column that had no value in training is left, and a warning names it.
         """
         return self._masked("impute").filler.impute(X, self.n_jobs)
 
@@ -151,8 +148,8 @@ class MGBDTAutoencoder(MGBDTEstimator):
         Returns
         -------
         ndarray of shape (rows, n_features_in_)
-            Squared errors, as shares of each column's training variance. A gap has none, and a
-            category that training never saw is wholly wrong.
+            Squared errors, as shares of each column's training variance. A missing value has none,
+            and a category that training never saw is wholly wrong.
         """
         check_is_fitted(self)
         return map_rows(self.schema_, X, self._errors, self.n_jobs)
@@ -232,20 +229,13 @@ class MGBDTAutoencoder(MGBDTEstimator):
         if not isinstance(rows, InMemory):
             super()._train(rows, callbacks)
             return
-        settings = self.check_params()
-        if settings.time_limit is not None:  # The masked chain gets the other half.
-            settings = settings.model_copy(update={"time_limit": settings.time_limit / 2})
-        rows.settings = settings
-        fitted = fit(rows, callbacks)
-        examples, held, key = rows.examples, rows.held, rows.key.child("masking")
-        spec, detector = fitted.model.spec, None
-        sample = examples.matrix[sample_rows(examples, USUAL_ROWS, key.child("usual"))]
-        with thread_budget(self.n_jobs), serial_blas:
-            if spec.masking is not None:
-                cv = spec.folds if self.cv is None else self.cv
-                fill = partial(Filler.fit, spec.masking, fitted.one_hot, examples, held, cv)
-                with watching(settings.verbose, settings.time_limit) as callback:
-                    filler = fill(settings.stored_rows, [callback], key)
+        if (seconds := rows.settings.time_limit) is not None:  # The masked chain gets half.
+            rows.settings = rows.settings.model_copy(update={"time_limit": seconds / 2})
+        fitted, key, detector = fit(rows, callbacks), rows.key.child("masking"), None
+        sample = rows.examples.matrix[sample_rows(rows.examples, USUAL_ROWS, key.child("usual"))]
+        with rows.opened():
+            if (masking := fitted.model.spec.masking) is not None:
+                filler = Filler.fit(masking, fitted.one_hot, rows, int(self.stored_rows), key)
                 detector = Detector.fit(filler, sample)
             self._adopt(*fitted)
             self._detector = detector
@@ -264,8 +254,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         return self._detector
 
     def _errors(self, cells: HostArray) -> HostArray:
-        coding = self._coding
-        return coding.errors(cells, self._respond(coding.unmarked(cells)))
+        return self._coding.errors(cells, self._respond(self._coding.unmarked(cells)))
 
     def _scores(self, cells: HostArray) -> HostArray:
         if self._detector is not None:

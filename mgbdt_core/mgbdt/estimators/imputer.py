@@ -17,15 +17,9 @@ from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.in_memory import InMemory
 from mgbdt.estimators.masked import Filler
-from mgbdt.estimators.masked.filler import watching
-from mgbdt.estimators.settings import (
-    CommonSettings,
-    Settings,
-    saved_params,
-)
+from mgbdt.estimators.settings import CommonSettings, Settings, saved_params
 from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.specs import MaskingSpec
-from mgbdt.subjects.arranging import Arrangement
 from mgbdt.subjects.describing import TOO_FEW, describe_folds
 from mgbdt.training.resolve import resolve
 from mgbdt.types import HostArray, State
@@ -43,14 +37,14 @@ class ImputerSettings(CommonSettings):
 
 @estimator
 class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
-    """Fills a table's gaps, as `MGBDTAutoencoder.impute` does, without learning a code.
+    """Fills missing values, as `MGBDTAutoencoder.impute` does, without learning a code.
 
     Attributes
     ----------
     spec_ : MaskingSpec
         The chain that was trained, with every setting filled in.
     unfilled_ : list of str
-        The columns whose gaps stay empty, as training saw no value there, or none that recurs.
+        The columns that are never filled, as training saw no value there, or none that recurs.
 
     Examples
     --------
@@ -87,7 +81,7 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         Parameters
         ----------
         X : table
-            It may have gaps.
+            It may have missing values.
         y : ignored
         sample_weight : array of shape (rows,), optional
         groups : array of shape (rows,), optional
@@ -104,32 +98,28 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         rows = InMemory(common, task, type(self).__name__, [(X, None, sample_weight, groups)])
         with rows.opened():
             rows.read()
-            schema, examples, plan = rows.schema, rows.examples, rows.plan()
-            one_hot, masking = plan.one_hot, settings.spec or plan.spec.masking
-            assert masking is not None
+            plan = rows.plan()
+            masking, width = settings.spec or plan.spec.masking, plan.one_hot.width
             masking = masking.replace(epochs=settings.epochs or masking.epochs)
-            model = plan.spec.replace(masking=masking)
-            spec = resolve(model, settings.backend, task, one_hot.width, one_hot.width).masking
-            assert spec is not None
-            cv = model.folds if self.cv is None else self.cv
-            with watching(settings.verbose, settings.time_limit) as callback:
-                stored = settings.stored_rows
-                filler = Filler.fit(spec, one_hot, examples, None, cv, stored, [callback], plan.key)
+            model = resolve(plan.spec.replace(masking=masking), common.backend, task, width, width)
+            assert model.masking is not None
+            cv = rows.cv = model.folds if self.cv is None else self.cv
+            filler = Filler.fit(model.masking, plan.one_hot, rows, settings.stored_rows, plan.key)
         folds = f"{cv} folds were used, which kept any near-copies together."
-        if examples.groups is not None or not isinstance(cv, Integral):
-            folds = describe_folds(Arrangement(examples, np.arange(0), schema), cv)
+        if groups is not None or not isinstance(cv, Integral):
+            folds = describe_folds(rows.arrange(None, plan.key), cv)
         folds = f"{folds} One of the folds was held out." if filler.scores else TOO_FEW
         return self._adopt(filler, Notes(folds=folds, scores=filler.scores))
 
     @lazy_on_dask()
     def transform(self, X: Any) -> Any:
-        """Fill a table's gaps.
+        """Fill a table's missing values.
 
         Returns
         -------
         table
             The training columns of X, in a table of the same kind and with the same types. Only
-            gaps have changed.
+            missing values have changed.
         """
         check_is_fitted(self)
         return self._filler.impute(X, self.n_jobs, selects=True)
@@ -146,7 +136,7 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         return tags
 
     def _summary_sections(self) -> list[Section]:
-        unfilled = [f"{name!r}: its gaps stay empty." for name in self.unfilled_]
+        unfilled = [f"{name!r}: its missing values are not filled." for name in self.unfilled_]
         return [*self._table_sections(self._notes), ("Left out", unfilled)]
 
     def _adopt(self, filler: Filler, notes: Notes) -> Self:

@@ -1,4 +1,4 @@
-"""`Intervals`: a regressor's quantiles, from the residuals of its held-out rows."""
+"""`predict_quantiles` and `predict_interval`, for every estimator that has them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,11 +15,10 @@ from mgbdt.training.resolve import supporters
 from mgbdt.types import HostArray
 
 
-class Intervals:
-    """Gives `MGBDTRegressor` its `predict_quantiles` and `predict_interval`."""
+class PredictsQuantiles:
+    """Checks the levels that a user asks for. A subclass computes the quantiles."""
 
-    @lazy_on_dask()
-    def predict_quantiles(self: Any, X: Any, quantiles: Sequence[float] | float) -> HostArray:
+    def predict_quantiles(self, X: Any, quantiles: Sequence[float] | float) -> HostArray:
         """Predict quantiles of each row's target. They never cross.
 
         Parameters
@@ -32,7 +31,8 @@ class Intervals:
         Returns
         -------
         ndarray
-            Shaped as `predict` gives, with a last axis for the levels if they are a sequence.
+            Shaped as `predict` gives, with a last axis for the levels if they are a sequence. A
+            survival model's quantile is infinite if its curve doesn't reach it by `horizon_`.
 
         Examples
         --------
@@ -43,8 +43,40 @@ class Intervals:
         >>> model.predict_quantiles(X[:5], [0.1, 0.5, 0.9]).shape
         (5, 3)
         """
-        check_is_fitted(self)
         levels = _shares(quantiles, "quantiles", 1)
+        values = self._quantiles(X, levels.ravel())
+        return values if levels.ndim else values[..., 0]
+
+    def predict_interval(self, X: Any, coverage: float = 0.8) -> HostArray:
+        """Predict a lower and an upper bound for each row's target.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            The rows.
+        coverage : float
+            The chance that a target lies between them. It is as likely to lie above as below.
+            A survival model leaves out a tied value at either end if that comes nearer to it.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2), or (rows, targets, 2)
+        """
+        return self._interval(X, float(_shares(coverage, "coverage", 0)))
+
+    def _quantiles(self, X: Any, levels: HostArray) -> HostArray:
+        raise NotImplementedError
+
+    def _interval(self, X: Any, coverage: float) -> HostArray:
+        return self._quantiles(X, 0.5 + np.array([-coverage, coverage]) / 2)
+
+
+class Intervals(PredictsQuantiles):
+    """Gives `MGBDTRegressor` the quantiles that one of its finishers has learned."""
+
+    @lazy_on_dask()
+    def _quantiles(self: Any, X: Any, levels: HostArray) -> HostArray:
+        check_is_fitted(self)
         if self.has_offset_:
             raise SpecError(
                 "A model that was fitted with an offset has no quantiles or intervals. If that is "
@@ -58,7 +90,7 @@ class Intervals:
             def answer(model: Model, rows: Any) -> HostArray:
                 own, rest = inputs[rows], (each[rows] for each in exposure)
                 predictions = loss.link(model.forward(own), target.width).clip(*limits)
-                return _distribution(model).quantiles(own, predictions, levels.ravel(), *rest)
+                return _distribution(model).quantiles(own, predictions, levels, *rest)
 
             return np.asarray(self.model_.mix(inputs, answer))
 
@@ -68,24 +100,7 @@ class Intervals:
         values = [
             target.limit(times * target.scaling.decode(each)) for each in np.moveaxis(found, 2, 0)
         ]
-        return np.stack(values, axis=-1) if levels.ndim else np.asarray(values[0])
-
-    def predict_interval(self, X: Any, coverage: float = 0.8) -> HostArray:
-        """Predict a lower and an upper bound for each row's target.
-
-        Parameters
-        ----------
-        X : table of shape (rows, columns)
-            The rows.
-        coverage : float
-            The chance that a target lies between them. It is as likely to lie above as below.
-
-        Returns
-        -------
-        ndarray of shape (rows, 2), or (rows, targets, 2)
-        """
-        tail = (1 - float(_shares(coverage, "coverage", 0))) / 2
-        return self.predict_quantiles(X, [tail, 1 - tail])
+        return np.stack(values, axis=-1)
 
 
 def _distribution(model: Model) -> Finisher[Any]:

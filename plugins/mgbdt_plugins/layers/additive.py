@@ -85,14 +85,7 @@ class AdditiveLayer(Layer[AdditiveLayerSpec]):
         start, options = np.zeros(len(unit) * self.site.n_outputs), {"ftol": 1e-5, "maxiter": 60}
         signs = np.append(self._signs[used], 0).repeat(self.site.n_outputs)
         bounds = Bounds(np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf))
-        point = minimize(
-            penalised,
-            start,
-            jac=True,
-            method="L-BFGS-B",
-            bounds=bounds if signs.any() else None,
-            options=options,
-        ).x
+        point = minimize(penalised, start, jac=True, bounds=bounds, options=options).x
         found = (point.reshape(len(unit), -1) * unit).astype(np.float32)
         self.weights = np.zeros_like(self.weights)
         self.weights[used] = found[:-1]

@@ -16,7 +16,7 @@ _HUGE = 1e30
 
 @dataclass(frozen=True)
 class Standardiser:
-    """Clips each column to its training range, standardises it, and fills gaps with the mean."""
+    """Clips each column to its training range and standardises it. A missing value becomes 0."""
 
     low: HostArray
     high: HostArray

@@ -1,4 +1,4 @@
-"""Predict each cell from the rest of its row, to fill gaps and to find anomalies."""
+"""Predict each cell from the rest of its row, to fill missing values and to find anomalies."""
 
 from mgbdt.estimators.masked.anomalies import Blame, Detector
 from mgbdt.estimators.masked.filler import Filler

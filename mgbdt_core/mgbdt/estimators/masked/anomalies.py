@@ -57,7 +57,7 @@ class Detector:
     noise: HostArray
     """Each column's mean squared error when its cell is hidden."""
     gap_noise: HostArray
-    """What that error grows by when the columns of each of the network's masks are gaps too."""
+    """What that error grows by when the columns of each of the network's masks are missing too."""
     reaches: HostArray
     """The logarithm of each neighbour's distance from the others."""
     excuses: HostArray
@@ -99,7 +99,8 @@ class Detector:
             return replace(self, reaches=in_chunks(self._distances, self.filler.stored))
         reaches = in_chunks(lambda rows: self._off_patch(rows, True, 0), self.points)
         detector = replace(self, reaches=reaches)
-        # No mean stands for a crowd of copies of one row, so a mean excuses a crowd beside it.
+        # Copies of one row form no mean, so they lie far from all means although they are common.
+        # Each mean therefore forgives the extra distance of a crowd of rows that it is nearest to.
         distances = in_chunks(detector._distances, sample)
         homes = in_chunks(lambda cells: self._near(self._placed(cells))[0], sample)
         excess = distances - np.median(distances[distinct_rows(sample)])
@@ -173,7 +174,8 @@ class Detector:
         coding, network = self.filler.coding, self.filler.network
         matrix = coding.unmarked(cells)
         gaps = np.isnan(matrix)
-        # Gaps also take away each other's stand-ins, until nothing is known and the error is 1.
+        # Several missing values add more error together than one by one, since a column that could
+        # stand in for one may be missing too. With nothing known, the error reaches 1.
         lost = (gaps.sum(axis=1, keepdims=True) - 1).clip(0) / max(gaps.shape[1] - 2, 1)
         noise = self.noise + gaps @ self.mask_shares @ self.gap_noise + lost**2
         misfits: HostArray = coding.errors(cells, network.expect(matrix)) / noise
@@ -227,9 +229,8 @@ class Detector:
         shapes = {"noise": (n_columns,), "gap_noise": filler.network.masks.shape}
         shapes |= {"reaches": (n_points,), "excuses": (n_points,)}
         shapes |= {"leeway": (n_columns,), "scales": (2, 2)}
-        return cls(
-            filler, *(checked_array(state[k], size, np.float64) for k, size in shapes.items())
-        )
+        arrays = (checked_array(state[name], shape, np.float64) for name, shape in shapes.items())
+        return cls(filler, *arrays)
 
 
 def _leeway(cells: HostArray, misfits: HostArray, is_categorical: bool, chance: float) -> float:

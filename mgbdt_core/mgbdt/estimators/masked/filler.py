@@ -1,9 +1,9 @@
-"""`Filler`: blends the masked network's and the neighbours' predictions of a row's gaps."""
+"""`Filler`: fills missing values with a blend of the masked network and of the neighbours."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,17 +16,15 @@ from mgbdt.data.reconstruction import Reconstruction, finite_cells
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.data.tables.sources import read_table
-from mgbdt.ensemble.schedule import Schedule
+from mgbdt.estimators.in_memory import InMemory
 from mgbdt.estimators.masked.means import distinct_rows, find_means
 from mgbdt.estimators.masked.neighbours import Neighbours
 from mgbdt.estimators.masked.network import MaskedNetwork
-from mgbdt.estimators.settings import Settings
+from mgbdt.interfaces.blending import fit_blend
 from mgbdt.runtime import Key, parallel_map, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import MaskingSpec
 from mgbdt.storage import checked_array
-from mgbdt.training import Callback
-from mgbdt.training.progress import progress_bar
 from mgbdt.types import HostArray, State
 
 AVERAGED_ROWS = 4000
@@ -34,8 +32,7 @@ CHUNK_ROWS = 512
 MAX_VALID_ROWS = 512
 USUAL_COLUMNS = 24
 """Each column takes a Cholesky factorisation, so a wider table uses fewer rows."""
-_BLENDS = np.array([(10 - a - b, a, b) for a in range(11) for b in range(11 - a)]) / 10
-_USUAL_BLEND = np.array([0.4, 0.2, 0.4])
+PRIOR_SHARES, SHARE_PENALTY = np.array([0.4, 0.2, 0.4]), 10.0
 
 
 @dataclass(frozen=True)
@@ -57,33 +54,19 @@ class Filler:
 
     @classmethod
     def fit(
-        cls,
-        spec: MaskingSpec,
-        one_hot: OneHot,
-        examples: Examples,
-        held: Examples | None,
-        cv: Any,
-        n_stored: int,
-        callbacks: Sequence[Callback],
-        key: Key,
+        cls, spec: MaskingSpec, one_hot: OneHot, data: InMemory, n_stored: int, key: Key
     ) -> "Filler":
-        """Validate on `held`, or else on one fold of `cv`. Keep `n_stored` rows, or else means."""
-        every = counted_rows(examples)
-        fences = find_fences(examples.target[every], one_hot.schema)
-        rows = _take(examples, every, fences)
-        if held is not None:
-            train, valid = rows, _take(held, counted_rows(held), fences)
+        """Validate on the user's rows, or else on one fold. Keep `n_stored` rows, or else means."""
+        examples, every = data.examples, np.flatnonzero(data.examples.is_counted)
+        take = partial(_take, find_fences(examples.target[every], one_hot.schema))
+        train = rows = take(examples, every)
+        if data.held is not None:
+            valid = take(data.held, np.flatnonzero(data.held.is_counted))
         else:
-            folds = fullest(
-                examples.folds(
-                    cv, Settings().choose_task("tasks of an autoencoder"), key.child("folds")
-                )
-            )
-            train, valid = (
-                _take(examples, at, fences) for at in (folds or [(every, every[:0])])[0]
-            )
+            folds = fullest(examples.folds(data.cv, data.task, key.child("folds")))
+            train, valid = (take(examples, at) for at in (folds or [(every, every[:0])])[0])
         coding = Reconstruction.learn(rows.matrix, rows.weights, one_hot)
-        network = MaskedNetwork.fit(spec, coding, (train, valid), callbacks, key)
+        network = MaskedNetwork.fit(spec, coding, train, valid, data.settings, key)
 
         n_columns, limits = rows.matrix.shape[1], _limits(rows.matrix, one_hot.schema)
         most = round((n_stored or AVERAGED_ROWS) * min(1, USUAL_COLUMNS / n_columns) ** (1 / 3))
@@ -92,14 +75,12 @@ class Filler:
             if not n_stored:
                 source = source.take(distinct_rows(source.matrix))
             sample = source.take(sample_rows(source, most, key.child("stored")))
-            matrix, known = sample.matrix, ~np.isnan(sample.matrix)
-            whole, shares = network.complete(matrix), np.tile([1.0, 0, 0], (n_columns, 1))
-            if n_stored:
-                found = Neighbours.fit(whole, known, one_hot.sources)
-                return cls(network, limits, matrix, matrix, found, shares)
-            means, donors = find_means(matrix, whole, sample.groups, one_hot)
-            found = Neighbours.through(means, whole, known, one_hot.sources)
-            return cls(network, limits, donors[:0], donors, found, shares)
+            donors, whole, means = sample.matrix, network.complete(sample.matrix), None
+            if not n_stored:
+                means, donors = find_means(sample.matrix, whole, sample.groups, one_hot)
+            found = Neighbours.fit(whole, ~np.isnan(sample.matrix), one_hot.sources, means)
+            shares = np.tile([1.0, 0, 0], (n_columns, 1))
+            return cls(network, limits, donors[:n_stored], donors, found, shares)
 
         filler = storing(train)
         if not len(valid.matrix):
@@ -120,7 +101,7 @@ class Filler:
         return self.coding.one_hot.schema
 
     def impute(self, X: Any, n_jobs: int | None, selects: bool = False) -> Any:
-        """X with its gaps filled. If `selects`, it keeps only the training columns."""
+        """X with its missing values filled. If `selects`, it keeps only the training columns."""
 
         def fill_gaps(cells: HostArray) -> HostArray:
             gaps = np.isnan(cells)
@@ -130,14 +111,14 @@ class Filler:
         if len(left := np.flatnonzero(gaps.any(axis=0) & np.isnan(self.limits[0]))):
             names = ", ".join(repr(self.schema.columns[at].name) for at in left)
             warnings.warn(
-                f"The gaps in {names} are left empty: training saw no value there, or none that "
-                "recurs.",
+                f"The missing values in {names} are not filled: training saw no value there, or "
+                "none that recurs.",
                 stacklevel=3,
             )
         return write_cells(self.schema, read_table(X), values, selects)
 
     def fill(self, matrix: HostArray, wanted: HostArray) -> HostArray:
-        """A value for each of the `wanted` gaps that can have one, and NaN elsewhere."""
+        """A value for each of the `wanted` cells that can have one, and NaN elsewhere."""
         values = np.full(matrix.shape, np.nan, np.float32)
         if (asked := wanted.any(axis=1)).any():
             matrix, sources = finite_cells(matrix[asked]), self.coding.one_hot.sources
@@ -169,8 +150,7 @@ class Filler:
         return values.clip(*self.limits)
 
     def _choose_shares(self, valid: Examples, key: Key) -> tuple[HostArray, tuple[Score, ...]]:
-        """Each column's best blend on held-out rows, drawn toward the best for all columns, and
-        the error of those blends."""
+        """Each column's blend, and the error of those blends on hidden cells of held-out rows."""
         numbers = sample_rows(replace(valid, weights=None), MAX_VALID_ROWS, key)
         matrix, sources = valid.matrix[numbers], self.coding.one_hot.sources
         known, truth = ~np.isnan(matrix), self.coding.encode(matrix)
@@ -181,10 +161,7 @@ class Filler:
         weights = np.ones(len(matrix)) if valid.weights is None else valid.weights[numbers]
         products = np.einsum("aij,bij,i->jab", errors, errors, weights / weights.max())
         products = np.add.reduceat(products, self.coding.starts)
-        losses = np.einsum("sa,jab,sb->js", _BLENDS, products, _BLENDS) + 1e-12
-        losses /= losses.min(axis=1, keepdims=True)
-        pull = 10 / len(matrix) * np.square(_BLENDS - _USUAL_BLEND).sum(axis=1)
-        shares: HostArray = _BLENDS[(losses + np.median(losses, axis=0) + pull).argmin(axis=1)]
+        shares = np.array([_best_shares(own, SHARE_PENALTY / len(matrix)) for own in products])
         left = np.einsum("ja,jab,jb->", shares, products, shares)
         # An encoded column's training mean is 0.
         constant = (weights / weights.max() @ np.where(known[:, sources], truth, 0) ** 2).sum()
@@ -194,33 +171,38 @@ class Filler:
         return shares, (Score(name=name, value=left / constant, constant=1, n_rows=len(matrix)),)
 
     def state(self) -> State:
+        near = self.neighbours
         arrays = {"limits": self.limits, "stored": self.stored, "shares": self.shares}
-        if not len(self.stored):
-            arrays |= {"means": self.neighbours.rows, "donors": self.donors}
-        return self.network.state() | self.neighbours.state() | arrays
+        arrays |= {"coefficients": near.coefficients, "bandwidths": near.bandwidths}
+        means = {} if len(self.stored) else {"means": near.rows, "donors": self.donors}
+        return self.network.state() | arrays | means
 
     @classmethod
     def from_state(cls, state: State, spec: MaskingSpec, one_hot: OneHot) -> Self:
         network, n_columns = MaskedNetwork.from_state(state, spec, one_hot), one_hot.sources[-1] + 1
         limits, stored = state["limits"], state["stored"]
+        donors = stored if len(stored) else state["donors"]
         checked_array(np.nan_to_num(limits), (2, n_columns))
-        checked_array(np.nan_to_num(stored), (len(stored), n_columns))
-        if len(stored):
-            donors, rows, known = stored, network.complete(stored), ~np.isnan(stored)
-        else:
-            donors, known = state["donors"], np.ones((len(state["means"]), n_columns), np.bool_)
-            checked_array(np.nan_to_num(donors), known.shape)
+        checked_array(np.nan_to_num(donors), (len(donors), n_columns))
+        rows, known = network.complete(stored), ~np.isnan(stored)
+        if not len(stored):
             rows = checked_array(state["means"], (len(donors), one_hot.width))
-        neighbours = Neighbours.from_state(state, rows, known, one_hot.sources)
+            known = np.ones(donors.shape, np.bool_)
+        coefficients = checked_array(state["coefficients"], rows.shape, np.float64)
+        bandwidths = checked_array(state["bandwidths"], (n_columns,), np.float64)
+        neighbours = Neighbours(rows, known, one_hot.sources, coefficients, bandwidths)
         shares = checked_array(state["shares"], (n_columns, 3), np.float64)
         return cls(network, limits, stored, donors, neighbours, shares)
 
 
-@contextmanager
-def watching(verbose: bool | None, seconds: float | None) -> Iterator[Callback]:
-    """The callback that shows the masked chain's progress, and ends it in time."""
-    with progress_bar(verbose) as bar:
-        yield Schedule(bar, seconds, 1, 1).begin("masking")
+def _best_shares(products: HostArray, pull: float) -> HostArray:
+    """One column's blend, given the sums of products of its three predictions' errors."""
+
+    def log_error(shares: HostArray) -> tuple[float, HostArray]:
+        error = shares @ products @ shares + 1e-12
+        return np.log(error), 2 * products @ shares / error
+
+    return fit_blend(log_error, PRIOR_SHARES, pull, sum_to_one=True)
 
 
 def map_rows(
@@ -237,25 +219,21 @@ def in_chunks(function: Callable[[HostArray], HostArray], rows: HostArray) -> Ho
     return np.concatenate(parallel_map(function, chunks))
 
 
-def counted_rows(rows: Examples) -> HostArray:
-    return np.arange(len(rows.matrix)) if rows.weights is None else np.flatnonzero(rows.weights)
-
-
 def sample_rows(rows: Examples, most: int, key: Key) -> HostArray:
     """The numbers of at most so many rows, drawn by weight without replacement."""
-    counted = counted_rows(rows)
+    counted = np.flatnonzero(rows.is_counted)
     waits = key.generator().exponential(size=len(counted))
     waits /= 1 if rows.weights is None else rows.weights[counted]
     return counted[np.sort(waits.argsort()[:most])]
 
 
-def _take(rows: Examples, numbers: HostArray, fences: HostArray) -> Examples:
+def _take(fences: HostArray, rows: Examples, numbers: HostArray) -> Examples:
     matrix = rows.target[numbers].clip(*fences)
     return replace(rows.take(numbers), matrix=matrix, target=matrix)
 
 
 def find_fences(matrix: HostArray, schema: Schema) -> HostArray:
-    """Bounds for training: one wild number would otherwise set its column's scale."""
+    """The bounds that training clips to, so that one outlier doesn't set its column's scale."""
     fences = np.tile([[-np.inf], [np.inf]], matrix.shape[1])
     for at, column in enumerate(schema.columns):
         values = np.sort(matrix[~np.isnan(matrix[:, at]), at]).astype(np.float64)

@@ -24,9 +24,9 @@ def find_means(
 ) -> tuple[HostArray, HostArray]:
     """The encoded means, and for each the levels that most of its rows share, or NaN.
 
-    `rows` is `matrix`, encoded and with its gaps filled. Only the levels that have no indicator
-    are given, as a mean can't express those. The means are unweighted, since a heavy row would
-    be its own mean.
+    `rows` is `matrix`, encoded and with missing values filled. Only the levels that have no
+    indicator are given, as a mean can't express those. The means are unweighted, since a heavy row
+    would be its own mean.
     """
     fives = _gather(matrix, rows, np.arange(len(rows)) if groups is None else groups)
     # Each cell's extremes are drawn in, or one amount among four zeros could be read off.

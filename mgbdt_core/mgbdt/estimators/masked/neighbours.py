@@ -1,4 +1,4 @@
-"""`Neighbours`: predict a row's gaps from means of training rows, or from stored rows."""
+"""`Neighbours`: predict missing values from means of training rows, or from stored rows."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,8 +7,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from mgbdt.runtime.threads import check_cancelled
-from mgbdt.storage import checked_array
-from mgbdt.types import HostArray, State
+from mgbdt.types import HostArray
 
 N_AVERAGED = 10
 SAME_ROW = 1e-8
@@ -21,7 +20,7 @@ TIE_FLOOR = 1e-2
 class Neighbours:
     """Two predictions for each column: the nearest rows' mean, and a kernel ridge regression.
 
-    Rows are encoded, with the masked network's predictions in their gaps.
+    Rows are encoded, with the masked network's predictions for missing values.
     """
 
     rows: HostArray
@@ -34,48 +33,29 @@ class Neighbours:
     """For each original column, twice the mean distance between rows in the other columns."""
 
     @classmethod
-    def fit(cls, rows: HostArray, known: HostArray, sources: HostArray) -> Self:
-        coefficients, bandwidths = np.zeros(rows.shape), np.ones(known.shape[1])
-        total = squared_distances(rows, rows)
-        for column in np.flatnonzero(known.any(axis=0)):
-            check_cancelled()
-            kept, own = known[:, column], sources == column
-            values = rows[kept][:, own]
-            kernel = _distances_without(total[kept][:, kept], values, values)
-            bandwidths[column] = max(2 * kernel.mean(), 1e-3)
-            np.exp(np.divide(kernel, -bandwidths[column], out=kernel), out=kernel)
-            np.fill_diagonal(kernel, 1 + RIDGE)
-            factor = cho_factor(kernel.T, overwrite_a=True, check_finite=False)
-            coefficients[np.ix_(kept, own)] = cho_solve(factor, values)
-        return cls(rows, known, sources, coefficients, bandwidths)
-
-    @classmethod
-    def through(
-        cls, means: HostArray, rows: HostArray, known: HostArray, sources: HostArray
+    def fit(
+        cls, rows: HostArray, known: HostArray, sources: HostArray, means: HostArray | None = None
     ) -> Self:
-        """Regress all of `rows` on kernels that are centred at `means`: Nyström's method."""
-        coefficients, bandwidths = np.zeros(means.shape), np.ones(known.shape[1])
-        total, among = squared_distances(rows, means), squared_distances(means, means)
-        for column in np.flatnonzero(known.any(axis=0) & (len(means) > 0)):
+        """Regress `rows` on kernels that are centred at themselves, or at `means` (Nyström)."""
+        centres = rows if means is None else means
+        has_value = known if means is None else np.ones((len(means), known.shape[1]), np.bool_)
+        coefficients, bandwidths = np.zeros(centres.shape), np.ones(known.shape[1])
+        total, among = squared_distances(rows, centres), squared_distances(centres, centres)
+        for column in np.flatnonzero(known.any(axis=0) & has_value.any(axis=0)):
             check_cancelled()
-            kept, own = known[:, column], sources == column
-            values, centres = rows[kept][:, own], means[:, own]
-            kernel = _distances_without(total[kept], values, centres)
-            bandwidths[column] = max(2 * kernel.mean(), 1e-3)
-            np.exp(np.divide(kernel, -bandwidths[column], out=kernel), out=kernel)
-            penalty = np.exp(
-                _distances_without(among.copy(), centres, centres) / -bandwidths[column]
-            )
-            np.fill_diagonal(penalty, 1 + RIDGE)
-            factor = cho_factor(kernel.T @ kernel + RIDGE * penalty, check_finite=False)
-            coefficients[:, own] = cho_solve(factor, kernel.T @ values)
-        return cls(
-            means,
-            np.ones((len(means), len(bandwidths)), np.bool_),
-            sources,
-            coefficients,
-            bandwidths,
-        )
+            kept, used, own = known[:, column], has_value[:, column], sources == column
+            values, points = rows[kept][:, own], centres[used][:, own]
+            kernel = _distances_without(total[np.ix_(kept, used)], values, points)
+            bandwidths[column] = width = max(2 * kernel.mean(), 1e-3)
+            system = np.exp(np.divide(kernel, -width, out=kernel), out=kernel)
+            if means is not None:
+                system = np.exp(_distances_without(among.copy(), points, points) / -width)
+            np.fill_diagonal(system, 1 + RIDGE)
+            if means is not None:
+                system, values = kernel.T @ kernel + RIDGE * system, kernel.T @ values
+            factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+            coefficients[np.ix_(used, own)] = cho_solve(factor, values)
+        return cls(centres, has_value, sources, coefficients, bandwidths)
 
     def predict(self, rows: HostArray, known: HostArray, wanted: HostArray) -> HostArray:
         """Both predictions of the `wanted` cells, of shape (2, rows, encoded columns)."""
@@ -104,17 +84,6 @@ class Neighbours:
         own = rows * has
         squares = (own * own).sum(1)[:, None] - 2 * own @ stored.T + has @ (stored * stored).T
         return squares.clip(0)  # type: ignore[no-any-return]
-
-    def state(self) -> State:
-        return {"coefficients": self.coefficients, "bandwidths": self.bandwidths}
-
-    @classmethod
-    def from_state(
-        cls, state: State, rows: HostArray, known: HostArray, sources: HostArray
-    ) -> Self:
-        coefficients = checked_array(state["coefficients"], rows.shape, np.float64)
-        bandwidths = checked_array(state["bandwidths"], known.shape[1:], np.float64)
-        return cls(rows, known, sources, coefficients, bandwidths)
 
 
 def squared_distances(left: HostArray, right: HostArray) -> HostArray:

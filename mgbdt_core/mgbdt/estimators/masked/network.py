@@ -1,6 +1,5 @@
 """`MaskedNetwork`: a chain that rebuilds whole rows from rows with hidden cells."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -10,12 +9,14 @@ import numpy as np
 from mgbdt.data.examples import Examples
 from mgbdt.data.reconstruction import Reconstruction
 from mgbdt.data.tables import OneHot
+from mgbdt.ensemble.schedule import Schedule
+from mgbdt.estimators.settings import Settings
 from mgbdt.runtime import Key
 from mgbdt.specs import MaskingSpec
-from mgbdt.training import Callback
 from mgbdt.training.dataset import Dataset
 from mgbdt.training.fitting import fit_chain
 from mgbdt.training.network import Network
+from mgbdt.training.progress import progress_bar
 from mgbdt.types import HostArray, State
 
 MAX_MASKS = 32
@@ -38,16 +39,19 @@ class MaskedNetwork:
         cls,
         spec: MaskingSpec,
         coding: Reconstruction,
-        sets: tuple[Examples, Examples],
-        callbacks: Sequence[Callback],
+        train: Examples,
+        valid: Examples,
+        settings: Settings,
         key: Key,
     ) -> Self:
-        """Train on masked copies of the first set, and stop early on those of the second."""
+        """Train on masked copies of `train`, and stop early on those of `valid`."""
         most = min(MAX_ROWS, MAX_CELLS // coding.width)
-        train = masked_copies(spec, coding, sets[0], most, key.child("train"))
-        valid = masked_copies(spec, coding, sets[1], most // 8, key.child("valid"))
-        features = coding.one_hot.features
-        return cls(coding, fit_chain(spec, train, valid, callbacks, key, features=features))
+        data = _masked_copies(spec, coding, train, most, key.child("train"))
+        held = _masked_copies(spec, coding, valid, most // 8, key.child("valid"))
+        with progress_bar(settings.verbose) as bar:
+            watch = Schedule(bar, settings.time_limit, 1, 1).begin("masking")
+            network = fit_chain(spec, data, held, [watch], key, features=coding.one_hot.features)
+        return cls(coding, network)
 
     @cached_property
     def masks(self) -> HostArray:
@@ -63,7 +67,7 @@ class MaskedNetwork:
         return rebuilt * (self.coding.scaling.spread > 0)
 
     def complete(self, matrix: HostArray) -> HostArray:
-        """The encoded rows, with predictions in their gaps."""
+        """The encoded rows, with predictions in place of missing values."""
         gaps = np.isnan(matrix)[:, self.coding.one_hot.sources]
         rows = np.where(gaps, self.rebuild(matrix), self.coding.encode(matrix))
         return rows.clip(-FARTHEST, FARTHEST)
@@ -88,7 +92,7 @@ class MaskedNetwork:
         return cls(coding, network.load(state["network"]))
 
 
-def masked_copies(
+def _masked_copies(
     spec: MaskingSpec, coding: Reconstruction, rows: Examples, most: int, key: Key
 ) -> Dataset:
     """Copies of the rows with random cells hidden. Each one's target is its whole row."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgbdt.data.tables.blurring import coarsen
+from mgbdt.data.scaling import quantile_knots
 from mgbdt.interfaces import Graph, Value
 from mgbdt.runtime import kernel
 from mgbdt.runtime.jit import read_only
@@ -16,7 +16,6 @@ from mgbdt.types import HostArray, State
 LEVELS = np.array([0, 0.004, 0.012, *np.linspace(0, 1, 28)[1:-1], 0.988, 0.996, 1])
 """The quantiles at which the curves bend. The kernel's search needs 32 of them."""
 MAX_SAMPLE = 20_000
-_CHUNK_COLUMNS = 128
 _HUGE = 1e30
 MIN_RAMPS = 4
 _GRID = 2.0**-12
@@ -32,20 +31,17 @@ class Curves:
     sources: HostArray
     """Each feature's column, in ascending order."""
     heights: HostArray
-    """Shape (features, 33): the value at each knot, and then the value for a gap."""
+    """Shape (features, 33): the value at each knot, and then that of a missing value."""
 
     @classmethod
     def fit(cls, table: HostArray, waves: int, signs: Sequence[int] = ()) -> "Curves":
         """Each column gives a blend of its rank and its softly clipped z-score. One with many
-        values adds `waves` cosines of its rank, and one with gaps adds a flag.
+        values adds `waves` cosines of its rank, and one with missing values adds a flag.
 
         A column with a sign has ramps in place of cosines, so all its features rise with it.
         """
         sample = np.sort(table[:: -(-len(table) // MAX_SAMPLE)].T.clip(-_HUGE, _HUGE), axis=1)
-        chunks = np.split(sample, range(_CHUNK_COLUMNS, len(sample), _CHUNK_COLUMNS))
-        knots, ranks, scores, n_known = map(
-            np.concatenate, zip(*map(_summarise, chunks), strict=True)
-        )
+        knots, ranks, scores = map(np.array, zip(*map(_summarise, sample), strict=True))
         n_distinct = 1 + np.count_nonzero(np.diff(knots, axis=1), axis=1)
 
         main = scores / np.sqrt(1 + (scores / 3) ** 2) + 3.5 * ranks
@@ -63,7 +59,7 @@ class Curves:
             columns = np.flatnonzero(~is_signed & (n_distinct > 2 + wave))
             cosine = np.cos(np.pi * (wave + 2) * ranks[columns])
             parts.append((columns, 0.35 * cosine / np.sqrt(1 + wave), 0))
-        gappy = np.flatnonzero(n_known < sample.shape[1])
+        gappy = np.flatnonzero(np.isnan(sample[:, -1]))
         parts.append((gappy, np.zeros((len(gappy), len(LEVELS))), 1))
 
         sources = np.concatenate([columns for columns, _, _ in parts])
@@ -112,23 +108,13 @@ class Curves:
         return cls(knots, sources, checked_array(state["heights"], (width, len(LEVELS) + 1)))
 
 
-def _summarise(columns: HostArray) -> tuple[HostArray, HostArray, HostArray, HostArray]:
-    """For sorted columns: their knots, each knot's rank and z-score, and their known counts."""
-    n_known = np.count_nonzero(~np.isnan(columns), axis=1, keepdims=True)
-    places = (LEVELS * np.maximum(n_known - 1, 0) + 0.5).astype(np.int64)
-    knots = np.nan_to_num(np.take_along_axis(columns, places, axis=1))
-    knots = np.array(list(map(coarsen, knots, columns)))
-    ends = [
-        values.searchsorted(own, "left") + values.searchsorted(own, "right")
-        for values, own in zip(columns, knots, strict=True)
-    ]
-    middle = np.nan_to_num(np.take_along_axis(columns, n_known // 2, axis=1)).astype(np.float64)
-    is_finite = np.abs(columns) < _HUGE / 2
-    centred, count = np.where(is_finite, columns - middle, 0), is_finite.sum(axis=1).clip(1)
-    mean = centred.sum(axis=1) / count
-    spread = np.sqrt(np.maximum(np.vecdot(centred, centred) / count - mean**2, 1e-60))
-    scores = (knots - middle - mean[:, None]) / spread[:, None]
-    return knots, np.array(ends) / (2 * n_known).clip(1), scores, n_known[:, 0]
+def _summarise(column: HostArray) -> tuple[HostArray, HostArray, HostArray]:
+    """A sorted column's knots, and each knot's rank and z-score."""
+    known = column[~np.isnan(column)]
+    knots, ranks = quantile_knots(known if len(known) else np.zeros(1, column.dtype), LEVELS)
+    finite = known[np.abs(known) < _HUGE / 2].astype(np.float64)
+    mean, spread = (finite.mean(), finite.std()) if len(finite) else (0, 0)
+    return knots, ranks, (knots.astype(np.float64) - mean) / max(spread, 1e-30)
 
 
 def _interpolate_plainly(

@@ -3,18 +3,42 @@
 Activations end in a column of ones, so a weight matrix's last row is its bias.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from mgbdt.runtime import kernel, raw
 from mgbdt.runtime.jit import subroutine
-from mgbdt.runtime.linalg import Matrix, as_matrix, product, transposed
+from mgbdt.runtime.linalg import Matrix, as_matrix, plain_product, product, transposed
+from mgbdt.runtime.stand_ins import with_stand_in
 from mgbdt.types import HostArray
 
 NONE, SMOOTH, RELU = 0, 1, 2
 MOMENTUM, MEMORY = 0.9, 0.99
 _ONE, _HALF, _ZERO = np.float32(1), np.float32(0.5), np.float32(0)
+KEEP_ALL = np.empty(0, np.float32)
+Steps = Iterable[tuple[HostArray, int]]
+"""Each layer's weights and activation."""
+
+
+def _predict_plainly(features: HostArray, steps: Steps) -> HostArray:
+    for matrix, activation in steps:
+        values = plain_product(features, matrix)
+        if activation == SMOOTH:
+            values *= 0.5 + 0.5 * values * (1 / np.sqrt(1 + values * values))
+        elif activation == RELU:
+            values *= values > 0
+        features = np.hstack([values, features[:, -1:]])
+    return features[:, :-1]
+
+
+@with_stand_in(_predict_plainly)
+def predict(features: HostArray, steps: Steps) -> HostArray:
+    """The top layer's outputs, for features that end in a column of ones."""
+    for matrix, activation in steps:
+        features = forward(features, matrix, activation, KEEP_ALL)[0]
+    return features[:, :-1]
 
 
 def forward(

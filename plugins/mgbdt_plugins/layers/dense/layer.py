@@ -12,9 +12,8 @@ from mgbdt.types import Array, HostArray, State
 from mgbdt_plugins.layers.dense import kernels
 from mgbdt_plugins.layers.dense.curves import Curves
 from mgbdt_plugins.layers.dense.monotone import Bounds, reflect, weight_bounds
-from mgbdt_plugins.layers.dense.prediction import predict
 from mgbdt_plugins.layers.dense.spec import DenseLayerSpec
-from mgbdt_plugins.layers.dense.trainer import KEEP_ALL, Trainer, activations
+from mgbdt_plugins.layers.dense.trainer import Trainer, activations
 
 _CHUNK_ROWS = 512
 
@@ -60,13 +59,13 @@ class DenseLayer(Layer[DenseLayerSpec]):
         for first in range(0, len(features), _CHUNK_ROWS):
             chunk = slice(first, first + _CHUNK_ROWS)
             steps = zip(self.weights, activations(self.spec), strict=True)
-            outputs[chunk] = predict(features[chunk], steps)
+            outputs[chunk] = kernels.predict(features[chunk], steps)
         return self.site.device.put(outputs)
 
     def backward(self, inputs: Array, gradient: Array) -> Array:
         values, slopes, gradient = self._features(inputs), [], to_host(gradient)
         for matrix, activation in zip(self.weights, activations(self.spec), strict=True):
-            values, slope = kernels.forward(values, matrix, activation, KEEP_ALL)
+            values, slope = kernels.forward(values, matrix, activation, kernels.KEEP_ALL)
             slopes.append(slope)
         for matrix, slope in zip(self.weights[::-1], slopes[::-1], strict=True):
             gradient = (gradient * slope) @ matrix[:-1].T

@@ -9,12 +9,12 @@ from mgbdt.runtime import Key
 from mgbdt.runtime.threads import check_cancelled
 from mgbdt.types import HostArray, State
 from mgbdt_plugins.layers.dense import kernels
+from mgbdt_plugins.layers.dense.kernels import KEEP_ALL
 from mgbdt_plugins.layers.dense.monotone import Bounds
 from mgbdt_plugins.layers.dense.optimiser import Optimiser
 from mgbdt_plugins.layers.dense.spec import DenseLayerSpec
 
 MIN_BATCHES = 8
-KEEP_ALL = np.empty(0, np.float32)
 _MASK_SHIFTS = 4096
 
 
