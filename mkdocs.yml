@@ -74,6 +74,7 @@ nav:
           - guides/plugins.md
           - guides/plugins/task.md
           - guides/plugins/finisher.md
+          - guides/plugins/features.md
           - guides/plugins/layer.md
           - guides/plugins/inverse.md
           - guides/plugins/strategy.md
