@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import r2_score
 
 import mgbdt
+from mgbdt.data.lookups import Axis, Lookup, Lookups, cell_keys
 from mgbdt.errors import SpecError
-from mgbdt.interfaces.lookup import Axis, Lookup, Lookups, cell_keys
 
 TREES = {"kind": "trees", "start_rounds": 0, "max_depth": 4}
 CHAIN = {"layers": ["crosses", TREES], "strategy": "gradient", "epochs": 30, "patience": 4}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from mgbdt.interfaces.lookup import Axis, Lookup, Lookups, cell_keys
+from mgbdt.data.lookups import Axis, Lookup, Lookups, cell_keys
 from mgbdt.runtime import jit
 from mgbdt.runtime.linalg import multiply
 from mgbdt.runtime.stand_ins import with_stand_in

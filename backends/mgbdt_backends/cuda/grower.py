@@ -17,7 +17,7 @@ from mgbdt_backends.cuda.source import (
 )
 from mgbdt_backends.cuda.workspace import make_workspace
 from mgbdt_backends.native.heap import Heap
-from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.plan import TreePlan
 
 _SETTINGS = (
     "learning_rate", "l2", "min_weight", "split_noise", "row_fraction", "weight_scale",
@@ -29,7 +29,7 @@ class GpuGrower:
     """The work of one call to `boost`."""
 
     def __init__(
-        self, gpu: Gpu, binned: GpuBins, plan: Plan, residuals: Array, weights: Array | None
+        self, gpu: Gpu, binned: GpuBins, plan: TreePlan, residuals: Array, weights: Array | None
     ) -> None:
         xp = gpu.xp
         self.gpu, self.binned, self.plan, self.n_rows = gpu, binned, plan, len(residuals)

@@ -8,7 +8,7 @@ import numpy as np
 from mgbdt_backends.cuda.binning import GpuBins
 from mgbdt_backends.cuda.gpu import Gpu
 from mgbdt_backends.cuda.source import LANES, blocks
-from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.plan import TreePlan
 
 LEAST_CHUNK_ROWS = 4096
 """Fewer rows wouldn't pay for a block's clearing and writing of its histogram."""
@@ -24,7 +24,7 @@ class GpuWorkspace(NamedTuple):
     """The part of the kernels' `Growth` that is room for the batch."""
 
 
-def make_workspace(gpu: Gpu, binned: GpuBins, plan: Plan) -> GpuWorkspace:
+def make_workspace(gpu: Gpu, binned: GpuBins, plan: TreePlan) -> GpuWorkspace:
     n_rows, n_groups = binned.fields["n_rows"], binned.fields["n_groups"]
     n_leaves, histogram_size = 2**plan.max_depth, binned.fields["n_bins"] * plan.n_channels * LANES
     # The last level and its parents must both fit. If not, nodes take turns and none is subtracted.

@@ -12,7 +12,7 @@ from mgbdt.runtime.threads import check_cancelled
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES, Binned
 from mgbdt_backends.native.heap import Heap, empty_heap
-from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.plan import TreePlan
 from mgbdt_backends.native.roots import TREES, Roots, can_share_roots
 from mgbdt_backends.native.sampling import room_for_columns
 from mgbdt_backends.native.stages import DONE, OPENING, run_stages, stage_names
@@ -30,7 +30,7 @@ class TreeJob(NamedTuple):
     space: Workspace
     binned: Binned
     sampled: Binned
-    plan: Plan
+    plan: TreePlan
     heap: Heap
     tree: int
     residuals: HostArray
@@ -39,7 +39,7 @@ class TreeJob(NamedTuple):
     has_root: bool = False
 
 
-def grow(binned: Binned, plan: Plan, residuals: HostArray, weights: HostArray) -> Heap:
+def grow(binned: Binned, plan: TreePlan, residuals: HostArray, weights: HostArray) -> Heap:
     """All the trees of a plan."""
     heap, n_threads = empty_heap(plan), available_threads()
     together = TREES if can_share_roots(binned, plan, n_threads) else 1
@@ -63,7 +63,7 @@ def grow(binned: Binned, plan: Plan, residuals: HostArray, weights: HostArray) -
 class _Grower:
     """Takes one tree, or a few that share their roots, through all rounds."""
 
-    def __init__(self, binned: Binned, plan: Plan, n_trees: int, most_threads: int) -> None:
+    def __init__(self, binned: Binned, plan: TreePlan, n_trees: int, most_threads: int) -> None:
         self.binned, self.plan, self.n_stages = binned, plan, len(stage_names(plan))
         self.sampled = room_for_columns(binned, int(np.count_nonzero(plan.allowed[0, 0])))
         n_bins = int(self.sampled.bin_offsets[-1])

@@ -8,7 +8,7 @@ from mgbdt.forest import Forest
 from mgbdt.runtime import kernel, raw
 from mgbdt.runtime.jit import subroutine
 from mgbdt.types import HostArray
-from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.plan import TreePlan
 
 
 class Heap(NamedTuple):
@@ -42,7 +42,7 @@ def exists(columns: Any, node: int) -> bool:
     return node == 1 or columns[node >> 1] >= 0
 
 
-def empty_heap(plan: Plan) -> Heap:
+def empty_heap(plan: TreePlan) -> Heap:
     shape = (len(plan.row_keys), plan.n_trees, 2**plan.max_depth)
     return Heap(
         np.full(shape, -1, np.int32),

@@ -10,7 +10,7 @@ from mgbdt.types import HostArray
 from mgbdt_backends.native import ops
 from mgbdt_backends.native.heap import exists, leaf_place
 from mgbdt_backends.native.partition import entry, node_total
-from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.plan import TreePlan
 from mgbdt_backends.native.records import fixed_point
 from mgbdt_backends.native.workspace import START, STOP, Workspace
 
@@ -30,7 +30,7 @@ def leaf_values(values: HostArray, index: int, node: int) -> Any:
 @subroutine
 def sum_leaf(
     space: Workspace,
-    plan: Plan,
+    plan: TreePlan,
     node: int,
     residuals: HostArray,
     weights: Any,
@@ -56,7 +56,7 @@ def sum_leaf(
 
 
 @subroutine
-def set_leaf(plan: Plan, sums: Any, width: int, scale: float, bounds: Any, values: Any) -> None:
+def set_leaf(plan: TreePlan, sums: Any, width: int, scale: float, bounds: Any, values: Any) -> None:
     """Write what a leaf with these fixed-point sums adds to each output."""
     weight = sums[0]
     for output in range(width):

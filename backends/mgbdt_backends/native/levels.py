@@ -9,7 +9,7 @@ from mgbdt_backends.native.heap import Splits, exists
 from mgbdt_backends.native.histogram import accumulate, clear, subtract
 from mgbdt_backends.native.monotone import bound_children
 from mgbdt_backends.native.partition import entry, node_total
-from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.plan import TreePlan
 from mgbdt_backends.native.splitting import best_group, search_group
 from mgbdt_backends.native.workspace import CODE, COLUMN, MIDDLE, MISSING_LEFT, RIVAL, Workspace
 
@@ -18,7 +18,7 @@ from mgbdt_backends.native.workspace import CODE, COLUMN, MIDDLE, MISSING_LEFT, 
 def search_level(
     space: Workspace,
     binned: Binned,
-    plan: Plan,
+    plan: TreePlan,
     columns: Any,
     index: int,
     level: int,
@@ -83,7 +83,7 @@ def _slot(histograms: Any, slot: int, offset: int) -> Any:
 
 
 @subroutine
-def choose_splits(space: Workspace, plan: Plan, splits: Splits, level: int) -> None:
+def choose_splits(space: Workspace, plan: TreePlan, splits: Splits, level: int) -> None:
     """Record each node's best split."""
     columns, codes, missing_left = splits
     for node in range(1 << level, 2 << level):

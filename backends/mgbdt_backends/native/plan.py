@@ -23,7 +23,7 @@ LEAST_BITS, FULL_BITS, USUAL_RANGE = 10, 22, 8
 finer signal, so there it must keep about all that a float32 has, or be near the largest."""
 
 
-class Plan(NamedTuple):
+class TreePlan(NamedTuple):
     n_trees: int
     """In each round."""
     tree_width: int
@@ -74,7 +74,7 @@ def make_plan(
     sketch: int,
     key: Key,
     monotone: HostArray | None = None,
-) -> Plan:
+) -> TreePlan:
     n_outputs, row_bits = residuals.shape[1], rows.total_count.bit_length()
     width = growth.tree_width(n_outputs)
     if monotone is not None and (width > 1 or len(monotone) != n_columns):
@@ -88,7 +88,7 @@ def make_plan(
         count_bits, weight_bits = 0, SUM_BITS - row_bits - math.frexp(heaviest)[1]
         residual_bits = weight_bits - (width - 1).bit_length()
     channels, signs = _sketch(growth.rounds, n_outputs, width, sketch, key.child("sketch"))
-    return Plan(
+    return TreePlan(
         n_trees=n_trees,
         tree_width=width,
         n_channels=1 + sketch,

@@ -10,7 +10,7 @@ from mgbdt.runtime.random import uniform
 from mgbdt.types import HostArray
 from mgbdt_backends.native import ops
 from mgbdt_backends.native.partition import entry, gather
-from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.plan import TreePlan
 from mgbdt_backends.native.workspace import OTHERS_START, OTHERS_STOP, START, STOP, Workspace
 
 _ROUNDER = 1.5 * 2**52
@@ -36,7 +36,7 @@ def fixed_point(value: float) -> np.int64:
 @subroutine
 def write_records(
     space: Workspace,
-    plan: Plan,
+    plan: TreePlan,
     first_output: int,
     residuals: HostArray,
     weights: Any,

@@ -12,7 +12,7 @@ from mgbdt.runtime.jit import aligned_empty
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES, Binned
 from mgbdt_backends.native.histogram import accumulate, clear
-from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.plan import TreePlan
 from mgbdt_backends.native.workspace import Workspace
 
 TREES = 4
@@ -21,7 +21,7 @@ CELLS = (2**19, 2**28)
 _RECORD = (0,) * TREES
 
 
-def can_share_roots(binned: Binned, plan: Plan, n_threads: int) -> bool:
+def can_share_roots(binned: Binned, plan: TreePlan, n_threads: int) -> bool:
     """Whether the trees' roots are alike, and sharing them leaves work for every thread."""
     is_whole = plan.row_fraction == 1 and plan.allowed.size == len(binned.places)
     is_worth = (

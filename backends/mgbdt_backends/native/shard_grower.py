@@ -19,7 +19,7 @@ from mgbdt_backends.native.grower import TreeJob, run_together
 from mgbdt_backends.native.heap import Heap, empty_heap
 from mgbdt_backends.native.histogram import accumulate, clear
 from mgbdt_backends.native.partition import entry
-from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.plan import TreePlan
 from mgbdt_backends.native.splitting import search_group
 from mgbdt_backends.native.stages import EACH_LEVEL, stage_names
 from mgbdt_backends.native.workspace import Workspace, make_workspace
@@ -35,7 +35,9 @@ class ShardBins(NamedTuple):
     """In any shard. All must divide the trees into the same batches."""
 
 
-def grow_on_shard(shard: ShardBins, plan: Plan, residuals: HostArray, weights: HostArray) -> Heap:
+def grow_on_shard(
+    shard: ShardBins, plan: TreePlan, residuals: HostArray, weights: HostArray
+) -> Heap:
     """All the trees of a plan."""
     (binned, rows, most_rows), heap = shard, empty_heap(plan)
     # About four copies of the widest level's: this shard's, everyone's, and those in transit.
@@ -64,7 +66,7 @@ def grow_on_shard(shard: ShardBins, plan: Plan, residuals: HostArray, weights: H
     return heap
 
 
-def _grow_round(trees: list["_ShardTree"], rows: Rows, plan: Plan, step: int) -> None:
+def _grow_round(trees: list["_ShardTree"], rows: Rows, plan: TreePlan, step: int) -> None:
     def exchange(before: Callable[..., HostArray], after: Callable[..., None]) -> None:
         """Give `after` what `before` returns for its tree, summed over all shards."""
         own = parallel_map(before, trees)
@@ -197,7 +199,7 @@ def _search(
     binned: Binned,
     nodes: HostArray,
     summaries: HostArray,
-    plan: Plan,
+    plan: TreePlan,
     index: int,
     level: int,
     part: int,

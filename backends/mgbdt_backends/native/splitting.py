@@ -18,7 +18,7 @@ from mgbdt_backends.native import ops
 from mgbdt_backends.native.binning import LANES
 from mgbdt_backends.native.channels import channels, sums_of_squares
 from mgbdt_backends.native.monotone import bounded_gain, node_limits
-from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.plan import TreePlan
 from mgbdt_backends.native.screening import bar_for, make_screen, skip_cuts
 from mgbdt_backends.native.workspace import CODE, COLUMN, GAIN, MIDDLE, MISSING_LEFT, RIVAL
 
@@ -28,7 +28,7 @@ ROUNDING = 2.0**-40
 
 @subroutine
 def search_group(
-    plan: Plan,
+    plan: TreePlan,
     signs: HostArray | None,
     index: int,
     node: int,
@@ -115,7 +115,7 @@ def search_group(
 
 
 @subroutine
-def _gain_factors(plan: Plan, index: int, node: int, columns: Any) -> Any:
+def _gain_factors(plan: TreePlan, index: int, node: int, columns: Any) -> Any:
     """What each lane's gain is multiplied by: its noise, or 0 if the tree may not use it."""
     factors, n_columns = simd.splat(0.0, LANES), plan.allowed.shape[2]
     allowed = raw.pointer(plan.allowed, index * n_columns * (plan.allowed.size > n_columns))

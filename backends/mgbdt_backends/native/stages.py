@@ -12,7 +12,7 @@ from mgbdt_backends.native.heap import Heap, leaf_place, splits_of
 from mgbdt_backends.native.leaves import is_leaf, leaf_values, set_leaf, sum_leaf, take_off
 from mgbdt_backends.native.levels import choose_splits, search_level
 from mgbdt_backends.native.partition import choose_smaller, entry, gather_level, partition_level
-from mgbdt_backends.native.plan import Plan, residual_scale
+from mgbdt_backends.native.plan import TreePlan, residual_scale
 from mgbdt_backends.native.records import largest_magnitude, start_root, write_records
 from mgbdt_backends.native.sampling import choose_columns, copy_codes
 from mgbdt_backends.native.workspace import Workspace
@@ -26,7 +26,7 @@ CLAIMED, DONE = 0, 8
 _SPINS = 2**13
 
 
-def stage_names(plan: Plan) -> tuple[str, ...]:
+def stage_names(plan: TreePlan) -> tuple[str, ...]:
     """Those of a round, in order."""
     return OPENING + EACH_LEVEL * plan.max_depth + CLOSING
 
@@ -36,7 +36,7 @@ def run_stages(
     space: Workspace,
     binned: Binned,
     sampled: Binned,
-    plan: Plan,
+    plan: TreePlan,
     heap: Heap,
     tree: int,
     residuals: HostArray,

@@ -9,7 +9,7 @@ import numpy as np
 from mgbdt.runtime.jit import aligned_empty
 from mgbdt.types import HostArray
 from mgbdt_backends.native.binning import LANES, Binned
-from mgbdt_backends.native.plan import Plan
+from mgbdt_backends.native.plan import TreePlan
 
 HISTOGRAM_BUDGET = 2**28
 """Bytes for parents' histograms. Past it, both children are summed from their rows."""
@@ -61,13 +61,15 @@ class Workspace(NamedTuple):
     """On a shard, each row's number in the whole table."""
 
 
-def count_blocks(n_rows: int, plan: Plan, n_threads: int) -> int:
+def count_blocks(n_rows: int, plan: TreePlan, n_threads: int) -> int:
     """The same number for each thread, with enough rows in each for the deepest nodes."""
     size = max(BLOCK_ROWS, _ROWS_PER_NODE << plan.max_depth)
     return n_threads * max(1, round(n_rows / (size * n_threads)))
 
 
-def make_workspace(binned: Binned, plan: Plan, n_threads: int = 1, n_blocks: int = 1) -> Workspace:
+def make_workspace(
+    binned: Binned, plan: TreePlan, n_threads: int = 1, n_blocks: int = 1
+) -> Workspace:
     n_groups, n_rows = binned.codes.shape
     n_nodes, size = 2 ** (plan.max_depth + 1), plan.record_size
     *_, last, end = binned.bin_offsets.tolist()

@@ -9,6 +9,7 @@ from scipy.special import log_ndtr
 
 from mgbdt.data.examples import Examples
 from mgbdt.data.features import plain_numbers
+from mgbdt.data.hazards import N_INTERVALS, hazard_likelihood, time_spent
 from mgbdt.data.notes import Notes, Score
 from mgbdt.data.tables import Schema
 from mgbdt.ensemble import Model
@@ -18,7 +19,6 @@ from mgbdt.estimators.fitting import fit
 from mgbdt.estimators.in_memory import InMemory
 from mgbdt.estimators.scaled import ScaledRows
 from mgbdt.estimators.settings import Settings
-from mgbdt.interfaces.hazards import N_INTERVALS, hazard_likelihood, time_spent
 from mgbdt.registry import default
 from mgbdt.runtime import Key, available_threads
 from mgbdt.specs import BackendSpec, LossSpec, ModelSpec, TaskSpec

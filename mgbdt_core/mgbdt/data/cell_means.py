@@ -1,10 +1,8 @@
-"""Mean values of cells, shrunk toward 0 by empirical Bayes."""
+"""Put rows into cells, and sum their values by cell."""
 
 import numpy as np
 
 from mgbdt.types import HostArray
-
-_LEAST_PRIOR, _MOST_PRIOR = 0.02, 200.0
 
 
 def cell_sums(cells: HostArray, n_cells: int, values: HostArray, weights: HostArray) -> HostArray:
@@ -13,20 +11,12 @@ def cell_sums(cells: HostArray, n_cells: int, values: HostArray, weights: HostAr
     return np.column_stack([*sums, np.bincount(cells, weights, n_cells)])
 
 
-def prior_weight(sums: HostArray, values: HostArray, weights: HostArray) -> float:
-    """The variance within cells over that between them: the weight of rows that 0 counts for."""
-    counts = sums[:, -1]
-    n_seen, total = np.count_nonzero(counts), counts.sum()
-    explained = np.sum(sums[:, :-1] ** 2 / np.maximum(counts, 1e-30)[:, None])
-    within = (weights @ np.sum(values**2, axis=1) - explained) / max(len(values) - n_seen, 1)
-    between = (explained - n_seen * within) / total
-    if between <= 0 or n_seen == len(values):
-        return _MOST_PRIOR
-    return float(np.clip(within / between, _LEAST_PRIOR, _MOST_PRIOR))
-
-
-def shrunk_means(sums: HostArray, prior: float) -> HostArray:
-    return (sums[:, :-1] / (sums[:, -1:] + prior)).astype(np.float32)
+def sums_of_others(
+    cells: HostArray, values: HostArray, weights: HostArray
+) -> tuple[HostArray, HostArray]:
+    """For each row, the weighted sums of the other rows in its cell, and their weight."""
+    sums = cell_sums(cells, cells.max() + 1, values, weights)[cells]
+    return sums[:, :-1] - values * weights[:, None], sums[:, -1:] - weights[:, None]
 
 
 def bin_values(values: HostArray, n_bins: int) -> HostArray:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from mgbdt.data.features import Features
+from mgbdt.data.lookups import Lookups
 from mgbdt.data.notes import Notes
 from mgbdt.ensemble.member import Member
 from mgbdt.ensemble.provenance import Provenance
 from mgbdt.interfaces import Finisher, Task
-from mgbdt.interfaces.lookup import Lookups
 from mgbdt.specs import FinisherSpec, ModelSpec
 from mgbdt.storage import checked_array
 from mgbdt.training.network import Network

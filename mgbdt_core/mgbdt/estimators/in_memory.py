@@ -13,6 +13,7 @@ from mgbdt.data.background import make_background
 from mgbdt.data.class_weights import weigh_classes
 from mgbdt.data.examples import Examples, read_weights
 from mgbdt.data.giveaways import find_giveaways
+from mgbdt.data.lookups import Lookups
 from mgbdt.data.queries import require_comparisons
 from mgbdt.data.subjects import find_subject, with_anonymous
 from mgbdt.data.tables import OneHot
@@ -25,7 +26,6 @@ from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.eval_metric import choose_metric
 from mgbdt.estimators.training_rows import TrainingRows
 from mgbdt.interfaces import Task
-from mgbdt.interfaces.lookup import Lookups
 from mgbdt.interfaces.task import NumericTask
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from mgbdt.data.cross_fitting import CrossFitting
 from mgbdt.data.features import Feature
 from mgbdt.data.tables import Cells, Column, Table
+from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.backend import TreeBackend
 from mgbdt.interfaces.booster import Booster
 from mgbdt.interfaces.component import Component
-from mgbdt.interfaces.export import Graph, Value
 from mgbdt.interfaces.finisher import Finisher, Scored, TrainedModel
 from mgbdt.interfaces.importer import Ensemble, Importer
 from mgbdt.interfaces.inverse import InverseMap

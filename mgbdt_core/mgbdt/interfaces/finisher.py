@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeVar, get_args
 
+from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.component import Learner
-from mgbdt.interfaces.export import Graph, Value
 from mgbdt.interfaces.loss import Loss, Objective
 from mgbdt.interfaces.task import Task
 from mgbdt.runtime import Key

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 from mgbdt.data.features import Features
+from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.booster import Booster
 from mgbdt.interfaces.component import Learner
-from mgbdt.interfaces.export import Graph, Value
 from mgbdt.interfaces.loss import Objective
 from mgbdt.registry import default
 from mgbdt.runtime import HOST, Device, Key, Rows

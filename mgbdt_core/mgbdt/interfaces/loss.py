@@ -8,8 +8,8 @@ import numpy as np
 
 from mgbdt.data.links import LinkName, apply_link, write_link
 from mgbdt.errors import SpecError
+from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.component import Component
-from mgbdt.interfaces.export import Graph, Value
 from mgbdt.runtime import HOST, Device, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.specs import LossSpec
@@ -50,7 +50,7 @@ class Loss(Component[SpecType]):
     - `"gaps"`: targets may be NaN, as an autoencoder's are.
     - `"offset"`: it depends only on scores less targets, so it takes `offset=`, as a loss with a
       `variance_power` does.
-    - `"hazards"`: targets are times to an event, as `mgbdt.interfaces.hazards` lays them out, and
+    - `"hazards"`: targets are times to an event, as `mgbdt.data.hazards` lays them out, and
       `link` gives a hazard for each cause and interval.
     - `"queries"`: the targets' last column numbers each row's query, and a row's loss may depend
       on the others of its query. `gradient` is then that of the sum of all rows' losses.

@@ -8,8 +8,8 @@ from typing import ClassVar, Literal, TypeVar, get_args
 from mgbdt.data.features import Features
 from mgbdt.data.tables import Cells, Column, Table
 from mgbdt.errors import SpecError
+from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.component import Learner
-from mgbdt.interfaces.export import Graph, Value
 from mgbdt.specs import TableLayerSpec
 from mgbdt.types import HostArray
 

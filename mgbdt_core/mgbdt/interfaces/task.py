@@ -10,8 +10,8 @@ from mgbdt.data.scaling import Profile, Scaling, profile_columns
 from mgbdt.data.tables import OneHot
 from mgbdt.data.targets import read_number_columns
 from mgbdt.errors import DataError
+from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.component import Learner
-from mgbdt.interfaces.export import Graph, Value
 from mgbdt.interfaces.loss import LossTrait
 from mgbdt.specs import LossSpec, TaskSpec
 from mgbdt.types import HostArray

@@ -8,7 +8,7 @@ from mgbdt.estimators import MGBDTAutoencoder
 from mgbdt.estimators.masked import Detector, anomalies
 from mgbdt.estimators.masked.neighbours import TIE_FLOOR, tie_breaks
 from mgbdt.estimators.masked.network import FARTHEST, MaskedNetwork
-from mgbdt.interfaces.export.graph import Value
+from mgbdt.graph import Value
 from mgbdt.onnx.models import chain_outputs, link
 from mgbdt.onnx.tables import GraphTable, encode
 from mgbdt.onnx.writing import Port

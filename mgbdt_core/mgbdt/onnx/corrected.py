@@ -3,8 +3,8 @@
 import numpy as np
 
 from mgbdt.data.links import MAX_LOG, write_link
+from mgbdt.graph import Value
 from mgbdt.interfaces.convex import ForestLeaves
-from mgbdt.interfaces.export.graph import Value
 from mgbdt.onnx.writing import Port
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from mgbdt.data.tables.categories import LevelIndex
 from mgbdt.data.tables.digests import KEY_BYTES, seeds
-from mgbdt.interfaces.export.graph import Value
+from mgbdt.graph import Value
 
 
 def digest_look_ups(cells: Value, index: LevelIndex) -> list[tuple[Value, dict[bytes, int]]]:

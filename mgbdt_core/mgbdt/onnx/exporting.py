@@ -10,9 +10,9 @@ from mgbdt.convex import RegularizedModel
 from mgbdt.errors import SpecError
 from mgbdt.estimators import MGBDTAutoencoder
 from mgbdt.estimators.base import MGBDTEstimator
+from mgbdt.graph import Graph, Value
 from mgbdt.interfaces import Task
 from mgbdt.interfaces.convex import ForestLeaves
-from mgbdt.interfaces.export.graph import Graph, Value
 from mgbdt.interfaces.task import NumericTask
 from mgbdt.onnx.autoencoder import autoencoder_ports
 from mgbdt.onnx.corrected import corrected_outputs

@@ -5,8 +5,8 @@ from typing import Any
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.member import Member
 from mgbdt.errors import SpecError
+from mgbdt.graph import Value
 from mgbdt.interfaces import Component, Loss
-from mgbdt.interfaces.export.graph import Value
 from mgbdt.training.network import Network
 from mgbdt.training.stem import Stem
 

@@ -15,8 +15,8 @@ from mgbdt.data.tables.frames import as_frame
 from mgbdt.data.tables.magnitudes import _LINEAR_BITS, LARGEST, NumberScale
 from mgbdt.errors import SpecError
 from mgbdt.forest.thresholds import narrow_values
+from mgbdt.graph import Graph, Value
 from mgbdt.importing import Reader
-from mgbdt.interfaces.export.graph import Graph, Value
 from mgbdt.onnx.digests import digest_look_ups
 from mgbdt.onnx.models import export
 from mgbdt.onnx.writing import Port

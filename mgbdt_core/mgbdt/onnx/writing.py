@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mgbdt.errors import SpecError, TooLargeError, import_extra
-from mgbdt.interfaces.export.body import Body
-from mgbdt.interfaces.export.graph import Node, Value
+from mgbdt.graph.body import Body
+from mgbdt.graph.graph import Node, Value
 
 OPSETS = {"": 19, "ai.onnx.ml": 4}
 IR_VERSION = 9

@@ -9,10 +9,10 @@ from mgbdt.data.copies import find_copies
 from mgbdt.data.examples import Examples
 from mgbdt.data.features import Features
 from mgbdt.data.hashing import number_rows
+from mgbdt.data.lookups import Lookups
 from mgbdt.data.subjects import names_subject, number_subjects
 from mgbdt.data.tables import Schema
 from mgbdt.data.targets import TargetReader
-from mgbdt.interfaces.lookup import Lookups
 from mgbdt.runtime import Key
 from mgbdt.subjects.finding import Subjects, find_subjects
 from mgbdt.subjects.recognising import by_likeness, by_name

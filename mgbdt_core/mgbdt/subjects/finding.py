@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mgbdt.data.cell_means import cell_sums
+from mgbdt.data.cell_means import sums_of_others
 from mgbdt.data.copies import cluster_rows, most_varied
 from mgbdt.data.linkage import mid_ranks, rank_spans
+from mgbdt.data.lookups import is_serial
 from mgbdt.data.subjects import number_subjects
 from mgbdt.data.tables import Schema
-from mgbdt.interfaces import Booster
-from mgbdt.interfaces.lookup import is_serial
+from mgbdt.interfaces import Objective
+from mgbdt.registry import default
 from mgbdt.runtime import Key, Rows
-from mgbdt.specs import Growth
+from mgbdt.specs import LossSpec
+from mgbdt.training.pilot import MOST_ROWS, cross_fit_pilots
 from mgbdt.types import HostArray
 
 NAMED_STAKE, UNNAMED_STAKE = 0.02, 0.15
@@ -22,16 +24,6 @@ takes more where no column names them, as they are then slower to learn and hard
 FEWEST_SUBJECTS = 10
 """Fewer can't show what a new one is like."""
 _PRIOR_ROWS = (0.1, 1, 5)
-_PILOT_FOLDS, _PILOT_ROWS = 3, 20_000
-_PILOT = {
-    "backend": "native",
-    "rounds": 25,
-    "learning_rate": 0.25,
-    "max_depth": 5,
-    "max_bins": 63,
-    "min_leaf_weight": 5,
-    "outputs_per_tree": "all",
-}
 
 
 @dataclass(frozen=True)
@@ -77,7 +69,7 @@ def find_subjects(
     """The subjects that matter most, if any do. No `barred` column names them.
 
     The candidates are the rows that share a value of one column, and clusters of near-copies.
-    A linear model's residuals pick the best of each kind. A quick booster then predicts each
+    A linear model's residuals pick the best of each kind. A pilot booster then predicts each
     subject from the others, and the candidate's gain is how far its errors repeat within a subject.
     """
     signal = _signal(y, is_class, key.child("signal"))
@@ -148,24 +140,26 @@ def _linear_residuals(ranks: HostArray, signal: HostArray) -> HostArray:
 def _pilot_residuals(
     matrix: HostArray, columns: HostArray, signal: HostArray, subjects: HostArray, key: Key
 ) -> tuple[HostArray, HostArray]:
-    """A sample of whole subjects, and their rows' errors under boosters that never saw them."""
+    """A sample of whole subjects, and their rows' errors under pilots that never saw them."""
     subjects = key.generator().permutation(subjects.max() + 1)[subjects]
-    rows = np.argsort(subjects, kind="stable")[:_PILOT_ROWS]
-    table, errors, subjects = matrix[np.ix_(rows, columns)], signal[rows], subjects[rows]
-    for fold in range(_PILOT_FOLDS):
-        is_held = subjects % _PILOT_FOLDS == fold
-        if len(columns) and is_held.any() and not is_held.all():
-            booster, train = Booster(Growth.parse(_PILOT), len(columns), signal.shape[1]), ~is_held
-            booster.grow(table[train], signal[rows[train]], Rows(int(train.sum())), None, key)
-            errors[is_held] -= booster.predict(table[is_held])
-    return subjects, errors
+    rows = np.argsort(subjects, kind="stable")[:MOST_ROWS]
+    table, signal, subjects = matrix[np.ix_(rows, columns)], signal[rows], subjects[rows]
+    loss = LossSpec.parse(default("loss of hidden layers")).build()
+
+    def objective_of(train: HostArray) -> Objective:
+        return Objective(loss, signal[train], Rows(len(train)))
+
+    predict = cross_fit_pilots(
+        table, subjects, objective_of, signal.shape[1], key, l2=1, min_leaf_weight=5
+    )
+    return subjects, signal - predict(table)
 
 
 def _gain(subjects: HostArray, errors: HostArray) -> float:
     """The share of the squared error that is removed, beyond luck, when each row's error is
     predicted by the shrunk mean of its subject's other rows."""
-    sums = cell_sums(subjects, subjects.max() + 1, errors, np.ones(len(errors)))[subjects]
-    others, count, before = sums[:, :-1] - errors, sums[:, -1:] - 1, np.sum(errors**2, axis=1)
+    others, count = sums_of_others(subjects, errors, np.ones(len(errors)))
+    before = np.sum(errors**2, axis=1)
     gains = (before - np.sum((errors - others / (count + n)) ** 2, axis=1) for n in _PRIOR_ROWS)
     sure = max(gain.sum() - 2 * np.linalg.norm(gain) for gain in gains)
     return max(float(sure / (before.sum() + 1e-30)), 0.0)

@@ -12,7 +12,7 @@ import numpy as np
 
 from mgbdt.data.copies import most_varied
 from mgbdt.data.features import Features
-from mgbdt.interfaces.lookup import Axis, Lookup, Lookups, cell_keys
+from mgbdt.data.lookups import Axis, Lookup, Lookups, cell_keys
 from mgbdt.types import HostArray
 
 _SHIFTS = (0.125, 0.375, 0.625, 0.875)

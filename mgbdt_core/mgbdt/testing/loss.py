@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mgbdt.data.hazards import N_INTERVALS, count_causes
 from mgbdt.data.links import apply_link
 from mgbdt.interfaces import Loss
-from mgbdt.interfaces.hazards import N_INTERVALS, count_causes
 from mgbdt.specs import LossSpec
 from mgbdt.testing.export import check_export
 from mgbdt.testing.harness import (

@@ -23,7 +23,7 @@ def progress_bar(verbose: bool | None) -> Iterator[list[Callback]]:
     delay = 0 if verbose else QUIET_SECONDS
     options = {"bar_format": _FORMAT, "smoothing": 0, "miniters": 0, "leave": bool(verbose)}
     with tqdm(total=1, delay=delay, **options) as bar:  # type: ignore[call-overload]
-        shares = Progress()
+        shares = ShareDone()
 
         def advance(epoch: Epoch) -> None:
             bar.set_postfix(epoch.losses, refresh=False)
@@ -32,7 +32,7 @@ def progress_bar(verbose: bool | None) -> Iterator[list[Callback]]:
         yield [advance]
 
 
-class Progress:
+class ShareDone:
     """Estimates the share of a fit that is done, though its chains may stop early."""
 
     def __init__(self) -> None:

@@ -4,25 +4,21 @@ Such a column is not free: its many indicators mislead the dense layers. It is l
 no held-out test finds a use for it, and a booster predicts better without it.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from mgbdt.data.cell_means import bin_values, cell_sums
+from mgbdt.data.cell_means import bin_values, sums_of_others
 from mgbdt.data.linkage import mid_ranks, rank_spans
 from mgbdt.data.tables import Schema
-from mgbdt.interfaces import Booster, Objective
-from mgbdt.interfaces.pilot import boost_briefly
+from mgbdt.interfaces import Objective
 from mgbdt.runtime import Key
 from mgbdt.specs import ModelSpec
 from mgbdt.training.dataset import Dataset
+from mgbdt.training.pilot import MOST_ROWS, N_FOLDS, cross_fit_pilots
 from mgbdt.types import HostArray
 
-MOST_ROWS = 20_000
-"""The boosters get a sample of this many. The tests of single columns see every row."""
-_FOLDS = 3
-_GROWTH = {"max_depth": 5, "column_fraction": 1}
 _PRIOR_ROWS = (3, 30, 300)
 _USEFUL, _CLEAR = 2.0, 2.5
 """In standard errors: the held-out gain that keeps a column, in the main test and in the others."""
@@ -39,21 +35,28 @@ def find_idle_columns(
         for at, column in enumerate(schema.columns)
         if (column.is_categorical or column.has_calendar) and at not in kept
     ]
-    if not idle or len((data := data.counted()).inputs) < 2 * _FOLDS:
+    if not idle or len((data := data.counted()).inputs) < 2 * N_FOLDS:
         return []
     constant = data.baseline(spec)
     data = replace(data, offset=np.tile(constant, (len(data.inputs), 1)))
     scores = np.zeros_like(data.offset)
-    if not (idle := _unexplaining(idle, schema, data, spec, scores)):
+    if not (idle := _without_signal(idle, schema, data, spec, scores)):
         return []
 
+    # The tests of single columns above saw every row, but a sample is enough for the pilots.
     data = data.take(key.generator().permutation(len(data.inputs))[:MOST_ROWS])
-    objective, boosters = data.objective(spec), _pilots(data, spec, key)
-    scores = _held_out(boosters, data.inputs)
+    objective, rows = data.objective(spec), np.arange(len(data.inputs))
 
-    def rise(inputs: HostArray, by: list[Booster]) -> float:
-        losses = objective.values(_held_out(by, inputs)) - objective.values(scores)
-        return _gain(objective, losses)
+    def pilots(inputs: HostArray) -> Callable[[HostArray], HostArray]:
+        return cross_fit_pilots(
+            inputs, rows, lambda train: data.take(train).objective(spec), spec.n_scores, key
+        )
+
+    predict = pilots(data.inputs)
+    usual = objective.values(predict(data.inputs))
+
+    def rise(scores: HostArray) -> float:
+        return _gain(objective, objective.values(scores) - usual)
 
     def shuffled(at: int) -> HostArray:
         inputs = data.inputs.copy()
@@ -61,33 +64,15 @@ def find_idle_columns(
         return inputs
 
     # A column may matter only together with others, or once their effects are taken out.
-    idle = [at for at in idle if rise(shuffled(at), boosters) < _CLEAR]
+    idle = [at for at in idle if rise(predict(shuffled(at))) < _CLEAR]
     if not 0 < len(idle) < data.inputs.shape[1] - len(schema.ignored):
         return []
-    without = replace(data, inputs=np.delete(data.inputs, idle, axis=1))
-    if rise(without.inputs, boosters := _pilots(without, spec, key)) > 0:
-        return []
-    return _unexplaining(idle, schema, data, spec, _held_out(boosters, without.inputs))
+    without = np.delete(data.inputs, idle, axis=1)
+    scores = pilots(without)(without)
+    return [] if rise(scores) > 0 else _without_signal(idle, schema, data, spec, scores)
 
 
-def _pilots(data: Dataset, spec: ModelSpec, key: Key) -> list[Booster]:
-    """One for each fold. Row i is held out of booster i mod `_FOLDS`."""
-    folds, boosters = np.arange(len(data.inputs)) % _FOLDS, []
-    for fold in range(_FOLDS):
-        train = data.take(np.flatnonzero(folds != fold))
-        objective = train.objective(spec)
-        boosters.append(boost_briefly(train.inputs, objective, spec.n_scores, key, **_GROWTH)[0])
-    return boosters
-
-
-def _held_out(boosters: list[Booster], inputs: HostArray) -> HostArray:
-    scores = np.empty((len(inputs), boosters[0].n_outputs), np.float32)
-    for fold, booster in enumerate(boosters):
-        scores[fold::_FOLDS] = booster.predict(np.ascontiguousarray(inputs[fold::_FOLDS]))
-    return scores
-
-
-def _unexplaining(
+def _without_signal(
     columns: list[int], schema: Schema, data: Dataset, spec: ModelSpec, scores: HostArray
 ) -> list[int]:
     """The columns whose values predict neither the errors of these scores nor their size."""
@@ -121,8 +106,7 @@ def _from_other_rows(
 ) -> Iterator[HostArray]:
     """Each row's value as the other rows of its cell predict it, under several priors."""
     weights = weights / weights.mean()
-    sums = cell_sums(cells, cells.max() + 1, values, weights)[cells]
-    totals, counts = sums[:, :-1] - values * weights[:, None], sums[:, -1:] - weights[:, None]
+    totals, counts = sums_of_others(cells, values, weights)
     for prior in _PRIOR_ROWS:
         yield np.asarray(totals / (counts + prior), np.float32)
     # One rare value may matter where the many others don't.

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
+from mgbdt.data.lookups import Lookups
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Finisher, Graph, TrainedModel, Value
-from mgbdt.interfaces.lookup import Lookups
 from mgbdt.runtime import Key
 from mgbdt.specs import FinisherSpec
 from mgbdt.types import HostArray, State

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from pydantic import NonNegativeFloat
 
+from mgbdt.data.hazards import MAX_LOG_HAZARD, N_INTERVALS, count_causes, hazard_likelihood
 from mgbdt.interfaces import Loss
-from mgbdt.interfaces.hazards import MAX_LOG_HAZARD, N_INTERVALS, count_causes, hazard_likelihood
 from mgbdt.specs import LossSpec
 from mgbdt.types import Array, HostArray
 

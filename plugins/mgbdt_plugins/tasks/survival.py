@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from mgbdt.data.hazards import N_INTERVALS, count_causes, time_spent
 from mgbdt.interfaces import Task
-from mgbdt.interfaces.hazards import N_INTERVALS, count_causes, time_spent
 from mgbdt.specs import TaskSpec
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
@@ -21,7 +21,7 @@ class SurvivalSpec(TaskSpec):
 
 
 class Survival(Task[SurvivalSpec]):
-    """Cuts time into intervals, and encodes rows as `mgbdt.interfaces.hazards` lays them out.
+    """Cuts time into intervals, and encodes rows as `mgbdt.data.hazards` lays them out.
 
     A row's target is its time of entry, the two bounds of its event's time, and an indicator for
     each cause. Time is measured as the cumulative hazard of the average row.

@@ -1,6 +1,5 @@
 """Shapley values of a fitted model, by original column."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from mgbdt.data.tables import OneHot, Schema
-from mgbdt.data.tables.quantiles import values_at
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.leaves import LinearPart, has_linear_head, linear_parts
 from mgbdt.interfaces import Task
@@ -17,8 +15,6 @@ from mgbdt.runtime import parallel_map
 from mgbdt.shapley.sampling import Sampler, Summand
 from mgbdt.shapley.trees import forest_values
 from mgbdt.types import HostArray
-
-_MADE_UP_ROWS = 128
 
 
 class Explainer:
@@ -33,7 +29,7 @@ class Explainer:
         is_raw: bool,
     ) -> None:
         self.model, self._one_hot, self._background = model, one_hot, background
-        self._loss, self._target, self._is_raw = model.spec.build_loss(), target, is_raw
+        self._loss, self._target = model.spec.build_loss(), target
         # A classifier and a ranker are explained by their scores.
         self._is_clipped = target.labels is None and not (is_raw or target.supports("queries"))
         # Members can be explained one by one only if the output is linear in their scores.
@@ -53,17 +49,12 @@ class Explainer:
         if not len(rows):
             return np.zeros((0, len(self._one_hot.schema.columns), len(self.base)))
         values = self._sampler.explain(rows, tolerance) if self._sampler else self._exact(rows)
-        if self._is_clipped and self._is_linear:
+        if self._is_clipped and self._is_linear and isinstance(self._target, NumericTask):
             # Where a prediction is held at a limit, every column's pull is cut short alike.
-            totals, limits = values.sum(axis=1), self._limits - self.base
+            totals, limits = values.sum(axis=1), self._target.limits - self.base
             kept = totals.clip(*limits)
             values *= np.divide(kept, totals, np.ones_like(kept), where=kept != totals)[:, None]
         return values
-
-    @property
-    def _limits(self) -> HostArray:
-        assert isinstance(self._target, NumericTask)
-        return self._target.limits
 
     def _make_sampler(self) -> Sampler:
         model, sources, one = self.model, self._one_hot.schema.sources, np.ones(1, np.float32)
@@ -75,8 +66,7 @@ class Explainer:
 
         def term(number: int) -> Summand:
             share, piece = pieces[number]
-            function: Callable[[HostArray], HostArray] = partial(self._outputs, piece)
-            return Summand(function, share, self._background, sources, number)
+            return Summand(partial(self._outputs, piece), share, self._background, sources, number)
 
         return Sampler(parallel_map(term, range(len(pieces))))
 
@@ -118,14 +108,6 @@ def _plain_forests(model: Model) -> list[LinearPart]:
         sources = [each.sources for each in part.member.features(part.branch)]
         is_complete &= part.layer == 0 and all(len(each) == 1 for each in sources)
     return parts if is_complete else []
-
-
-def independent_rows(schema: Schema) -> HostArray:
-    """A background for a model that kept none, from each column's quantiles."""
-    is_code = np.zeros(len(schema.sources), np.bool_)
-    is_code[: len(schema.columns)] = [column.is_categorical for column in schema.columns]
-    rows = values_at(schema.quantiles, is_code, (np.arange(_MADE_UP_ROWS) + 0.5) / _MADE_UP_ROWS)
-    return np.random.default_rng(0).permuted(rows, axis=0)
 
 
 def shown_cells(schema: Schema, X: Any, n_rows: int) -> HostArray:

@@ -8,11 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.data.exposure import read_exposure
 from mgbdt.data.tables.sources import read_table
-from mgbdt.estimators.inspection.explaining import (
-    Explainer,
-    independent_rows,
-    shown_cells,
-)
+from mgbdt.estimators.inspection.explaining import Explainer, shown_cells
+from mgbdt.estimators.inspection.importances import independent_rows
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.shapley.explanation import Explanation, check_background_size, check_tolerance
@@ -113,6 +110,6 @@ def _explainer(estimator: Any, background: Any, is_raw: bool) -> Explainer:
     cache = vars(estimator).setdefault("_explainers", _Cache())
     explainer: Explainer | None = cache.get(is_raw)
     if explainer is None or explainer.model is not model:
-        rows = independent_rows(schema) if model.background is None else model.background
+        rows = independent_rows(schema, 128) if model.background is None else model.background
         explainer = cache[is_raw] = Explainer(*parts, rows, is_raw)
     return explainer

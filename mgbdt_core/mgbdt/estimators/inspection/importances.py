@@ -5,7 +5,6 @@ Probing the whole model treats all layers alike, and a category's indicators and
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,14 +51,10 @@ def total_effects(schema: Schema, respond: Callable[[HostArray], HostArray]) -> 
     These are Sobol's total indices, for independent columns with the schema's quantiles.
     """
     quantiles, n_columns = schema.quantiles, len(schema.sources)
-    is_code = np.zeros(n_columns, np.bool_)  # Text scores follow the table's own columns.
-    is_code[: len(schema.columns)] = [column.is_categorical for column in schema.columns]
-    draw = partial(values_at, quantiles, is_code)
     repeats = np.clip(_TOTAL_PROBES // quantiles.size, _FEWEST_REPEATS, _MOST_REPEATS)
-    tried = draw((EDGES[:-1] + np.outer(_evenly(repeats), SHARES)).ravel())
+    tried = _at_shares(schema, (EDGES[:-1] + np.outer(_evenly(repeats), SHARES)).ravel())
     weights = np.tile(SHARES, repeats)
-    # A Latin hypercube: each column has its values in proportion, and in an order of its own.
-    rows = np.random.default_rng(0).permuted(draw(_evenly(len(tried))), axis=0)
+    rows = independent_rows(schema, len(tried))
     usual = respond(rows).reshape(len(rows), -1).astype(np.float64)
     unit = np.abs(usual).max() or 1  # The squares of a huge target would overflow.
 
@@ -73,6 +68,17 @@ def total_effects(schema: Schema, respond: Callable[[HostArray], HostArray]) -> 
         answers = respond(probes.reshape(-1, n_columns)).reshape(len(columns), *usual.shape)
         effects[columns] = np.square((answers - usual) / unit).sum(axis=2) @ weights
     return np.bincount(schema.sources, effects)
+
+
+def independent_rows(schema: Schema, count: int) -> HostArray:
+    """Made-up rows in which each column has its usual values, in an order of its own."""
+    return np.random.default_rng(0).permuted(_at_shares(schema, _evenly(count)), axis=0)
+
+
+def _at_shares(schema: Schema, shares: HostArray) -> HostArray:
+    is_code = np.zeros(len(schema.sources), np.bool_)  # Text scores follow the table's own columns.
+    is_code[: len(schema.columns)] = [column.is_categorical for column in schema.columns]
+    return values_at(schema.quantiles, is_code, shares)
 
 
 def _evenly(count: int) -> HostArray:

@@ -6,13 +6,11 @@ from itertools import islice
 import numpy as np
 
 from mgbdt.data.features import Feature, Features, plain_numbers
+from mgbdt.data.lookups import Lookup, Lookups, checked_places
 from mgbdt.interfaces import CrossFitting, FeatureLayer, Graph, Target, Value
-from mgbdt.interfaces.lookup import Lookup, Lookups, checked_places
 from mgbdt.runtime import Key
 from mgbdt.types import HostArray, State
-from mgbdt_plugins.layers.crosses.pairs import OPERATIONS, Pair
-from mgbdt_plugins.layers.crosses.pilot import run_pilot
-from mgbdt_plugins.layers.crosses.search import Cross, Search
+from mgbdt_plugins.layers.crosses.search import OPERATIONS, Cross, Pair, Search, run_pilot
 from mgbdt_plugins.layers.crosses.spec import CrossesLayerSpec
 from mgbdt_plugins.layers.crosses.statistics import CrossCells
 from mgbdt_plugins.layers.crosses.variables import CrossInput, find_variables

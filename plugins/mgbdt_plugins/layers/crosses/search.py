@@ -1,19 +1,22 @@
 """Choose the combinations and pairs of columns whose cells explain a booster's residuals."""
 
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from mgbdt.data.cell_means import cell_sums, prior_weight, shrunk_means
+from mgbdt.data.cell_means import cell_sums
+from mgbdt.interfaces import Objective, Target
+from mgbdt.runtime import Key
+from mgbdt.training.pilot import fit_pilot
 from mgbdt.types import HostArray
 from mgbdt_plugins.layers.crosses.kernels import combine, evidence, quantile_cells
-from mgbdt_plugins.layers.crosses.pairs import OPERATIONS, Pair
 from mgbdt_plugins.layers.crosses.spec import CrossesLayerSpec
-from mgbdt_plugins.layers.crosses.statistics import principal
+from mgbdt_plugins.layers.crosses.statistics import principal, prior_weight
 from mgbdt_plugins.layers.crosses.variables import CrossInput
 
 Candidate = TypeVar("Candidate", bound=Hashable)
@@ -28,6 +31,42 @@ REMOVED, SPARSE_REMOVED = 0.7, 0.15
 with many levels are noisy, so several that overlap are worth having."""
 SMOOTH = 0.9
 """If merging neighbouring values keeps this share of the evidence, trees can do without a cross."""
+OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+
+
+class Pair(NamedTuple):
+    """Arithmetic on two numeric columns."""
+
+    left: int
+    sign: str
+    right: int
+
+    def of(self, table: Any) -> Any:
+        """Its column, for an array or for a value in an ONNX graph."""
+        return OPERATIONS[self.sign](table.take([self.left], 1), table.take([self.right], 1))
+
+
+def run_pilot(
+    target: Target, objective: Objective, codes: list[int], key: Key
+) -> tuple[HostArray, HostArray]:
+    """The residuals that a pilot booster leaves, and how much it relies on each input.
+
+    It doesn't see the `codes` of categories, by which it could only memorise rows.
+    """
+    inputs = target.inputs
+    if codes:
+        inputs = inputs.copy()
+        inputs[:, codes] = 0
+    width = target.step.shape[1]
+    booster, scores = fit_pilot(inputs, objective, width, key, max_depth=4, column_fraction=0.7)
+    forest = booster.forest
+    trees = np.repeat(np.arange(forest.n_trees), np.diff(forest.split_offsets))
+    places = np.arange(len(trees)) - forest.split_offsets[trees]
+    # Early trees, and splits near a root, gain the most.
+    gains = 1 / np.sqrt((1 + trees) * (1 + places))
+    uses = np.bincount(forest.feature, gains, inputs.shape[1]).astype(np.float64)
+    uses[codes] = 0.3 * uses.max() + 1e-9
+    return -objective.gradient(scores), uses
 
 
 @dataclass(frozen=True)
@@ -115,7 +154,8 @@ class Search:
                 continue
             kept.append(best)
             sums = cell_sums(own, own.max() + 1, residuals, self.weights)
-            means = shrunk_means(sums, prior_weight(sums, residuals, self.weights))
+            prior = prior_weight(sums, residuals, self.weights)
+            means = (sums[:, :-1] / (sums[:, -1:] + prior)).astype(np.float32)
             residuals = residuals - (SPARSE_REMOVED if best in sparse else REMOVED) * means[own]
             measure = self._measure(residuals)
         return kept

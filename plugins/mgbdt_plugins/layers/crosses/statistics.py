@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mgbdt.data.cell_means import cell_sums, prior_weight
+from mgbdt.data.cell_means import cell_sums
+from mgbdt.data.lookups import cell_keys
 from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.interfaces import CrossFitting
-from mgbdt.interfaces.lookup import cell_keys
 from mgbdt.types import HostArray
 from mgbdt_plugins.layers.crosses.variables import CrossInput
 
 N_FOLDS, SPARSE_FOLDS = 8, 4
 """With several small cells for each row, trees could work out its own target from many folds."""
-LEAST_PRIOR = 0.5
+LEAST_PRIOR, MOST_PRIOR = 0.5, 200.0
 
 
 class CrossCells:
@@ -54,6 +54,18 @@ class CrossCells:
 
     def _kept(self, by_cell: HostArray, by_row: HostArray) -> tuple[HostArray, HostArray]:
         return by_cell[self._is_kept], by_row * self._is_kept[self._cells, None]
+
+
+def prior_weight(sums: HostArray, values: HostArray, weights: HostArray) -> float:
+    """How many rows' worth to shrink a mean by: the variance within cells over that between."""
+    counts = sums[:, -1]
+    n_seen, total = np.count_nonzero(counts), counts.sum()
+    explained = np.sum(sums[:, :-1] ** 2 / np.maximum(counts, 1e-30)[:, None])
+    within = (weights @ np.sum(values**2, axis=1) - explained) / max(len(values) - n_seen, 1)
+    between = (explained - n_seen * within) / total
+    if between <= 0 or n_seen == len(values):
+        return MOST_PRIOR
+    return float(np.clip(within / between, 0.02, MOST_PRIOR))
 
 
 def _means(sums: HostArray, prior: float, luck: float) -> HostArray:

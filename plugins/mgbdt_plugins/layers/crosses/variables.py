@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from mgbdt.data.features import Features
-from mgbdt.interfaces.lookup import Axis, is_serial
+from mgbdt.data.lookups import Axis, is_serial
 from mgbdt.types import HostArray
 
 MAX_BINS = 255

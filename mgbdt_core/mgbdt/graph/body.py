@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mgbdt.interfaces.export.graph import Value
+    from mgbdt.graph.graph import Value
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mgbdt.forest.forest import offsets
-from mgbdt.interfaces.export import Graph, Value
+from mgbdt.graph import Graph, Value
 from mgbdt.runtime import kernel, raw
 from mgbdt.runtime.jit import read_only, subroutine
 from mgbdt.runtime.stand_ins import with_stand_in

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from mgbdt.forest import Forest
-from mgbdt.interfaces.export.body import Body
+from mgbdt.graph.body import Body
 from mgbdt.types import HostArray
 
 if TYPE_CHECKING:
-    from mgbdt.interfaces.export.graph import Value
+    from mgbdt.graph.graph import Value
 
 WALKED_TREES = 32
 """Trees walked at once. Each takes a few numbers of memory for every row."""

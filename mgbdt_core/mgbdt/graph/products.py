@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mgbdt.interfaces.export.body import Body
+from mgbdt.graph.body import Body
 from mgbdt.runtime.linalg import _DEPTH
 from mgbdt.types import HostArray
 
 if TYPE_CHECKING:
-    from mgbdt.interfaces.export.graph import Value
+    from mgbdt.graph.graph import Value
 
 
 def write(inputs: "Value", matrix: HostArray, exact: bool) -> "Value":

@@ -1,5 +1,5 @@
 """The small graph of ONNX operators that layers and losses write themselves into."""
 
-from mgbdt.interfaces.export.graph import Graph, Value
+from mgbdt.graph.graph import Graph, Value
 
 __all__ = ["Graph", "Value"]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from mgbdt.forest import Forest
-from mgbdt.interfaces.export import forests, products
+from mgbdt.graph import forests, products
 from mgbdt.types import HostArray
 
 _TESTS = frozenset(
