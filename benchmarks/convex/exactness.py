@@ -16,7 +16,7 @@ from sklearn.neighbors import kneighbors_graph
 from xgboost import XGBRegressor
 
 from mgbdt.convex import kernel_view, regularize
-from tests.solvers import slides
+from tests.solvers import published
 
 MODELS = (
     ensemble.ExtraTreesRegressor(min_samples_leaf=3, random_state=0),
@@ -49,14 +49,14 @@ def problems():
     for norm in SOLVERS:
         for correct in ("labels", "leaves", "both"):
             spec = {"kind": "general", "norm": norm, "correct": correct, "residual_cost": 5}
-            least = slides.censored(model, X[:80], y[:80], None, None, (1, 1, 5), norm, correct)
+            least = published.censored(model, X[:80], y[:80], None, None, (1, 1, 5), norm, correct)
             yield norm, (model, X[:80], y[:80], spec), None, least
-        least = slides.censored(model, X[:80], y[:80], X[80:], y[80:], (0.2, 0.2, 1, 3), norm)
+        least = published.censored(model, X[:80], y[:80], X[80:], y[80:], (0.2, 0.2, 1, 3), norm)
         bounds = np.column_stack([y, np.where(is_known, y, np.inf)])
         yield norm, (model, X, bounds, {"kind": "censored", "norm": norm}), None, least
     graph = kneighbors_graph(X, 4).toarray()
     graph = np.maximum(graph, graph.T)
-    least = slides.semi_supervised(model, X, y[:80], graph, 0.01)
+    least = published.semi_supervised(model, X, y[:80], graph, 0.01)
     yield "squared", (model, X, np.where(is_known, y, np.nan), "semi_supervised"), graph, least
 
 

@@ -168,7 +168,7 @@ def test_threads_and_records_change_nothing(lives):
 
 
 @pytest.mark.scs
-def test_the_published_form_is_the_slides_formulation(lives):
+def test_the_published_form_is_that_of_cornelusse(lives):
     X, y = lives.X[:200], lives.y[:200]
     model = quick(form="published", solver="scs").fit(X, y)
     assert model.solution_.solver == "scs"
@@ -187,7 +187,7 @@ def test_a_solver_changes_no_model(lives, solver):
     np.testing.assert_allclose(found, expected, rtol=0.01)
 
 
-def test_a_regularizer_uses_the_slides_formulation_on_tied_times(lives):
+def test_a_regularizer_uses_the_published_formulation_on_tied_times(lives):
     X, y = lives.X[:300], np.ceil(lives.y[:300])
     model = CensoredRegressor(regularizer="censored", cv=2, random_state=0).fit(X, y)
     np.testing.assert_array_equal(model.solution_.delta_y != 0, y[:, 0] == y[:, 1])

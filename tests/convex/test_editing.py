@@ -86,6 +86,17 @@ def test_a_models_own_constraints_are_kept(library, name, tmp_path):
         assert min(least_rise(fixed, 0), least_rise(fixed, 1, -1)) >= 0
 
 
+def test_a_report_and_a_conflict_name_the_source_of_a_limit():
+    model, y = fitted("histogram", "numbers"), TARGETS["numbers"]
+    bounds = {"kind": "bounds", "upper": float(y.max())}
+    bounded = regularize(model, X, y, bounds)
+    assert bounded.report_.constraints[-1].constraint == "'bounds'"
+    again = regularize(bounded, X, y, "balance")
+    assert again.report_.constraints[-1].constraint == "the model's own limits"
+    with pytest.raises(SolverError, match="'balance' and 'bounds' conflict"):
+        regularize(model, X, y + np.ptp(y), [bounds | {"clip": False}, "balance"])
+
+
 def test_a_correction_keeps_the_promises_of_an_earlier_one(tmp_path):
     y, bounds = TARGETS["numbers"], {"kind": "bounds", "upper": 1}
     regularize(fitted("histogram", "numbers"), X, None, [RISING, bounds]).save(tmp_path / "m")

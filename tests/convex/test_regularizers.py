@@ -98,7 +98,7 @@ def test_tobit_equals_a_dense_minimisation(table):
     assert found.objective == pytest.approx(minimize(objective, np.zeros(L.shape[1])).fun, rel=1e-6)
 
 
-def test_the_slides_need_an_uncensored_row(table, forest):
+def test_the_published_censored_problem_needs_an_uncensored_row(table, forest):
     X, y = table
     with pytest.raises(DataError, match="tobit"):
         regularize(forest, X, np.c_[y, y + 1], "censored")

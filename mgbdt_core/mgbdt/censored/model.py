@@ -11,7 +11,7 @@ from mgbdt.censored.hazards import HazardModel, Hazards
 from mgbdt.censored.location import Location
 from mgbdt.censored.score_map import ScaleName, ScoreMap
 from mgbdt.censored.support import Support
-from mgbdt.convex.solution import Solution
+from mgbdt.convex.solving import Solution
 from mgbdt.data.intervals import Outcomes
 from mgbdt.estimators.scaled import ScaledRows
 from mgbdt.runtime import Key

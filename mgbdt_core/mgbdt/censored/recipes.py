@@ -8,8 +8,7 @@ from pydantic import AfterValidator
 
 from mgbdt.censored.location import Location, fit_tobit, linear, spread_around, with_column
 from mgbdt.convex.observing import observe
-from mgbdt.convex.solution import Solution
-from mgbdt.convex.solving import solve_statement
+from mgbdt.convex.solving import Solution, solve_statement
 from mgbdt.convex.views import leaf_view, plain_view
 from mgbdt.errors import DataError
 from mgbdt.estimators.growing import EnsembleSettings, extra_trees, grow

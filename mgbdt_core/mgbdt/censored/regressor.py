@@ -13,7 +13,7 @@ from mgbdt.censored.model import SurvivalModel
 from mgbdt.censored.recipes import NOISY, RecipeSettings, choose_recipe
 from mgbdt.censored.score_map import ScaleName
 from mgbdt.censored.scoring import concordance_index
-from mgbdt.convex.solution import Solution
+from mgbdt.convex.solving import Solution
 from mgbdt.data.intervals import Outcomes
 from mgbdt.data.notes import Score
 from mgbdt.errors import DataError, SpecError

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from mgbdt.convex.promises import in_order, ordered, probabilities
-from mgbdt.convex.solution import Solution
-from mgbdt.convex.solving import solve_statement
+from mgbdt.convex.solving import Solution, solve_statement
 from mgbdt.convex.unknowns import Unknowns, constrained
 from mgbdt.errors import SpecError
 from mgbdt.interfaces.convex import Constraint, Expression, Observations, Problem, Statement, Term
@@ -24,9 +23,9 @@ from mgbdt.types import HostArray
 MAX_ROUNDS, PATIENCE = 40, 4
 """After `PATIENCE` rounds, moving costs more and more, which ends any cycle between answers."""
 SMALL_STEP = 3e-3
-"""In the scores, over their usual size. The error that is left is about its square."""
+"""A step in the scores, over their usual size, that counts as converged."""
 LONGEST_STEP, LONGEST_FOR_A_ROW = 1.5, 8.0
-"""How far a link's quadratic model is trusted."""
+"""The most that one round may move the scores under a link: on average, and for any row."""
 ROUNDING = 1e-6
 OWN_ORDER = "the model's monotone constraints"
 
@@ -52,7 +51,7 @@ class Correction:
             )
 
     def constraints(self, data: Observations, change: Expression) -> list[Constraint]:
-        """All but the user's."""
+        """The regularizers' constraints, and those that the model already promised."""
         table = data.table
         found = [each for plugin in self.plugins for each in plugin.constrain(data, change)]
         if self._only_shifts(data):  # That keeps the leaves in order.

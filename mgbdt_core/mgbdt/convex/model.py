@@ -16,8 +16,7 @@ from mgbdt.convex.correcting import Correction
 from mgbdt.convex.explaining import explain_forest
 from mgbdt.convex.observing import observe
 from mgbdt.convex.report import Report
-from mgbdt.convex.solution import Solution
-from mgbdt.convex.solving import parse_solver
+from mgbdt.convex.solving import Solution, parse_solver
 from mgbdt.convex.summarising import model_sections, report_section
 from mgbdt.convex.unknowns import Unknowns
 from mgbdt.convex.views import leaf_view, restore_view
@@ -81,7 +80,7 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
 
     saved_as = "regularized"
     _given = frozenset[str]()
-    """The arguments that its corrections had. It and its clones go on asking for them."""
+    """Which of `groups`, `offset` and `graph` it was fitted with. Its clones need them too."""
 
     def fit(
         self,
@@ -250,7 +249,7 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         return tags
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Only its own, as those of the fitted `model` can no longer change."""
+        """Its own parameters. Those of `model` are left out, since that is already fitted."""
         return dict(super().get_params(deep=False))
 
     def _is_classifier(self) -> bool:
@@ -268,7 +267,10 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         return Correction([spec.build() for spec in specs], self.constraints)
 
     def _require_as_before(self, correction: Correction, given: dict[str, Any]) -> None:
-        """A search keeps `groups` for its splitter, which would leave only the total balanced."""
+        """Refuse to refit without an argument that the first correction had.
+
+        A search gives `groups` to its splitter alone, so a clone would silently ignore them.
+        """
         for name in sorted(self._given):
             is_used = name == "offset" or any(each.supports(name) for each in correction.plugins)
             if is_used and given[name] is None:
@@ -295,7 +297,7 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         limited.check_offset(given["offset"])
         before = observe(view, X, y, plugins, sample_weight, approximate=self.approximate, **given)
         if limited.link.clips and before.table.values.shape[1] > 1:
-            raise SpecError("'bounds' can't limit the probabilities of more than two classes.")
+            raise SpecError("No bounds can limit the probabilities of more than two classes.")
         table = copy(before.table)
         table.model = limited
         return before, replace(before, view=replace(before.view, table=table))

@@ -112,7 +112,7 @@ def _check_range(y: HostArray, link: Link) -> None:
 
 
 def _read_groups(groups: Any, n_rows: int) -> Groups:
-    """Several columns form a group for each combination. Gaps form one too."""
+    """Several columns form a group for each combination. Missing values form a group too."""
     frame = as_frame(groups)
     cells = np.array(read_table(groups) if frame is None else frame.rows(), object)
     if cells.ndim not in (1, 2) or len(cells) != n_rows:

@@ -8,8 +8,8 @@ import numpy as np
 
 from mgbdt.convex.correcting import Correction
 from mgbdt.data.tables.blurring import FEWEST_ROWS
-from mgbdt.interfaces.convex import Constraint, Link, Observations
-from mgbdt.types import HostArray, State
+from mgbdt.interfaces.convex import Constraint, Observations
+from mgbdt.types import State
 
 _UNNAMED = "\0"
 
@@ -50,17 +50,18 @@ class Report:
         measures = [measure for pair in pairs for measure in _measures(*pair)]
         predictions = [data.link.apply(data.scores) for data in (before, after)]
         if (link := after.link).clips:
+            kinds = (repr(p.spec.kind) for p in correction.plugins if np.isfinite(p.limits()).any())
+            source = next(kinds, "the model's own limits")
             for name, extreme in (("least prediction", np.min), ("greatest prediction", np.max)):
                 ends = (float(extreme(each)) for each in predictions)
-                measures.append(Measure("'bounds'", name, link.lower, link.upper, *ends))
-        losses = (_loss(data.link, data.scores, data) for data in (before, after))
-        return cls(measures, link.loss_name, *losses)
+                measures.append(Measure(source, name, link.lower, link.upper, *ends))
+        return cls(measures, link.loss_name, _loss(before), _loss(after))
 
     @classmethod
     def with_anonymous(
         cls, correction: Correction, before: Observations, after: Observations
     ) -> tuple[Self, Self]:
-        """The report, and one without the small groups, whose means would give labels away."""
+        """The report, and a copy to save without the small groups, whose means reveal labels."""
         report, groups = cls.of(correction, before, after), after.groups
         if groups is None:
             return report, report
@@ -108,7 +109,8 @@ def _measures(before: Constraint, after: Constraint) -> Iterator[Measure]:
         yield Measure(after.name, label, *map(float, (*limits, *values)))
 
 
-def _loss(link: Link, scores: HostArray, data: Observations) -> float:
-    if data.y.size != scores.size:
+def _loss(data: Observations) -> float:
+    if data.y.size != data.scores.size:
         return float("nan")
-    return float(np.average(link.loss(scores, data.y.reshape(scores.shape)), weights=data.weights))
+    losses = data.link.loss(data.scores, data.y.reshape(data.scores.shape))
+    return float(np.average(losses, weights=data.weights))

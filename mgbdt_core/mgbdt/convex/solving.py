@@ -1,20 +1,19 @@
-"""Choose a solver, and run it safely."""
+"""Choose a solver, run it and check its answer."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from mgbdt.convex.solution import Solution
 from mgbdt.errors import SpecError, TooLargeError
-from mgbdt.interfaces.convex import Observations, Statement
+from mgbdt.interfaces.convex import Observations, Problem, Statement, Values
 from mgbdt.interfaces.solver import InfeasibleError, Solver, SolverError
-from mgbdt.problems.expressions import Values
-from mgbdt.problems.problem import Problem
 from mgbdt.registry import registry
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.specs import SolverSpec
-from mgbdt.types import HostArray
+from mgbdt.storage import checked_array
+from mgbdt.types import HostArray, State
 
 _MEANINGS = {
     "squared": "squared norms",
@@ -26,6 +25,37 @@ _MEANINGS = {
     "linear": "linear constraints",
     "constraints": "cvxpy constraints",
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """What a solver found."""
+
+    objective: float
+    solver: str
+    delta_y: HostArray
+    """Zeros if the problem has no such unknown, as is `delta_z`. It is empty in a loaded model,
+    as the training labels can be worked out from it."""
+    delta_z: HostArray
+    findings: Mapping[str, HostArray] = field(default_factory=dict)
+
+    @property
+    def status(self) -> str:
+        """Always `"optimal"`: any other outcome raises a `SolverError`."""
+        return "optimal"
+
+    def state(self) -> State:
+        kept = {name: vars(self)[name] for name in ("objective", "solver", "delta_z")}
+        return kept | {"findings": dict(self.findings)}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        def vector(value: Any, dtype: type = np.float64) -> HostArray:
+            return checked_array(value, (len(value),), dtype)
+
+        findings = {name: vector(part, part.dtype.type) for name, part in state["findings"].items()}
+        deltas = np.empty(0), vector(state["delta_z"])
+        return cls(float(state["objective"]), str(state["solver"]), *deltas, findings)
 
 
 def parse_solver(solver: Any) -> SolverSpec | None:
@@ -55,12 +85,15 @@ def choose_solver(problem: Problem, wanted: SolverSpec | None) -> SolverSpec:
         lacking = problem.needs - frozenset.intersection(*(kind.traits for kind in tried))
         parts = " and ".join(_MEANINGS[trait] for trait in sorted(lacking))
         raise SpecError(f"This problem has {parts}, which is beyond {who}.{advice}")
+    unlimited = (name for name in ranked if known[name].max_coupling == np.inf)
+    if not able and (name := next(unlimited, None)):
+        parts = ", ".join(_MEANINGS[trait] for trait in sorted(known[name].traits))
+        advice = f" solver={name!r} takes any size, if the problem has only {parts}."
     largest = max(supporting, key=lambda kind: kind.max_coupling)
     raise TooLargeError(
         f"This problem is too large for {who}: it couples {problem.coupling:,} rows or leaves "
         f"through {problem.n_entries:,} entries, and the limits are {largest.max_coupling:,.0f} "
-        f"and {largest.max_entries:,.0f}."
-        + (advice or " solver='native' takes any size, with squared norms and linear constraints.")
+        f"and {largest.max_entries:,.0f}.{advice}"
     )
 
 
@@ -107,7 +140,7 @@ def solve_statement(
 def _conflicting(problem: Problem, solver: SolverSpec) -> list[str]:
     """The names of some constraints that can't all hold, and of which none can be spared."""
     names = list(dict.fromkeys(each.name for each in problem.linear))
-    others = ["'bounds'"] * bool(problem.boxes) + ["constraints="] * bool(problem.constraints)
+    others = [box.name for box in problem.boxes] + ["constraints="] * bool(problem.constraints)
     for name in names.copy() if len(names + others) > 1 else ():
         kept = tuple(each for each in problem.linear if each.name in names and each.name != name)
         try:

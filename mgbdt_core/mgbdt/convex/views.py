@@ -16,7 +16,7 @@ from mgbdt.storage.saveable import restore_model
 from mgbdt.types import State
 
 MIN_ORDERED_SPLITS = 10
-"""So many splits on a column are hardly ever all in order by chance."""
+"""A feature with this many splits is hardly ever monotone in every tree by chance."""
 
 
 def leaf_view(model: Any, approximate: bool = False) -> LeafView:
@@ -107,7 +107,7 @@ def _fits(link: Link, forest: Forest) -> bool:
 
 
 def _promised(found: Ensemble) -> Signs:
-    """The model's monotone columns. If it has no record of them, its leaves show them."""
+    """The model's monotone features, which are read from its leaves if it has no record."""
     if found.monotone is not None:
         return {at: [sign] for at, sign in found.monotone.items()}
     forest = found.forest

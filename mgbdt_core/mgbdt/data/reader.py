@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 import narwhals as nw
 import numpy as np
-from pydantic import ConfigDict, NonNegativeInt, TypeAdapter
+from pydantic import BeforeValidator, ConfigDict, NonNegativeInt, TypeAdapter
 
 from mgbdt.data.tables.frames import as_frame
 from mgbdt.data.tables.sources import is_sparse, read_table
@@ -14,7 +14,7 @@ from mgbdt.errors import DataError
 from mgbdt.forest.thresholds import narrow_values
 from mgbdt.types import HostArray, State
 
-Levels = Sequence[Hashable] | HostArray
+Levels = Annotated[Sequence[Any], BeforeValidator(list)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +77,9 @@ class Reader:
             raise ValueError("the reader describes a column that doesn't exist")
         if any(len(x) != reader.n_inputs for x in (reader.names, reader.places) if x is not None):
             raise ValueError("the reader's names or places don't match its columns")
+        lists = [*reader.levels.values(), *reader.unplaced_levels]
+        if not all(isinstance(level, Hashable) for levels in lists for level in levels):
+            raise ValueError("a category isn't a single value")
         for cuts in reader.cuts.values():
             if cuts.ndim != 1 or np.isnan(cuts).any() or (cuts[1:] <= cuts[:-1]).any():
                 raise ValueError("the reader's cuts don't rise")

@@ -134,7 +134,7 @@ class Observations:
         return unknown, scaled @ unknown, masses
 
     def shift(self) -> tuple[Expression, Expression]:
-        """An unknown for each score, and a change that moves each row's by that over √rows."""
+        """An unknown u for each score, and the change that adds u/√rows to every row's score."""
         table, (n_leaves, width) = self.table, self.table.values.shape
         everywhere = sparse.kron(np.ones((n_leaves, 1)), sparse.eye_array(width), "csr")
         possible = table.directions @ (table.directions.T @ everywhere)
@@ -169,7 +169,7 @@ class Observations:
         )
 
     def best_scores(self) -> tuple[HostArray, HostArray]:
-        """Without a link, the range of scores that best predict y: all past a limit are alike."""
+        """The range of scores that best predict y without a link, which is open past a limit."""
         y, link = self.y.ravel(), self.link
         near = y.clip(link.lower, link.upper)
         return np.where(y <= link.lower, -np.inf, near), np.where(y >= link.upper, np.inf, near)
@@ -203,8 +203,11 @@ class Observations:
         )
 
     def nearest(self, leaf_cost: float) -> Statement:
-        """The smallest change: `distance`, plus `leaf_cost` times what it would be for each tree
-        alone. Moving all rows alike costs only the former."""
+        """The problem of making the smallest change.
+
+        It minimises `distance`, plus `leaf_cost` times each tree's own distance. Adding one
+        constant to every row costs only the first part.
+        """
         delta_z, change, _ = self.leaf_change()
         if not self.table.holds_probabilities:
             change += self.shift()[1]

@@ -120,7 +120,8 @@ class Loss(Component[SpecType]):
 
     def export_link(self, graph: Graph, scores: Value, n_targets: int) -> Value:
         """Write `link` into an ONNX graph. Only a custom link needs to override this."""
-        return write_link(self._standard_link, graph, scores, n_targets)
+        linked: Value = write_link(self._standard_link, graph, scores, n_targets)
+        return linked
 
     def baseline(self, targets: HostArray, weights: HostArray | None, n_scores: int) -> HostArray:
         """Good constant scores. Numbers come centred, so 0 is a fair start."""

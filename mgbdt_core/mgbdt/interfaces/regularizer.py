@@ -64,8 +64,10 @@ class Regularizer(Component[SpecType]):
         return ()
 
     def is_met_by_a_shift(self, data: Observations) -> bool:
-        """Whether a constant for each score is all that it needs. If every regularizer says so,
-        only that is solved for, and no order among the leaves has to be checked."""
+        """Whether adding a constant to each score can meet its constraints.
+
+        If every regularizer says so, only those constants are solved for, which is much quicker.
+        """
         return False
 
     def limits(self) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from mgbdt.types import HostArray
 
 
 class Boxes(NamedTuple):
-    """A leaf's rows have `lower < x <= upper`, or a gap where `gaps` holds.
+    """A leaf's rows have `lower < x <= upper`, or a missing value where `gaps` is true.
 
     Each has the shape (leaves, columns). Under a split on a set of categories, the box is the
     smallest that holds the leaf. Where no number reaches a leaf, `lower` is above `upper`.

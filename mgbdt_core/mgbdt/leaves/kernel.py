@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator
 
 from mgbdt.errors import SpecError
-from mgbdt.leaves.operators import Boosting, LeafSums
+from mgbdt.leaves.operators import BoostedLeaves, LeafSums
 from mgbdt.leaves.table import LeafTable
 from mgbdt.leaves.view import Averaging, Boosted, ForestLeaves
 from mgbdt.problems.expressions import Expression
@@ -92,7 +92,7 @@ class KernelView:
             return Matrix(means.multiply(self.weights).tocsc())
         leaves = np.ascontiguousarray(self.table.leaves.T).view(np.uint32)
         weights = np.array(self.weights, np.float64)
-        return Boosting(leaves, self.table.offsets, weights, self._steps(self.masses))
+        return BoostedLeaves(leaves, self.table.offsets, weights, self._steps(self.masses))
 
     @property
     def L(self) -> Any:

@@ -109,7 +109,7 @@ def _scatter(leaves: HostArray, values: HostArray, sums: HostArray) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Boosting(Operator):
+class BoostedLeaves(Operator):
     """Maps labels to leaf values, for boosted squared-loss trees whose splits are fixed."""
 
     leaves: HostArray

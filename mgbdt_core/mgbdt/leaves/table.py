@@ -1,4 +1,4 @@
-"""`LeafTable`: where rows fall in a model's trees, and the way back into its leaves."""
+"""`LeafTable`: which leaves some rows fall in, and how to write a change into those leaves."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -88,7 +88,7 @@ class LeafTable:
 
     @cached_property
     def sums(self) -> LeafSums:
-        """A change of the leaves to the change of each row's scores."""
+        """Maps a change of the leaves to the change of each row's scores."""
         return LeafSums(self.leaves, len(self.values), self.values.shape[1], self.shares)
 
     @cached_property
@@ -190,7 +190,7 @@ class LeafTable:
         return int(block.places[number])
 
     def _reaches(self, block: Block) -> dict[int, _Reach]:
-        """The trees that take part. A regressor's must move each target separately."""
+        """The trees that can be corrected. A regressor's must move each target separately."""
         forest, n_scores, able = block.forest, block.gain.shape[1], {}
         spans = list(zip(forest.first_output.tolist(), forest.width.tolist(), strict=True))
         for first, width in set(spans):

@@ -57,16 +57,16 @@ class LeafView(ABC):
 
     link: Link
     monotone: Signs
-    """What the model promises, which every correction keeps."""
+    """The monotone constraints that the model meets, which every correction keeps."""
     estimator: Any = None
     """The mgbdt estimator that holds the forests, if one does."""
     rule: Averaging | Boosted | None = None
     """How labels became leaves, by the model's settings."""
     bootstrap_counts: Callable[[], Iterator[HostArray]] | None = None
     is_complete = True
-    """Nothing but its leaves, and a constant, reaches the scores."""
+    """Whether the scores are made only of these leaves and a constant."""
     offset_line: tuple[float, float] = (1.0, 0.0)
-    """An offset adds itself times the first to the scores, plus the second."""
+    """The slope and intercept that turn an offset into what is added to the scores."""
 
     @property
     @abstractmethod
@@ -159,7 +159,7 @@ class ForestLeaves(LeafView):
         return [Block(self.forest, inputs, self.readout, places)]
 
     def with_values(self, values: Sequence[HostArray]) -> LeafView:
-        """Corrected leaves no longer follow from the labels, so there is no rule."""
+        """A copy with other leaves. They no longer follow from the labels, so it has no `rule`."""
         leaves = values[0].copy()
         if self._has_two_outputs and self.link.name == "identity":
             leaves[::2] = np.maximum(1 / self.forest.n_trees - leaves[1::2], 0)

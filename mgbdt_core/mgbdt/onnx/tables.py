@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from mgbdt.data.tables import Column, OneHot, Schema
@@ -106,10 +105,7 @@ def _category_places(reader: Reader, example: Any) -> list[int]:
             "Pass a frame with the training columns and types as example=."
         )
     reader.read(frame.head(1))  # It names what is missing or of the wrong type.
-    space = "_" if reader.underscores else " "
-    types = {str(name).replace(" ", space): dtype for name, dtype in frame.schema.items()}
-    ordered = [types[name] for name in reader.names or types]
-    return [at for at, dtype in enumerate(ordered) if isinstance(dtype, nw.Categorical | nw.Enum)]
+    return reader.categorical(frame)
 
 
 def _open(

@@ -100,6 +100,8 @@ class Box:
     variable: Variable
     lower: HostArray
     upper: HostArray
+    name: str = "the regularizer's own limits"
+    """What an error about a conflict calls it."""
 
     @property
     def expression(self) -> Expression:
@@ -185,10 +187,15 @@ class Problem:
         object.__setattr__(self, "terms", kept)
         object.__setattr__(self, "linear", tuple(one for one in self.linear if one.expression.size))
 
+    @property
+    def limits(self) -> tuple[Box | Constraint, ...]:
+        """The boxes, and then the linear constraints."""
+        return (*self.boxes, *self.linear)
+
     @cached_property
     def graph(self) -> ExpressionGraph:
-        """One output for each term, then for each box, and then for each linear constraint."""
-        limited = (each.expression for each in (*self.boxes, *self.linear))
+        """One output for each term, and then for each of `limits`."""
+        limited = (each.expression for each in self.limits)
         return ExpressionGraph([*(term.linear for term in self.terms), *limited])
 
     @property

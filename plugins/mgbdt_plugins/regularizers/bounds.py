@@ -67,7 +67,7 @@ class Bounds(Regularizer[BoundsSpec]):
         middles = typical + (centre - mean) / view.n_trees
         below = _shares(typical - np.minimum.reduceat(view.values, starts), centre - lower)
         above = _shares(np.maximum.reduceat(view.values, starts) - typical, upper - centre)
-        limits = (
+        least, most = (
             (np.repeat(limit, sizes) - view.values) / view.leaf_scale
             for limit in (middles - below, middles + above)
         )
@@ -79,7 +79,7 @@ class Bounds(Regularizer[BoundsSpec]):
             Term.of("squared", view.predicted(change), wanted, row_weights=data.weights),
         )
         assert delta_z.variable is not None
-        problem = Problem(terms, data.spread, (Box(delta_z.variable, *limits),))
+        problem = Problem(terms, data.spread, (Box(delta_z.variable, least, most, "'bounds'"),))
         return Statement(problem, change, delta_z=delta_z)
 
     def _safe_range(self, view: KernelView, lower: float, upper: float) -> tuple[float, float]:

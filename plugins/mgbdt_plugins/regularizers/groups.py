@@ -15,7 +15,7 @@ from mgbdt.specs import RegularizerSpec
 from mgbdt.types import HostArray
 
 MAX_MEANS = 1_000
-"""The most totals, or gaps, in one problem."""
+"""The most totals, or differences between two groups, in one problem."""
 TOLERANCE = 1e-5
 SOFTNESS = 0.05
 """A decision's slope is that of a step which is spread over about this much probability."""

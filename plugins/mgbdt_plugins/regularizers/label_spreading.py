@@ -89,7 +89,7 @@ class LabelSpreading:
             start, seen = plain_view(model).predict(self.inputs), np.zeros(len(weights))
             seen[train] = weights[train]
             options = product(self._graphs(model), ANCHORS if len(checked) >= MIN_CHECKED else ())
-            spread = (self._spread(*option, seen, start) for option in options)
+            spread = (self._spread(graph, anchor, seen, start) for graph, anchor in options)
             fits = chain([np.average(labels[train], 0, weights[train]), start], spread)
             return [weights[check] * ((fit - labels)[check] ** 2).sum(axis=1) for fit in fits]
 

@@ -23,7 +23,7 @@ class Translation:
         self._symbols: dict[Any, Any] = {}
         self._constraints: list[Any] = []
         objective = sum(term.weight * self._penalty(term) for term in problem.terms)
-        for limited in (*problem.boxes, *problem.linear):
+        for limited in problem.limits:
             self._confine(self.lift(limited.expression), limited.lower, limited.upper)
         if problem.constraints is not None:
             stated = problem.constraints(self.lift)

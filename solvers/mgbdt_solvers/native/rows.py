@@ -27,7 +27,7 @@ def unit_rows(problem: Problem, places: Mapping[Variable, slice]) -> tuple[list[
     """
     size = sum(variable.size for variable in places)
     found, explicit = [], [(sparse.csr_array((0, size)), np.empty(0), np.empty(0))]
-    for each in (*problem.boxes, *problem.linear):
+    for each in problem.limits:
         expression = each.expression
         matrix = _matrix(expression, places, size)
         lengths = np.sqrt(_probed(expression) if matrix is None else matrix.power(2).sum(axis=1))

@@ -1,4 +1,4 @@
-"""The slides' problems, transcribed with dense matrices and none of mgbdt's code."""
+"""The problems of Cornélusse et al. (2009), with dense matrices and none of mgbdt's code."""
 
 import cvxpy as cp
 import numpy as np

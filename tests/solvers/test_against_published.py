@@ -5,7 +5,7 @@ from sklearn.neighbors import kneighbors_graph
 
 from mgbdt.convex import kernel_view, regularize
 from mgbdt.errors import SpecError
-from tests.solvers import slides
+from tests.solvers import published
 
 
 def refuses(solver, norm):
@@ -22,7 +22,7 @@ def test_general(case, solver, norm, correct):
             regularize(case.model, case.X, case.y, spec, solver)
         return
     found = regularize(case.model, case.X, case.y, spec, solver).solution_
-    least = slides.censored(case.model, case.X, case.y, None, None, (0.1, 0.3, 2), norm, correct)
+    least = published.censored(case.model, case.X, case.y, None, None, (0.1, 0.3, 2), norm, correct)
     assert found.objective == pytest.approx(least, rel=1e-4)
     assert (found.status, found.solver) == ("optimal", solver)
 
@@ -37,7 +37,7 @@ def test_censored(case, solver, norm):
         return
     found = regularize(case.model, X, y, {"kind": "censored", "norm": norm}, solver).solution_
     costs = (0.2, 0.2, 1, 3)
-    least = slides.censored(case.model, case.X, case.y, case.X_more, case.y_more, costs, norm)
+    least = published.censored(case.model, case.X, case.y, case.X_more, case.y_more, costs, norm)
     assert found.objective == pytest.approx(least, rel=1e-4)
 
 
@@ -47,9 +47,9 @@ def test_semi_supervised(case, solver):
     graph = np.maximum(graph, graph.T) * np.add.outer(X[:, 0], X[:, 0])
     spec = {"kind": "semi_supervised", "smoothing": 0.1}
     fixed = regularize(case.model, X, y, spec, solver, graph=graph)
-    least = slides.semi_supervised(case.model, X, case.y, graph, 0.1)
+    least = published.semi_supervised(case.model, X, case.y, graph, 0.1)
     assert fixed.solution_.objective == pytest.approx(least, rel=1e-4)
-    L = slides.features(case.model, X, X)
+    L = published.features(case.model, X, X)
     labels = np.nan_to_num(y) + fixed.solution_.delta_y
     np.testing.assert_allclose(fixed.predict(X), L @ L.T @ labels, rtol=1e-4)
     assert not fixed.solution_.delta_y[:60].any()
