@@ -47,7 +47,7 @@ def test_conformance(backend):
     check_backend(backend)
 
 
-@pytest.mark.parametrize("preset", ["auto", "paper", "residual"])
+@pytest.mark.parametrize("preset", ["fast", "paper", "residual"])
 def test_presets_learn_without_printing_or_writing(backend, preset, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     table = X.copy()

@@ -17,7 +17,7 @@ TREES = {"kind": "trees", "width": 4}
 @every_preset
 def test_a_preset_separates_circles(preset):
     X, y = make_circles(900, noise=0.05, factor=0.5, random_state=0)
-    model = MGBDTClassifier(preset, random_state=0).fit(X[:600], y[:600])
+    model = MGBDTClassifier(preset, epochs=25, random_state=0).fit(X[:600], y[:600])
     assert model.score(X[600:], y[600:]) > 0.97
 
 

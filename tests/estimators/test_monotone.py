@@ -56,7 +56,8 @@ def fit(preset="auto", task="numbers", data=None, **settings):
 @pytest.mark.parametrize("task", ["numbers", "classes"])
 @pytest.mark.parametrize("preset", ["auto", "fast", "residual", "paper"])
 def test_every_preset_is_monotone_and_learns(preset, task, tmp_path):
-    model, (X, y) = fit(preset, task), table(seed=1)
+    epochs = 15 if preset == "auto" else None
+    model, (X, y) = fit(preset, task, epochs=epochs), table(seed=1)
     assert largest_fall(response(model), X) <= 0
     assert model.score(X, y if task == "numbers" else y > 1) > (0.55 if task == "numbers" else 0.75)
     model.save(tmp_path / "model")

@@ -14,7 +14,7 @@ Y = np.column_stack([X[:, 0] > 0, X[:, 0] + X[:, 1] > 0.5, np.abs(X[:, 2]) > 1])
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_each_label_is_learned(preset):
-    model = MGBDTClassifier(preset, random_state=0).fit(X[:400], Y[:400])
+    model = MGBDTClassifier(preset, epochs=20, random_state=0).fit(X[:400], Y[:400])
     found, chances = model.predict(X[400:]), model.predict_proba(X[400:])
     assert (found == Y[400:]).mean(axis=0).min() > 0.85
     assert_array_equal(found, chances > 0.5)

@@ -67,10 +67,10 @@ def test_a_loaded_model_exports_the_same_file(tmp_path):
     assert to_onnx(mgbdt.load(tmp_path / "model.mgbdt")) == to_onnx(model)
 
 
-@pytest.mark.parametrize("n_rows", [0, 1])
-def test_tiny_batches(n_rows):
+def test_tiny_batches():
     model = mgbdt.MGBDTRegressor("auto", **QUICK).fit(TRAIN, TARGET)
-    assert_close(run(model, NEW[:n_rows])["prediction"], model.predict(NEW)[:n_rows])
+    for n_rows in (0, 1):
+        assert_close(run(model, NEW[:n_rows])["prediction"], model.predict(NEW)[:n_rows])
 
 
 @pytest.mark.parametrize("stored_rows", [0, 100])

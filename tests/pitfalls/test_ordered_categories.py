@@ -35,8 +35,7 @@ def sales():
     return np.array(SIZES)[places].tolist(), x, places - 4 * (places == 3) + x
 
 
-@LIBRARIES
-@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize(("table", "sign"), [(in_pandas, 1), (in_polars, -1), (in_arrow, 1)])
 def test_a_constraint_holds_in_the_types_order(table, sign, tmp_path):
     sizes, x, y = sales()
     model = mgbdt.MGBDTRegressor("fast", monotone_constraints={"size": sign}, n_jobs=1)

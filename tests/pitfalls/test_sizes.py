@@ -3,18 +3,34 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from benchmarks import sizes
 from mgbdt import MGBDTClassifier
 
 
-@pytest.mark.parametrize(
-    ("make", "n_rows"),
-    [(sizes.many_columns, 100), (sizes.many_levels, 110_000), (sizes.many_classes, 2000)],
-)
-def test_an_epoch_of_the_default_takes_under_half_a_gigabyte(make, n_rows):
-    X, y = make(np.random.default_rng(0), n_rows)
+def many_columns(random):
+    """A matrix of float32 for each pair of columns would take 0.58 GB."""
+    X = random.standard_normal((60, 12_000), np.float32)
+    return X, X[:, 0] + X[:, 1] > 0
+
+
+def many_levels(random):
+    """An indicator for each level would take 0.96 GB."""
+    levels = random.permutation(20_000) % 12_000
+    X = pd.DataFrame({"level": pd.Categorical(levels), "x": random.normal(size=len(levels))})
+    return X, X["x"] + np.sin(levels) > 0
+
+
+def many_classes(random):
+    """A matrix of second derivatives for each row would take 0.86 GB."""
+    y = np.arange(1350) % 400
+    return random.normal(size=(400, 16))[y] + 0.5 * random.normal(size=(len(y), 16)), y
+
+
+@pytest.mark.parametrize("make", [many_columns, many_levels, many_classes])
+def test_an_epoch_of_the_default_takes_under_a_quarter_of_a_gigabyte(make):
+    X, y = make(np.random.default_rng(0))
     model = MGBDTClassifier(epochs=1, cv=2, n_jobs=1, random_state=0)
     tracemalloc.start()
     try:
@@ -23,4 +39,4 @@ def test_an_epoch_of_the_default_takes_under_half_a_gigabyte(make, n_rows):
     finally:
         tracemalloc.stop()
     assert chances.shape == (5, len(np.unique(y)))
-    assert peak < 5e8
+    assert peak < 2.5e8

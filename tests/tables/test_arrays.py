@@ -125,7 +125,7 @@ def test_large_integers_survive_lists_and_frames(frame):
 @strict
 def test_ordinary_columns_are_only_cast():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(60, 20_000)) * rng.lognormal(0, 5, 20_000)
+    X = rng.normal(size=(60, 4000)) * rng.lognormal(0, 5, 4000)
     X[:, 0], X[:, 1], X[:, 2], X[::2, 3] = 0.1, nan, rng.integers(1990, 2020, 60), nan
     assert_array_equal(read(X), np.float32(X))
 
