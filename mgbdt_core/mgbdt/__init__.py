@@ -9,15 +9,13 @@ if TYPE_CHECKING:
     from mgbdt import plot
     from mgbdt.censored import CensoredRegressor, CompetingRisks
     from mgbdt.convex import regularize
-    from mgbdt.estimators import (
-        MGBDTAutoencoder,
-        MGBDTClassifier,
-        MGBDTImputer,
-        MGBDTRanker,
-        MGBDTRegressor,
-    )
+    from mgbdt.estimators.autoencoder import MGBDTAutoencoder
+    from mgbdt.estimators.classifier import MGBDTClassifier
     from mgbdt.estimators.config import from_config
+    from mgbdt.estimators.imputer import MGBDTImputer
     from mgbdt.estimators.loading import load
+    from mgbdt.estimators.ranker import MGBDTRanker
+    from mgbdt.estimators.regressor import MGBDTRegressor
     from mgbdt.forest import Forest
     from mgbdt.importing import as_forest
     from mgbdt.onnx import to_onnx
@@ -31,11 +29,11 @@ else:
             "CensoredRegressor": "censored",
             "CompetingRisks": "censored",
             "Forest": "forest",
-            "MGBDTAutoencoder": "estimators",
-            "MGBDTClassifier": "estimators",
-            "MGBDTImputer": "estimators",
-            "MGBDTRanker": "estimators",
-            "MGBDTRegressor": "estimators",
+            "MGBDTAutoencoder": "estimators.autoencoder",
+            "MGBDTClassifier": "estimators.classifier",
+            "MGBDTImputer": "estimators.imputer",
+            "MGBDTRanker": "estimators.ranker",
+            "MGBDTRegressor": "estimators.regressor",
             "ModelSpec": "specs",
             "SemiSupervisedClassifier": "semi_supervised",
             "SemiSupervisedRegressor": "semi_supervised",

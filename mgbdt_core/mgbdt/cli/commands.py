@@ -13,8 +13,9 @@ from mgbdt.cli.metrics import measure
 from mgbdt.cli.reading import read_table
 from mgbdt.cli.roles import Roles
 from mgbdt.cli.writing import check_output, write_rows
-from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer
+from mgbdt.estimators.autoencoder import MGBDTAutoencoder
 from mgbdt.estimators.config import from_config, read_config
+from mgbdt.estimators.imputer import MGBDTImputer
 from mgbdt.estimators.inspection.explanations import explain_rows
 from mgbdt.estimators.loading import load
 from mgbdt.types import HostArray

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from mgbdt.cli.table import TableFile, tidy
+from mgbdt.cli.table import TableFile
 from mgbdt.convex import RegularizedModel
 from mgbdt.data.tables import Column
 from mgbdt.data.tables.categories import UNSEEN, LevelIndex
@@ -70,13 +71,9 @@ def _as_in_training(column: Column, table: TableFile, name: str) -> Any:
     if not column.is_categorical:
         return table.column(name, is_number=column.kind == "number")
     cells = table.text(name) if column.kind == "text" else table.column(name)
-    texts = {level for level in column.levels if isinstance(level, str)}
-    untidy = {tidy(level): level for level in sorted(texts) if tidy(level) not in texts}
-    if table.is_text and any(tidy(level) != level for level in texts):
-        # A model that Python or Parquet gave " a" must still know it.
-        pairs = zip(table.cells[name].to_pylist(), cells.to_pylist(), strict=True)
-        found = [raw if raw in texts else untidy.get(bare, bare) for raw, bare in pairs]
-        cells = pa.array(found, pa.string())
+    if table.is_text:  # A model that Python or Parquet gave both " a" and "a" tells them apart.
+        levels = pa.array([level for level in column.levels if isinstance(level, str)], pa.string())
+        cells = pc.if_else(pc.is_in(table.cells[name], levels), table.cells[name], cells)
     distinct = cells.unique()
     if table.is_text:  # A CSV has no types, so its numbers are told by their spelling.
         numbers = (parse_number(t) for t in distinct.to_pylist() if t and t[-1].isdigit())
@@ -104,9 +101,10 @@ def _imported_features(reader: Reader, table: TableFile, used: Sequence[str]) ->
     columns = {}
     for at, name in enumerate(find_sources(names, reader.n_inputs, table, used)):
         if at in reader.levels:
-            codes = LevelIndex(tuple(reader.levels[at])).codes(_cells(table.text(name), name))
+            levels: list[Any] = list(reader.levels[at])
+            codes = LevelIndex(tuple(levels)).codes(_cells(table.text(name), name))
             places = pa.array(codes, pa.int32(), mask=codes < 0)
-            columns[name] = pa.DictionaryArray.from_arrays(places, list(reader.levels[at]))
+            columns[name] = pa.DictionaryArray.from_arrays(places, levels)
         else:
             columns[name] = table.numbers(name, gap=np.nan)
     return pa.table(columns)

@@ -13,7 +13,8 @@ from mgbdt.cli.reading import read_table
 from mgbdt.cli.table import TableFile
 from mgbdt.cli.writing import check_output, write_rows
 from mgbdt.data.tables import Column
-from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer
+from mgbdt.estimators.autoencoder import MGBDTAutoencoder
+from mgbdt.estimators.imputer import MGBDTImputer
 from mgbdt.estimators.loading import load
 
 

@@ -12,7 +12,7 @@ from mgbdt.cli.roles import Roles
 from mgbdt.data.examples import read_weights
 from mgbdt.data.targets import read_flags
 from mgbdt.errors import DataError
-from mgbdt.estimators import MGBDTClassifier
+from mgbdt.estimators.classifier import MGBDTClassifier
 from mgbdt.semi_supervised import SemiSupervisedClassifier
 from mgbdt.types import HostArray
 

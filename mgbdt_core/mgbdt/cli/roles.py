@@ -12,7 +12,9 @@ from mgbdt.cli.arguments import UsageError
 from mgbdt.cli.labels import read_labels
 from mgbdt.cli.table import TableFile, is_gap
 from mgbdt.data.tables.numerals import parse_number, without_separators
-from mgbdt.estimators import MGBDTAutoencoder, MGBDTImputer, MGBDTRegressor
+from mgbdt.estimators.autoencoder import MGBDTAutoencoder
+from mgbdt.estimators.imputer import MGBDTImputer
+from mgbdt.estimators.regressor import MGBDTRegressor
 from mgbdt.semi_supervised.estimators import SemiSupervisedEstimator
 from mgbdt.types import HostArray
 

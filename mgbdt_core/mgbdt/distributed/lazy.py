@@ -1,8 +1,9 @@
 """Let a model's row-by-row methods take a Dask collection, and give one back."""
 
+import operator
 from collections.abc import Callable
 from copy import copy
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -35,13 +36,6 @@ def row_blocks(collection: Any, optimise: bool = True) -> list[Any]:
     return list(whole_rows.to_delayed(optimize_graph=optimise).ravel())
 
 
-def known_lengths(collection: Any) -> list[float]:
-    """Each partition's rows, or NaN where only computing it would tell."""
-    if hasattr(collection, "divisions"):
-        return [np.nan] * int(collection.npartitions)
-    return list(collection.chunks[0])
-
-
 def _table_row(model: Any) -> Any:
     return model.schema_.restore(np.zeros((1, model.n_features_in_), np.float32))
 
@@ -61,38 +55,31 @@ def lazy_on_dask(example: Callable[[Any], Any] = _table_row) -> Callable[[Method
             frozen = copy(model)  # A later fit mustn't change what is computed later still.
             frozen.n_jobs = 1  # Dask runs a task on each thread.
             blank = method(frozen, example(frozen), *args, **kwargs)[:0]
-            return _map_rows(_Call(dispatch, frozen, args, kwargs, blank), X)
+            return _map_rows(partial(_on_block, dispatch, frozen, args, kwargs, blank), blank, X)
 
         return cast(Method, dispatch)
 
     return decorate
 
 
-class _Call:
-    """Not a dataclass, as Dask would take one apart and rebuild it."""
-
-    def __init__(self, method: Any, model: Any, args: Any, kwargs: Any, blank: Any) -> None:
-        self.method, self.model, self.blank = method, model, blank
-        self.args, self.kwargs = args, kwargs
-
-    def on(self, block: Any) -> Any:
-        if block.shape[0] == 0:
-            return self.blank
-        return self.method(self.model, block, *self.args, **self.kwargs)
+def _on_block(method: Any, model: Any, args: Any, kwargs: Any, blank: Any, block: Any) -> Any:
+    return method(model, block, *args, **kwargs) if block.shape[0] else blank
 
 
-def _map_rows(call: _Call, X: Any) -> Any:
+def _map_rows(call: Callable[[Any], Any], blank: Any, X: Any) -> Any:
+    """`blank` is the result for no rows. The model is in the graph once, not once a partition."""
     import dask
     import dask.array as da
 
-    shared, apply = dask.delayed(call, traverse=False), dask.delayed(_Call.on, name="mgbdt")
+    shared, apply = dask.delayed(call, traverse=False), dask.delayed(operator.call, name="mgbdt")
     results = [apply(shared, block) for block in row_blocks(X)]
-    if not isinstance(call.blank, np.ndarray):
+    if not isinstance(blank, np.ndarray):
         import dask.dataframe as dd
 
-        return dd.from_delayed(results, meta=call.blank, verify_meta=False)
+        return dd.from_delayed(results, meta=blank, verify_meta=False)
+    lengths = [np.nan] * len(results) if hasattr(X, "divisions") else X.chunks[0]
     blocks = [
-        da.from_delayed(result, (length, *call.blank.shape[1:]), meta=call.blank)
-        for result, length in zip(results, known_lengths(X), strict=True)
+        da.from_delayed(result, (length, *blank.shape[1:]), meta=blank)
+        for result, length in zip(results, lengths, strict=True)
     ]
     return da.concatenate(blocks)

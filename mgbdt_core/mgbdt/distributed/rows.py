@@ -1,4 +1,4 @@
-"""`ShardRows`: the seam for sums over rows, when other workers hold some of them."""
+"""`ShardRows`: sums over rows, when other workers hold some of them."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mgbdt.distributed.communicator import Communicator
-from mgbdt.runtime import Key, Rows
+from mgbdt.runtime import Rows
 from mgbdt.runtime.rows import Runs
 from mgbdt.types import HostArray
 
@@ -73,11 +73,3 @@ class ShardRows(Rows):
             block = slice(first, first + _BLOCK_ROWS)
             total += left[block].astype(np.float64).T @ right[block].astype(np.float64)
         return (self.combine(total) / self.n_all).astype(np.result_type(left, right))
-
-    def normal(self, key: Key, width: int) -> HostArray:
-        noise = np.empty((self.count, width), np.float32)
-        done = 0
-        for first, count in self.held:
-            noise[done : done + count] = self.device.normal(key, first, (count, width))
-            done += count
-        return noise

@@ -4,7 +4,7 @@ import numpy as np
 
 from mgbdt.data.reconstruction import Reconstruction
 from mgbdt.data.tables.categories import UNSEEN
-from mgbdt.estimators import MGBDTAutoencoder
+from mgbdt.estimators.autoencoder import MGBDTAutoencoder
 from mgbdt.estimators.masked import Detector, anomalies
 from mgbdt.estimators.masked.neighbours import TIE_FLOOR, tie_breaks
 from mgbdt.estimators.masked.network import FARTHEST, MaskedNetwork

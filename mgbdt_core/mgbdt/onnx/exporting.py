@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.convex import RegularizedModel
 from mgbdt.errors import SpecError
-from mgbdt.estimators import MGBDTAutoencoder
+from mgbdt.estimators.autoencoder import MGBDTAutoencoder
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.graph import Graph, Value
 from mgbdt.interfaces import Task

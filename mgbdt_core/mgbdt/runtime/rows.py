@@ -1,4 +1,4 @@
-"""The seam through which every sum over rows goes."""
+"""`Rows`: every sum over rows goes through it, so that a GPU or a cluster can supply its own."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -89,4 +89,5 @@ class Rows:
 
     def normal(self, key: Key, width: int) -> Array:
         """Standard Gaussian noise, `width` numbers for each row."""
-        return self.device.normal(key, 0, (self.count, width))
+        parts = [self.device.normal(key, first, (count, width)) for first, count in self.runs]
+        return parts[0] if len(parts) == 1 else self.xp.concatenate(parts)

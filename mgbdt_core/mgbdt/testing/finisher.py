@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from mgbdt.errors import SpecError
-from mgbdt.estimators import MGBDTClassifier, MGBDTRegressor
+from mgbdt.estimators.classifier import MGBDTClassifier
+from mgbdt.estimators.regressor import MGBDTRegressor
 from mgbdt.interfaces import Finisher
 from mgbdt.specs import FinisherSpec
 from mgbdt.testing.export import check_export

@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
+from mgbdt.estimators.autoencoder import MGBDTAutoencoder
+from mgbdt.estimators.classifier import MGBDTClassifier
 from mgbdt.estimators.loading import load
+from mgbdt.estimators.regressor import MGBDTRegressor
 from mgbdt.specs import Growth, Spec
 from mgbdt.testing.harness import gaussian, require, require_close
 from mgbdt.types import HostArray

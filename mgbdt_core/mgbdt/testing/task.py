@@ -4,7 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.estimators import MGBDTAutoencoder, MGBDTClassifier, MGBDTRanker, MGBDTRegressor
+from mgbdt.estimators.autoencoder import MGBDTAutoencoder
+from mgbdt.estimators.classifier import MGBDTClassifier
+from mgbdt.estimators.ranker import MGBDTRanker
+from mgbdt.estimators.regressor import MGBDTRegressor
 from mgbdt.interfaces import Task
 from mgbdt.specs import LossSpec, TaskSpec
 from mgbdt.testing.export import check_export

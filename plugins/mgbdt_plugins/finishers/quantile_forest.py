@@ -88,7 +88,7 @@ class QuantileForest:
             "values": np.concatenate(leaves).ravel() / N_TREES,
         }
         positions = _calibrate(found[order], _ranks(weights[order]), unseen.mean(axis=0))
-        return cls(Forest(grown.n_inputs, **arrays), positions)
+        return cls(Forest(grown.n_inputs, **arrays, is_sound=False), positions)
 
     def predict(self, inputs: HostArray, predictions: HostArray, levels: HostArray) -> HostArray:
         """Residuals, of shape (rows, levels). They are -inf where a level lies at the floor."""
