@@ -107,7 +107,7 @@ class ScaledTask(Task[SpecType]):
 
     def columns(self, target: HostArray) -> HostArray:
         """The matrix to scale."""
-        return target.reshape(len(target), -1)
+        return target[:, None] if target.ndim == 1 else target
 
     @abstractmethod
     def learn_profiles(self, profiles: list[Profile], is_flat: bool) -> None:
