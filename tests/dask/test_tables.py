@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 
 from mgbdt import MGBDTRegressor
-from mgbdt.errors import DataError
+from mgbdt.errors import DataError, SpecError
+from mgbdt.registry import plugged_in
 from tests.dask.tables import SMALL, frame
+from tests.tables.test_table_layers import PLUGIN
 
 pytestmark = pytest.mark.dask
 
@@ -40,3 +42,9 @@ def test_rare_categories_are_concealed_and_ordered_ones_keep_their_order(client,
     assert len(set(model.schema_.read(rows)[:, 1])) == 400
     small, medium, large = model.predict(rows[:3].assign(email="new"))
     assert small < medium <= large
+
+
+def test_a_table_layer_that_needs_the_target_is_refused_by_name(client):
+    model = MGBDTRegressor(**SMALL, features=["shop_mean"])
+    with plugged_in(PLUGIN), pytest.raises(SpecError, match="'shop_mean' layer can't be fitted"):
+        model.fit(frame(X, 400), Y)

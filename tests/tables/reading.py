@@ -1,6 +1,6 @@
 """Read a training table as a fit does, without training a model on it."""
 
-from mgbdt.data.derived import TrainingReader
+from mgbdt.data.training_reader import TrainingReader
 from mgbdt.specs import TableLayerSpec, TaskSpec
 from mgbdt.training.table_layers import fit_table_layers
 

@@ -6,9 +6,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import TimeSeriesSplit
 
 import mgbdt
-from mgbdt.data.derived import TrainingReader
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.cells import cells_of
+from mgbdt.data.training_reader import TrainingReader
 from mgbdt.errors import DataError, SpecError
 from mgbdt.onnx import to_onnx
 from mgbdt.specs import TaskSpec

@@ -81,6 +81,9 @@ class ShopMean(TableLayer[ShopMeanSpec]):
         self.means = state["means"]
 
 
+PLUGIN = SimpleNamespace(register_features=mgbdt.hookimpl(lambda register: register(ShopMean)))
+
+
 def test_a_preset_lists_them_and_a_spec_that_is_silent_gets_them():
     preset = mgbdt.MGBDTRegressor("residual", epochs=1, n_jobs=1).fit(X, y)
     for model in (preset, fit()):
@@ -117,8 +120,7 @@ def test_a_warm_start_keeps_them():
 
 
 def test_a_layer_from_outside_is_fitted_saved_summarised_and_explained(tmp_path):
-    hook = mgbdt.hookimpl(lambda register: register(ShopMean))
-    with plugged_in(SimpleNamespace(register_features=hook)):
+    with plugged_in(PLUGIN):
         model = fit([{"kind": "shop_mean", "column": 2}, "calendar", "text"], epochs=30)
         model.save(tmp_path / "model")
         loaded = mgbdt.load(tmp_path / "model")
@@ -127,6 +129,12 @@ def test_a_layer_from_outside_is_fitted_saved_summarised_and_explained(tmp_path)
     assert model.score(X, y) > 0.95
     assert_array_equal(model.predict(X[:1]), model.predict(X)[:1])
     assert_allclose(model.feature_importances_[2], 0.24, atol=0.1)
+
+
+def test_a_layer_without_an_export_is_refused_by_name():
+    pytest.importorskip("onnx")
+    with plugged_in(PLUGIN), pytest.raises(SpecError, match="Can't export 'shop_mean'"):
+        mgbdt.to_onnx(fit([{"kind": "shop_mean", "column": 2}], text=[]))
 
 
 def test_the_kit_passes_a_layer_from_outside():

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.data.derived import TrainingReader
 from mgbdt.data.tables import Schema, Table
 from mgbdt.data.tables.categories import Levels, count_levels
 from mgbdt.data.tables.cells import Cells, Level, cells_of
@@ -16,6 +15,7 @@ from mgbdt.data.tables.column import MAX_LEVELS
 from mgbdt.data.tables.inference import find_order, find_positions, learn_column
 from mgbdt.data.tables.quantiles import find_quantiles, sampled_rows
 from mgbdt.data.tables.sources import open_table
+from mgbdt.data.training_reader import TrainingReader
 from mgbdt.distributed.partitions import Partition, Partitions
 from mgbdt.errors import DataError
 from mgbdt.runtime.random import uniforms

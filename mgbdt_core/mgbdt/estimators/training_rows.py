@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from mgbdt.data.derived import TrainingReader
 from mgbdt.data.exposure import Exposure
 from mgbdt.data.monotone import feature_signs
 from mgbdt.data.tables import OneHot, Schema
+from mgbdt.data.training_reader import TrainingReader
 from mgbdt.ensemble import Model, warm_start
 from mgbdt.ensemble.plan import Plan
 from mgbdt.ensemble.provenance import Provenance

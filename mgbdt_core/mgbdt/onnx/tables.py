@@ -33,7 +33,7 @@ class GraphTable:
     cells: Value
     """float64: numbers, and for categories their code, GAP or UNSEEN."""
     matrix: Value
-    """float32, with NaN for those two."""
+    """float32, with NaN for a missing value or an unseen category."""
 
 
 def read_schema(graph: Graph, schema: Schema) -> GraphTable:
@@ -50,7 +50,7 @@ def read_schema(graph: Graph, schema: Schema) -> GraphTable:
         [len(each.levels) if each.unseen_is_rare else UNSEEN for each in columns], float
     )
     coded = graph.op("Where", graph.op("Equal", cells, UNSEEN), rare, cells)
-    numbers = _scaled(_codes_as_gaps(coded, levels, len(names)), [each.scale for each in columns])
+    numbers = _scaled(_absent_as_nan(coded, levels, len(names)), [each.scale for each in columns])
     # Clip may or may not keep a NaN.
     numbers = graph.op("Where", numbers > LARGEST, float(LARGEST), numbers)
     numbers = graph.op("Where", numbers < -LARGEST, -float(LARGEST), numbers)
@@ -82,11 +82,11 @@ def read_imported(graph: Graph, reader: Reader, example: Any) -> GraphTable:
     texts = {at for at, own in levels.items() if _has_text(own)}
     coders = {at: partial(_level_codes, own, names[at]) for at, own in levels.items()}
     ports, cells = _open(graph, names, reader.names is not None, coders, texts)
-    numbers = _codes_as_gaps(cells, levels, width)
+    numbers = _absent_as_nan(cells, levels, width)
     matrix = numbers.astype(np.float32)
-    gaps = graph.op("IsNaN", matrix)
+    missing = graph.op("IsNaN", matrix)
     if reader.missing is not None:
-        gaps = graph.op("Or", gaps, graph.op("Equal", matrix, float(reader.missing)))
+        missing = graph.op("Or", missing, graph.op("Equal", matrix, float(reader.missing)))
     if reader.cuts:
         # Any value between the same two cuts takes the same branches.
         cuts = [reader.cuts.get(at, np.zeros(1)) for at in range(width)]
@@ -95,7 +95,7 @@ def read_imported(graph: Graph, reader: Reader, example: Any) -> GraphTable:
         places = graph.search(cuts, numbers, strict=True) + starts
         narrowed = graph.look_up(np.concatenate(stand_ins), places)
         matrix = graph.op("Where", _mask(reader.cuts, width), narrowed, matrix)
-    return GraphTable(ports, cells, graph.op("Where", gaps, np.nan, matrix))
+    return GraphTable(ports, cells, graph.op("Where", missing, np.nan, matrix))
 
 
 def _category_places(reader: Reader, example: Any) -> list[int]:
@@ -135,7 +135,7 @@ def _open(
 def _column_codes(column: Column, cells: Value) -> Value:
     """As `Column.codes`."""
     index, graph = column.index, cells.graph
-    # A digest is left out as the pool is: nothing can spell it.
+    # Digests are looked up apart, and the pool is the default.
     spelled = [None if isinstance(level, bytes) else level for level in column.levels]
     if column.takes_text:
         codes = _text_codes(cells, spelled, column.name, index)
@@ -166,7 +166,7 @@ def _has_text(levels: Sequence[Any]) -> bool:
 def _text_codes(
     column: Value, levels: Sequence[Any], name: str, index: LevelIndex | None = None
 ) -> Value:
-    """With an `index`, a category's usual spellings match too, as they do there."""
+    """With an `index`, a category also matches in another case, or with a space at one end."""
     if not all(isinstance(level, str | int | float | None) for level in levels):
         raise SpecError(f"Can't export column {name!r}: its categories aren't text or numbers.")
     codes = {"": GAP} | {str(level): code for code, level in enumerate(levels) if level is not None}
@@ -203,7 +203,7 @@ def _look_up(column: Value, keys: HostArray, codes: HostArray) -> Value:
     ).astype(np.float64)
 
 
-def _codes_as_gaps(cells: Value, levels: Mapping[int, Any], width: int) -> Value:
+def _absent_as_nan(cells: Value, levels: Mapping[int, Any], width: int) -> Value:
     if not levels:
         return cells
     absent = cells.graph.op("And", _mask(levels, width), cells < 0)

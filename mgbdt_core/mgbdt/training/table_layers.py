@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from mgbdt.data.copies import find_copies
-from mgbdt.data.derived import TrainingReader
 from mgbdt.data.examples import Examples
 from mgbdt.data.tables import Cells, Schema
 from mgbdt.data.tables.inference import find_positions
 from mgbdt.data.tables.quantiles import find_quantiles, sampled_rows
 from mgbdt.data.tables.sources import read_table
+from mgbdt.data.training_reader import TrainingReader
 from mgbdt.errors import DataError
 from mgbdt.interfaces import LabelledRows, TableLayer, TrainingColumns
 from mgbdt.runtime import Key

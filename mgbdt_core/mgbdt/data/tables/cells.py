@@ -46,9 +46,9 @@ class Cells:
     middle_year: int | None = None
     """For dates that were text with two-digit years, each of which is the nearest to this."""
 
-    def per_row(self, per_value: HostArray, gap: float = np.nan) -> HostArray:
+    def per_row(self, per_value: HostArray, missing: float = np.nan) -> HostArray:
         """Spread one result for each value over the rows."""
-        return per_value if self.places is None else np.append(per_value, gap)[self.places]
+        return per_value if self.places is None else np.append(per_value, missing)[self.places]
 
     def at(self, places: HostArray | None) -> "Cells":
         """These cells picked by `places`, where -1 makes a missing value."""

@@ -253,6 +253,7 @@ class Schema:
         positions, kinds = set(range(len(self.columns))), {each.kind for each in self.columns}
         computed = {at for feature in self.row_features for at in feature.sources}
         used = [*self.ignored, *computed, *(at for x in self.cell_features for at in x.sources)]
+        used += [] if self.exposure is None else [self.exposure]
         is_array = self.container in ("numbers", "objects")
         faults = {
             "has no columns": not self.columns,
@@ -261,6 +262,7 @@ class Schema:
             "names the columns of an array": is_array and self.names is not None,
             "has text or times among numbers": self.container == "numbers" and kinds - _NUMBERS,
             "uses an absent column": any(type(x) is not int or x not in positions for x in used),
+            "has a layer without features": not all(layer.features for layer in self.layers),
             "ignores a column that has features": computed.intersection(self.ignored),
             "reads the exposure as a feature": self.exposure not in (None, *self.ignored),
         }
@@ -282,6 +284,8 @@ class Schema:
     def aligned(self, X: Any) -> Table:
         """X with the training table's columns, in their order."""
         table, width = open_table(X), len(self.columns)
+        if self.names is not None and tuple(table.labels or ()) == self.names:
+            return table
         if table.shape == (0, 0):
             return Table(np.empty((0, width)), "numbers")
         # Keys have no order to match by, even for a model that was fitted without names.

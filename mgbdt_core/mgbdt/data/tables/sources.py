@@ -55,8 +55,9 @@ class Table:
         """The values of one column."""
         if self.is_frame:
             return series_cells(self._series(position), self._name(position))
-        column = self.data[:, [position]].toarray()[:, 0] if is_sparse(self.data) else None
-        return cells_of(self.data[:, position] if column is None else column, self._name(position))
+        if is_sparse(self.data):
+            return cells_of(self.data[:, [position]].toarray()[:, 0], self._name(position))
+        return cells_of(self.data[:, position], self._name(position))
 
     def order(self, position: int) -> Cells:
         """A column's categories from lowest to highest, if its type has an order."""
@@ -78,7 +79,7 @@ class Table:
 
     def take(self, rows: HostArray | slice = slice(None)) -> "Table":
         """Some rows, or all. Those of a sparse matrix are made dense."""
-        if is_sparse(self.data):
+        if self.labels is None and is_sparse(self.data):
             return replace(self, data=self.data[rows].toarray())
         n_rows = len(self.data)
         is_whole = isinstance(rows, slice) and rows.indices(n_rows) == (0, n_rows, 1)
@@ -103,6 +104,8 @@ def open_table(X: Any) -> Table:
     """Any accepted table, which may have no rows."""
     if isinstance(X, Table):
         return X
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf":  # The quickest way in.
+        return Table(X, "numbers")
     if (records := as_records(X)) is not None:
         labels = list(dict.fromkeys(chain.from_iterable(records)))
         values = np.fromiter(chain.from_iterable(map(row.get, labels) for row in records), object)
@@ -124,7 +127,8 @@ def open_table(X: Any) -> Table:
 def open_rows(X: Any) -> Table:
     """As `open_table`, but a frame of one row becomes plain values, which are read far sooner."""
     is_pandas = type(X) is getattr(sys.modules.get("pandas"), "DataFrame", None)
-    if is_pandas and len(X) == 1 and len(set(map(str, labels := X.columns.tolist()))) == X.shape[1]:
+    labels = X.columns.tolist() if is_pandas and len(X) == 1 else []
+    if labels and len(set(map(str, labels))) == len(labels):
         row = X.iloc[0]
         # A row of numbers gets one type, which would round large integers.
         values = (row if row.dtype == object else X.to_numpy(object)[0]).tolist()
@@ -135,8 +139,8 @@ def open_rows(X: Any) -> Table:
         if any(getattr(each, "time_zone", None) for each in table.data.schema.dtypes()):
             return table  # Their rows need a database of zones, even for UTC.
         labels, values = table.data.columns, table.data.rows()[0]
-    plain = (v.item() if isinstance(v, np.number) and v.dtype.kind != "m" else v for v in values)
-    return Table(np.fromiter(plain, object)[None], "objects", labels)
+    plain = [v.item() if isinstance(v, np.number) and v.dtype.kind != "m" else v for v in values]
+    return Table(np.fromiter(plain, object, len(plain))[None], "objects", labels)
 
 
 def _frame_numbers(frame: nw.DataFrame[Any], labels: list[Any]) -> HostArray | None:
@@ -162,7 +166,9 @@ def read_table(X: Any) -> Any:
 
 def is_sparse(X: Any) -> bool:
     """Whether X is one of SciPy's sparse matrices, which can't exist until SciPy is imported."""
-    return "scipy.sparse" in sys.modules and bool(import_module("scipy.sparse").issparse(X))
+    if isinstance(X, np.ndarray) or "scipy.sparse" not in sys.modules:
+        return False
+    return bool(import_module("scipy.sparse").issparse(X))
 
 
 def require_cells(shape: tuple[int, ...]) -> None:

@@ -41,7 +41,7 @@ class Arithmetic(NamedTuple):
     where: Callable[..., Any] = np.where
     is_nan: Callable[..., Any] = np.isnan
     look_up: Callable[..., Any] = lambda table, places: table[places.astype(np.intp)]
-    search: Callable[..., Any] = partial(np.searchsorted, side="right")
+    search: Callable[..., Any] = lambda rising, values: rising.searchsorted(values, "right")
 
     @classmethod
     def of(cls, graph: Graph) -> "Arithmetic":

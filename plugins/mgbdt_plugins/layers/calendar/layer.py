@@ -94,7 +94,7 @@ class CalendarLayer(TableLayer[CalendarSpec]):
         self._keep(cycles, _differences(list(stored)), stored)
 
     def forward(self, matrix: HostArray) -> HostArray:
-        return np.transpose(self._values(self.dates, matrix.T))
+        return np.array(self._values(self.dates, matrix.T)).T
 
     def export(self, graph: Graph, matrix: Value) -> Value:
         wide, do = matrix.astype(np.float64), Arithmetic.of(graph)
