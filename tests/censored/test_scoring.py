@@ -6,7 +6,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mgbdt import censored
+from mgbdt import censored, regularize
 from mgbdt.censored.marginal import distribution
 from mgbdt.errors import DataError
 
@@ -72,3 +72,12 @@ def test_helpers_make_bounds():
 def test_unclear_events_are_refused(event):
     with pytest.raises(DataError, match="event"):
         censored.from_survival([1, 2], event)
+
+
+@pytest.mark.parametrize(
+    "y", [censored.from_survival([2, 3], [1, 0], [1, 1]), censored.from_causes([2, 3], [1, 2])]
+)
+def test_a_correction_refuses_entry_times_and_causes(y):
+    trees = ExtraTreesRegressor(2).fit([[0], [1]], [2, 3])
+    with pytest.raises(DataError, match="entry times or causes"):
+        regularize(trees, [[0], [1]], y, "tobit")

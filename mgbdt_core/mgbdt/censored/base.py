@@ -1,7 +1,7 @@
 """What `CensoredRegressor` and `CompetingRisks` share: their fit, and their predictions."""
 
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -59,7 +59,7 @@ class SurvivalEstimator(ScaledEstimator, PredictsQuantiles):
     """The loss that the hazards are trained on. None means `"hazard"`, and
     `{"kind": "hazard", "drift": 0}` makes the hazards proportional."""
 
-    _settings_type = SurvivalSettings
+    _settings_type: ClassVar[type[CommonSettings]] = SurvivalSettings
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Learn each row's distribution. If this fails, an earlier fit stays as it was.
@@ -142,7 +142,7 @@ class SurvivalEstimator(ScaledEstimator, PredictsQuantiles):
     def _summary_sections(self) -> list[Section]:
         share, hazards = self._model.hazard_share, self._model.hazards
         sections = model_sections(hazards.model) if hazards else []
-        if self._model.location:
+        if self._model.trees:
             mixture = f"corrected trees {1 - share:.2f}, hazards {share:.2f}"
             within = [(name, [f"Within the hazards: {x}" for x in rest]) for name, rest in sections]
             sections = [("Weights of the branches", [mixture]), *within]

@@ -1,22 +1,32 @@
 """`SurvivalModel`: what `CensoredRegressor` and `CompetingRisks` learn."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from mgbdt.censored.calibration import Calibration
-from mgbdt.censored.distribution import Distribution
+from mgbdt.censored.distribution import Distribution, LocationScale
 from mgbdt.censored.hazards import HazardModel, Hazards
-from mgbdt.censored.location import Location
 from mgbdt.censored.score_map import ScaleName, ScoreMap
 from mgbdt.censored.support import Support
 from mgbdt.convex.solving import Solution
 from mgbdt.data.intervals import Outcomes
 from mgbdt.estimators.scaled import ScaledRows
+from mgbdt.registry import default
 from mgbdt.runtime import Key
+from mgbdt.specs import RegularizerSpec
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
+
+
+class CorrectedTrees(Protocol):
+    """What the `learner` of the regularizer for censored rows fits, or restores."""
+
+    solution: Solution | None
+
+    def __call__(self, inputs: HostArray) -> LocationScale: ...
+
+    def state(self) -> State: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +38,7 @@ class SurvivalModel:
     causes: HostArray
     hazard_share: float = 0.0
     hazards: HazardModel | None = None
-    location: Location | None = None
-    calibration: Calibration | None = None
-    solution: Solution | None = None
+    trees: CorrectedTrees | None = None
 
     @classmethod
     def of(
@@ -51,27 +59,34 @@ class SurvivalModel:
         )
         return replace(self, hazard_share=1.0, hazards=hazards), unseen
 
+    def with_trees(
+        self, settings: Any, rows: ScaledRows, outcomes: Outcomes, key: Key
+    ) -> tuple[Self, HostArray, LocationScale]:
+        """Fit the trees. It also returns the rows that they held out, and their distributions."""
+        spec = RegularizerSpec.parse(default("censored rows"))
+        targets = self.scale.encode_bounds(outcomes.bounds), np.equal(*outcomes.bounds.T)
+        learner = spec.implementation.learner
+        trees, checked, unseen = learner.fit(spec, settings, rows, *targets, key)
+        return replace(self, trees=trees), checked, unseen
+
     def __call__(self, inputs: HostArray) -> Distribution:
-        parts: list[Any] = [(self.hazard_share, self.hazards(inputs))] if self.hazards else []
-        if self.location and self.calibration:
-            parts.append((1 - self.hazard_share, self.calibration(inputs, self.location(inputs))))
-        return Distribution(self.scale, self.support, tuple(parts))
+        shares = (self.hazard_share, self.hazards), (1 - self.hazard_share, self.trees)
+        parts = tuple((share, part(inputs)) for share, part in shares if part)
+        return Distribution(self.scale, self.support, parts)
 
     def state(self) -> State:
-        parts = vars(self).items()
-        return {name: part.state() if hasattr(part, "state") else part for name, part in parts}
+        state: State = {"scale": self.scale.state(), "support": self.support.state()}
+        state |= {"hazards": self.hazards and self.hazards.state()}
+        state |= {"causes": self.causes, "hazard_share": self.hazard_share}
+        return state | (self.trees.state() if self.trees else {})
 
     @classmethod
     def from_state(cls, state: State, n_inputs: int) -> Self:
         causes = checked_array(state["causes"], (max(len(state["causes"]), 1),), np.int64)
-        share, location, calibration = float(state["hazard_share"]), None, None
-        if not 0 <= share <= 1:
+        if not 0 <= (share := float(state["hazard_share"])) <= 1:
             raise ValueError("the hazards' share is not between 0 and 1")
-        if share < 1:
-            location = Location.from_state(state["location"], n_inputs)
-            n_estimates = 1 + len(location.ensembles)
-            calibration = Calibration.from_state(state["calibration"], n_inputs, n_estimates)
+        learner = RegularizerSpec.parse(default("censored rows")).implementation.learner
+        trees = learner.from_state(state, n_inputs) if share < 1 else None
         hazards = HazardModel.from_state(state["hazards"], n_inputs, len(causes)) if share else None
-        solution = state["solution"] and Solution.from_state(state["solution"])
         axis = ScoreMap.from_state(state["scale"]), Support.from_state(state["support"])
-        return cls(*axis, causes, share, hazards, location, calibration, solution)
+        return cls(*axis, causes, share, hazards, trees)

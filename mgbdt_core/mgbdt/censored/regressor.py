@@ -1,16 +1,15 @@
 """`CensoredRegressor`."""
 
 from dataclasses import KW_ONLY, replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import AfterValidator
 from sklearn.base import RegressorMixin
 
 from mgbdt.censored.base import SurvivalEstimator, SurvivalSettings
-from mgbdt.censored.calibration import calibrate
 from mgbdt.censored.distribution import Distribution
 from mgbdt.censored.model import SurvivalModel
-from mgbdt.censored.recipes import NOISY, RecipeSettings, choose_recipe
 from mgbdt.censored.score_map import ScaleName
 from mgbdt.censored.scoring import concordance_index
 from mgbdt.convex.solving import Solution
@@ -18,23 +17,40 @@ from mgbdt.data.intervals import Outcomes
 from mgbdt.data.notes import Score
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.growing import EnsembleSettings
 from mgbdt.estimators.scaled import ScaledRows
 from mgbdt.interfaces.blending import fit_blend
+from mgbdt.registry import default
 from mgbdt.runtime import Key
 from mgbdt.specs import RegularizerSpec, SolverSpec
 from mgbdt.types import HostArray
 
 PRIOR_SHARES, SHARE_PENALTY = np.array([0.8, 0.2]), 80.0
 """The weights of the hazards and of the trees, and how strongly the mixture is drawn to them."""
+NARROW_SIGMA = 0.5
+"""Hazards that are constant in a few intervals can't match scores with less noise than this."""
 HALF_WINDOW = 0.05
 """An exact value's likelihood is the chance of a score within this of its own."""
 
 
-class CensoredSettings(RecipeSettings, SurvivalSettings):
+def _takes_intervals(regularizer: RegularizerSpec) -> RegularizerSpec:
+    if not regularizer.implementation.supports("intervals"):
+        usual = default("published censoring")
+        raise ValueError(f"{regularizer.kind!r} takes no intervals. Use one such as {usual!r}.")
+    return regularizer
+
+
+class CensoredSettings(EnsembleSettings, SurvivalSettings):
     """The checked parameters of a `CensoredRegressor`."""
 
     scale: ScaleName
     extrapolate: bool | None
+    form: Literal["auto", "published"]
+    regularizer: Annotated[RegularizerSpec, AfterValidator(_takes_intervals)] | None
+
+    @property
+    def is_published(self) -> bool:
+        return self.form == "published" or self.regularizer is not None
 
     @property
     def allows_hazards(self) -> bool:
@@ -95,7 +111,7 @@ class CensoredRegressor(RegressorMixin, SurvivalEstimator):
 
     @property
     def solution_(self) -> Solution | None:
-        return self._model.solution
+        return self._model.trees.solution if self._model.trees else None
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The concordance index of `predict_risk`."""
@@ -114,20 +130,16 @@ class CensoredRegressor(RegressorMixin, SurvivalEstimator):
         model = SurvivalModel.of(outcomes, rows.weights, settings.scale, settings.extrapolate)
         if outcomes.has_entry:
             return model.with_hazards(settings, rows, outcomes, key)[0], ()
-        scores, is_exact = model.scale.encode_bounds(outcomes.bounds), np.equal(*outcomes.bounds.T)
-        recipe = choose_recipe(settings, rows, scores, is_exact, key.child("labels"))
-        location, solution = recipe.fit(key.child("trees"))
-        calibration, checked, law = calibrate(recipe, location, scores, rows.folds, key)
-        model = replace(model, location=location, calibration=calibration, solution=solution)
+        model, checked, law = model.with_trees(settings, rows, outcomes, key)
+        bounds, weights = outcomes.bounds[checked], rows.weights[checked]
         parts: tuple[Any, ...] = ((1.0, law),)
-        # Hazards that are constant in a few intervals can't match a narrow distribution.
-        is_noisy = len(checked) and np.median(law.sigma) ** 2 > NOISY
+        is_noisy = len(checked) and np.median(law.sigma) > NARROW_SIGMA
         if is_noisy and settings.allows_hazards and not outcomes.is_capped:
             model, hazards = model.with_hazards(settings, rows, outcomes, key)
-            parts = _mix((hazards.take(checked), law), scores[checked], rows.weights[checked])
+            parts = _mix((hazards.take(checked), law), model.scale.encode_bounds(bounds), weights)
             model = replace(model, hazard_share=parts[0][0])
         unseen = Distribution(model.scale, model.support, parts)
-        return model, _concordance(unseen, outcomes.bounds[checked], rows.weights[checked])
+        return model, _concordance(unseen, bounds, weights)
 
 
 def _mix(parts: tuple[Any, ...], bounds: HostArray, weights: HostArray) -> tuple[Any, ...]:

@@ -16,14 +16,12 @@ from mgbdt.data.tables.sources import read_table
 from mgbdt.distributed import computed, lazy_on_dask
 from mgbdt.ensemble import Model
 from mgbdt.errors import DataError, SpecError
+from mgbdt.estimators import masked
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import fit
 from mgbdt.estimators.in_memory import InMemory
-from mgbdt.estimators.masked import Blame, Detector, Filler
-from mgbdt.estimators.masked.anomalies import THRESHOLD
-from mgbdt.estimators.masked.filler import in_chunks, map_rows, sample_rows
-from mgbdt.estimators.masked.means import distinct_rows
+from mgbdt.estimators.masked import THRESHOLD, Blame, ScoresRows
 from mgbdt.estimators.settings import Settings
 from mgbdt.estimators.training_rows import TrainingRows
 from mgbdt.runtime import thread_budget
@@ -139,7 +137,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
             A copy of X, of the same kind and with the same types, in which only missing values
             have changed. A column that had no value in training is left, and a warning names it.
         """
-        return self._masked("impute").filler.impute(X, self.n_jobs)
+        return masked.impute(self._masked("impute").filler, X, self.n_jobs)
 
     @lazy_on_dask()
     def reconstruction_error(self, X: Any) -> HostArray:
@@ -152,7 +150,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
             and a category that training never saw is wholly wrong.
         """
         check_is_fitted(self)
-        return map_rows(self.schema_, X, self._errors, self.n_jobs)
+        return masked.map_rows(self.schema_, X, self._errors, self.n_jobs)
 
     @lazy_on_dask()
     def score_samples(self, X: Any) -> HostArray:
@@ -166,7 +164,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
             `"paper"`, gives minus the mean of `reconstruction_error`.
         """
         check_is_fitted(self)
-        return map_rows(self.schema_, X, self._scores, self.n_jobs)
+        return masked.map_rows(self.schema_, X, self._scores, self.n_jobs)
 
     @available_if(_has_threshold)  # type: ignore[untyped-decorator]
     @lazy_on_dask()
@@ -208,7 +206,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         detector = self._masked("blame")
         if not threshold > 0:
             raise SpecError(f"threshold must be above 0, not {threshold}.")
-        return detector.blame(computed(X)[0], threshold, self.n_jobs)
+        return masked.blame(detector, computed(X)[0], threshold, self.n_jobs)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the mean of `reconstruction_error`, for choosing among codes."""
@@ -221,7 +219,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
 
     def _adopt(self, one_hot: OneHot, task: Any, model: Model) -> Self:
         self._coding = Reconstruction(one_hot, task.scaling)
-        self._detector: Detector | None = None
+        self._detector: ScoresRows | None = None
         self.offset_: float | None = None
         return super()._adopt(one_hot, task, model)
 
@@ -232,19 +230,21 @@ class MGBDTAutoencoder(MGBDTEstimator):
         if (seconds := rows.settings.time_limit) is not None:  # The masked chain gets half.
             rows.settings = rows.settings.model_copy(update={"time_limit": seconds / 2})
         fitted, key, detector = fit(rows, callbacks), rows.key.child("masking"), None
-        sample = rows.examples.matrix[sample_rows(rows.examples, USUAL_ROWS, key.child("usual"))]
+        usual = masked.sample_rows(rows.examples, USUAL_ROWS, key.child("usual"))
+        sample = rows.examples.matrix[usual]
         with rows.opened():
             if (masking := fitted.model.spec.masking) is not None:
-                filler = Filler.fit(masking, fitted.one_hot, rows, int(self.stored_rows), key)
-                detector = Detector.fit(filler, sample)
+                fills, detects = rows.task.spec.implementation.learners()
+                filler = fills.fit(masking, fitted.one_hot, rows, int(self.stored_rows), key)
+                detector = detects.fit(filler, sample)
             self._adopt(*fitted)
             self._detector = detector
-            scores = in_chunks(self._scores, sample)
+            scores = masked.in_chunks(self._scores, sample)
             # Many copies of one row must not leave the whole share to the other rows.
-            counted = scores, scores[distinct_rows(sample)]
+            counted = scores, scores[masked.distinct_rows(sample)]
             self.offset_ = min(float(np.quantile(each, self.contamination)) for each in counted)
 
-    def _masked(self, method: str) -> Detector:
+    def _masked(self, method: str) -> ScoresRows:
         check_is_fitted(self)
         if self._detector is None:
             raise SpecError(
@@ -273,7 +273,8 @@ class MGBDTAutoencoder(MGBDTEstimator):
     def _from_state(cls, state: State) -> Self:
         model = super()._from_state(state)
         if (masking := model.spec_.masking) is not None:
-            filler = Filler.from_state(state["masked"], masking, model._one_hot)
-            model._detector = Detector.from_state(state["masked"], filler)
+            fills, detects = model._task.spec.implementation.learners()
+            filler = fills.from_state(state["masked"], masking, model._one_hot)
+            model._detector = detects.from_state(state["masked"], filler)
         model.offset_ = None if state["offset"] is None else float(state["offset"])
         return model

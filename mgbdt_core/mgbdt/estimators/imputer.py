@@ -16,7 +16,7 @@ from mgbdt.distributed import is_dask, lazy_on_dask
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.in_memory import InMemory
-from mgbdt.estimators.masked import Filler
+from mgbdt.estimators.masked import FillsCells, impute
 from mgbdt.estimators.settings import CommonSettings, Settings, saved_params
 from mgbdt.estimators.tabular import TableEstimator
 from mgbdt.specs import MaskingSpec
@@ -100,16 +100,18 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             rows.read()
             plan = rows.plan()
             masking, width = settings.spec or plan.spec.masking, plan.one_hot.width
+            assert masking is not None
             masking = masking.replace(epochs=settings.epochs or masking.epochs)
             model = resolve(plan.spec.replace(masking=masking), common.backend, task, width, width)
             assert model.masking is not None
             cv = rows.cv = model.folds if self.cv is None else self.cv
-            filler = Filler.fit(model.masking, plan.one_hot, rows, settings.stored_rows, plan.key)
+            fills = task.spec.implementation.learners()[0]
+            filler = fills.fit(model.masking, plan.one_hot, rows, settings.stored_rows, plan.key)
         folds = f"{cv} folds were used, which kept any near-copies together."
         if groups is not None or not isinstance(cv, Integral):
             folds = describe_folds(rows.arrange(None, plan.key), cv)
         folds = f"{folds} One of the folds was held out." if filler.scores else TOO_FEW
-        return self._adopt(filler, Notes(folds=folds, scores=filler.scores))
+        return self._adopt(filler, model.masking, Notes(folds=folds, scores=filler.scores))
 
     @lazy_on_dask()
     def transform(self, X: Any) -> Any:
@@ -122,13 +124,13 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
             missing values have changed.
         """
         check_is_fitted(self)
-        return self._filler.impute(X, self.n_jobs, selects=True)
+        return impute(self._filler, X, self.n_jobs, selects=True)
 
     @lazy_on_dask()
     def impute(self, X: Any) -> Any:
         """As `transform`, but X's columns keep their order, and any others come along."""
         check_is_fitted(self)
-        return self._filler.impute(X, self.n_jobs)
+        return impute(self._filler, X, self.n_jobs)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -139,15 +141,14 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         unfilled = [f"{name!r}: its missing values are not filled." for name in self.unfilled_]
         return [*self._table_sections(self._notes), ("Left out", unfilled)]
 
-    def _adopt(self, filler: Filler, notes: Notes) -> Self:
-        self._filler, self._notes, self.spec_ = filler, notes, filler.network.network.spec
-        pairs = zip(filler.schema.columns, filler.limits[0], strict=True)
-        self.unfilled_ = [column.name for column, least in pairs if np.isnan(least)]
-        self._adopt_schema(filler.schema)
+    def _adopt(self, filler: FillsCells, spec: MaskingSpec, notes: Notes) -> Self:
+        self._filler, self.spec_, self._notes = filler, spec, notes
+        self._adopt_schema(filler.coding.one_hot.schema)
+        self.unfilled_ = [self.schema_.columns[at].name for at in np.flatnonzero(filler.unfilled)]
         return self
 
     def _respond(self, matrix: HostArray) -> HostArray:
-        return self._filler.network.expect(matrix)
+        return self._filler.expect(matrix)
 
     def _state(self) -> State:
         check_is_fitted(self)
@@ -164,5 +165,6 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     def _from_state(cls, state: State) -> Self:
         one_hot = OneHot(Schema.from_state(state["schema"]), state["max_levels"])
         spec = MaskingSpec.parse(state["spec"], saved=True)
-        filler = Filler.from_state(state["masked"], spec, one_hot)
-        return cls(**state["params"])._adopt(filler, Notes(**state["notes"]))
+        task = Settings().choose_task("tasks of an autoencoder")
+        filler = task.spec.implementation.learners()[0].from_state(state["masked"], spec, one_hot)
+        return cls(**state["params"])._adopt(filler, spec, Notes(**state["notes"]))

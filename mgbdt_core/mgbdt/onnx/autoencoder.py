@@ -5,11 +5,7 @@ import numpy as np
 from mgbdt.data.reconstruction import Reconstruction
 from mgbdt.data.tables.categories import UNSEEN
 from mgbdt.estimators.autoencoder import MGBDTAutoencoder
-from mgbdt.estimators.masked import Detector, anomalies
-from mgbdt.estimators.masked.neighbours import TIE_FLOOR, tie_breaks
-from mgbdt.estimators.masked.network import FARTHEST, MaskedNetwork
 from mgbdt.graph import Value
-from mgbdt.onnx.models import chain_outputs, link
 from mgbdt.onnx.tables import GraphTable, encode
 from mgbdt.onnx.writing import Port
 
@@ -18,11 +14,11 @@ def autoencoder_ports(
     model: MGBDTAutoencoder, table: GraphTable, layers: list[Value], rebuilt: Value
 ) -> list[Port]:
     """`transform`, `score_samples` and `reconstruction_error`."""
-    errors, layer = _errors(model._coding, table, rebuilt), model._layer_number(None)
+    errors, layer = cell_errors(model._coding, table, rebuilt), model._layer_number(None)
     if model._detector is None:
         score = -1 * errors.graph.op("ReduceMean", errors, [1], keepdims=0)
     else:
-        score = _scores(model._detector, table).take(0)
+        score = model._detector.export(table).take(0)
     return [
         Port("code", layers[layer], model.model_.widths[layer]),
         Port("score", score),
@@ -30,105 +26,25 @@ def autoencoder_ports(
     ]
 
 
-def _encode(coding: Reconstruction, matrix: Value) -> Value:
+def encode_scaled(coding: Reconstruction, matrix: Value) -> Value:
     """`Reconstruction.encode`."""
     inputs, scaling = encode(coding.one_hot, matrix).astype(np.float64), coding.scaling
     scaled = matrix.graph.op("Clip", (inputs - scaling.centre) / scaling.unit, -1e15, 1e15)
     return scaled.astype(np.float32)
 
 
-def _errors(coding: Reconstruction, table: GraphTable, rebuilt: Value) -> Value:
+def cell_errors(coding: Reconstruction, table: GraphTable, rebuilt: Value) -> Value:
     """`Reconstruction.errors`."""
     graph, matrix = rebuilt.graph, table.matrix
-    wrong = (_encode(coding, matrix) - rebuilt * (coding.scaling.spread > 0)).astype(np.float64)
+    varying = rebuilt * (coding.scaling.spread > 0)
+    wrong = (encode_scaled(coding, matrix) - varying).astype(np.float64)
     totals = graph.repeat(np.zeros(len(coding.starts)), matrix)
     places = graph.repeat(coding.one_hot.sources, matrix)
     errors = graph.op("ScatterElements", totals, places, wrong * wrong, axis=1, reduction="add")
     errors = graph.op("Where", graph.op("IsNaN", matrix), 0, errors)
-    return graph.op("Where", _unseen(coding, table), coding.unseen_errors, errors)
+    return graph.op("Where", unseen_cells(coding, table), coding.unseen_errors, errors)
 
 
-def _unseen(coding: Reconstruction, table: GraphTable) -> Value:
+def unseen_cells(coding: Reconstruction, table: GraphTable) -> Value:
     graph = table.cells.graph
     return graph.op("And", coding.is_categorical, graph.op("Equal", table.cells, UNSEEN))
-
-
-def _rebuild(masked: MaskedNetwork, matrix: Value) -> Value:
-    """`MaskedNetwork.rebuild`."""
-    coding = masked.coding
-    scores = chain_outputs(masked.network, encode(coding.one_hot, matrix))[-1]
-    return link(masked.network.spec.build_loss(), scores, coding.width) * (
-        coding.scaling.spread > 0
-    )
-
-
-def _expect(masked: MaskedNetwork, matrix: Value) -> Value:
-    """`MaskedNetwork.expect`, with a copy of each row for every mask."""
-    graph, masks, sources = matrix.graph, masked.masks, masked.coding.one_hot.sources
-    copies = graph.op("Where", masks, np.nan, graph.op("Unsqueeze", matrix, [1]))
-    rebuilt = _rebuild(masked, graph.op("Reshape", copies, [-1, masks.shape[1]]))
-    places = masks.argmax(axis=0)[sources] * len(sources) + np.arange(len(sources))
-    return graph.op("Reshape", rebuilt, [-1, len(masks) * len(sources)]).take(places)
-
-
-def _scores(detector: Detector, table: GraphTable) -> Value:
-    """`Detector.scores`, as a column."""
-    graph, masked, (middle, step) = table.matrix.graph, detector.filler.network, detector.scales
-    gaps = graph.op("IsNaN", table.matrix).astype(np.float64)
-    lost = graph.op("Max", _sum(gaps, 1) - 1, 0) / max(len(detector.noise) - 2, 1)
-    raised = graph.op("MatMul", graph.op("MatMul", gaps, detector.mask_shares), detector.gap_noise)
-    errors = _errors(masked.coding, table, _expect(masked, table.matrix))
-    misfits = errors / (raised + lost * lost + detector.noise)
-    known = 1 - gaps + _unseen(masked.coding, table).astype(np.float64)
-    mean = _sum(misfits, 1) / graph.op("Max", _sum(known, 1), 1)
-    misfit: Value = (graph.op("Log", mean + anomalies.FLOOR) - middle[0]) / step[0]
-    if detector.n_neighbours < 1:
-        return -1 * misfit
-    distance: Value = (_distances(detector, table) - middle[1]) / step[1]
-    return -1 * graph.op("Max", misfit - anomalies.CELL_HANDICAP, distance)
-
-
-def _distances(detector: Detector, table: GraphTable) -> Value:
-    """`Detector._distances`, as a column."""
-    matrix, masked, points = table.matrix, detector.filler.network, detector.points
-    graph, unseen = matrix.graph, _unseen(masked.coding, table).astype(np.float64)
-    count, gaps = (
-        detector.n_neighbours,
-        graph.op("IsNaN", matrix).take(masked.coding.one_hot.sources),
-    )
-    rows = graph.op("Where", gaps, _rebuild(masked, matrix), _encode(masked.coding, matrix))
-    rows = graph.op("Clip", rows, -FARTHEST, FARTHEST).astype(np.float64) * detector.stretch
-    squares = graph.op("MatMul", rows, -2 * points.T) + _sum(rows * rows, 1) + (points**2).sum(1)
-
-    # The neighbours, one at a time: a graph's operators have one output, and TopK has two.
-    left, found = (squares + TIE_FLOOR) * tie_breaks(len(points)), []
-    for _ in range(count + 1):
-        found.append(graph.op("ArgMin", left, dtype=np.int64, axis=1))
-        left = graph.op("Where", graph.op("Equal", found[-1], np.arange(len(points))), np.inf, left)
-    is_own = graph.op("GatherElements", squares, found[0], axis=1) < detector.own_square
-    near = graph.op("Where", is_own, graph.join(found[1:]), graph.join(found[:-1]))
-
-    steps = graph.look_up(points, near) - graph.op("Unsqueeze", rows, [1])
-    steps = graph.op("Where", graph.op("Unsqueeze", gaps, [1]), 0, steps)
-    # Up to 1.24, onnxruntime fuses Transpose and MatMul into an operator that lacks float64, and
-    # its Einsum crashes on an empty batch. So a Gather transposes.
-    places = np.arange(count * points.shape[1]).reshape(count, -1)
-    transposed = graph.op("Reshape", steps, [-1, places.size]).take(np.ascontiguousarray(places.T))
-    gram = graph.op("MatMul", steps, transposed)
-    gram = gram + (anomalies.RIDGE * _sum(steps * steps, 1, 2) + anomalies.FLOOR) * np.eye(count)
-    # With a border of ones, Gaussian elimination leaves -1ᵀ gram⁻¹ 1 in the corner.
-    border = np.pad(np.zeros((count, count)), (0, 1), constant_values=1)
-    border[-1, -1] = 0
-    rest = graph.op("Pad", gram, [0, 0, 0, 0, 1, 1]) + border
-    for at in range(count):
-        row = rest.take([at], axis=1)
-        rest = rest - rest.take([at], axis=2) * row / row.take([at], axis=2)
-    closeness = -1 * rest.take(count, axis=1).take([count])
-    reach = graph.op("ReduceMean", graph.look_up(detector.reaches, near), [1])
-    squares = 1 / closeness + _sum(unseen * detector.unseen_squares, 1)
-    excused = anomalies.LOCAL_SHARE * reach + graph.look_up(detector.excuses, found[0])
-    return graph.op("Log", squares) / 2 - excused
-
-
-def _sum(values: Value, *axes: int) -> Value:
-    return values.graph.op("ReduceSum", values, list(axes))

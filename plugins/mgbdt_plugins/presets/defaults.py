@@ -26,7 +26,7 @@ DEFAULTS: dict[str, Any] = {
     "unlabelled rows": "semi_supervised",  # A regularizer that has a `learner`.
     # Survival, unlabelled rows and missing values.
     "loss of hazards": "hazard",
-    "regularizer of intervals": {"kind": "tobit"},
-    "published regularizer of intervals": "censored",
+    "censored rows": "tobit",  # A regularizer that has a `learner`.
+    "published censoring": "censored",
     "rough solver": {"kind": "native", "tolerance": 1e-3},  # A finer one changes no prediction.
 }

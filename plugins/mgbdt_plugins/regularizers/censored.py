@@ -9,6 +9,7 @@ from mgbdt.interfaces.convex import Expression, Observations, Problem, Statement
 from mgbdt.interfaces.regularizer import Regularizer
 from mgbdt.problems.tobit import noise_scale
 from mgbdt.specs import RegularizerSpec
+from mgbdt_plugins.regularizers.censored_trees.learner import CensoredTrees
 from mgbdt_plugins.regularizers.general import CorrectionSpec, corrected
 
 
@@ -65,6 +66,8 @@ class Tobit(Regularizer[TobitSpec]):
 
     spec_type = TobitSpec
     traits = frozenset({"intervals"})
+    learner = CensoredTrees
+    """What `CensoredRegressor` fits its trees with."""
 
     def state(self, data: Observations) -> Statement:
         view, weights, (lower, upper) = data.view.over(data.weights), data.weights, data.y.T

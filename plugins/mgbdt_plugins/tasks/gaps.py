@@ -24,6 +24,13 @@ class Gaps(ScaledTask[GapsSpec]):
     default_loss, loss_trait = "masked_squared", "gaps"
     one_hot: OneHot
 
+    @staticmethod
+    def learners() -> tuple[Any, Any]:
+        """The classes that fill missing values and that score anomalies."""
+        from mgbdt_plugins.tasks.masked import anomalies, filler  # Slow to import.
+
+        return filler.Filler, anomalies.Detector
+
     def read(self, y: Any) -> HostArray:
         return finite_cells(y)
 

@@ -30,7 +30,7 @@ def name_censored_forms(contents: State) -> None:
 def unify_survival_models(contents: State) -> None:
     """A censored model listed no causes, and competing risks had no share for their hazards."""
     if contents.get("model") in ("censored", "competing_risks"):
-        usual = {"causes": np.ones(1, np.int64), "hazard_share": 1.0, "solution": None}
+        usual = {"causes": np.ones(1, np.int64), "hazard_share": 1.0}
         contents["state"] = usual | contents["state"]
 
 

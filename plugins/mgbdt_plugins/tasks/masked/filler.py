@@ -1,34 +1,29 @@
 """`Filler`: fills missing values with a blend of the masked network and of the neighbours."""
 
-import warnings
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from mgbdt.data.examples import Examples
-from mgbdt.data.filling import write_cells
 from mgbdt.data.folds import fullest
 from mgbdt.data.notes import Score
 from mgbdt.data.reconstruction import Reconstruction, finite_cells
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.blurring import FEWEST_ROWS
-from mgbdt.data.tables.sources import read_table
 from mgbdt.estimators.in_memory import InMemory
-from mgbdt.estimators.masked.means import distinct_rows, find_means
-from mgbdt.estimators.masked.neighbours import Neighbours
-from mgbdt.estimators.masked.network import MaskedNetwork
+from mgbdt.estimators.masked import distinct_rows, sample_rows
 from mgbdt.interfaces.blending import fit_blend
-from mgbdt.runtime import Key, parallel_map, thread_budget
-from mgbdt.runtime.threads import serial_blas
+from mgbdt.runtime import Key
 from mgbdt.specs import MaskingSpec
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
+from mgbdt_plugins.tasks.masked.means import find_means
+from mgbdt_plugins.tasks.masked.neighbours import Neighbours
+from mgbdt_plugins.tasks.masked.network import MaskedNetwork
 
 AVERAGED_ROWS = 4000
-CHUNK_ROWS = 512
 MAX_VALID_ROWS = 512
 USUAL_COLUMNS = 24
 """Each column takes a Cholesky factorisation, so a wider table uses fewer rows."""
@@ -37,7 +32,7 @@ PRIOR_SHARES, SHARE_PENALTY = np.array([0.4, 0.2, 0.4]), 10.0
 
 @dataclass(frozen=True)
 class Filler:
-    """Takes and gives rows as `Schema.read` does."""
+    """Implements `mgbdt.estimators.masked.FillsCells`."""
 
     network: MaskedNetwork
     limits: HostArray
@@ -100,22 +95,12 @@ class Filler:
     def schema(self) -> Schema:
         return self.coding.one_hot.schema
 
-    def impute(self, X: Any, n_jobs: int | None, selects: bool = False) -> Any:
-        """X with its missing values filled. If `selects`, it keeps only the training columns."""
+    @property
+    def unfilled(self) -> HostArray:
+        return np.asarray(np.isnan(self.limits[0]))
 
-        def fill_gaps(cells: HostArray) -> HostArray:
-            gaps = np.isnan(cells)
-            return np.stack([self.fill(self.coding.unmarked(cells), gaps), gaps], axis=1)
-
-        values, gaps = map_rows(self.schema, X, fill_gaps, n_jobs).swapaxes(0, 1)
-        if len(left := np.flatnonzero(gaps.any(axis=0) & np.isnan(self.limits[0]))):
-            names = ", ".join(repr(self.schema.columns[at].name) for at in left)
-            warnings.warn(
-                f"The missing values in {names} are not filled: training saw no value there, or "
-                "none that recurs.",
-                stacklevel=3,
-            )
-        return write_cells(self.schema, read_table(X), values, selects)
+    def expect(self, matrix: HostArray) -> HostArray:
+        return self.network.expect(matrix)
 
     def fill(self, matrix: HostArray, wanted: HostArray) -> HostArray:
         """A value for each of the `wanted` cells that can have one, and NaN elsewhere."""
@@ -203,28 +188,6 @@ def _best_shares(products: HostArray, pull: float) -> HostArray:
         return np.log(error), 2 * products @ shares / error
 
     return fit_blend(log_error, PRIOR_SHARES, pull, sum_to_one=True)
-
-
-def map_rows(
-    schema: Schema, X: Any, function: Callable[[HostArray], HostArray], n_jobs: int | None
-) -> HostArray:
-    """Read X once, with its unseen categories marked, and apply `function` a chunk at a time."""
-    with thread_budget(n_jobs), serial_blas:
-        blocks = schema.read_blocks(read_table(X), marks_unseen=True)
-        return np.concatenate([in_chunks(function, block) for block in blocks])
-
-
-def in_chunks(function: Callable[[HostArray], HostArray], rows: HostArray) -> HostArray:
-    chunks = np.split(rows, range(CHUNK_ROWS, len(rows), CHUNK_ROWS))
-    return np.concatenate(parallel_map(function, chunks))
-
-
-def sample_rows(rows: Examples, most: int, key: Key) -> HostArray:
-    """The numbers of at most so many rows, drawn by weight without replacement."""
-    counted = np.flatnonzero(rows.is_counted)
-    waits = key.generator().exponential(size=len(counted))
-    waits /= 1 if rows.weights is None else rows.weights[counted]
-    return counted[np.sort(waits.argsort()[:most])]
 
 
 def _take(fences: HostArray, rows: Examples, numbers: HostArray) -> Examples:

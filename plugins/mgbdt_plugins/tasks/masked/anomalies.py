@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import ndtri
 
-from mgbdt.data.filling import write_cells
 from mgbdt.data.reconstruction import finite_cells
-from mgbdt.data.tables.sources import read_table
-from mgbdt.estimators.masked.filler import Filler, find_fences, in_chunks, map_rows
-from mgbdt.estimators.masked.means import COPY_DISTANCE, distinct_rows
-from mgbdt.estimators.masked.neighbours import SAME_ROW, nearest, squared_distances
+from mgbdt.estimators.masked import THRESHOLD, distinct_rows, in_chunks
+from mgbdt.interfaces import Value
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
+from mgbdt_plugins.tasks.masked.filler import Filler, find_fences
+from mgbdt_plugins.tasks.masked.means import COPY_DISTANCE
+from mgbdt_plugins.tasks.masked.neighbours import SAME_ROW, nearest, squared_distances
+
+if TYPE_CHECKING:
+    from mgbdt.onnx.tables import GraphTable
 
 N_NEAR_ROWS, N_NEAR_MEANS = 20, 6
 CROWD = 20
@@ -26,32 +29,13 @@ CELL_HANDICAP = 0.5
 """The distance ranks ordinary rows better, so the cells' score takes over only in the tail."""
 MAX_BLAMED = 8
 GAP_ROWS = 256
-THRESHOLD = 4.0
 FALSE_BLAME = 0.003
 """About the most of the ordinary rows that should have a cell past `THRESHOLD`."""
 
 
-class Blame(NamedTuple):
-    """What `MGBDTAutoencoder.blame` finds.
-
-    Attributes
-    ----------
-    cells : ndarray of bool, of shape (rows, n_features_in_)
-        The cells that don't fit their rows.
-    deviations : ndarray of shape (rows, n_features_in_)
-        Each cell's distance from its prediction, in units of its column's usual error.
-    expected : table
-        A table like X, with the expected value in each of `cells`.
-    """
-
-    cells: HostArray
-    deviations: HostArray
-    expected: Any
-
-
 @dataclass(frozen=True)
 class Detector:
-    """Takes rows as `Schema.read_blocks` gives them with `marks_unseen`."""
+    """Implements `mgbdt.estimators.masked.ScoresRows`."""
 
     filler: Filler
     noise: HostArray
@@ -151,24 +135,22 @@ class Detector:
         scores: HostArray = -np.maximum(misfit - CELL_HANDICAP, distance)
         return scores if self.n_neighbours > 0 else -misfit
 
-    def blame(self, X: Any, threshold: float, n_jobs: int | None) -> Blame:
+    def blame(self, cells: HostArray, threshold: float) -> tuple[HostArray, HostArray]:
         """Hide each row's worst cell while it is past `threshold`, and look at the rest again."""
+        deviations, blamed = np.zeros(cells.shape), np.zeros(cells.shape, np.bool_)
+        rows, rest = np.arange(len(cells)), cells.copy()
+        for _ in range(MAX_BLAMED):
+            found = np.sqrt(self._misfits(rest[rows])) / self.leeway
+            deviations[rows] = np.where(blamed[rows], deviations[rows], found)
+            is_odd = found.max(axis=1) > threshold
+            rows, worst = rows[is_odd], found[is_odd].argmax(axis=1)
+            blamed[rows, worst], rest[rows, worst] = True, np.nan
+        return blamed, deviations
 
-        def search(cells: HostArray) -> HostArray:
-            deviations, blamed = np.zeros(cells.shape), np.zeros(cells.shape, np.bool_)
-            rows, rest = np.arange(len(cells)), cells.copy()
-            for _ in range(MAX_BLAMED):
-                found = np.sqrt(self._misfits(rest[rows])) / self.leeway
-                deviations[rows] = np.where(blamed[rows], deviations[rows], found)
-                is_odd = found.max(axis=1) > threshold
-                rows, worst = rows[is_odd], found[is_odd].argmax(axis=1)
-                blamed[rows, worst], rest[rows, worst] = True, np.nan
-            values = self.filler.fill(self.filler.coding.unmarked(rest), blamed)
-            return np.stack([blamed, deviations, values], axis=1)
+    def export(self, table: "GraphTable") -> Value:
+        from mgbdt_plugins.tasks.masked.export import scores  # It imports this module.
 
-        schema = self.filler.schema
-        blamed, deviations, values = map_rows(schema, X, search, n_jobs).swapaxes(0, 1)
-        return Blame(blamed > 0, deviations, write_cells(schema, read_table(X), values))
+        return scores(self, table)
 
     def _misfits(self, cells: HostArray) -> HostArray:
         coding, network = self.filler.coding, self.filler.network

@@ -1,17 +1,16 @@
 """How trees are grown and corrected on censored rows: the published way, and the default."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import AfterValidator
 
-from mgbdt.censored.location import Location, fit_tobit, linear, spread_around, with_column
+from mgbdt.censored.regressor import CensoredSettings
 from mgbdt.convex.observing import observe
 from mgbdt.convex.solving import Solution, solve_statement
 from mgbdt.convex.views import leaf_view, plain_view
 from mgbdt.errors import DataError
-from mgbdt.estimators.growing import EnsembleSettings, extra_trees, grow
+from mgbdt.estimators.growing import extra_trees, grow
 from mgbdt.estimators.scaled import ScaledRows
 from mgbdt.interfaces import Booster
 from mgbdt.interfaces.convex import Expression, KernelView
@@ -22,6 +21,13 @@ from mgbdt.registry import default
 from mgbdt.runtime import Key, Rows
 from mgbdt.specs import BackendSpec, Growth, RegularizerSpec, SolverSpec
 from mgbdt.types import HostArray
+from mgbdt_plugins.regularizers.censored_trees.location import (
+    Location,
+    fit_tobit,
+    linear,
+    spread_around,
+    with_column,
+)
 
 RIDGE = 3.0
 """The linear model's prior is that the features explain one part in this many of the variance."""
@@ -31,24 +37,6 @@ ROUNDS_PER_STEP = 5
 MIN_CURVATURE = 0.02
 NOISY = 0.25
 """With more noise than this, imputed labels are a steadier target than the likelihood."""
-
-
-def _takes_intervals(regularizer: RegularizerSpec) -> RegularizerSpec:
-    if not regularizer.implementation.supports("intervals"):
-        usual = default("published regularizer of intervals")
-        raise ValueError(f"{regularizer.kind!r} takes no intervals. Use one such as {usual!r}.")
-    return regularizer
-
-
-class RecipeSettings(EnsembleSettings):
-    """The checked parameters that choose a `Recipe`."""
-
-    form: Literal["auto", "published"]
-    regularizer: Annotated[RegularizerSpec, AfterValidator(_takes_intervals)] | None
-
-    @property
-    def is_published(self) -> bool:
-        return self.form == "published" or self.regularizer is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +103,12 @@ class Recipe:
 
 
 def choose_recipe(
-    settings: RecipeSettings, rows: ScaledRows, bounds: HostArray, is_exact: HostArray, key: Key
+    tobit: RegularizerSpec,
+    settings: CensoredSettings,
+    rows: ScaledRows,
+    bounds: HostArray,
+    is_exact: HostArray,
+    key: Key,
 ) -> Recipe:
     """The published recipe if the settings ask for it, and otherwise the default one.
 
@@ -133,15 +126,12 @@ def choose_recipe(
         labels = np.where(is_exact, _imputed(bounds, np.zeros(len(bounds)), 1.0), np.nan)
         bounds = np.where(is_exact[:, None], labels[:, None], bounds)
         trees = extra_trees(50, 10, 0.5) if trees is None else trees
-        problem = settings.regularizer or RegularizerSpec.parse(
-            default("published regularizer of intervals")
-        )
+        problem = settings.regularizer or RegularizerSpec.parse(default("published censoring"))
         return Recipe(inputs, bounds, weights, labels, trees, trees, problem, settings.solver)
     data = inputs, bounds, weights
     solver = settings.solver or SolverSpec.parse(default("rough solver"))
     labels, sigma, noise = _impute(*data, key)
-    costs = {"leaf_cost": max(0.3 * noise / (1 - noise), 0.01), "sigma": sigma}
-    tobit = RegularizerSpec.parse(default("regularizer of intervals") | costs)
+    tobit = tobit.replace(leaf_cost=max(0.3 * noise / (1 - noise), 0.01), sigma=sigma)
     if trees is not None:
         return Recipe(*data, labels, trees, trees, tobit, solver)
     forests = _forest(100, noise, inputs), _forest(25, noise, inputs)

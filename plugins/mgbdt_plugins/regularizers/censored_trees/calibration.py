@@ -7,15 +7,6 @@ import numpy as np
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from mgbdt.censored.distribution import LocationScale
-from mgbdt.censored.location import (
-    LOG_SIGMA_RANGE,
-    Location,
-    fit_tobit,
-    linear,
-    spread_around,
-    with_column,
-)
-from mgbdt.censored.recipes import Recipe
 from mgbdt.censored.score_map import ScoreMap, normal_scores
 from mgbdt.convex.views import leaf_view
 from mgbdt.data.folds import Fold
@@ -26,6 +17,15 @@ from mgbdt.problems.tobit import log_loss, truncated
 from mgbdt.runtime import Key, parallel_map
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
+from mgbdt_plugins.regularizers.censored_trees.location import (
+    LOG_SIGMA_RANGE,
+    Location,
+    fit_tobit,
+    linear,
+    spread_around,
+    with_column,
+)
+from mgbdt_plugins.regularizers.censored_trees.recipes import Recipe
 
 LINEAR_SHARE = 0.3
 """The linear score's weight in the blend, until the held-out rows say otherwise."""

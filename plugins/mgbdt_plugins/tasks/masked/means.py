@@ -4,19 +4,14 @@ import numpy as np
 
 from mgbdt.data.tables import OneHot
 from mgbdt.data.tables.blurring import FEWEST_ROWS
-from mgbdt.estimators.masked.neighbours import SAME_ROW, squared_distances
 from mgbdt.runtime.threads import check_cancelled
 from mgbdt.types import HostArray
+from mgbdt_plugins.tasks.masked.neighbours import SAME_ROW, squared_distances
 
 COPY_DISTANCE = 0.1
 """In standard deviations per column. Rows that are nearer may be one person's, measured twice."""
 RARE_SHARE = 0.05
 """Rows that share two values as rare as this, such as a salary and a birth date, may be too."""
-
-
-def distinct_rows(matrix: HostArray) -> HostArray:
-    """The number of the first of each set of identical rows."""
-    return np.sort(np.unique(np.nan_to_num(matrix, nan=np.inf), axis=0, return_index=True)[1])
 
 
 def find_means(

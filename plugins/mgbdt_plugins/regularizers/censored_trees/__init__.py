@@ -1,0 +1,1 @@
+"""How `CensoredRegressor` grows trees on censored rows, corrects them, and learns their errors."""
