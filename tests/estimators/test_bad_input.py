@@ -32,7 +32,7 @@ def never(epoch):
         ({"hidden": (0,)}, "hidden.0.*greater than 0"),
         ({"max_depth": 40}, "max_depth.*12"),
         ({"learning_rate": float("nan")}, "learning_rate"),
-        ({"loss": "cross_entropy"}, "not for targets with numbers.*squared"),
+        ({"loss": "cross_entropy"}, "not for the 'numbers' task.*squared"),
         ({"n_jobs": 0}, "n_jobs"),
         ({"cv": 1}, "at least 2"),
     ],

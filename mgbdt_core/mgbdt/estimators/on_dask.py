@@ -101,7 +101,7 @@ class OnDask(TrainingRows):
         if not (task.supports("categorical") or isinstance(task, ScaledTask)):
             raise SpecError(
                 f"A fit on a Dask collection can't learn the {task.spec.kind!r} task, as it takes "
-                "only numbers or one class for each row. Call .compute() on the data."
+                "numbers or one class for each row, and no multi-label target. Call .compute()."
             )
         if settings.eval_metric is not None or task.metric_name:
             raise SpecError("A fit on a Dask collection takes no eval_metric.")
