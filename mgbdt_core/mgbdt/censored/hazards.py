@@ -89,7 +89,7 @@ class HazardModel:
         target = np.column_stack([_clock(entry), _clock(bounds), causes])
         settings = Settings(loss=loss, backend=backend, n_jobs=available_threads(), verbose=False)
         settings = settings.model_copy(update={"features": ()})  # The inputs already hold them.
-        prepared = _Prepared(settings, _task(), "", [(rows, target)])
+        prepared = _ScaledInMemory(settings, _task(), "", [(rows, target)])
         prepared.key = key
         task: Any
         _, task, model = fit(prepared)
@@ -130,7 +130,7 @@ class HazardModel:
         return restored
 
 
-class _Prepared(InMemory):
+class _ScaledInMemory(InMemory):
     """Rows that a survival estimator has already read, scaled and split."""
 
     def read(self) -> None:

@@ -91,7 +91,8 @@ def _check_at(loss: Loss[Any], scores: HostArray, targets: HostArray) -> None:
     )
 
     def slope(nudge: HostArray) -> HostArray:
-        return (loss.value(scores + nudge, targets) - loss.value(scores - nudge, targets)) / 0.02
+        rise = loss.value(scores + nudge, targets) - loss.value(scores - nudge, targets)
+        return np.asarray(rise / 0.02)
 
     def slope_of_sum(nudge: HostArray) -> HostArray:
         return np.array([slope(row[:, None] * nudge).sum() for row in np.eye(n_rows, dtype="f")])
