@@ -15,7 +15,7 @@ NAMES = {kind for family in registry().classes.values() for kind in family} - {"
 ALSO_WORDS = {
     *("blend", "bounds", "censored", "classes", "gaps", "gradient", "identity", "labels", "linear"),
     *("monotone", "numbers", "quantile", "residuals", "semi_supervised", "sklearn", "squared"),
-    *("survival", "tobit", "trees"),
+    *("survival", "text", "tobit", "trees"),
 }
 """These also name a trait, a link, a module, a kind of convex term or a key of a saved file. They
 count only where they would select a plugin."""
@@ -23,8 +23,8 @@ SELECTORS = {
     *("kind", "task", "loss", "preset", "backend", "solver", "regularizer", "strategy", "inverse"),
     *("layers", "finishers", "features", "default_loss"),
 }
-CONVEX_TERMS = ("problems/problem.py", "convex/solving.py")
-"""Here `kind` is that of a term of the convex problem, and no plugin's."""
+OTHER_KINDS = {"text", "squared", "tobit"}
+"""A column's `kind` may be the first, and a convex term's the others."""
 
 
 def last_name(node):
@@ -64,20 +64,23 @@ def strings(node):
     return [node.value] if isinstance(node, ast.Constant) and isinstance(node.value, str) else []
 
 
-def named_plugins(source, selectors=SELECTORS):
+def named_plugins(source):
     found = set()
     for node in ast.walk(ast.parse(source)):
         found |= set(strings(node)) & NAMES - ALSO_WORDS
-        found |= {each for part in selecting(node, selectors) for each in strings(part)} & NAMES
+        has_other_kind = not isinstance(node, ast.Dict)
+        for selectors, names in [
+            (SELECTORS, NAMES - OTHER_KINDS if has_other_kind else NAMES),
+            (SELECTORS - {"kind"}, NAMES),
+        ]:
+            found |= {each for part in selecting(node, selectors) for each in strings(part)} & names
     return found
 
 
 def test_the_core_names_no_plugin_and_no_task():
     files = {path.relative_to(CORE).as_posix(): path for path in CORE.rglob("*.py")}
     found = {
-        name: named_plugins(
-            path.read_text("utf-8"), SELECTORS - {"kind"} if name in CONVEX_TERMS else SELECTORS
-        )
+        name: named_plugins(path.read_text("utf-8"))
         for name, path in files.items()
         if not name.startswith(EXEMPT)
     }
@@ -90,6 +93,7 @@ def test_the_core_names_no_plugin_and_no_task():
     [
         'anything("cross_entropy")',
         'layer = {"kind": "trees"}',
+        'regularizer = {"kind": "tobit"}',
         'spec = {"layers": ["linear"]}',
         'context.growth(kind="trees")',
         'LossSpec.parse(given or "squared")',
