@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from mgbdt.interfaces.blending import fit_blend
+from mgbdt.training.blending import fit_blend
 
 BEST, PRIOR = np.array([1.0, 0.6, -0.4]), np.array([0.5, 0.3, 0.2])
 

@@ -10,26 +10,26 @@ from mgbdt import MGBDTClassifier
 
 
 def many_columns(random):
-    """A matrix of float32 for each pair of columns would take 0.58 GB."""
-    X = random.standard_normal((60, 12_000), np.float32)
+    """A matrix of float32 for each pair of columns would take 144 MB."""
+    X = random.standard_normal((60, 6000), np.float32)
     return X, X[:, 0] + X[:, 1] > 0
 
 
 def many_levels(random):
-    """An indicator for each level would take 0.96 GB."""
+    """An indicator for each level would take 960 MB."""
     levels = random.permutation(20_000) % 12_000
     X = pd.DataFrame({"level": pd.Categorical(levels), "x": random.normal(size=len(levels))})
     return X, X["x"] + np.sin(levels) > 0
 
 
 def many_classes(random):
-    """A matrix of second derivatives for each row would take 0.86 GB."""
+    """A matrix of second derivatives for each row would take 864 MB."""
     y = np.arange(1350) % 400
     return random.normal(size=(400, 16))[y] + 0.5 * random.normal(size=(len(y), 16)), y
 
 
 @pytest.mark.parametrize("make", [many_columns, many_levels, many_classes])
-def test_an_epoch_of_the_default_takes_under_a_quarter_of_a_gigabyte(make):
+def test_an_epoch_of_the_default_takes_under_125_megabytes(make):
     X, y = make(np.random.default_rng(0))
     model = MGBDTClassifier(epochs=1, cv=2, n_jobs=1, random_state=0)
     tracemalloc.start()
@@ -39,4 +39,4 @@ def test_an_epoch_of_the_default_takes_under_a_quarter_of_a_gigabyte(make):
     finally:
         tracemalloc.stop()
     assert chances.shape == (5, len(np.unique(y)))
-    assert peak < 2.5e8
+    assert peak < 125e6

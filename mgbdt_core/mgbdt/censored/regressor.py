@@ -19,10 +19,10 @@ from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.growing import EnsembleSettings
 from mgbdt.estimators.scaled import ScaledRows
-from mgbdt.interfaces.blending import fit_blend
 from mgbdt.registry import default
 from mgbdt.runtime import Key
 from mgbdt.specs import RegularizerSpec, SolverSpec
+from mgbdt.training.blending import fit_blend
 from mgbdt.types import HostArray
 
 PRIOR_SHARES, SHARE_PENALTY = np.array([0.8, 0.2]), 80.0

@@ -1,6 +1,6 @@
 """Lookup trees: a value for each combination of a few columns' values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,7 +21,7 @@ _EXACT = 2**53
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """Numbers the values of one variable. A gap gets the last number."""
+    """Numbers the values of one variable. A missing value gets the last number."""
 
     columns: tuple[int, ...]
     """One column, or a category's indicators, whose value is then the place of the 1, from 1."""
@@ -91,10 +91,10 @@ class Lookup:
 
 
 def is_serial(values: HostArray) -> bool:
-    """Whether distinct, rising values are whole steps apart and fill a quarter of their range,
-    but for a few at either end.
+    """Whether a column's distinct, sorted values look like counts or serial numbers.
 
-    Counts and serial numbers do, and there a step of one is a real change. Amounts in cents don't.
+    They must be whole steps apart, and fill a quarter of their range once a few at either end are
+    set aside. Amounts in cents are too sparse for that.
     """
     steps = np.diff(values.astype(np.float64))
     inner = steps[len(steps) // 20 : len(steps) - len(steps) // 20]
@@ -117,13 +117,6 @@ class Lookups:
     trees: tuple[Lookup, ...] = ()
     modulus: int = 0
     """If set, keys are remainders of it, so that a key doesn't give its cell's values back."""
-
-    @classmethod
-    def of(cls, axes: Mapping[int, Axis], trees: Sequence[Lookup]) -> "Lookups":
-        """The trees, with only the axes that they use."""
-        used = sorted({at for tree in trees for at in tree.axes})
-        kept = [Lookup(tuple(map(used.index, tree.axes)), tree.keys, tree.values) for tree in trees]
-        return cls(tuple(axes[at] for at in used), tuple(kept))
 
     @cached_property
     def width(self) -> int:

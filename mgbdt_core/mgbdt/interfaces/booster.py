@@ -9,6 +9,7 @@ import numpy as np
 from mgbdt.errors import DivergenceError, SpecError
 from mgbdt.forest import Forest
 from mgbdt.interfaces.backend import TreeBackend
+from mgbdt.registry import default
 from mgbdt.runtime import HOST, Device, Key, Rows
 from mgbdt.runtime.threads import check_cancelled
 from mgbdt.specs import Growth
@@ -75,7 +76,7 @@ class Booster:
             if not backend.supports("monotone"):
                 raise SpecError(
                     f"The {growth.backend.kind!r} backend can't keep monotone_constraints. "
-                    "Use backend='native'."
+                    f"Use backend={default('backend')!r}."
                 )
             growth = growth.model_copy(update={"outputs_per_tree": 1})
         put, xp = backend.device.put, rows.xp

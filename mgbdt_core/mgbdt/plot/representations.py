@@ -92,7 +92,7 @@ def _draw_classes(ax: Axes, points: HostArray, y: HostArray, has_key: bool) -> N
 
 
 def _standardised(inputs: HostArray) -> HostArray:
-    """Gaps go to the mean and outliers are drawn in, or they would squash the other rows."""
+    """Missing values become the mean. Outliers are clipped, or they would squash the rest."""
     values = np.ma.masked_invalid(inputs.astype(np.float64))
     values = np.ma.masked_where(abs(values) >= np.finfo(np.float32).max, values)
     scores = (values - values.mean(axis=0)) / values.std(axis=0)

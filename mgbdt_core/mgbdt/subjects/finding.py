@@ -19,10 +19,10 @@ from mgbdt.training.pilot import MOST_ROWS, cross_fit_pilots
 from mgbdt.types import HostArray
 
 NAMED_STAKE, UNNAMED_STAKE = 0.02, 0.15
-"""Subjects are worth a second model if overlooking them would hide this share of the loss. It
-takes more where no column names them, as they are then slower to learn and harder to recognise."""
+"""Subjects get a second model if folds that ignore them would understate the loss by this share.
+The bar is higher where no column names them, as they are then harder to learn and to recognise."""
 FEWEST_SUBJECTS = 10
-"""Fewer can't show what a new one is like."""
+"""Fewer subjects than this can't show how a model does on a new one."""
 _PRIOR_ROWS = (0.1, 1, 5)
 
 
@@ -49,7 +49,7 @@ class Subjects:
 
     @property
     def worth(self) -> float:
-        """The share of the loss that folds of single rows would hide, over the least that matters.
+        """How much folds of single rows would understate the loss. Above 1, that matters.
 
         It assumes that new subjects go on arriving as they did in the training rows.
         """
@@ -108,14 +108,14 @@ def _by_column(matrix: HostArray, schema: Schema, barred: Collection[int]) -> It
     for at, column in enumerate(schema.columns):
         if at not in barred and at not in schema.ignored:
             values = np.unique(matrix[:, at])
-            # Rows that are alone gain nothing.
+            # A column whose values hardly ever repeat names no recurring subject.
             if FEWEST_SUBJECTS <= len(values) < (1 - NAMED_STAKE / 2) * len(matrix):
                 is_named = column.is_categorical or is_serial(values[np.isfinite(values)])
                 yield Subjects(number_subjects(matrix, schema, at), at, is_named=is_named)
 
 
 def _apart_from_classes(clusters: HostArray, y: HostArray) -> HostArray:
-    """Dissolve the clusters that hold most of a class: they are that class's shape."""
+    """Dissolve each cluster that holds most of a class, as it is that class and not a subject."""
     pairs = np.unique(clusters * (y.max() + 1) + y, return_inverse=True)[1]
     is_class = 2 * np.bincount(pairs)[pairs] > np.bincount(y)[y]
     return np.unique(np.where(is_class, -1 - np.arange(len(y)), clusters), return_inverse=True)[1]
@@ -156,8 +156,8 @@ def _pilot_residuals(
 
 
 def _gain(subjects: HostArray, errors: HostArray) -> float:
-    """The share of the squared error that is removed, beyond luck, when each row's error is
-    predicted by the shrunk mean of its subject's other rows."""
+    """The share of the squared error that is removed when each row's error is predicted by the
+    shrunk mean of its subject's other rows, less two standard errors."""
     others, count = sums_of_others(subjects, errors, np.ones(len(errors)))
     before = np.sum(errors**2, axis=1)
     gains = (before - np.sum((errors - others / (count + n)) ** 2, axis=1) for n in _PRIOR_ROWS)

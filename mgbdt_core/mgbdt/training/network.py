@@ -20,7 +20,7 @@ class Network:
         n_raw: int | None = None,
         features: Features = (),
     ) -> None:
-        """Build the untrained chain of a resolved spec, from above its stem.
+        """Build the untrained chain of a resolved spec, without its feature layers.
 
         The last `n_raw` inputs, by default all, are the table's, which skip connections carry up.
         """

@@ -1,7 +1,7 @@
 """Find the category and date columns without which held-out loss is lower.
 
-Such a column is not free: its many indicators mislead the dense layers. It is left out only if
-no held-out test finds a use for it, and a booster predicts better without it.
+A column of noise does harm, as its many indicators mislead the dense layers. It is left out only
+if no held-out test finds a use for it, and a pilot booster predicts better without it.
 """
 
 from collections.abc import Callable, Collection, Iterator

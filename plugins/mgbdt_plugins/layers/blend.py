@@ -7,11 +7,11 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Graph, Layer, Site, Target, Value
-from mgbdt.interfaces.blending import fit_blend
 from mgbdt.runtime import Key, Rows
 from mgbdt.runtime.device import to_host
 from mgbdt.specs import LayerSpec
 from mgbdt.storage import checked_array
+from mgbdt.training.blending import fit_blend
 from mgbdt.types import Array, HostArray, State
 
 

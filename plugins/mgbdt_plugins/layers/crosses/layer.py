@@ -18,7 +18,7 @@ from mgbdt_plugins.layers.crosses.variables import CrossInput, find_variables
 MAX_WIDTH, MAX_CROSS_WIDTH = 8, 3
 """The statistics of a category, and of a combination. Wider targets give principal components."""
 FEWEST_ROWS = 30
-"""Fewer can't show that a cross is real."""
+"""With fewer rows than this, no cross is searched for, as none could be told from chance."""
 FEWEST_COUNTED = 30
 """A cross of categories with more cells also gives their counts."""
 
@@ -74,9 +74,8 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
             means.append(_tree(cross, cells, *cells.means(values, weights, width)))
             if "code" in kinds and len(cells.keys) > FEWEST_COUNTED:
                 counts.append(_tree(cross, cells, *cells.counts()))
-        axes = {at: variables[at].axis for tree, _ in means for at in tree.axes}
-        self.means = Lookups.of(axes, [tree for tree, _ in means])
-        self.counts = Lookups.of(axes, [tree for tree, _ in counts])
+        self.means = _lookups(variables, [tree for tree, _ in means])
+        self.counts = _lookups(variables, [tree for tree, _ in counts])
         return self._join(inputs, [held_out for _, held_out in means + counts])
 
     def export(self, graph: Graph, inputs: Value) -> Value:
@@ -139,6 +138,13 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
 
 def _made_of(name: str, parts: Sequence[Feature]) -> Feature:
     return Feature(name, tuple(sorted({source for part in parts for source in part.sources})))
+
+
+def _lookups(variables: list[CrossInput], trees: list[Lookup]) -> Lookups:
+    """The trees, with the axes of only the variables that they use."""
+    used = sorted({at for tree in trees for at in tree.axes})
+    kept = [Lookup(tuple(map(used.index, tree.axes)), tree.keys, tree.values) for tree in trees]
+    return Lookups(tuple(variables[at].axis for at in used), tuple(kept))
 
 
 def _tree(

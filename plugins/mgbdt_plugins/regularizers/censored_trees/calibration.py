@@ -11,11 +11,11 @@ from mgbdt.censored.score_map import ScoreMap, normal_scores
 from mgbdt.convex.views import leaf_view
 from mgbdt.data.folds import Fold
 from mgbdt.estimators.growing import extra_trees, grow, restore_ensemble
-from mgbdt.interfaces.blending import fit_blend
 from mgbdt.leaves.view import LeafView
 from mgbdt.problems.tobit import log_loss, truncated
 from mgbdt.runtime import Key, parallel_map
 from mgbdt.storage import checked_array
+from mgbdt.training.blending import fit_blend
 from mgbdt.types import HostArray, State
 from mgbdt_plugins.regularizers.censored_trees.location import (
     LOG_SIGMA_RANGE,

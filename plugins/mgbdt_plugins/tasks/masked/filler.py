@@ -14,10 +14,10 @@ from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.estimators.in_memory import InMemory
 from mgbdt.estimators.masked import distinct_rows, sample_rows
-from mgbdt.interfaces.blending import fit_blend
 from mgbdt.runtime import Key
 from mgbdt.specs import MaskingSpec
 from mgbdt.storage import checked_array
+from mgbdt.training.blending import fit_blend
 from mgbdt.types import HostArray, State
 from mgbdt_plugins.tasks.masked.means import find_means
 from mgbdt_plugins.tasks.masked.neighbours import Neighbours
