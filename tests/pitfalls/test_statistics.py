@@ -81,8 +81,9 @@ def test_repeated_subjects_neither_mislead_nor_go_to_waste(kind, most):
     subjects = logistic(300, 0)
     model = classifier().fit(*visits(*subjects, kind, 1))
     strangers, labels = visits(*logistic(700, 2), kind, 3)
-    assert log_loss(labels, model.predict_proba(strangers)) < most  # A constant gets .693.
-    assert np.mean(model.predict_proba(strangers).max(axis=1) > 0.99) < 0.01
+    chances = model.predict_proba(strangers)
+    assert log_loss(labels, chances) < most  # A constant gets .693.
+    assert np.mean(chances.max(axis=1) > 0.99) < 0.01
     returning, labels = visits(*subjects, kind, 4)
     assert log_loss(labels, model.predict_proba(returning)) < 0.3
 
