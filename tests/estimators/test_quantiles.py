@@ -110,7 +110,7 @@ def test_a_model_without_held_out_rows_refuses():
     old = mgbdt.load(Path(__file__).parents[1] / "storage/formats/1/residual.mgbdt")
     for model in (old, regressor("paper", epochs=1).fit(X, Y), regressor().fit(X[:9], Y[:9])):
         with pytest.raises(SpecError, match="held-out rows"):
-            model.predict_interval(np.zeros((1, model.n_features_in_)))
+            model.predict_interval(np.full((1, model.n_features_in_), np.nan))
 
 
 @pytest.mark.parametrize("wrong", [0, 1, 80, -0.1, np.nan, "most"])
