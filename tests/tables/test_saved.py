@@ -18,6 +18,9 @@ def test_state_and_pickle_keep_everything():
     ("change", "message"),
     [
         ({"columns": []}, "no columns"),
+        ({"columns": 3}, "'columns' is unknown, or has the wrong type"),
+        ({"named": "no"}, "'named' is unknown, or has the wrong type"),
+        ({"surprise": 1}, "'surprise' is unknown"),
         ({"container": "os"}, "unknown kind of table"),
         ({"container": "numbers"}, "text or times among numbers"),
         ({"named": True}, "names the columns of an array"),
@@ -42,6 +45,7 @@ def test_a_nonsensical_schema_is_refused(change, message):
         ({"levels": ["a", "a"]}, "repeats one"),
         ({"levels": [["abcd"]]}, "damaged digest"),
         ({"levels": [float("nan")]}, "finite number"),
+        ({"levels": "ab"}, "not a list"),
         ({"levels": []}, "no values at all"),
         ({"levels": None}, "text without levels"),
         ({"offset": float("nan")}, "finite number"),

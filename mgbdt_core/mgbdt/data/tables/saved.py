@@ -50,7 +50,9 @@ def _dump_levels(levels: Levels) -> list[Any]:
     return [[b64encode(each).decode()] if isinstance(each, bytes) else each for each in levels]
 
 
-def _load_levels(saved: list[Any] | None) -> Levels:
+def _load_levels(saved: Any) -> Levels:
+    if not isinstance(saved, list | tuple | None):
+        raise ValueError("a column's levels are not a list")
     return tuple(b64decode(each[0]) if isinstance(each, list) else each for each in saved or ())
 
 

@@ -26,6 +26,16 @@ _NAMES_SHOWN = 10
 _BLOCK_CELLS = 2**21
 _FEWEST_FRAME_ROWS = 8192
 """In a block. Opening a frame's column costs as much as reading about this many cells."""
+_SAVED_TYPES: dict[str, Any] = {
+    "owner": str,
+    "container": str,
+    "named": bool,
+    "columns": list,
+    "quantiles": np.ndarray,
+    "layers": list,
+    "ignored": list,
+    "exposure": int | None,
+}
 
 
 @dataclass(frozen=True)
@@ -137,11 +147,11 @@ class Schema:
         """X as a new C-contiguous float32 matrix of numbers, category codes, and NaN if missing."""
         if isinstance(X, ReadRows):
             return X.matrix
-        table = self.aligned(open_rows(X))
-        matrix, done = np.empty((table.shape[0], len(self.sources)), np.float32), 0
+        table = self.aligned(open_rows(X, self.names))
+        if 0 < (n_rows := table.shape[0]) <= _BLOCK_CELLS // len(self.columns):
+            return self._read_block(table.take())
+        matrix, done = np.empty((n_rows, len(self.sources)), np.float32), 0
         for part in self._parts(table):
-            if part.shape[0] == len(matrix):
-                return self._read_block(part)
             matrix[done : done + part.shape[0]] = self._read_block(part)
             done += part.shape[0]
         return matrix
@@ -151,7 +161,7 @@ class Schema:
 
         With `marks_unseen`, a category that training didn't have is `UNSEEN`, and not missing.
         """
-        table = self.aligned(open_rows(X))
+        table = self.aligned(open_rows(X, self.names))
         if table.shape[0] == 0:
             yield np.empty((0, len(self.sources)), np.float32)
         for part in self._parts(table):
@@ -176,7 +186,7 @@ class Schema:
             scaled, scales = self._scales
             if len(scaled):
                 matrix[:, scaled] = apply_scales(numbers[:, scaled], scales)
-        elif table.shape[0] == 1 and table.labels and not table.is_frame:
+        elif table.labels and not table.is_frame and len(table.data) == 1:
             values = map(Column.read_one, self.columns, table.data[0].tolist())
             matrix = np.array([list(values)], np.float32)
         else:
@@ -231,6 +241,9 @@ class Schema:
     @classmethod
     def from_state(cls, state: State) -> "Schema":
         """The reverse of `state`. Raises an error if no schema could have given it."""
+        for name in (*_SAVED_TYPES, *state):
+            if not isinstance(state[name], _SAVED_TYPES.get(name, ())):
+                raise ValueError(f"the schema's field {name!r} is unknown, or has the wrong type")
         columns, layers = tuple(map(load_column, state["columns"])), []
         for saved in state["layers"]:
             layers.append(TableLayerSpec.parse(saved["spec"], saved=True).build())
@@ -240,7 +253,7 @@ class Schema:
             tuple(column.name for column in columns) if state["named"] else None,
             tuple(column["label"] for column in state["columns"]),
             state["container"],
-            str(state["owner"]),
+            state["owner"],
             state["quantiles"],
             tuple(layers),
             tuple(state["ignored"]),
@@ -283,7 +296,7 @@ class Schema:
 
     def aligned(self, X: Any) -> Table:
         """X with the training table's columns, in their order."""
-        table, width = open_table(X), len(self.columns)
+        table, width = open_table(X, self.names), len(self.columns)
         if self.names is not None and tuple(table.labels or ()) == self.names:
             return table
         if table.shape == (0, 0):

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from itertools import chain
@@ -77,20 +77,18 @@ class Table:
             return None
         return np.where(np.ma.getmaskarray(array), np.nan, array.data)
 
-    def take(self, rows: HostArray | slice = slice(None)) -> "Table":
+    def take(self, rows: HostArray | slice | None = None) -> "Table":
         """Some rows, or all. Those of a sparse matrix are made dense."""
-        if self.labels is None and is_sparse(self.data):
-            return replace(self, data=self.data[rows].toarray())
-        n_rows = len(self.data)
-        is_whole = isinstance(rows, slice) and rows.indices(n_rows) == (0, n_rows, 1)
-        return self if is_whole else replace(self, data=self.data[rows])
+        data = self.data if rows is None else self.data[rows]
+        if self.labels is None and is_sparse(data):
+            data = data.toarray()
+        return self if data is self.data else replace(self, data=data)
 
     def select(self, positions: list[int]) -> "Table":
         """Some columns of a table that has labels."""
-        if positions == list(range(len(labels := self.labels or []))):
-            return self
-        data = self.data if self.is_frame else self.data[:, positions]
-        return Table(data, self.container, [labels[at] for at in positions])
+        assert self.labels is not None
+        data = self.data if self.is_frame else self.data.take(positions, axis=1)
+        return Table(data, self.container, [self.labels[at] for at in positions])
 
     def _name(self, position: int) -> str:
         return f"x{position}" if self.labels is None else str(self.labels[position])
@@ -100,14 +98,15 @@ class Table:
         return self.data.get_column(self.labels[position])
 
 
-def open_table(X: Any) -> Table:
-    """Any accepted table, which may have no rows."""
+def open_table(X: Any, wanted: Sequence[str] | None = None) -> Table:
+    """Any accepted table, even an empty one. Records with all `wanted` keys keep only those."""
     if isinstance(X, Table):
         return X
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "biuf":  # The quickest way in.
         return Table(X, "numbers")
     if (records := as_records(X)) is not None:
-        labels = list(dict.fromkeys(chain.from_iterable(records)))
+        keys = dict.fromkeys(chain.from_iterable(records))
+        labels = list(wanted if wanted and all(map(keys.__contains__, wanted)) else keys)
         values = np.fromiter(chain.from_iterable(map(row.get, labels) for row in records), object)
         table = Table(values.reshape(len(records), len(labels)), "records", labels)
     elif (frame := as_frame(X)) is not None:
@@ -124,17 +123,17 @@ def open_table(X: Any) -> Table:
     return table
 
 
-def open_rows(X: Any) -> Table:
+def open_rows(X: Any, wanted: Sequence[str] | None) -> Table:
     """As `open_table`, but a frame of one row becomes plain values, which are read far sooner."""
     is_pandas = type(X) is getattr(sys.modules.get("pandas"), "DataFrame", None)
     labels = X.columns.tolist() if is_pandas and len(X) == 1 else []
-    if labels and len(set(map(str, labels))) == len(labels):
+    if labels and (tuple(labels) == wanted or len(set(map(str, labels))) == len(labels)):
         row = X.iloc[0]
         # A row of numbers gets one type, which would round large integers.
         values = (row if row.dtype == object else X.to_numpy(object)[0]).tolist()
     else:
-        table = open_table(X)
-        if table.shape[0] != 1 or table.container not in ("polars", "pyarrow"):
+        table = open_table(X, wanted)
+        if table.container not in ("polars", "pyarrow") or len(table.data) != 1:
             return table
         if any(getattr(each, "time_zone", None) for each in table.data.schema.dtypes()):
             return table  # Their rows need a database of zones, even for UTC.
@@ -166,7 +165,7 @@ def read_table(X: Any) -> Any:
 
 def is_sparse(X: Any) -> bool:
     """Whether X is one of SciPy's sparse matrices, which can't exist until SciPy is imported."""
-    if isinstance(X, np.ndarray) or "scipy.sparse" not in sys.modules:
+    if isinstance(X, np.ndarray) or type(X) is dict or "scipy.sparse" not in sys.modules:
         return False
     return bool(import_module("scipy.sparse").issparse(X))
 
