@@ -131,6 +131,36 @@ def test_a_layer_from_outside_is_fitted_saved_summarised_and_explained(tmp_path)
     assert_allclose(model.feature_importances_[2], 0.24, atol=0.1)
 
 
+def test_the_column_that_a_layer_reads_is_not_left_out():
+    table = pd.DataFrame({"x": y.to_numpy()[::-1], "shop": X["shop"], "idle": X["shop"]})
+    features = [{"kind": "shop_mean", "column": 1}]
+    with plugged_in(PLUGIN):
+        model = mgbdt.MGBDTRegressor("fast", features=features, n_jobs=1, random_state=0)
+        model.fit(table, table["x"] + np.random.default_rng(1).normal(size=len(y)))
+    assert model.schema_.ignored == (2,)
+
+
+def test_an_exposure_is_excluded_and_a_layer_that_reads_it_is_refused():
+    table, seen = X.assign(years=1.0 + y), []
+
+    class Watches(ShopMean):
+        def fit(self, table, rows):
+            seen.append(table.excluded)
+            return super().fit(table, rows)
+
+    plugin = SimpleNamespace(register_features=mgbdt.hookimpl(lambda register: register(Watches)))
+    spec = TREES | {"features": [{"kind": "shop_mean", "column": 3}]}
+    with plugged_in(plugin), pytest.raises(SpecError, match=r"'shop_mean' .* column 'years'"):
+        mgbdt.MGBDTRegressor(spec=spec, loss="poisson", exposure="years").fit(table, y)
+    assert seen == [{3}]
+
+
+def test_a_date_column_with_a_damaged_offset_is_refused():
+    state = {"columns": [[0, "opened", np.nan, None]], "features": [[0, "hour", None]]}
+    with pytest.raises(ValueError, match="impossible offset"):
+        TableLayerSpec.parse("calendar").build().restore(state)
+
+
 def test_a_layer_without_an_export_is_refused_by_name():
     pytest.importorskip("onnx")
     with plugged_in(PLUGIN), pytest.raises(SpecError, match="Can't export 'shop_mean'"):
@@ -173,7 +203,7 @@ class IgnoresConstraints(CalendarLayer):
         (SplitsGroups, "its own or its group's target"),
         (Forgets, "must restore"),
         (ReadsItsBatch, "must not affect each other"),
-        (IgnoresConstraints, "monotone column"),
+        (IgnoresConstraints, "excluded column"),
     ],
 )
 def test_the_kit_catches_faults(layer, message):

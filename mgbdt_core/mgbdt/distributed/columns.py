@@ -98,7 +98,7 @@ def _sample_size(n_columns: int) -> int:
 
 
 def _sample_table(block: Any, first: int) -> _TableSample:
-    table = open_table(block)
+    table = open_table(block).take()
     n_rows, n_columns = table.shape
     draws = uniforms(0, first, n_rows)
     order, size, samples = np.argsort(draws), _sample_size(n_columns), []

@@ -28,8 +28,8 @@ class TrainingColumns:
     text: Collection[int] | None = None
     """None if the user left it to the layers to find the free text."""
     categorical: Collection[int] = ()
-    monotone: Collection[int] = ()
-    """No feature may depend on these."""
+    excluded: Collection[int] = ()
+    """No feature may depend on these: the monotone columns, the exposure and the query."""
 
 
 @dataclass(frozen=True)

@@ -58,9 +58,9 @@ def check_table_layer(layer: Any, X: Any = None, y: Any = None) -> None:
         require(all(isinstance(x, str) for x in restored.describe()), "describe gives lines.")
 
         numbers = [at for at in sources if not schema.columns[at].is_categorical]
-        free.fit(replace(columns, monotone=numbers), rows)
+        free.fit(replace(columns, excluded=numbers), rows)
         used = {at for feature in free.features for at in feature.sources}
-        require(used.isdisjoint(numbers), "No feature may depend on a monotone column.")
+        require(used.isdisjoint(numbers), "No feature may depend on an excluded column.")
         if fitted.supports("cells"):
             require(np.shape(held_out) == outputs.shape, "fit must give the rows' features.")
         _check_hidden_target(spec, columns, rows)

@@ -28,7 +28,9 @@ def find_idle_columns(
     schema: Schema, data: Dataset, spec: ModelSpec, spared: Collection[int | None], key: Key
 ) -> list[int]:
     """The positions of the columns to leave out. `data` has the rows as `Schema.read` gives."""
-    needed = (at for feature in schema.row_features for at in feature.sources)
+    # A layer's export reads its columns' codes, but free text can do without its categories.
+    layers = (layer for layer in schema.layers if not layer.supports("text"))
+    needed = (at for layer in layers for feature in layer.features for at in feature.sources)
     kept = {*spared, *schema.ignored, *needed}
     idle = [
         at

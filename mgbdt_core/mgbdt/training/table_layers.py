@@ -15,7 +15,7 @@ from mgbdt.data.tables.inference import find_positions
 from mgbdt.data.tables.quantiles import find_quantiles, sampled_rows
 from mgbdt.data.tables.sources import read_table
 from mgbdt.data.training_reader import TrainingReader
-from mgbdt.errors import DataError
+from mgbdt.errors import DataError, SpecError
 from mgbdt.interfaces import LabelledRows, TableLayer, TrainingColumns
 from mgbdt.runtime import Key
 from mgbdt.specs import TableLayerSpec
@@ -66,11 +66,19 @@ def training_columns(
             "no layer that reads text. Leave text unset."
         )
     categorical = find_positions(reader.categories, names)
-    return TrainingColumns(schema.columns, cells, text, categorical, reader.left_alone(schema))
+    roles = [each for each in (reader.query, schema.exposure) if each is not None]
+    excluded = {*reader.left_alone(schema), *find_positions(roles, names)}
+    return TrainingColumns(schema.columns, cells, text, categorical, excluded)
 
 
 def with_layers(schema: Schema, layers: Layers) -> Schema:
     """The schema with the fitted layers that add something. A column of text takes any value."""
+    for layer in layers:
+        if used := {at for x in layer.features for at in x.sources}.intersection(schema.ignored):
+            raise SpecError(
+                f"The {layer.spec.kind!r} layer derives a feature from column "
+                f"{schema.columns[min(used)].name!r}, but an exposure or a query is no feature."
+            )
     texts = {x.sources[0] for layer in layers if layer.supports("text") for x in layer.features}
     columns = (
         replace(x, form="mixed") if at in texts else x for at, x in enumerate(schema.columns)

@@ -114,6 +114,8 @@ class CalendarLayer(TableLayer[CalendarSpec]):
             for at, name, offset, zone in state["columns"]
         }
         self.dates = [DateFeature(*each) for each in state["features"]]
+        if not np.isfinite([each.offset for each in self.columns.values()]).all():
+            raise ValueError("a date column has an impossible offset")
         for each in self.dates:
             is_known = each.part in PARTS or each.since is not None
             if not (is_known and set(each.sources) <= self.columns.keys()):
@@ -123,7 +125,7 @@ class CalendarLayer(TableLayer[CalendarSpec]):
         self.columns = {
             at: DateColumn(column.name, column.scale.offset, column.time_zone)
             for at, column in enumerate(table.columns)
-            if column.has_calendar and at not in table.monotone
+            if column.has_calendar and at not in table.excluded
         }
 
     def _values(
