@@ -16,7 +16,7 @@ from mgbdt_backends.lightgbm.trees import ModelDump, read_tree
 
 
 class LightGBMSpec(LibrarySpec):
-    """Options go by their main names, not their aliases."""
+    """LightGBM's trees. Its options go by their main names, not their aliases."""
 
     kind: Literal["lightgbm"] = "lightgbm"
 

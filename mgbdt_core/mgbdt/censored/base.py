@@ -73,7 +73,7 @@ class SurvivalEstimator(ScaledEstimator, PredictsQuantiles):
             scikit-survival's records.
         sample_weight : array of shape (rows,), optional
         groups : array of shape (rows,), optional
-            Each group, such as the rows of one subject, stays on one side of every inner split.
+            Each group, such as the rows of one subject, stays within one validation fold.
         """
         settings, key, outcomes = self.check_params(), root_key(self.random_state), Outcomes.read(y)
         lower, upper = outcomes.bounds.T

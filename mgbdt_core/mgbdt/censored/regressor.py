@@ -67,7 +67,7 @@ class CensoredRegressor(RegressorMixin, SurvivalEstimator):
     Attributes
     ----------
     hazard_share_ : float
-        The hazards' weight in the mixture, from 0 to 1.
+        The hazard model's weight in the mixture, from 0 to 1.
     solution_ : Solution or None
         The convex correction of the extra trees, or of `ensemble`. A file or a pickle doesn't
         keep its `delta_y`.
@@ -88,8 +88,8 @@ class CensoredRegressor(RegressorMixin, SurvivalEstimator):
     """An unfitted tree regressor to correct, in place of the default trees and the hazards."""
     _: KW_ONLY
     scale: ScaleName = "auto"
-    """Where the noise is added: `"auto"` (the target's normal scores, which follow ties and
-    plateaus), or `"log"` or `"identity"`, which give a smooth distribution and no hazards."""
+    """The scale on which the target is modelled. `"auto"` maps it to normal scores, which suit any
+    skew and keep ties. `"log"` and `"identity"` give a smooth distribution and no hazard model."""
     extrapolate: bool | None = None
     """Whether curves and quantiles go on past the largest bound in training. By default they do
     for capped readings and after complete follow-up. False holds later quantiles at that bound."""

@@ -146,7 +146,7 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         raw: bool = False,
         tolerance: float = DEFAULT_TOLERANCE,
     ) -> Any:
-        """Share out each row's corrected output among its columns, as Shapley values.
+        """Explain each row's corrected output by its columns' contributions, as SHAP values.
 
         The arguments and the result are those of `MGBDTRegressor.explain`. For another library's
         model, the default background is made up from the rows that it was corrected on, and a

@@ -53,7 +53,7 @@ def _has_threshold(model: "MGBDTAutoencoder") -> bool:
 class MGBDTAutoencoder(MGBDTEstimator):
     """Learns without a target. It encodes rows, fills missing values and finds anomalies.
 
-    One chain rebuilds each row from a narrow code, which `transform` gives. By default a second
+    One model rebuilds each row from a narrow code, which `transform` gives. By default a second
     one learns to predict hidden cells from the rest of their row, for `impute`, `score_samples`
     and `blame`. The model keeps no training row, unless you set `stored_rows`.
 
@@ -79,8 +79,8 @@ class MGBDTAutoencoder(MGBDTEstimator):
 
     _: KW_ONLY
     contamination: float = 0.05
-    """The share of the training rows that `predict` calls outliers, at most 0.5. Where rows
-    repeat, it calls no more than this share of the distinct ones either."""
+    """The share of the training rows that `predict` calls outliers, at most 0.5. If rows repeat, it
+    also flags at most this share of the distinct rows."""
     stored_rows: int = 0
     """The most training rows that the model, and its file, keep as neighbours. With 0 it keeps
     means of five similar rows instead, and fills and scores a little less well."""
@@ -110,7 +110,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
         groups : array of shape (rows,), optional
             Rows with the same value stay in the same fold, and never share a mean.
         callbacks : list of functions
-            Each is called after every epoch of the code's chain, and may return True to end it.
+            Each is called after every epoch of learning the code, and may return True to stop.
         """
         return super().fit(X, None, sample_weight, eval_set, groups, callbacks)
 
@@ -169,7 +169,7 @@ class MGBDTAutoencoder(MGBDTEstimator):
     @available_if(_has_threshold)  # type: ignore[untyped-decorator]
     @lazy_on_dask()
     def decision_function(self, X: Any) -> HostArray:
-        """`score_samples` less `offset_`, so that outliers are negative."""
+        """`score_samples` minus `offset_`, so that outliers are negative."""
         margins: HostArray = self.score_samples(X) - self.offset_
         return margins
 

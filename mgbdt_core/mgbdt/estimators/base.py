@@ -40,22 +40,24 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
     spec_ : ModelSpec
         The model that was trained, with every setting filled in.
     model_ : Model
-        Its members, branches and head.
+        The trained layers of each branch and ensemble member, and the head that blends them.
     history_ : dict
         The losses by epoch, under `"train"` and `"valid"`, and a branch's under `"NAME/train"`.
     best_epoch_ : int
-        The epoch that the first chain kept.
+        The epoch that early stopping chose, for the first branch if there are several.
     """
 
     preset: str | PresetSpec | dict[str, Any] = DEFAULT_PRESET
     """A named model: one of `mgbdt.available()["presets"]`."""
     _: KW_ONLY
     hidden: Sequence[int] | None = None
-    """The widths of the preset's hidden layers. With branches, they are the dense ones'."""
+    """The widths of the preset's hidden layers. In `"auto"`, `"best"` and `"fast"`, those are the
+    neural networks' layers."""
     epochs: int | None = None
-    """The most epochs for each chain. Here and below, None keeps the preset's or spec's value."""
+    """The most epochs to train for. For trees, an epoch is a few boosting rounds. Here and below,
+    None keeps the preset's or spec's value."""
     spec: ModelSpec | dict[str, Any] | None = None
-    """A whole model, in place of `preset` and `hidden`."""
+    """A `ModelSpec`, or its dict: a whole model, in place of `preset` and `hidden`."""
     loss: str | LossSpec | dict[str, Any] | None = None
     """What training minimises: one of `mgbdt.available()["losses"]`, or a dict of its `kind` and
     settings."""
@@ -66,29 +68,31 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
     max_depth: int | None = None
     """The depth of all trees, from 1 to 12."""
     min_leaf_weight: float | None = None
-    """The least weight of a leaf in all trees. With Newton steps, that is its rows' curvature."""
+    """The least total weight of a leaf's rows, in all trees. With Newton steps that is the sum of
+    their Hessians, like LightGBM's `min_child_weight`."""
     l2: float | None = None
-    """Added to the weight of every leaf, which shrinks its value."""
+    """The L2 penalty on leaf values, in all trees. It is added to each leaf's weight."""
     column_fraction: float | None = None
     """The share of columns that each tree may split on."""
     early_stopping: bool | int | None = None
-    """Whether to stop when the validation loss does, or the number of epochs to wait."""
+    """Whether to stop when the validation loss stops improving, or how many epochs to wait."""
     bagged: bool | None = None
-    """Whether to train a member for each inner fold, and average them."""
+    """Whether to train a copy of the model on each validation fold, and average them."""
     cv: Any = None
-    """The inner folds: a number, a scikit-learn splitter or a list of splits."""
+    """The validation folds: a number, a scikit-learn splitter or a list of splits."""
     time_limit: float | None = None
-    """Seconds for training. Every chain runs at least one epoch. The model depends on speed."""
+    """The most seconds to train for, though every branch runs at least one epoch. The model then
+    depends on the machine's speed."""
     warm_start: bool = False
-    """Train a fitted or loaded model further. `epochs` counts those that it has had."""
+    """Train a fitted or loaded model further. `epochs` includes the epochs already run."""
     checkpoint: str | os.PathLike[str] | None = None
-    """A file that the fit keeps its progress in, and carries on from if it is there."""
+    """A file for the fit's progress. If it exists, the fit resumes from it."""
     checkpoint_seconds: float = 60.0
     """The time between writes of the checkpoint."""
     text: Sequence[str | int] | None = None
-    """Names or positions of the columns of free text. By default they are found; `[]` has none."""
+    """Names or positions of free-text columns. By default they are detected; `[]` means none."""
     verbose: bool | None = None
-    """Whether to show a progress bar. By default, long fits do on a terminal or in a notebook."""
+    """Whether to show a progress bar. By default, long fits show one in a terminal or notebook."""
 
     _settings_type: ClassVar[type[Settings]] = Settings
     _task_role: ClassVar[str]
@@ -116,10 +120,10 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
         eval_set : tuple, optional
             `(X, y)` or `(X, y, sample_weight)` to stop on, in place of rows that `cv` holds out.
         groups : array of shape (rows,), optional
-            Rows of one group stay on one side of each inner split.
+            The rows of one group stay within one validation fold.
         callbacks : list of callable
             Each gets an `Epoch`, with its `step`, `number`, `part` and `losses`, and returns True
-            to end that chain.
+            to stop that part's training.
         """
         self._fit(X, y, sample_weight, eval_set, groups, callbacks)
         return self
@@ -127,9 +131,8 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> HostArray:
         """Fit, and give the training rows' representation.
 
-        With branches or bagging, each row's comes from members that never saw it, so that the
-        next model in a pipeline learns from rows that look like new ones. A row that no fold holds
-        out gets the best constant.
+        With branches or bagging, it is out of fold, so that the next model in a pipeline learns
+        from rows that look like new ones. A row that no fold holds out gets the best constant.
         """
         rows = self._fit(X, y, **fit_params)
         held_out = rows.out_of_fold_scores() if isinstance(rows, InMemory) else None
@@ -142,7 +145,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
     def transform(self, X: Any) -> HostArray:
         """The last hidden representation.
 
-        With branches or bagging, it is the branches' scores, averaged over the members.
+        With branches or bagging, it is the branches' scores, averaged over the ensemble members.
         """
         return self.layer_outputs(X)
 
@@ -155,7 +158,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
 
     @lazy_on_dask()
     def encode(self, X: Any) -> HostArray:
-        """The table as the first layer gets it: float32, with categories as indicators."""
+        """The table as the first layer gets it: float32, with categories one-hot encoded."""
         check_is_fitted(self)
         return self._one_hot.encode(self.schema_.read(read_table(X)))
 

@@ -36,8 +36,8 @@ class MGBDTClassifier(ClassifierMixin, SupervisedEstimator, ClassPredictor):
 
     _: KW_ONLY
     class_weight: Literal["balanced"] | dict[Any, float] | None = None
-    """A weight for each label, or "balanced" for an equal total. It multiplies sample weights. It
-    may name a class that `y` lacks, as a fold may."""
+    """A weight for each class, or "balanced" to give all classes the same total weight. It
+    multiplies sample weights, and may name a class that `y` lacks."""
 
     saved_as = "classifier"
     _task_role = "tasks of a classifier"

@@ -42,7 +42,7 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     Attributes
     ----------
     spec_ : MaskingSpec
-        The chain that was trained, with every setting filled in.
+        The model that was trained, with every setting filled in.
     unfilled_ : list of str
         The columns that are never filled, as training saw no value there, or none that recurs.
 
@@ -59,18 +59,18 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
 
     _: KW_ONLY
     spec: MaskingSpec | dict[str, Any] | None = None
-    """The chain that predicts hidden cells. By default, the autoencoder's `masking`."""
+    """The model that predicts hidden cells. By default, the autoencoder's `masking`."""
     epochs: int | None = None
     """The most epochs. None keeps the spec's value."""
     cv: Any = None
-    """The inner folds, of which one is held out: a number, a splitter or a list of splits."""
+    """The validation folds, of which one is used: a number, a splitter or a list of splits."""
     time_limit: float | None = None
-    """Seconds for training the chain, which runs at least one epoch."""
+    """The most seconds to train for, though at least one epoch runs."""
     stored_rows: int = 0
     """The most training rows that the model, and its file, keep as neighbours. With 0 it keeps
     means of five similar rows instead, and fills a little less well."""
     verbose: bool | None = None
-    """Whether to show a progress bar. By default, long fits do on a terminal or in a notebook."""
+    """Whether to show a progress bar. By default, long fits show one in a terminal or notebook."""
 
     saved_as = "imputer"
     _settings_type = ImputerSettings
@@ -128,7 +128,7 @@ class MGBDTImputer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
 
     @lazy_on_dask()
     def impute(self, X: Any) -> Any:
-        """As `transform`, but X's columns keep their order, and any others come along."""
+        """As `transform`, but X's columns keep their order, and extra columns are kept."""
         check_is_fitted(self)
         return impute(self._filler, X, self.n_jobs)
 

@@ -48,15 +48,15 @@ class ScaledEstimator(TableEstimator):
 
     _: KW_ONLY
     cv: Any = 5
-    """The inner splits: a number of folds, a scikit-learn splitter or a list of splits."""
+    """The validation folds: a number, a scikit-learn splitter or a list of splits."""
     subject: str | int | None = None
     """The name or position of the column that says which rows belong together. It is read as
-    categories, and the inner splits keep each subject whole."""
+    categories, and each subject's rows stay within one validation fold."""
     features: Sequence[str | TableLayerSpec | dict[str, Any]] | None = None
     """The layers that derive features from dates, text and other columns: names from
     `mgbdt.available()["features"]`, or dicts of a `kind` and settings. `[]` has none."""
     text: Sequence[str | int] | None = None
-    """Names or positions of the columns of free text. By default they are found; `[]` has none."""
+    """Names or positions of free-text columns. By default they are detected; `[]` means none."""
 
     _task_role: ClassVar[str] = "tasks of a regressor"
     _uses_unlabelled: ClassVar[bool] = False

@@ -24,7 +24,7 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
     ----------
     crosses_ : dict of str to float
         The statistics, combinations and arithmetic pairs that `crosses` layers added to the table,
-        with the share of the members that kept each.
+        with the share of the ensemble members that kept each.
     """
 
     _: KW_ONLY
@@ -41,9 +41,9 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
     """The name or position of the column that says which rows belong together, such as a customer
     or patient number. New rows may be of known subjects or of new ones."""
     monotone_constraints: Mapping[str | int, int] | Sequence[int] | None = None
-    """Signs, by the column's name or position, or one for each column. As a column grows, the
-    prediction never falls (1), never rises (-1) or is free (0). With two classes, it is the
-    second's probability."""
+    """A dict of signs by column name or position, or a list with a sign for each column. As a
+    column grows, the prediction never falls (1), never rises (-1) or is free (0). With two classes,
+    that is the probability of `classes_[1]`."""
     eval_metric: str | Callable[..., float] | None = None
     """What early stopping watches in place of the loss, and `history_` records: the name of a
     scikit-learn scorer, what `make_scorer` gives, or a function of `sklearn.metrics`."""
@@ -55,7 +55,7 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
 
     @property
     def crosses_(self) -> dict[str, float]:
-        """The columns that feature layers added, and the share of members that kept each."""
+        """The features that were added, and the share of ensemble members that kept each."""
         check_is_fitted(self)
         shares, n_given = Counter[str](), self._one_hot.width
         for model in self.model_.parts:

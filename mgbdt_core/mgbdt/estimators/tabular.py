@@ -33,14 +33,14 @@ class TableEstimator(Estimator, FeatureImportances, ReadsTables):
 
     _: KW_ONLY
     categorical: Sequence[str | int] | None = None
-    """Names or positions of columns to read as categories, beside those whose type says so."""
+    """Names or positions of columns to read as categories, besides those that are detected."""
     random_state: Any = None
     """The seed: a whole number, a NumPy generator, or None for a new one in each fit."""
 
     def summary(self) -> Summary:
         """What the fit read, decided and measured. Print it.
 
-        It shows how each column was read, what was derived or left out, which inner folds were
+        It shows how each column was read, what was derived or left out, which validation folds were
         used and why, each branch's weight, and the score on held-out rows beside a constant's. It
         also points out a column that gives the target away by itself.
         """

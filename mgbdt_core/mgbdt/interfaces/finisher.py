@@ -50,7 +50,7 @@ class TrainedModel:
     """The best constant scores."""
     n_members: int = 1
     is_out_of_fold: bool = False
-    """Each held-out score came from the one member that left its row out, not from them all."""
+    """Each held-out score came only from the ensemble member that didn't train on its row."""
     is_cross_validated: bool = False
     """The held-out scores come from all folds, each predicted from all the other rows."""
 

@@ -20,7 +20,7 @@ LayerTrait = Literal["differentiable", "skip", "shards", "features", "monotone"]
 
 @dataclass(frozen=True)
 class Site:
-    """A layer's place in its chain."""
+    """A layer's widths, and its place among the layers that train together."""
 
     n_inputs: int
     n_outputs: int
@@ -124,7 +124,7 @@ class Layer(Learner[SpecType]):
     def lean_state(self) -> State:
         """A `state` that predicts the same, without what only steers further training.
 
-        A model's file holds this for a chain that stopped before its last epoch.
+        A model's file holds this for a layer that stopped early.
         """
         return self.state()
 
@@ -165,7 +165,7 @@ class Layer(Learner[SpecType]):
 class FeatureLayer(Layer[SpecType]):
     """Adds columns to the table, for the layers above to read as they read the table's own.
 
-    It stands at the bottom of a chain and takes one step, before they start. Its outputs begin
+    It stands at the bottom of a branch and takes one step, before they start. Its outputs begin
     with its inputs, and how many follow is known only after that step.
     """
 

@@ -140,14 +140,14 @@ class Objective:
     targets: Array
     rows: Rows
     offset: Array | None = None
-    """Fixed scores that the chain's are added to."""
+    """Fixed scores that the top layer's outputs are added to."""
 
     def mean(self, scores: Array) -> float:
         """The weighted mean loss over all rows."""
         return float(self.rows.mean(self.values(scores)))
 
     def wild_part(self, n_scores: int) -> float:
-        """The part of the mean that wild targets add under a robust loss, whatever the scores.
+        """The part of the mean that extreme outliers add under a robust loss, whatever the scores.
 
         Gains must be judged beside the rest, or three such targets would dwarf them all.
         """

@@ -55,7 +55,7 @@ class LabelledRows:
 class TableLayer(Learner[SpecType]):
     """Derives features from the user's own columns. `ModelSpec.features` lists these layers.
 
-    Each is fitted once, before any other layer, and all members of the model read its features.
+    Each is fitted once, before any other layer, and all branches of the model read its features.
     A row's features depend on that row alone.
 
     Traits:

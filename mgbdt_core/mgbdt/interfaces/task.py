@@ -28,11 +28,11 @@ class Task(Learner[SpecType]):
 
     Traits:
 
-    - `"categorical"`: each row has one class. The inner folds are stratified, and `class_weight`
-      applies.
+    - `"categorical"`: each row has one class. The validation folds are stratified, and
+      `class_weight` applies.
     - `"unsupervised"`: there is no `y`, and `read` is given the table itself.
-    - `"queries"`: the rows of a query are compared with each other. The inner folds keep queries
-      whole, and each row's query number is added to what `encode` gave, as a last column.
+    - `"queries"`: the rows of a query are compared with each other. The validation folds keep
+      queries whole, and each row's query number is added to what `encode` gave, as a last column.
     """
 
     known_traits = get_args(TaskTrait)

@@ -57,8 +57,8 @@ class SemiSupervisedEstimator(ScaledEstimator):
     """`"safe"` keeps the supervised model unless a graph beats it on held-out labels.
     `"published"` always solves the problem of Cornélusse, Geurts and Wehenkel (2009)."""
     space: Literal["auto", "features", "representation"] = "auto"
-    """Where neighbours are found: among the features, in an MGBDT ensemble's representation, or
-    wherever they do best."""
+    """Where neighbours are found: among the `"features"`, or in an MGBDT ensemble's
+    `"representation"`. `"auto"` takes what does best on held-out labels."""
     neighbours: int = 7
     """The number of nearest rows that each row is joined to."""
     solver: str | SolverSpec | dict[str, Any] = "auto"
@@ -80,7 +80,7 @@ class SemiSupervisedEstimator(ScaledEstimator):
         graph : dense or sparse matrix of shape (rows, rows), optional
             Edge weights between the rows, in place of nearest neighbours.
         groups : array of shape (rows,), optional
-            Each group stays on one side of every inner split.
+            Each group stays within one validation fold.
         """
         settings, key = self.check_params(), root_key(self.random_state)
         target, known = self._read_target(y)

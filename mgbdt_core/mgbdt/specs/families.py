@@ -125,11 +125,11 @@ class Growth(Spec):
     learning_rate: Annotated[float, Field(gt=0, le=2)] = 0.1
     """The share of each tree's step that is taken."""
     max_depth: Annotated[int, Field(ge=1, le=MAX_DEPTH)] = 5
-    """The most splits on the way to a leaf, up to 12."""
+    """The maximum depth of a tree, up to 12."""
     max_bins: Annotated[int, Field(ge=2, le=MAX_BINS)] = MAX_BINS
     """The most bins that a column is cut into, up to 255."""
     l2: Annotated[float, Field(ge=0)] = 1.0
-    """Added to each leaf's weight, which shrinks its value."""
+    """The L2 penalty on leaf values. It is added to each leaf's weight."""
     min_leaf_weight: Annotated[float, Field(ge=0)] = 1.0
     """The least total weight of a leaf's rows."""
     outputs_per_tree: PositiveInt | Literal["all"] = 1

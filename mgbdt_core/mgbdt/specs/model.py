@@ -23,7 +23,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class ChainSpec(Spec):
-    """What one run of the training loop needs."""
+    """A chain: layers in a row that train together, with their loss and when to stop."""
 
     layers: Annotated[tuple[LayerSpec, ...], Field(min_length=1, max_length=MAX_LAYERS)]
     """From the input up. All but the last are hidden layers."""
@@ -36,7 +36,7 @@ class ChainSpec(Spec):
     patience: PositiveInt | None = None
     """Stop after this many epochs without a better validation loss, and keep the best epoch."""
     min_gain: Share = 1e-4
-    """The share by which that loss must fall to count as better, for the patience."""
+    """The relative fall in the validation loss that counts as an improvement for `patience`."""
     signs: tuple[Literal[-1, 0, 1], ...] = ()
     """Filled in by a fit: the estimator's `monotone_constraints`, for each encoded column."""
 
@@ -56,7 +56,7 @@ class ChainSpec(Spec):
         return self.layers[len(self.stem) :]
 
     def table_signs(self, count: int) -> tuple[int, ...]:
-        """The signs of a table of `count` columns. Those that a model adds to it are free."""
+        """The monotone signs of `count` columns. Derived features are unconstrained."""
         return (self.signs + (0,) * count)[:count] if self.signs else ()
 
     def build_loss(self, device: Device = HOST) -> Any:
@@ -67,14 +67,14 @@ class ChainSpec(Spec):
 
 
 class BranchSpec(ChainSpec):
-    """A chain that predicts the target by itself, perhaps building on an earlier one."""
+    """A stack of layers that predicts the target by itself, perhaps building on an earlier one."""
 
     name: str
     """What `after`, `history_` and the columns of `transform` call it."""
     after: str | None = None
     """An earlier branch, which is trained first on the same rows."""
     start: Share | None = None
-    """Add the outputs to this share of that branch's scores, and the rest of the best constant."""
+    """Start from a blend of that branch's scores, with this weight, and the best constant."""
     directions: Annotated[int, Field(ge=0, le=512)] = 0
     """Extra inputs: projections of the table along that branch's input gradients."""
 
@@ -86,7 +86,7 @@ class BranchSpec(ChainSpec):
 
 
 class MaskingSpec(ChainSpec):
-    """A chain that learns to rebuild whole rows from copies in which some cells are hidden."""
+    """A model that learns to rebuild whole rows from copies in which some cells are hidden."""
 
     share: Annotated[float, Field(gt=0, lt=1)] = 0.25
     """The share of each copy's cells that is hidden."""
@@ -95,20 +95,21 @@ class MaskingSpec(ChainSpec):
 
 
 class ModelSpec(ChainSpec):
-    """A whole model: one chain, or branches under a head."""
+    """A whole model: one stack of layers, or several branches under a head that blends them."""
 
     features: tuple[TableLayerSpec, ...] | None = None
-    """The layers that derive features from the table's own columns, for all members to read. None
+    """The layers that derive features from the table's own columns, for all branches to read. None
     gives the usual ones, for dates and free text, and `[]` gives none."""
     branches: Annotated[tuple[BranchSpec, ...], Field(max_length=64)] = ()
     """With these, `layers` is a head, trained on the branches' scores for held-out rows."""
     bagged: bool = False
-    """Train a member for each fold and average their scores, instead of one for the first fold."""
+    """Train a copy of the model, called a member, on each fold and average their scores. Otherwise
+    only the first fold is used."""
     folds: Annotated[int, Field(ge=2, le=1000)] = 5
-    """The inner folds, unless the estimator's `cv` says otherwise."""
+    """The number of validation folds, unless the estimator's `cv` says otherwise."""
     refit: Share | Literal["auto"] = 0.0
-    """With branches or bagging: the weight of further members, trained on all rows for as long as
-    the others found best. With "auto", it grows as the target's noise falls."""
+    """With branches or bagging: the weight of extra ensemble members that train on all rows, for
+    the epochs that early stopping chose. With "auto", it is higher for a less noisy target."""
     refits: Annotated[int, Field(ge=1, le=100)] = 1
     """How many such members share that weight."""
     backend: BackendSpec | None = None
@@ -120,15 +121,15 @@ class ModelSpec(ChainSpec):
     regularizer: RegularizerSpec | None = None
     """Corrects the trained model's top tree layers, on its training rows."""
     max_levels: NonNegativeInt = 64
-    """The most frequent levels of a categorical column that get an input of their own."""
+    """How many of a categorical column's most frequent levels are one-hot encoded."""
     statistics: bool = False
-    """Put a `crosses` layer of single categories under each chain that has no feature layer."""
+    """Put a `crosses` layer of single categories under each branch that has no feature layer."""
     masking: MaskingSpec | None = None
-    """An autoencoder's second chain, which fills gaps and finds anomalies."""
+    """An autoencoder's second model, which imputes missing values and finds anomalies."""
 
     @property
     def is_composite(self) -> bool:
-        """Whether it has branches or several members."""
+        """Whether it has branches or is bagged."""
         return self.bagged or bool(self.branches)
 
     @property
@@ -143,14 +144,14 @@ class ModelSpec(ChainSpec):
 
     @property
     def chains(self) -> tuple[BranchSpec, ...]:
-        """What each member trains: the branches, or else the layers as one branch."""
+        """What each ensemble member trains: the branches, or else the layers as one branch."""
         if self.branches:
             return self.branches
         settings = {name: getattr(self, name) for name in ChainSpec.model_fields}
         return (BranchSpec.model_construct(name="main", **settings),)
 
     def stages(self) -> list[list[BranchSpec]]:
-        """The chains, in groups that depend only on earlier groups."""
+        """The branches, in groups that depend only on earlier groups."""
         depths: dict[str | None, int] = {None: -1}
         for chain in self.chains:
             depths[chain.name] = depths[chain.after] + 1

@@ -25,7 +25,7 @@ N_ROWS = 400
 
 
 def check_backend(backend: Any) -> None:
-    """Raise `ConformanceError` unless a backend keeps its word, and has the traits it declares.
+    """Raise `ConformanceError` unless a backend meets its interface and has its traits.
 
     Parameters
     ----------

@@ -23,7 +23,7 @@ from mgbdt.types import HostArray
 
 
 def check_finisher(finisher: Any) -> None:
-    """Raise `ConformanceError` unless a finisher keeps its word in regressors and classifiers.
+    """Raise `ConformanceError` unless a finisher meets its interface in regressors and classifiers.
 
     Parameters
     ----------

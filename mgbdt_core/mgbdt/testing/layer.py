@@ -31,7 +31,7 @@ WIDTH = 3
 
 
 def check_layer(layer: Any) -> None:
-    """Raise `ConformanceError` unless a layer keeps its word wherever it agrees to stand.
+    """Raise `ConformanceError` unless a layer meets its interface at every site that it accepts.
 
     That includes its gradient, linear map, export, shards and monotone form, if it offers them.
 
@@ -141,7 +141,7 @@ class _Nudge(Layer[LayerSpec]):
 
 
 def check_inverse(inverse: Any) -> None:
-    """Raise `ConformanceError` unless an inverse map keeps its word.
+    """Raise `ConformanceError` unless an inverse map meets its interface.
 
     Parameters
     ----------

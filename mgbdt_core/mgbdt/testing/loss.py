@@ -26,7 +26,7 @@ MODEL = {"layers": [{"kind": "trees", "start_rounds": 0}], "strategy": "gradient
 
 
 def check_loss(loss: Any, targets: ArrayLike | None = None) -> None:
-    """Raise `ConformanceError` unless a loss keeps its word, on targets that suit its traits.
+    """Raise `ConformanceError` unless a loss meets its interface, on targets that suit its traits.
 
     That includes the link, the outputs and the variance power that it declares, and its export.
 

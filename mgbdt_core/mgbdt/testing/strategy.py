@@ -19,14 +19,14 @@ LAYERS = ({"kind": "trees", "width": 3}, {"kind": "residual_trees", "width": 3},
 
 
 def check_strategy(strategy: Any, layers: Sequence[Any] = LAYERS) -> None:
-    """Raise `ConformanceError` unless a strategy keeps its word on a chain of `layers`.
+    """Raise `ConformanceError` unless a strategy meets its interface when it trains `layers`.
 
     Parameters
     ----------
     strategy : str, dict, StrategySpec or type
         The strategy.
     layers : sequence of dict
-        A chain that it can train. By default: trees, residual trees and a linear layer.
+        Layers that it can train. By default: trees, residual trees and a linear layer.
     """
     with subject(StrategySpec, strategy) as spec:
         settings = {"layers": layers, "strategy": spec, "epochs": EPOCHS}

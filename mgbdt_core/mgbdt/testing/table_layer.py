@@ -18,7 +18,7 @@ N_ROWS = 600
 
 
 def check_table_layer(layer: Any, X: Any = None, y: Any = None) -> None:
-    """Raise `ConformanceError` unless a table layer keeps its word.
+    """Raise `ConformanceError` unless a table layer meets its interface.
 
     Parameters
     ----------

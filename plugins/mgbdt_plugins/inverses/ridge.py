@@ -20,7 +20,7 @@ class RidgeInverseSpec(InverseSpec):
     noise: NonNegativeFloat = 0.3
     """The standard deviation of the Gaussian noise added to the layer's inputs."""
     penalty: PositiveFloat = 1e-2
-    """As a share of the outputs' mean variance."""
+    """The ridge penalty, as a share of the outputs' mean variance."""
 
 
 class RidgeInverse(InverseMap[RidgeInverseSpec]):

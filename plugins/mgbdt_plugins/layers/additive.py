@@ -20,13 +20,13 @@ _ENDS = np.array([-np.inf, *KNOTS, np.inf], np.float32)
 
 
 class AdditiveLayerSpec(LayerSpec):
-    """A sum of one broken line for each column, solved in one epoch under a ridge penalty."""
+    """A sum of one piecewise-linear curve for each column, fitted in one epoch by ridge."""
 
     kind: Literal["additive"] = "additive"
     penalty: PositiveFloat = 2.0
-    """The precision of each slope's prior, over the number of columns."""
+    """The ridge penalty on each slope, divided by the number of columns."""
     bend_cost: PositiveFloat = 3.0
-    """A bend's penalty, over a slope's."""
+    """How many times as much a change of slope is penalised as a slope."""
 
 
 class AdditiveLayer(Layer[AdditiveLayerSpec]):

@@ -20,7 +20,7 @@ class BlendLayerSpec(LayerSpec):
 
     kind: Literal["blend"] = "blend"
     penalty: PositiveFloat = 6.0
-    """The pull toward `prior`, in rows' worth of evidence."""
+    """How strongly the weights are shrunk toward `prior`, which counts as this many rows."""
     prior: tuple[NonNegativeFloat, ...] = ()
     """Each branch's weight before any evidence. By default they are equal, and sum to one."""
 

@@ -14,7 +14,7 @@ class SquaredSpec(LossSpec):
 
 
 class MaskedSquaredSpec(LossSpec):
-    """Squared error over the targets that aren't gaps, for an autoencoder."""
+    """Squared error over the targets that aren't missing, for an autoencoder."""
 
     kind: Literal["masked_squared"] = "masked_squared"
 

@@ -10,7 +10,7 @@ from mgbdt_plugins.presets import chains, hybrids, sharded
 
 
 class ShardedSpec(PresetSpec):
-    """What "auto" and "fast" become on a Dask collection: one chain of tree layers."""
+    """What "auto" and "fast" become on a Dask collection: one stack of tree layers."""
 
     kind: Literal["sharded"] = "sharded"
 
@@ -39,7 +39,7 @@ class Auto(Preset[AutoSpec]):
 
 
 class BestSpec(PresetSpec):
-    """The lowest loss, in several times the time: more members and more branches."""
+    """The lowest loss, in several times the time: more folds and more branches."""
 
     kind: Literal["best"] = "best"
 

@@ -16,7 +16,8 @@ class CorrectionSpec(RegularizerSpec):
     """The costs and norms of the changes to labels (Δy) and leaves (Δz), and of residuals (ν)."""
 
     correct: Literal["auto", "labels", "leaves", "both"] = "auto"
-    """Δy, Δz or both. `"auto"` takes both, or Δz alone for a model without Δy."""
+    """What may change: the `"labels"` (Δy), the `"leaves"` (Δz) or `"both"`. `"auto"` takes both,
+    or the leaves alone for a model without Δy."""
     label_cost: NonNegativeFloat = 1.0
     """C₁, the cost of changing labels."""
     leaf_cost: NonNegativeFloat = 1.0
@@ -24,7 +25,7 @@ class CorrectionSpec(RegularizerSpec):
     residual_cost: PositiveFloat = 1.0
     """C₃, the cost of the residuals."""
     norm: Norm = "squared"
-    """How each of the three is measured."""
+    """The norm that measures the changes of labels and leaves, and the residuals."""
     label_norm: Norm | None = None
     """In place of `norm` for Δy."""
     leaf_norm: Norm | None = None

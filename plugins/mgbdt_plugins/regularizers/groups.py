@@ -26,7 +26,7 @@ class BalanceSpec(RegularizerSpec):
 
     kind: Literal["balance"] = "balance"
     leaf_cost: PositiveFloat = 1.0
-    """The higher it is, the more evenly the change is spread over the trees."""
+    """The cost of changing leaves. A higher one spreads the change more evenly over the trees."""
 
 
 class ParitySpec(RegularizerSpec):
@@ -34,13 +34,13 @@ class ParitySpec(RegularizerSpec):
 
     kind: Literal["parity"] = "parity"
     gap: NonNegativeFloat = 0.02
-    """In the prediction's units."""
+    """The largest difference allowed between two groups, in the measure's units."""
     measure: Literal[
         "mean", "selection_rate", "error_rate", "false_positive_rate", "false_negative_rate"
     ] = "mean"
     """The mean prediction or probability; or, for two classes, a rate of the predicted labels."""
     leaf_cost: PositiveFloat = 10.0
-    """The higher it is, the less the leaves learn of which very rows are in each group."""
+    """The cost of changing leaves. A higher one overfits the given rows' groups less."""
 
 
 class Balance(Regularizer[BalanceSpec]):

@@ -22,7 +22,7 @@ class MonotoneSpec(RegularizerSpec):
     label: bool | int | float | str | None = None
     """The class whose probability is meant. Of two, the default is the second."""
     leaf_cost: PositiveFloat = 0.3
-    """The lower it is, the more freely other leaves make up for those that must move."""
+    """The cost of changing leaves. A lower one lets other leaves make up for those that move."""
 
 
 class Monotone(Regularizer[MonotoneSpec]):

@@ -22,9 +22,9 @@ from mgbdt.types import Array, State
 
 class InvertingSpec(StrategySpec):
     alpha: PositiveFloat = 1.0
-    """The top layer's pseudo-label is its output less this times each row's loss gradient."""
+    """The step size: the top layer's target is its output minus this times the loss's gradient."""
     inverse: InverseSpec = "trees"  # type: ignore[assignment]
-    """For each layer that names none of its own."""
+    """The inverse map of each layer that names none of its own."""
 
 
 class TargetPropagationSpec(InvertingSpec):

@@ -34,7 +34,7 @@ class Explanations:
         raw: bool = False,
         tolerance: float = DEFAULT_TOLERANCE,
     ) -> Any:
-        """Share out each row's output among its columns, as Shapley values.
+        """Explain each row's output by its columns' contributions, as SHAP values.
 
         A row's values and its base value add up to a regressor's prediction, to the logit of the
         second of two classes, or to each class's logit. They are exact for a model that is a sum of

@@ -27,13 +27,13 @@ class DenseLayerSpec(LayerSpec):
     optimiser: Literal["soap", "adam"] = "soap"
     """SOAP is Adam in the eigenbasis of the gradients' second moments. It needs fewer epochs."""
     batch_size: PositiveInt = 256
-    """At most. An epoch has at least 8 batches."""
+    """The most rows in a minibatch. An epoch has at least 8 batches."""
     weight_decay: NonNegativeFloat = 0.3
     """How strongly weights shrink toward zero."""
     dropout: Share = 0.0
     """The share of hidden units that each minibatch leaves out."""
     noise: NonNegativeFloat = 0.0
-    """The spread of the Gaussian noise that training adds to inputs, whose own is about 1."""
+    """The standard deviation of the Gaussian noise that training adds to the scaled inputs."""
     averaging: Share = 0.67
     """Predictions use a moving average of the weights, and this much of it survives an epoch."""
     waves: Annotated[int, Field(ge=0, le=32)] = 4

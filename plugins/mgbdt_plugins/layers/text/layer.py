@@ -20,7 +20,7 @@ class TextSpec(TableLayerSpec):
 
     kind: Literal["text"] = "text"
     max_terms: PositiveInt = 50_000
-    """The most words, pairs of words and stems to keep for one column."""
+    """The most words, pairs of words and five-letter prefixes to keep for one column."""
     folds: Annotated[int, Field(ge=2, le=100)] = 8
     """A training row's scores come from the rows in the other folds."""
     threshold: NonNegativeFloat = 3.0
