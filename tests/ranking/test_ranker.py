@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import ndcg_score
 from sklearn.model_selection import GroupKFold, cross_val_score
 
@@ -106,6 +107,40 @@ def test_an_array_with_long_query_numbers_in_a_search():
     assert scores.min() > 0.9
 
 
+def test_the_summary_scores_whole_queries_of_a_large_eval_set(monkeypatch):
+    monkeypatch.setattr("mgbdt.ensemble.finishing.MOST_HELD_ROWS", 300)
+    fitted = ranker().fit(X, y, eval_set=(NEW, new_y))
+    said = fitted.summary().sections["Held-out score"][1]
+    assert said.startswith(f"NDCG@10 {fitted.score(NEW, new_y):.4g},")
+
+
+def test_a_query_whose_subject_is_missing_or_new_is_kept_whole():
+    users = pd.factorize(X["search"])[0] // 4
+    known, new = X.assign(user=np.where(users, users, np.nan)), NEW.assign(user=999)
+    for options in ({}, {"eval_set": (new, new_y)}):
+        assert ranker(subject="user").fit(known, y, **options).score(new, new_y) > 0.95
+    for subject, table in {"search": X, "user": X.assign(user=1)}.items():
+        folds = ranker(subject=subject).fit(table, y).summary().sections["Folds"]
+        assert folds == ["5 folds kept each query whole."]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"query": "brand"}, "another query"), ({"task": {"kind": "ranking", "cutoff": 3}}, "task")],
+)
+def test_a_warm_start_keeps_the_query_and_the_task(change, message):
+    fitted = ranker("residual", epochs=2, early_stopping=False, warm_start=True).fit(X, y)
+    with pytest.raises((DataError, SpecError), match=message):
+        fitted.set_params(epochs=4, **change).fit(X, y)
+
+
+def test_it_says_that_it_is_not_fitted_or_can_not_be_corrected(model):
+    with pytest.raises(NotFittedError):
+        ranker().predict(X)
+    with pytest.raises(SpecError, match="A ranker can't be corrected"):
+        mgbdt.regularize(model, X, y)
+
+
 def test_monotone_constraints_hold():
     held = ranker(monotone_constraints={"price": -1}).fit(X, y)
     assert (held.predict(NEW.assign(price=NEW["price"] + 0.5)) <= held.predict(NEW) + 1e-6).all()
@@ -125,6 +160,8 @@ def test_monotone_constraints_hold():
         ({}, {"X": X.assign(search=1)}, "one query"),
         ({}, {"sample_weight": 1 + y}, "varies within the query"),
         ({}, {"groups": X.index}, "several groups"),
+        ({}, {"eval_set": (NEW, 0 * new_y)}, "No query of the eval_set"),
+        ({"hidden": (4,)}, {}, "no hidden layer"),
         ({"eval_metric": "r2"}, {}, "takes no eval_metric"),
         ({"loss": "squared"}, {}, "Use: query_softmax"),
         ({"task": "numbers"}, {}, "takes no query"),

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import mgbdt
 from mgbdt.storage.archive import FORMAT_VERSION
 from mgbdt.storage.saveable import model_kinds
-from tests.storage.specimens import FORMATS, answers, as_table
+from tests.storage.specimens import FORMATS, answers, as_table, make_columns
 
 
 @pytest.mark.parametrize("path", sorted(FORMATS.glob("*/*.mgbdt")), ids=lambda path: path.stem)
@@ -31,3 +31,11 @@ def test_every_format_kind_and_preset_is_kept():
     assert {model.saved_as for model in models} == ours
     presets = set(mgbdt.available()["presets"])
     assert {model.preset for model in models if hasattr(model, "preset")} == presets
+
+
+def test_a_released_file_trains_further_on_its_own_rows():
+    X = as_table(make_columns()).drop(columns=["seen", "note"])
+    y = (X["size"] + X.index % 18 / 9).to_numpy()[:, None] > [0, 1]
+    model = mgbdt.load(FORMATS / "2/multilabel.mgbdt")
+    assert len(model.history_["train"]) == 2
+    assert len(model.set_params(warm_start=True, epochs=4).fit(X, y).history_["train"]) == 4

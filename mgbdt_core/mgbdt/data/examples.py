@@ -63,7 +63,7 @@ class Examples:
         return Examples(*parts)
 
     def blanked(self, columns: Sequence[int]) -> "Examples":
-        """With zeros in these columns, which then teach nothing and hide no copies."""
+        """With zeros in these columns, so that neither training nor the folds see them."""
         if not columns:
             return self
         matrix = self.matrix.copy()
@@ -71,7 +71,7 @@ class Examples:
         return replace(self, matrix=matrix)
 
     def cut_if_tally(self, task: TargetReader) -> tuple["Examples", HostArray]:
-        """With the entries of a tally cut into pieces; and how many each row has become."""
+        """With the rows whose weights are counts cut into pieces; and how many each has become."""
         if self.counts is None or self.weights is None:
             return self, np.ones(len(self.matrix), np.intp)
         pieces = count_pieces(self.matrix, self.numbered_target(task), self.counts)
@@ -132,9 +132,8 @@ def read_groups(groups: Any, n_rows: int) -> HostArray | None:
     labels = to_host(groups)
     if labels.shape != (n_rows,):
         raise DataError(f"groups has shape {labels.shape}, but X has {n_rows} rows.")
-    return np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)[
-        1
-    ]
+    labels = labels.astype(str) if labels.dtype == object else labels
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> HostArray | None:

@@ -7,7 +7,7 @@ import numpy as np
 from mgbdt.data.examples import Examples
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.inference import find_positions
-from mgbdt.errors import DataError
+from mgbdt.errors import DataError, SpecError
 from mgbdt.types import HostArray
 
 
@@ -28,13 +28,15 @@ def declare_query(schema: Schema, query: str | int) -> Schema:
 
 def read_queries(schema: Schema, X: object, query: str | int) -> HostArray:
     """Each row's query, numbered from 0."""
-    at = find_query(schema, query)
+    if (at := find_query(schema, query)) not in schema.ignored:
+        raise SpecError(
+            f"This ranker was fitted with another query than {query!r}. To change the query, fit "
+            "it again with warm_start=False."
+        )
     cells = schema.aligned(X).cells(at)
     is_distinct = cells.kind == "text"
     numbers = np.arange(len(cells.values)) if is_distinct else _numbered(cells.values)
     numbers = cells.per_row(numbers, -1)
-    if cells.values.dtype.kind == "f":
-        numbers[np.isnan(cells.per_row(cells.values))] = -1
     if len(missing := np.flatnonzero(numbers < 0)):
         raise DataError(
             f"The query, column {schema.columns[at].name!r}, is missing in {len(missing):,} rows, "
@@ -45,7 +47,11 @@ def read_queries(schema: Schema, X: object, query: str | int) -> HostArray:
 
 def with_queries(rows: Examples, queries: HostArray) -> Examples:
     """The rows with their queries, which are also their groups unless they have larger ones."""
-    groups = queries if rows.any_groups is None else rows.any_groups
+    groups = queries if rows.groups is None else rows.groups
+    if rows.groups is None and (subjects := rows.found_groups) is not None and np.ptp(subjects):
+        # A row whose subject is missing or new has a number of its own, so it follows its query.
+        is_alone = np.bincount(subjects)[subjects] == 1
+        groups = _numbered(np.where(is_alone, len(subjects) + queries, subjects))
     if (row := _first_to_differ(groups, queries)) is not None:
         raise DataError(
             f"The query of row {row} lies in several groups or subjects, but the inner folds must "
@@ -61,17 +67,27 @@ def with_queries(rows: Examples, queries: HostArray) -> Examples:
     return replace(rows, queries=queries, groups=groups)
 
 
-def require_comparisons(rows: Examples) -> None:
-    """Refuse training rows that show no order, or too few queries to hold one out."""
-    rows = rows.take(np.flatnonzero(rows.is_counted))
+def require_comparisons(rows: Examples, held: Examples | None) -> None:
+    """Refuse rows that show no order, or too few queries to hold one out."""
     assert rows.queries is not None
-    if _first_to_differ(rows.target, rows.queries) is None:
+    if not _shows_order(rows):
         raise DataError(
             "No query has two rows with different grades, so there is no order to learn. Check "
             "that query names the right column."
         )
-    if np.ptp(rows.queries) == 0:
+    if np.ptp(rows.queries[rows.is_counted]) == 0:
         raise DataError("All rows belong to one query, but a ranker needs at least two.")
+    if held and not _shows_order(held):
+        raise DataError(
+            "No query of the eval_set has two rows with different grades, so it can't show when "
+            "to stop. Add other queries."
+        )
+
+
+def _shows_order(rows: Examples) -> bool:
+    assert rows.queries is not None
+    counted = rows.is_counted
+    return _first_to_differ(rows.target[counted], rows.queries[counted]) is not None
 
 
 def _numbered(values: HostArray) -> HostArray:

@@ -84,13 +84,12 @@ def hold_out(
 
     def shares(part: Partition) -> HostArray:
         rows = part.examples
-        if len(pieces) > 1.5 * len(dealt) and rows.counts is not None:  # Mostly a tally.
+        if len(pieces) > 1.5 * len(dealt) and rows.counts is not None:  # Weights are counts.
             held = np.floor(rows.counts / n_folds + _draws(part.numbers, key)) / rows.counts.clip(1)
         else:
             held = _follow(part, sample, dealt, n_folds, key).astype(np.float64)
-        if (
-            task.supports("categorical") and rows.groups is None
-        ):  # A class too rare for the sample trains.
+        if task.supports("categorical") and rows.groups is None:
+            # A class that is too rare to be in the sample is never held out.
             held *= np.isin(rows.target, np.unique(sample.examples.target[dealt < 1]))
         places = sample.numbers.searchsorted(part.numbers).clip(max=len(dealt) - 1)
         return np.asarray(np.where(sample.numbers[places] == part.numbers, dealt[places], held))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import repeat
 from time import sleep
 from typing import Any
 
@@ -184,9 +185,13 @@ def _describe_folds(job: ShardJob, rows: Arrangement) -> str:
     return f"{said} One of the folds was held out."
 
 
+def _weights(part: Partition, shares: HostArray | float) -> HostArray:
+    weights = part.counted if part.examples.weights is None else part.examples.weights
+    return np.asarray(shares * weights, np.float64)
+
+
 def _weighted(part: Partition, shares: HostArray | float) -> Partition:
-    weights = shares * (part.counted if part.examples.weights is None else part.examples.weights)
-    return replace(part, examples=replace(part.examples, weights=np.asarray(weights, np.float64)))
+    return replace(part, examples=replace(part.examples, weights=_weights(part, shares)))
 
 
 def _check_rows(job: ShardJob, comm: Communicator, tables: list[list[Partition]]) -> None:
@@ -206,10 +211,7 @@ def _encode(
     shares: Sequence[HostArray | float] | None = None,
 ) -> Dataset:
     """The rows with these shares of their weights. This worker may be left with none."""
-    weights = [
-        share * (part.counted if part.examples.weights is None else part.examples.weights)
-        for part, share in zip(parts, shares or [1.0] * len(parts), strict=True)
-    ]
+    weights = list(map(_weights, parts, shares or repeat(1.0)))
     counts = {part.first: int(np.sum(own > 0)) for part, own in zip(parts, weights, strict=True)}
     count, done = sum(counts.values()), 0
     inputs = np.empty((count, plan.one_hot.width), np.float32)

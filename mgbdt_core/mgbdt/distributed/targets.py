@@ -114,7 +114,7 @@ def _join_moments(one: Profile, other: Profile) -> Profile:
 
 
 def _with_medians(whole: Profile, sample: Profile) -> Profile:
-    """A sample may miss the few rows that differ from the rest, or that aren't gaps."""
+    """A sample may miss the few rows that differ from the rest, or that aren't missing."""
     median = sample.median if sample.weight else whole.mean
     typical = sample.typical or max(whole.high - median, median - whole.low)
     return whole._replace(median=median, typical=typical)

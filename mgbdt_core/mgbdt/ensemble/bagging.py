@@ -124,7 +124,9 @@ def cross_fit(job: Job) -> HostArray | None:
 def _check_origin(job: Job, folds: list[Fold]) -> Provenance:
     """What the model is trained from, once it is known to suit any earlier model or checkpoint."""
     given = replace(job.data, groups=None) if job.found_groups else job.data
-    tables = [vars(rows).values() for rows in (given, job.valid) if rows is not None]
+    # Model files hold this digest, so a change to what it covers would refuse their warm starts.
+    sets = filter(None, (given, job.valid))
+    tables = [(x.inputs, x.targets, x.weights, x.groups, x.offset) for x in sets]
     found = digest(array for arrays in (*tables, *folds) for array in arrays)
     weights, before = job.data.weights, job.earlier and job.earlier.origin
     n_rows = len(job.data.inputs) if weights is None else int(np.count_nonzero(weights))

@@ -1,7 +1,6 @@
 """Fit a trained model's finishers, and measure it on the rows that were held out."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from mgbdt.data.folds import fullest
 from mgbdt.data.notes import Notes, Score
 from mgbdt.ensemble.bagging import Job, Trained
 from mgbdt.ensemble.model import Model
-from mgbdt.interfaces import Finisher, Scored, Task, TrainedModel
+from mgbdt.interfaces import Scored, Task, TrainedModel
 from mgbdt.interfaces.task import NumericTask
 from mgbdt.runtime import Key, parallel_map
 from mgbdt.training.dataset import Dataset
@@ -45,9 +44,10 @@ def find_held_out(job: Job, trained: Trained) -> HeldOut | None:
 
 
 def sample_held_out(model: Model, rows: Dataset, key: Key) -> HeldOut | None:
-    """Score a sample of rows that the model didn't train on."""
-    rows = rows.take(_shuffled(np.arange(len(rows.inputs)), key)[:MOST_HELD_ROWS])
-    return HeldOut(rows, model.forward(rows.inputs)) if len(rows.inputs) else None
+    """Score a sample of rows that the model didn't train on, or all if they form queries."""
+    most = None if model.spec.build_loss().supports("queries") else MOST_HELD_ROWS
+    rows = rows.take(_shuffled(np.arange(len(rows.inputs)), key)[:most])
+    return HeldOut(rows, _forward(model, rows.inputs)) if len(rows.inputs) else None
 
 
 def finish(
@@ -64,12 +64,15 @@ def finish(
     """
     spec, sample = model.spec, sample or data
     seen = _as_seen(model, data, sample.baseline(spec))
+    # The sample has more rows if their weights are counts, for which they were cut into pieces.
     seen = replace(seen, n_rows=max(seen.n_rows, sample.total_count))
     if held:
-        rows, scores, is_out_of_fold, is_cross_validated = held
-        scored = Scored(rows.inputs, rows.objective(spec), scores, rows.weights, rows.exposure)
-        seen = replace(seen, held_out=scored, is_out_of_fold=is_out_of_fold)
-        seen = replace(seen, is_cross_validated=is_cross_validated)
+        seen = replace(
+            seen,
+            held_out=_scored(model, held.rows, held.scores),
+            is_out_of_fold=held.is_out_of_fold,
+            is_cross_validated=held.is_cross_validated,
+        )
     for each in spec.finishers:
         finisher = each.build(task, spec.build_loss(), data.inputs.shape[1], spec.n_scores)
         finisher.fit(seen, key.child(each.kind))
@@ -81,16 +84,17 @@ def finish(
 
 
 def match_totals_again(model: Model, data: Dataset) -> None:
-    """Fit the finishers with the trait "totals" once more, for scores that have since changed."""
-    seen = _as_seen(model, data, data.baseline(model.spec))
-    for at in reversed(range(len(model.finishers))):
-        if (first := model.finishers[at]).supports("totals"):
-            again: Finisher[Any] = first.spec.build(
-                first.task, first.loss, first.n_inputs, first.n_scores
-            )
-            again.fit(seen, Key(0))
-            for part in model.parts:
-                part.finishers.insert(at + 1, again)
+    """Add a second of the last finisher with the trait "totals", as the scores have changed."""
+    places = [at for at, each in enumerate(model.finishers) if each.supports("totals")]
+    if not places:
+        return
+    first, stop = model.finishers[places[-1]], places[-1] + 1
+    known = model.known and replace(model.known, finishers=model.known.finishers[:stop])
+    so_far = replace(model, finishers=model.finishers[:stop], known=known)
+    again = first.spec.build(first.task, first.loss, first.n_inputs, first.n_scores)
+    again.fit(_as_seen(so_far, data, data.baseline(model.spec)), Key(0))
+    for part in model.parts:
+        part.finishers.insert(stop, again)
 
 
 def _shuffled(numbers: HostArray, key: Key) -> HostArray:
@@ -98,16 +102,21 @@ def _shuffled(numbers: HostArray, key: Key) -> HostArray:
 
 
 def _as_seen(model: Model, data: Dataset, baseline: HostArray) -> TrainedModel:
-    training, n_rows = partial(_score_all, model, data), data.total_count
-    n_members = len(model.members)
+    def training() -> Scored:
+        return _scored(model, data, _forward(model, data.inputs))
+
+    n_rows, n_members = data.total_count, len(model.members)
     return TrainedModel(model.spec, model.forward, training, None, n_rows, baseline, n_members)
 
 
-def _score_all(model: Model, data: Dataset) -> Scored:
-    size = max(64, _CHUNK_CELLS // max(data.inputs.shape[1], *model.widths))
-    chunks = np.split(data.inputs, range(size, len(data.inputs), size))
-    scores = np.concatenate(parallel_map(model.forward, chunks))
-    return Scored(data.inputs, data.objective(model.spec), scores, data.weights, data.exposure)
+def _forward(model: Model, inputs: HostArray) -> HostArray:
+    size = max(64, _CHUNK_CELLS // max(inputs.shape[1], *model.widths))
+    chunks = np.split(inputs, range(size, len(inputs), size))
+    return np.concatenate(parallel_map(model.forward, chunks))
+
+
+def _scored(model: Model, rows: Dataset, scores: HostArray) -> Scored:
+    return Scored(rows.inputs, rows.objective(model.spec), scores, rows.weights, rows.exposure)
 
 
 def _scores(held: Scored, baseline: HostArray, task: Task[Any]) -> tuple[Score, ...]:
@@ -127,4 +136,5 @@ def _scores(held: Scored, baseline: HostArray, task: Task[Any]) -> tuple[Score, 
     return tuple(
         Score(name=name, value=value, constant=constant, n_rows=len(targets))
         for name, (value, constant) in found.items()
+        if not np.isnan(value)  # A metric may be undefined on a few rows.
     )

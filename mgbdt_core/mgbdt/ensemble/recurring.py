@@ -60,8 +60,10 @@ def two_jobs(job: Job, rows: Arrangement, split: Splitter, one_hot: OneHot) -> t
 
 
 def mixed_scores(rows: Arrangement, new: HostArray, known: HostArray) -> HostArray:
-    """Out-of-fold scores that look like those of later rows. Those are seldom copies, but often
-    of a subject that a column names."""
+    """Each row's out-of-fold scores, from the model that a later row like it would get.
+
+    Later rows often belong to a subject that a column names, but are seldom near-copies.
+    """
     if rows.subjects is None or not rows.is_named:
         return new
     recurs = np.bincount(rows.subjects.numbers)[rows.subjects.numbers] > 1

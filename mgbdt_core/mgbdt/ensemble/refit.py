@@ -14,7 +14,7 @@ MORE_EPOCHS = 1.1
 
 
 def refit_epochs(members: Sequence[Member], shares: Sequence[float]) -> dict[str, int]:
-    """For each branch."""
+    """How many epochs each branch trains for."""
     return {
         name: round(MORE_EPOCHS * np.dot([m.networks[name].best_epoch for m in members], shares))
         for name in members[0].networks

@@ -1,4 +1,4 @@
-"""What the classifier, the regressor and the autoencoder share."""
+"""What the classifier, the regressor, the ranker and the autoencoder share."""
 
 import os
 from collections.abc import Sequence
@@ -205,10 +205,10 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
             from mgbdt.estimators.on_dask import OnDask as place
         rows = place(settings, task, type(self).__name__, sets)
         if settings.warm_start and hasattr(self, "model_"):
-            if self._task.spec.kind != task.spec.kind:
+            if self._task.spec != task.spec:
                 raise DataError(
-                    f"A warm start can't change the task from {self._task.spec.kind!r} to "
-                    f"{task.spec.kind!r}. Set warm_start=False."
+                    f"A warm start can't change the task from {self._task.spec.to_dict()} to "
+                    f"{task.spec.to_dict()}. Set warm_start=False."
                 )
             rows.earlier = Fitted(self._one_hot, self._task, self.model_)
             rows.keeps_preset = self._preset == self._asked_preset()

@@ -68,7 +68,7 @@ class InMemory(TrainingRows):
             by_label = weigh_classes(self.settings.class_weight, labels, totals)
             examples, held = _weigh(examples, by_label), held and _weigh(held, by_label)
         if examples.queries is not None:
-            require_comparisons(examples)
+            require_comparisons(examples, held)
         self.examples, self.held = examples, held
         self._found(schema, examples.n_counted, n_targets)
 
@@ -144,11 +144,9 @@ class InMemory(TrainingRows):
     def _learn(self, task: Task[Any]) -> None:
         task.learn(self.examples.target, self.examples.weights)
 
-    def _widened(self, task: Task[Any]) -> Task[Any]:
-        if not (isinstance(task, NumericTask) and self.n_targets == task.width):
-            return task
+    def _target_range(self, task: NumericTask[Any]) -> tuple[HostArray, HostArray]:
         columns = task.columns(self.examples.target)
-        return task.allowing(columns.min(axis=0), columns.max(axis=0))
+        return columns.min(axis=0), columns.max(axis=0)
 
     def _must_read_as_categories(self, at: int) -> bool:
         """Whether a column of IDs was read as numbers, and hasn't been read again yet."""

@@ -126,6 +126,8 @@ def _readout(estimator: Any) -> tuple[Link, HostArray, HostArray]:
         if name == "log" and not centre.any() and spread.all():
             link = Link(name, loss.variance_power or 1.0, lower=lower or -np.inf, upper=upper)
             return link, np.eye(width), np.log(spread)
+    if target.supports("queries"):
+        raise SpecError("A ranker can't be corrected, as its loss compares the rows of a query.")
     raise SpecError(
         f"This model can't be corrected under the {loss.spec.kind!r} loss, whose link is {name!r}. "
         "That takes the identity, a log of a target that isn't centred, or one label's softmax."

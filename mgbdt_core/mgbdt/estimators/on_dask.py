@@ -25,6 +25,7 @@ from mgbdt.interfaces import Task
 from mgbdt.interfaces.task import NumericTask, ScaledTask
 from mgbdt.training import Callback
 from mgbdt.training.snapshot import Snapshot
+from mgbdt.types import HostArray
 
 _PART = "main 0"
 
@@ -87,10 +88,8 @@ class OnDask(TrainingRows):
     def _learn(self, task: Task[Any]) -> None:
         targets.learn_target(self.tables[0], self.summaries[0], task)
 
-    def _widened(self, task: Task[Any]) -> Task[Any]:
-        if not (isinstance(task, NumericTask) and self.n_targets == task.width):
-            return task
-        return task.allowing(self.summaries[0].low, self.summaries[0].high)
+    def _target_range(self, task: NumericTask[Any]) -> tuple[HostArray, HostArray]:
+        return self.summaries[0].low, self.summaries[0].high
 
     def _refuse_what_cannot_be_sharded(self) -> None:
         settings, task, (X, y, *_) = self.settings, self.task, self.sets[0]

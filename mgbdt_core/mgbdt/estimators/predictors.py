@@ -73,7 +73,7 @@ class Predictor(ReadsTables):
             check_is_fitted(self, "model_")
 
     def _predictions(self, inputs: HostArray) -> HostArray:
-        """For encoded rows, in the encoded target's terms."""
+        """The predictions for encoded rows, before the task decodes them."""
         predictions: HostArray = self._loss.link(self.model_.forward(inputs), self._task.width)
         return predictions
 

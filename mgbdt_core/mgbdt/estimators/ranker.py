@@ -45,7 +45,7 @@ class MGBDTRanker(SupervisedEstimator):
     @lazy_on_dask()
     def predict(self, X: Any) -> HostArray:
         """A score for each row. Within a query, show the rows with higher scores first."""
-        return self._task.decode(self._apply(X, self._predictions))
+        return self._apply(X, lambda inputs: self._task.decode(self._predictions(inputs)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The mean NDCG@10 of the queries that have a relevant row, or the `task`'s own metric."""

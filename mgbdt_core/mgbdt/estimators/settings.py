@@ -129,6 +129,8 @@ class Settings(CommonSettings):
         specs = [self.task] if self.task else list(map(TaskSpec.parse, default(role)))
         accepting = [each for each in specs[:-1] if each.implementation.accepts(y)]
         task: Task[Any] = [*accepting, specs[-1]][0].build()
+        if self.task and task.supports("unsupervised"):
+            raise SpecError(f"The {task.spec.kind!r} task ignores y. Use MGBDTAutoencoder.")
         if self.class_weight is not None and not task.supports("categorical"):
             raise SpecError(
                 "class_weight needs one class for each row, so it is not for a multi-label target "
@@ -210,7 +212,7 @@ class Settings(CommonSettings):
     def _override(self, part: Spec) -> Spec:
         if isinstance(part, Growth):
             return part.replace(**self._given(*_FOR_ALL_TREES))
-        if isinstance(part, MaskingSpec):  # Its epochs see many copies, and it must stop early.
+        if isinstance(part, MaskingSpec):  # `epochs` only lowers its limit. It always stops early.
             return part.replace(epochs=min(part.epochs, self.epochs or part.epochs))
         is_head = isinstance(part, ModelSpec) and part.branches
         if isinstance(part, ChainSpec) and not is_head:

@@ -49,7 +49,7 @@ def table_sections(schema: Schema, notes: Notes, roles: dict[int | None, str]) -
 
 
 def model_sections(model: Model) -> list[Section]:
-    """The crosses, the branches' weights and the held-out scores of each model."""
+    """The held-out scores, the branches' weights and the finishers of each model."""
     sections: list[Section] = []
     for part, name in zip(model.parts, ["new", "known"], strict=False):
         which = f"For {name} subjects: " if model.known else ""

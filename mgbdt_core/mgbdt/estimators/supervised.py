@@ -1,4 +1,4 @@
-"""What the classifier and the regressor share, and the autoencoder doesn't."""
+"""What the classifier, the regressor and the ranker share, and the autoencoder doesn't."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence

@@ -17,12 +17,14 @@ from mgbdt.ensemble.provenance import Provenance
 from mgbdt.errors import SpecError
 from mgbdt.estimators.settings import Settings, root_key
 from mgbdt.interfaces import Task
+from mgbdt.interfaces.task import NumericTask
 from mgbdt.registry import default
 from mgbdt.runtime import Key
 from mgbdt.specs import TableLayerSpec
 from mgbdt.training import Callback
 from mgbdt.training.checkpoint import Checkpoint
 from mgbdt.training.resolve import resolve
+from mgbdt.types import HostArray
 
 
 class Fitted(NamedTuple):
@@ -63,7 +65,9 @@ class TrainingRows(ABC):
             one_hot = OneHot(schema, spec.max_levels)
             self._learn(task := self.task.spec.build(one_hot, spec.loss))
         else:
-            one_hot, task = self.earlier.one_hot, self._widened(self.earlier.task)
+            one_hot, task, _ = self.earlier
+            if isinstance(task, NumericTask) and self.n_targets == task.width:
+                task = task.allowing(*self._target_range(task))
             n_targets = self.n_targets if task.supports("unsupervised") else task.width
             spec = settings.model_spec(name, self._origin.n_rows, n_columns, n_targets)
         signs = feature_signs(settings.constrained_columns(schema), one_hot.features)
@@ -139,8 +143,8 @@ class TrainingRows(ABC):
         """Have a new task learn from the training targets."""
 
     @abstractmethod
-    def _widened(self, task: Task[Any]) -> Task[Any]:
-        """An earlier fit's task, without any limits that these rows' targets pass."""
+    def _target_range(self, task: NumericTask[Any]) -> tuple[HostArray, HostArray]:
+        """The least and the greatest value of each training target."""
 
     @property
     def _origin(self) -> Provenance:

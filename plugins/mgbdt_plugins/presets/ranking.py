@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mgbdt.errors import SpecError
 from mgbdt.interfaces import PresetContext
 
 
@@ -10,6 +11,8 @@ def ranking(context: PresetContext, bagged: bool) -> dict[str, Any]:
 
     Dense layers are left out, as their small batches would tear queries apart.
     """
+    if context.hidden is not None:
+        raise SpecError("This ranker has no hidden layer. Leave hidden out, or use 'residual'.")
     trees = context.growth(
         kind="trees",
         start_rounds=0,

@@ -5,6 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mgbdt.data.hazards import N_INTERVALS, count_causes, time_spent
+from mgbdt.errors import DataError
 from mgbdt.interfaces import Task
 from mgbdt.specs import TaskSpec
 from mgbdt.storage import checked_array
@@ -34,6 +35,8 @@ class Survival(Task[SurvivalSpec]):
 
     def read(self, y: Any) -> HostArray:
         target = np.array(y, np.float64)
+        if target.ndim != 2 or target.shape[1] < 4:
+            raise DataError("The 'survival' task is for CensoredRegressor and CompetingRisks.")
         lower, upper, has_event = target[:, 1], target[:, 2], target[:, 3:].any(axis=1)
         target[:, 2] = np.where(has_event, np.maximum(upper, lower + INSTANT), lower)
         return target
