@@ -38,6 +38,35 @@ class Log(Task):
         self.centre = state["centre"]
 
 
+class OrdinalSpec(TaskSpec):
+    kind: Literal["ordinal"] = "ordinal"
+
+
+class Ordinal(Task):
+    """A score for each step from one class to the next."""
+
+    spec_type, default_loss = OrdinalSpec, "binary_cross_entropy"
+    traits, width = frozenset({"categorical"}), property(lambda self: len(self.labels) - 1)
+
+    def learn(self, target, weights):
+        self.labels = np.unique(target)
+
+    def encode(self, target):
+        return (target[:, None] >= self.labels[1:]).astype(np.float32)
+
+    def decode(self, predictions):
+        return self.labels[(predictions > 0.5).sum(axis=1)]
+
+    def probabilities(self, predictions):
+        return -np.diff(np.minimum.accumulate(predictions, axis=1), prepend=1, append=0)
+
+    def state(self):
+        return {"labels": self.labels.tolist()}
+
+    def restore(self, state):
+        self.labels = np.array(state["labels"])
+
+
 class CapSpec(FinisherSpec):
     kind: Literal["cap"] = "cap"
 
@@ -65,7 +94,7 @@ y = np.exp(X[:, 0])
 @pytest.fixture
 def installed():
     hooks = {
-        "register_tasks": mgbdt.hookimpl(lambda register: register(Log)),
+        "register_tasks": mgbdt.hookimpl(lambda register: [register(Log), register(Ordinal)]),
         "register_finishers": mgbdt.hookimpl(lambda register: register(Cap)),
     }
     with plugged_in(SimpleNamespace(**hooks)):
@@ -78,6 +107,7 @@ def regressor(**params):
 
 def test_they_pass_the_kit():
     check_task(Log)
+    check_task(Ordinal)
     check_finisher(Cap)
 
 
@@ -88,6 +118,10 @@ def test_they_pass_the_kit():
         (check_task, Log, {"encode": lambda self, y: np.log(y)[:, None]}, "float32"),
         (check_task, Log, {"decode": lambda self, x: x[:, 0] - x.mean()}, "that row alone"),
         (check_task, Log, {"export_decode": lambda self, graph, x: x.take(0)}, "must match"),
+        (check_task, Ordinal, {"restore": lambda self, state: None}, "must keep all"),
+        (check_task, Ordinal, {"loss_trait": "classes"}, "loss_trait"),
+        (check_task, Ordinal, {"decode": lambda self, x: x.sum(axis=1)}, "must give labels"),
+        (check_task, Ordinal, {"decode": lambda self, x: 2 - Ordinal.decode(self, x)}, "give back"),
         (check_finisher, Cap, {"slope": lambda self: 1.0}, "slope"),
         (check_finisher, Cap, {"apply": lambda self, x, table: x + table[:, :1]}, "'table'"),
         (check_finisher, Cap, {"restore": lambda self, _: setattr(self, "most", 9)}, "saved"),
@@ -112,6 +146,20 @@ def test_a_task_predicts_and_explains_and_is_refused_where_it_cannot_work(instal
         model.fit(X, y, offset=X[:, 1])
     with pytest.raises(SpecError, match="'log' task has no labels"):
         mgbdt.MGBDTClassifier("fast", task="log").fit(X, y)
+
+
+def test_scores_that_are_not_classes_are_not_named_as_classes(installed):
+    grades = np.array(["a", "b", "c"])[np.digitize(X[:, 0], [-0.5, 0.5])]
+    model = mgbdt.MGBDTClassifier("fast", task="ordinal", random_state=0).fit(X, grades)
+    assert model.score(X, grades) > 0.9
+    assert list(model.explain(X[:2]).output_names) == ["0", "1"]
+    assert "log loss" not in str(model.summary())
+
+
+def test_unsorted_labels_are_refused_before_training(installed, monkeypatch):
+    monkeypatch.setattr(Ordinal, "learn", lambda self, *_: self.restore({"labels": [1, 0]}))
+    with pytest.raises(SpecError, match="must be sorted"):
+        mgbdt.MGBDTClassifier("fast", task="ordinal").fit(X, y > 1, callbacks=[pytest.fail])
 
 
 def test_finishers_can_be_seen_removed_and_replaced(installed):

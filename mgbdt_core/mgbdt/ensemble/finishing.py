@@ -125,7 +125,7 @@ def _scores(held: Scored, baseline: HostArray, task: Task[Any]) -> tuple[Score, 
     loss, targets = objective.loss, objective.targets
     value, constant = (objective.mean(x) - objective.wild_part(x.shape[1]) for x in both)
     found = {f"relative {loss.spec.kind} loss": [value / (constant or 1), 1]}
-    if loss.outputs == "probabilities":
+    if loss.outputs == "probabilities" and not task.overrides_probabilities:
         found = {"log loss": [value, constant]}
     linked = (loss.link(each, task.width) for each in both)
     if task.metric_name:

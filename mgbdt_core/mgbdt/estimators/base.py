@@ -203,7 +203,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
         if is_dask(X):
             require_dask()
             from mgbdt.estimators.on_dask import OnDask as place
-        rows = place(settings, task, type(self).__name__, sets)
+        rows = place(settings, task, type(self).__name__, sets, check_task=self._check_task)
         if settings.warm_start and hasattr(self, "model_"):
             if self._task.spec != task.spec:
                 raise DataError(

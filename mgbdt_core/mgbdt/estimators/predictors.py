@@ -54,11 +54,16 @@ class Predictor(ReadsTables):
         one_hot = OneHot(Schema.from_state(state["schema"]), spec.max_levels)
         task = TaskSpec.parse(state["task"], saved=True).build(one_hot, spec.loss)
         task.restore(state["coding"])
+        cls._check_task(task)
         model = Model.load(spec, state["model"], one_hot.features, task)
         if model.widths[-1] not in spec.build_loss().score_widths(task.width):
             raise ValueError("the top layer doesn't match the target")
         check_background(model.background, one_hot.schema)
         return one_hot, task, model
+
+    @staticmethod
+    def _check_task(task: Task[Any]) -> None:
+        """Refuse a task that has learned its target, if this estimator can't predict with it."""
 
     def _adopt(self, one_hot: OneHot, task: Task[Any], model: Model) -> Self:
         self._one_hot, self._task, self.model_ = one_hot, task, model
@@ -122,10 +127,15 @@ class ClassPredictor(Predictor):
         """The likeliest class; or for a multi-label target, 0 or 1 for each label."""
         return self._apply(X, lambda inputs: self._task.decode(self._predictions(inputs)))
 
-    def _adopt(self, one_hot: OneHot, task: Task[Any], model: Model) -> Self:
+    @staticmethod
+    def _check_task(task: Task[Any]) -> None:
         if task.labels is None:
             raise SpecError(f"The {task.spec.kind!r} task has no labels. Use a regressor.")
-        return super()._adopt(one_hot, task, model)
+        if (task.labels[1:] <= task.labels[:-1]).any():
+            raise SpecError(
+                f"The labels of the {task.spec.kind!r} task must be sorted, as scikit-learn's "
+                "scorers read the columns of predict_proba in that order."
+            )
 
 
 class NumberPredictor(Predictor):

@@ -1,7 +1,7 @@
 """`TrainingRows`: the rows of a fit, wherever they are, and the steps that `fit` takes on them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,6 +46,8 @@ class TrainingRows(ABC):
     """The model that a warm start trains further."""
     keeps_preset: bool = False
     """`earlier` was fitted under the same `preset` and `hidden`."""
+    check_task: Callable[[Task[Any]], None] = lambda task: None
+    """The estimator's last word on the task, once that has learned the target."""
 
     @abstractmethod
     def opened(self) -> AbstractContextManager[Any]:
@@ -64,6 +66,7 @@ class TrainingRows(ABC):
             spec = settings.model_spec(name, self.n_rows, n_columns, self.n_targets)
             one_hot = OneHot(schema, spec.max_levels)
             self._learn(task := self.task.spec.build(one_hot, spec.loss))
+            self.check_task(task)
         else:
             one_hot, task, _ = self.earlier
             if isinstance(task, NumericTask) and self.n_targets == task.width:

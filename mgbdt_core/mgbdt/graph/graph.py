@@ -42,6 +42,9 @@ class Value:
     __lt__, __le__ = _operator("Less"), _operator("LessOrEqual")
     __gt__, __ge__ = _operator("Greater"), _operator("GreaterOrEqual")
 
+    def __neg__(self) -> "Value":
+        return self.graph.op("Neg", self)
+
     def astype(self, dtype: DTypeLike) -> "Value":
         """This tensor in another type."""
         if self.dtype == dtype:

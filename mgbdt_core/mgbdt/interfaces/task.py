@@ -8,7 +8,7 @@ import numpy as np
 
 from mgbdt.data.scaling import Profile, Scaling, profile_columns
 from mgbdt.data.tables import OneHot
-from mgbdt.data.targets import read_number_columns
+from mgbdt.data.targets import read_labels, read_number_columns
 from mgbdt.errors import DataError
 from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.component import Learner
@@ -44,7 +44,7 @@ class Task(Learner[SpecType]):
     metric_name: ClassVar[str | None] = None
     """The name of what `metric` measures. With a name, early stopping watches it."""
     labels: HostArray | None = None
-    """A classifier's `classes_`. `MGBDTClassifier` needs `learn` and `restore` to set them."""
+    """A classifier's `classes_`, sorted. Both `learn` and `restore` must set them."""
 
     def __init__(
         self, spec: SpecType, one_hot: OneHot | None = None, loss: LossSpec | None = None
@@ -61,9 +61,10 @@ class Task(Learner[SpecType]):
     def read(self, y: Any) -> HostArray:
         """`y` as an array with a row for each sample, or a `DataError` that names its fault.
 
-        By default it takes one or several columns of finite numbers.
+        By default it takes one or several columns of finite numbers, or with the trait
+        `"categorical"`, one column of labels.
         """
-        return read_number_columns(y)
+        return read_labels(y) if self.supports("categorical") else read_number_columns(y)
 
     def learn(self, target: HostArray, weights: HostArray | None) -> None:
         """Learn what `encode` and `decode` need, such as a scale, from what `read` gave."""
@@ -84,6 +85,11 @@ class Task(Learner[SpecType]):
     def probabilities(self, predictions: HostArray) -> HostArray:
         """What `predict_proba` returns, given the same matrix: a column for each of `labels`."""
         return predictions
+
+    @property
+    def overrides_probabilities(self) -> bool:
+        """Whether the link's columns are something other than the probabilities of `labels`."""
+        return type(self).probabilities is not Task.probabilities
 
     def metric(
         self, predictions: HostArray, targets: HostArray, weights: HostArray | None

@@ -169,6 +169,8 @@ def available() -> dict[str, list[str]]:
 @contextmanager
 def plugged_in(plugin: object, name: str = "temporary") -> Iterator[None]:
     """Register a module or object with hooks while inside the block, without installing it."""
+    if not isinstance(name, str):
+        raise TypeError("plugged_in takes one plugin and its name. Nest the blocks for several.")
     with registry().restoring():
         registry().add(name, lambda: plugin)
         yield

@@ -45,6 +45,8 @@ def check_task(task: Any, y: Any = None) -> None:
             y = example_table()[1].astype(np.float64)
             y = np.digitize(y, [0.8, 1.5]) if built.supports("categorical") else y
         loss, target = LossSpec.parse(built.default_loss), built.read(y)
+        has_trait = built.loss_trait is None or loss.implementation.supports(built.loss_trait)
+        require(has_trait, f"The default loss must have the loss_trait, {built.loss_trait!r}.")
         require(isinstance(target, np.ndarray), "read must give an array.")
         require(len(target) == len(y), "read must give one row for each row of y.")
         built = spec.build(None, loss)
@@ -80,7 +82,7 @@ def _check_decoding(task: Task[Any], restored: Task[Any], predictions: HostArray
         require(is_alone, f"A row's result from {method} must depend on that row alone.")
         try:
             is_same = np.array_equal(getattr(restored, method)(predictions), found)
-        except AttributeError:
+        except (AttributeError, TypeError):  # What it had not restored was missing, or None.
             is_same = False
         require(is_same, f"state and restore must keep all that {method} needs.")
         twin = f"export_{method}"
@@ -89,7 +91,19 @@ def _check_decoding(task: Task[Any], restored: Task[Any], predictions: HostArray
     if task.labels is not None:
         is_kept = restored.labels is not None and np.array_equal(restored.labels, task.labels)
         require(is_kept, "restore must set labels.")
-        chances = task.probabilities(predictions)
-        require(chances.shape[1:] == task.labels.shape, "Each label needs one probability.")
-        is_whole = not task.supports("categorical") or np.allclose(chances.sum(1), 1, atol=1e-4)
-        require(is_whole and chances.min() >= 0, "Probabilities must be shares that add up to 1.")
+        _check_labels(task, task.labels, predictions)
+
+
+def _check_labels(task: Task[Any], labels: HostArray, predictions: HostArray) -> None:
+    require((labels[1:] > labels[:-1]).all(), "labels must be sorted, as scikit-learn's are.")
+    chances = task.probabilities(predictions)
+    require(chances.shape[1:] == labels.shape, "Each label needs one probability.")
+    require(chances.min() >= 0, "Probabilities must not be negative.")
+    if task.supports("categorical"):
+        require(np.allclose(chances.sum(1), 1, atol=1e-4), "Probabilities must add up to 1.")
+        require(np.isin(task.decode(predictions), labels).all(), "decode must give labels.")
+        # A task may predict the median class, so only rows that leave no doubt are compared.
+        certain = task.encode(labels)
+        is_right = np.array_equal(task.decode(certain), labels)
+        is_right &= np.array_equal(task.probabilities(certain).argmax(1), range(len(labels)))
+        require(is_right, "decode and probabilities must give back the label that was encoded.")

@@ -1,10 +1,10 @@
 """The task of a classifier whose rows have one class each."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from mgbdt.data.targets import LABEL_KINDS, encode_labels, read_labels
+from mgbdt.data.targets import LABEL_KINDS, encode_labels
 from mgbdt.interfaces import Graph, Task, Value
 from mgbdt.specs import TaskSpec
 from mgbdt.types import HostArray, State
@@ -23,9 +23,6 @@ class Classes(Task[ClassesSpec]):
     traits = frozenset({"categorical"})
     default_loss, loss_trait = "cross_entropy", "classes"
     labels: HostArray
-
-    def read(self, y: Any) -> HostArray:
-        return read_labels(y)
 
     def learn(self, target: HostArray, weights: HostArray | None) -> None:
         self.labels = np.unique(target)

@@ -96,7 +96,8 @@ def explain_rows(
     data = shown_cells(schema, X, len(rows))
     if values.shape[2] == 1:
         return Explanation(values[:, :, 0], base[:, 0], data, names)
-    outputs = estimator.classes_ if is_classifier(estimator) else range(values.shape[2])
+    are_classes = is_classifier(estimator) and not estimator._task.overrides_probabilities
+    outputs = estimator.classes_ if are_classes else range(values.shape[2])
     return Explanation(values, base, data, names, list(map(str, outputs)))
 
 
