@@ -82,6 +82,7 @@ def fit_specimens():
             whole, rows % 2 + (rows % 3 > 0)
         ),
         "multilabel": mgbdt.MGBDTClassifier("fast", **small).fit(X, y[:, None] > [0, 1]),
+        "ranker": mgbdt.MGBDTRanker("fast", query="town", **shared).fit(X, months % 3),
         "autoencoder": mgbdt.MGBDTAutoencoder(**small).fit(X),
         "imputer": mgbdt.MGBDTImputer(spec=masking, **shared).fit(X),
         "censored": mgbdt.CensoredRegressor(forest, **shared).fit(X, bounds),
