@@ -102,6 +102,10 @@ REFUSED = {
     "short row": (among("a,1"), ["line 12 has fewer"]),
     "long last row": (f"{HEADER}\n{ROWS[0]}\n{ROWS[1]},more\n", ["line 3 has more"]),
     "footer": (CLEAN + "Exported today\n", ["line 32 has fewer"]),
+    "totals": (CLEAN + "Total,41.25,,\n", ["row 31", "'Total'", "'town'", "remove it"]),
+    "totals in every column": (CLEAN + "SUM: ,41.25,2024-04-28,high\n", ["row 31", "'SUM:'"]),
+    "totals labelled further right": (CLEAN + ",41.25,,Totals\n", ["row 31", "'y'"]),
+    "totals under subtotals": (among("Total,9,,") + "Grand total,41.25,,\n", ["row 32"]),
     "header again": (among(HEADER), ["header appears again"]),
     "same name twice": (CLEAN.replace("joined", "size"), ["2 columns are named 'size'"]),
     "open quote": (among('"a,1,2024-01-01,high'), ["quote"]),
@@ -124,14 +128,12 @@ def test_an_error_that_names_the_cause(shell, clean, content, words):
     shell.fails("predict m.mgbdt t.csv -o p.csv", *words)
 
 
-def test_a_row_of_totals_is_an_error_or_gets_a_warning(shell):
-    save("size,y\n" + "".join(f"{n / 2},{n / 4}\n" for n in range(30)) + "Total,108.75\n")
-    result = shell.run("fit t.csv --target y --config quick.toml -o m.mgbdt")
-    assert result.status == 1
-    assert "'Total' can't be read" in result.err
-    save(CLEAN + "Total,41.25,,\n")
-    assert "'y' is empty in row 31" in shell.run("fit t.csv --target y -o m.mgbdt").err
-    assert "If it holds totals" in shell.fit("t.csv --target size").err
+def test_total_may_be_an_ordinary_value(shell):
+    save(CLEAN.replace("#1", "Total"))
+    shell.fit("t.csv --target y")
+    expected = predictions(shell, "t.csv").splitlines()[:4]
+    save("\n".join([HEADER, *ROWS[:3]]).replace("#1", "Total"))  # Only the model knows it now.
+    assert predictions(shell, "t.csv").splitlines() == expected
 
 
 def cells(content, options="", name="t.csv"):

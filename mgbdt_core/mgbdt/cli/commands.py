@@ -8,7 +8,7 @@ from typing import Any
 
 from mgbdt.censored import CompetingRisks
 from mgbdt.cli.arguments import FEATURE_ROLES, UsageError
-from mgbdt.cli.features import features_for, training_features
+from mgbdt.cli.features import categories_of, features_for, training_features
 from mgbdt.cli.metrics import measure
 from mgbdt.cli.reading import read_table
 from mgbdt.cli.roles import Roles
@@ -127,7 +127,7 @@ def _open(options: Namespace) -> tuple[Any, Any, Roles]:
     """The model, its features in the table, and the table's other columns."""
     if isinstance(model := load(options.model), MGBDTImputer):
         raise UsageError(f"{options.model} is an imputer, which only 'mgbdt impute' takes.")
-    roles = Roles(read_table(options), options)
+    roles = Roles(read_table(options, categories_of(model)), options)
     return model, features_for(model, roles.table, roles.used), roles
 
 

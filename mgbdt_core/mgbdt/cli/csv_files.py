@@ -7,7 +7,7 @@ import re
 import warnings
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import reduce
 from itertools import chain, islice
@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 
 from mgbdt.cli.table import TableFile, is_gap, trimmed
 from mgbdt.data.tables.numerals import parse_number
+from mgbdt.data.tables.text import fold
 from mgbdt.errors import DataError
 
 _SAMPLE_LINES = 100
@@ -26,11 +27,11 @@ _STAND_IN = "\x1f"
 """For a delimiter of several characters, which the csv module can't take."""
 _SEP_LINE = re.compile(r'"?sep=(.)"?\1*\s*', re.IGNORECASE)
 _DASHES = re.compile(r"[\[(:]?[-–—]+[\]):]?")
-_TOTAL = re.compile(r"((grand )?totals?|sum):?\s*", re.IGNORECASE)
+_TOTAL = re.compile(r"((grand )?totals?|sum)\s*:?", re.IGNORECASE)
 _ENCODINGS = "Save it as CSV UTF-8, or pass --encoding, such as cp1252 or utf-16."
 
 
-def read_csv(options: Namespace) -> TableFile:
+def read_csv(options: Namespace, categories: Sequence[Any]) -> TableFile:
     """The text in the file, named by its header. No type is guessed."""
     # As on the web, Latin-1 means its superset, which Windows writes under that name.
     is_latin = codecs.lookup(options.encoding).name == "iso8859-1"
@@ -44,7 +45,9 @@ def read_csv(options: Namespace) -> TableFile:
             raise DataError(f"it isn't {options.encoding}, near {near!r}. {_ENCODINGS}") from None
         except UnicodeError as error:
             raise DataError(f"{error}. {_ENCODINGS}") from None
-    return TableFile(options.table, _under_header(lines), delimiter, options.decimal)
+    table = _under_header(lines)
+    _refuse_totals(table, categories)
+    return TableFile(options.table, table, delimiter, options.decimal)
 
 
 def _read_lines(file: io.TextIOWrapper, options: Namespace) -> tuple[Any, str]:
@@ -132,14 +135,26 @@ def _under_header(lines: Any) -> Any:
             repeats = repeats.filter(pc.equal(trimmed(repeats[name]), name))
     if len(repeats) and len(names) > 1:
         raise DataError("the header appears again among the rows. Remove the repeats.")
-    if len(table) > 1 and any(_TOTAL.fullmatch(cells[-1].as_py()) for cells in table.columns[:2]):
-        warnings.warn("The last row is read as data. If it holds totals, remove it.", stacklevel=1)
     if len(table) > 1 and len(names) > 1 and _is_units(table):
         raise DataError(
             "the row below the header holds units or dashes, not values. Remove that row, or "
             "leave its cells empty where values are missing."
         )
     return table
+
+
+def _refuse_totals(table: Any, categories: Sequence[Any]) -> None:
+    """Refuse a last row with a label such as Total, unless that is an ordinary value there."""
+    if len(table) < 2:
+        return
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if _TOTAL.fullmatch(label := column[-1].as_py().strip()):
+            values = chain(column[:-1].unique().to_pylist(), categories)
+            if fold(label) not in map(fold, map(str, values)):
+                raise DataError(
+                    f"its last row, row {len(table)} below the header, is labelled {label!r} in "
+                    f"column {name!r}. If it holds totals, remove it. If not, move it up."
+                )
 
 
 def _is_units(table: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,16 @@ def features_for(model: Any, table: TableFile, used: Sequence[str]) -> Any:
     names = find_sources(model.schema_.names, model.n_features_in_, table, used)
     pairs = zip(model.schema_.columns, names, strict=True)
     return pa.table({column.name: _as_in_training(column, table, name) for column, name in pairs})
+
+
+def categories_of(model: Any) -> list[Any]:
+    """The classes of a model, and the categories of all its columns."""
+    classes = list(getattr(model, "classes_", ()))
+    if isinstance(model, RegularizedModel):
+        model = model.model_
+    if isinstance(model, ImportedForest):
+        return [*classes, *chain(*model.reader.levels.values())]
+    return [*classes, *chain(*(each.levels or () for each in model.schema_.columns))]
 
 
 def _cells(column: Any, name: str) -> Cells:

@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,19 @@ PARQUET = (".parquet", ".pq")
 _OTHER_FORMATS = ".xlsx .xls .ods .json .jsonl .feather .arrow .zip .mgbdt".split()  # noqa: SIM905
 
 
-def read_table(options: Namespace) -> TableFile:
-    """Read a CSV or Parquet file, or raise a `DataError` that names it and the cause."""
+def read_table(options: Namespace, categories: Sequence[Any] = ()) -> TableFile:
+    """Read a CSV or Parquet file, or raise a `DataError` that names it and the cause.
+
+    `categories` are those of the model that the table is for. None of them marks a row of totals.
+    """
     path: Path = options.table
     try:
         if not path.is_file():
             raise DataError("there is no such file.")
         if path.suffix.lower() in _OTHER_FORMATS:
             raise DataError("a table must be CSV or Parquet.")
-        table = _read_parquet(path) if path.suffix.lower() in PARQUET else read_csv(options)
+        is_parquet = path.suffix.lower() in PARQUET
+        table = _read_parquet(path) if is_parquet else read_csv(options, categories)
         if not len(table.cells):
             raise DataError("it has no rows.")
     except (DataError, OSError, pa.ArrowException) as error:

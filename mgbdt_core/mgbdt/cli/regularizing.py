@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from mgbdt.cli.arguments import UsageError
-from mgbdt.cli.features import features_for
+from mgbdt.cli.features import categories_of, features_for
 from mgbdt.cli.labels import read_labels
 from mgbdt.cli.reading import read_table
 from mgbdt.cli.roles import Roles
@@ -33,7 +33,7 @@ def regularize(options: Namespace) -> None:
     reader = as_forest(model) if source else model
 
     def rows(path: Path) -> dict[str, Any]:
-        table = read_table(Namespace(**vars(options) | {"table": path}))
+        table = read_table(Namespace(**vars(options) | {"table": path}), categories_of(reader))
         roles, y = Roles(table, options), options.target and table.require(options.target[0])
         groups = [table.text(name).to_pylist() for name in table.find(options.group)]
         given = {
