@@ -1,14 +1,17 @@
 """A process that only loads and predicts stays light, and its models are still whole estimators."""
 
 import copy
+import inspect
 import json
 import pickle
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.metrics import get_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -41,8 +44,13 @@ mgbdt.estimators.fitting mgbdt.training.loop mgbdt_backends.native.backend mgbdt
 KEPT = ["1/auto", "2/auto", "2/paper", "2/multilabel", "2/fast", "2/crosses_and_effects"]
 
 
-def test_a_new_process_predicts_as_kernels_do_without_a_compiler_or_training_code():
-    asked, expected = {}, {}
+def test_a_new_process_predicts_as_kernels_do_without_numba_or_training_code(tmp_path):
+    X = {"query": np.arange(120) // 6, "match": np.arange(120) % 6 / 2}
+    ranker = mgbdt.MGBDTRanker(query="query", epochs=2).fit(X, X["match"] // 1)
+    ranker.save(path := tmp_path / "ranker.mgbdt")
+    records = [{"query": 0, "match": match} for match in (0.5, 2.5)]
+    asked = {str(path): records}
+    expected = {str(path): [ranker.predict(record).item() for record in records]}
     for name in KEPT:
         path = FORMATS / f"{name}.mgbdt"
         columns = json.loads(path.with_name("recorded.json").read_text())["X"]
@@ -76,6 +84,10 @@ def saved(tmp_path_factory):
     "use",
     [
         repr,
+        dir,
+        lambda model: str(inspect.signature(model.predict)),
+        lambda model: get_scorer("accuracy")(model, *classes(60)),
+        lambda model: get_scorer("neg_log_loss")(model, *classes(60)),
         is_classifier,
         check_is_fitted,
         lambda model: pickle.loads(pickle.dumps(model)).predict_proba(classes(60)[0]).tolist(),

@@ -2,16 +2,20 @@
 
 import os
 import sys
-from functools import cached_property, partial
+from collections.abc import Callable
+from functools import cache, cached_property, wraps
+from types import MethodType
 from typing import Any, SupportsIndex
 
 from mgbdt.estimators.predictors import ClassPredictor, NumberPredictor, Predictor
+from mgbdt.estimators.rank_predictor import RankPredictor
 from mgbdt.storage.saveable import check_threads, model_kind, read_model, restore_model
 from mgbdt.types import State
 
 _PREDICTORS: dict[str, type[Predictor]] = {
     "classifier": ClassPredictor,
     "regressor": NumberPredictor,
+    "ranker": RankPredictor,
 }
 _METHODS = frozenset(["predict", "predict_proba"])
 _SERVED = _METHODS | {"classes_", "feature_names_in_", "has_offset_", "n_features_in_"}
@@ -29,8 +33,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     -------
     estimator
         Fitted, and of the class that was saved. Importing scikit-learn takes longer than all the
-        rest of a server's start. So in a process that hasn't imported it, a classifier or
-        regressor comes in a wrapper, which works as the estimator does and imports it on demand.
+        rest of a server's start. So in a process that hasn't imported it, a classifier, regressor
+        or ranker comes in a wrapper, which works as the estimator does and imports it on demand.
     """
     with read_model(path) as contents:
         if contents["model"] in _PREDICTORS and "sklearn" not in sys.modules:
@@ -52,11 +56,14 @@ class LoadedModel:
 
     def __getattr__(self, name: str) -> Any:
         if name in _METHODS and hasattr(self._predictor, name):
-            return partial(_call, self, name)  # A caller may keep it while the model is refitted.
+            return MethodType(_forwarding(self._contents["model"], name), self)
         return getattr(_answering(self) if name in _SERVED else self._estimator, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self._estimator, name, value)
+
+    def __dir__(self) -> list[str]:
+        return dir(self._estimator)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:  # For `isinstance`.
@@ -77,5 +84,12 @@ def _answering(model: Any) -> Any:
     return vars(model).get("_estimator", vars(model).get("_predictor", model))
 
 
-def _call(model: Any, method: str, *args: Any, **keywords: Any) -> Any:
-    return getattr(_answering(model), method)(*args, **keywords)
+@cache
+def _forwarding(kind: str, name: str) -> Callable[..., Any]:
+    """A method that stays current if a caller keeps it while the model is refitted."""
+
+    @wraps(getattr(_PREDICTORS[kind], name))  # scikit-learn's scorers need its `__name__`.
+    def method(model: Any, *args: Any, **keywords: Any) -> Any:
+        return getattr(_answering(model), name)(*args, **keywords)
+
+    return method

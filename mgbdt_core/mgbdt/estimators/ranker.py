@@ -8,15 +8,15 @@ import numpy as np
 from mgbdt.data.examples import read_examples
 from mgbdt.data.queries import find_query, read_queries, with_queries
 from mgbdt.data.tables.sources import read_table
-from mgbdt.distributed import computed, lazy_on_dask
+from mgbdt.distributed import computed
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.rank_predictor import RankPredictor
 from mgbdt.estimators.supervised import SupervisedEstimator
-from mgbdt.types import HostArray
 
 
 @estimator
-class MGBDTRanker(SupervisedEstimator):
+class MGBDTRanker(SupervisedEstimator, RankPredictor):
     """Learns to order the rows of each query, such as the results of one search.
 
     `y` is each row's grade: 0 if it is not relevant, and higher the more relevant it is. Rows may
@@ -41,11 +41,6 @@ class MGBDTRanker(SupervisedEstimator):
 
     saved_as = "ranker"
     _task_role = "tasks of a ranker"
-
-    @lazy_on_dask()
-    def predict(self, X: Any) -> HostArray:
-        """A score for each row. Within a query, show the rows with higher scores first."""
-        return self._apply(X, lambda inputs: self._task.decode(self._predictions(inputs)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The mean NDCG@10 of the queries that have a relevant row, or the `task`'s own metric."""
