@@ -14,7 +14,7 @@ from mgbdt.runtime.random import normal_table
 from mgbdt.types import Array
 from mgbdt_backends.cuda.arguments import Arguments
 from mgbdt_backends.cuda.gpu import Gpu, current_gpu_number
-from mgbdt_backends.cuda.predictor import Predictor
+from mgbdt_backends.cuda.predictor import GpuForest
 from mgbdt_backends.cuda.source import blocks
 
 
@@ -23,7 +23,7 @@ class CudaDevice(Device):
         self.gpu, self.xp = gpu, gpu.xp
         self._normal_table = self.put(normal_table())
         # A forest never changes, so it is uploaded once, and freed with the original.
-        self._predictors: WeakKeyDictionary[Forest, Predictor] = WeakKeyDictionary()
+        self._predictors: WeakKeyDictionary[Forest, GpuForest] = WeakKeyDictionary()
 
     def explaining_failures(self) -> AbstractContextManager[None]:
         return self.gpu.explaining_failures()
@@ -43,7 +43,7 @@ class CudaDevice(Device):
     def accumulate(self, forest: Forest, inputs: Array, outputs: Array) -> None:
         with self.explaining_failures():
             if (predictor := self._predictors.get(forest)) is None:
-                predictor = self._predictors[forest] = Predictor(self.gpu, forest)
+                predictor = self._predictors[forest] = GpuForest(self.gpu, forest)
             predictor.accumulate(self.gpu.floats(inputs), outputs)
 
 

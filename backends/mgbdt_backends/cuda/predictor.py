@@ -14,7 +14,7 @@ _COLUMNS_PER_WALK = 4
 """Staging this many columns costs about what it saves on one tree."""
 
 
-class Predictor:
+class GpuForest:
     def __init__(self, gpu: Gpu, forest: Forest) -> None:
         self._gpu = gpu
         self._n_inputs, self._n_outputs = forest.n_inputs, forest.n_outputs

@@ -53,7 +53,7 @@ class ReportCodec:
     def write(self, report: Report) -> bytes:
         known, seen = self._turn()
 
-        class Writer(pickle.Pickler):
+        class ForestPickler(pickle.Pickler):
             def persistent_id(self, value: Any) -> Any:
                 if not isinstance(value, Forest):
                     return None
@@ -62,19 +62,19 @@ class ReportCodec:
                 return id(value), {"n_inputs": value.n_inputs, **value.arrays()} if is_new else None
 
         buffer = io.BytesIO()
-        Writer(buffer, pickle.HIGHEST_PROTOCOL).dump(report)
+        ForestPickler(buffer, pickle.HIGHEST_PROTOCOL).dump(report)
         return buffer.getvalue()
 
     def read(self, message: bytes) -> Report:
         known, seen = self._turn()
 
-        class Reader(pickle.Unpickler):
+        class ForestUnpickler(pickle.Unpickler):
             def persistent_load(self, found: Any) -> Forest:
                 name, arrays = found
                 known[name] = seen[name] = known[name] if arrays is None else Forest(**arrays)
                 return seen[name]
 
-        report: Report = Reader(io.BytesIO(message)).load()
+        report: Report = ForestUnpickler(io.BytesIO(message)).load()
         return report
 
     def _turn(self) -> tuple[dict[int, Forest], dict[int, Forest]]:
