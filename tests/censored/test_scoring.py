@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mgbdt import censored, regularize
-from mgbdt.censored.marginal import distribution
+from mgbdt.data.marginal import distribution
 from mgbdt.errors import DataError
 
 INF = np.inf

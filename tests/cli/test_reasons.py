@@ -68,3 +68,14 @@ def test_explain_a_corrected_model(shell, is_own, n_classes):
         assert_allclose(softmax(totals, axis=0).T, fixed.predict_proba(table), atol=1e-4)
     else:
         assert_allclose(totals[0], fixed.predict(table), atol=1e-4)
+
+
+def test_reason_codes(shell):
+    shell.write("t.csv", **X, y=1 * (Y > 0), key=range(160))
+    shell.fit("t.csv --target y --id key")
+    found = shell.ok("reasons m.mgbdt t.csv --adverse 1 --top 2 --id key")
+    expected = mgbdt.load("m.mgbdt").reason_codes(X, 1)
+    assert found.out.startswith('"key","reason_1","reason_2"\n')
+    assert found.column("reason_2") == [name or "" for name in expected[:, 1]]
+    assert set(found.column("reason_2")) == {"", "a", "b"}
+    shell.fails("reasons m.mgbdt t.csv --adverse bad", "[0, 1]", "'bad'")

@@ -33,6 +33,7 @@ for path, records in json.load(sys.stdin).items():
     predict = model.predict_proba if path.endswith("auto.mgbdt") else model.predict
     answers[path] = [predict(record).tolist()[0] for record in records]
     assert model.n_features_in_ == len(model.feature_names_in_)
+    assert not path.endswith('auto.mgbdt') or len(model.decision_function(records)) == 3
 imported = list(sys.modules)
 assert isinstance(model, mgbdt.MGBDTRegressor) and model.get_params()['preset'] == 'fast'
 print(json.dumps([answers, imported]))
@@ -88,6 +89,7 @@ def saved(tmp_path_factory):
         lambda model: str(inspect.signature(model.predict)),
         lambda model: get_scorer("accuracy")(model, *classes(60)),
         lambda model: get_scorer("neg_log_loss")(model, *classes(60)),
+        lambda model: get_scorer("top_k_accuracy")(model, *classes(60)),
         is_classifier,
         check_is_fitted,
         lambda model: pickle.loads(pickle.dumps(model)).predict_proba(classes(60)[0]).tolist(),

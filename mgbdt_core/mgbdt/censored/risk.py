@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 
-from mgbdt.censored.scoring import concordance_scorer, last_step
+from mgbdt.censored.scoring import concordance_scorer
+from mgbdt.data.pipelines import last_step
 from mgbdt.types import HostArray
 
 

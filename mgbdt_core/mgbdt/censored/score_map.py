@@ -6,8 +6,8 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from mgbdt.censored.marginal import distribution, is_complete
 from mgbdt.data.intervals import Outcomes
+from mgbdt.data.marginal import distribution, is_complete
 from mgbdt.errors import DataError
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State

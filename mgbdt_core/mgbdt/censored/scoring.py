@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.pipeline import Pipeline
 
 from mgbdt.censored.base import SurvivalEstimator
 from mgbdt.data.examples import read_weights
 from mgbdt.data.intervals import Outcomes, check_length, read_numbers
+from mgbdt.data.pipelines import last_step
 from mgbdt.errors import DataError
 from mgbdt.runtime import kernel
 from mgbdt.types import HostArray
@@ -100,14 +100,6 @@ def scoring_times(y: Any, horizon: float) -> HostArray:
     known = lower[np.isfinite(lower)].clip(max=horizon)
     first, last = np.quantile(known, [0.1, 0.8])
     return np.linspace(first if first < last else known.min(), last, 30)
-
-
-def last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
-    """The model at the end of a `Pipeline`, and X as it gets it. Any other model is its own end."""
-    while isinstance(estimator, Pipeline):
-        X = estimator[:-1].transform(X) if len(estimator) > 1 and X is not None else X
-        estimator = estimator[-1]
-    return estimator, X
 
 
 def _brier(

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from mgbdt.censored.marginal import distribution, is_complete
 from mgbdt.data.intervals import Outcomes
+from mgbdt.data.marginal import distribution, is_complete
 from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State

@@ -86,6 +86,13 @@ def build_parser() -> ArgumentParser:
     _add_output(explain)
     explain.add_argument("--raw", action="store_true", help="explain the score before its link")
 
+    reasons = command("reasons", "Write the columns that count most against each row.")
+    _add_output(reasons)
+    reasons.add_argument(
+        "--adverse", required=True, help="the class that is bad news; for a number, high or low"
+    )
+    reasons.add_argument("--top", type=int, default=4, help="the most reasons for one row")
+
     transform = command("transform", "Write each row's learned representation.")
     _add_output(transform)
     transform.add_argument("--layer", type=int, help="counted from 0; by default the last hidden")

@@ -6,9 +6,13 @@ from argparse import Namespace
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
 from mgbdt.censored import CompetingRisks
 from mgbdt.cli.arguments import FEATURE_ROLES, UsageError
 from mgbdt.cli.features import categories_of, features_for, training_features
+from mgbdt.cli.labels import class_of
 from mgbdt.cli.metrics import measure
 from mgbdt.cli.reading import read_table
 from mgbdt.cli.roles import Roles
@@ -100,6 +104,15 @@ def explain(options: Namespace) -> None:
         for at, output in enumerate(outputs):
             values += _named(f"shap_{output}", found.feature_names, found.values[:, :, at])
         return values
+
+    _write_for_each_row(options, columns)
+
+
+def reasons(options: Namespace) -> None:
+    def columns(model: Any, X: Any) -> Columns:
+        adverse = class_of(options.adverse, getattr(model, "classes_", np.empty(0)).tolist())
+        names = _method(model, "reason_codes", "reasons")(X, adverse, top=options.top)
+        return [(f"reason_{at}", pa.array(x, pa.string())) for at, x in enumerate(names.T, 1)]
 
     _write_for_each_row(options, columns)
 

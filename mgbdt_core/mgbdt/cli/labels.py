@@ -36,7 +36,7 @@ def read_labels(
     labels = [value for value in counts if value not in missing]
     read: dict[Any, Any] = {label: label for label in labels}
     if len(classes):
-        read = {label: _class_of(label, classes) for label in labels}
+        read = {label: class_of(label, classes) for label in labels}
     elif table.is_text:
         if not is_exact:
             read = _merged(name, sorted(labels, key=lambda label: -counts[label]))
@@ -72,7 +72,8 @@ def _has_usual_case(text: str) -> bool:
     return all(word.isupper() or word[1:] == word[1:].lower() for word in re.split(r"[\W_]", text))
 
 
-def _class_of(label: Any, classes: Sequence[Any]) -> Any:
+def class_of(label: Any, classes: Sequence[Any]) -> Any:
+    """The class that a label spells, or else the label itself."""
     for key in (str, lambda each: tidy(str(each)), _key):
         if len(found := [each for each in classes if key(each) == key(label)]) == 1:
             return found[0]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import copy, deepcopy
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -30,6 +31,8 @@ from mgbdt.interfaces.convex import ForestLeaves, HasLeaves, LeafView, Observati
 from mgbdt.registry import default
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
+from mgbdt.shapley.explanation import Explanation
+from mgbdt.shapley.reasons import find_reasons
 from mgbdt.shapley.sampling import DEFAULT_TOLERANCE
 from mgbdt.specs import RegularizerSpec
 from mgbdt.storage import Saveable
@@ -154,9 +157,20 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         """
         if not isinstance(view := self.leaf_view(), ForestLeaves):
             return view.estimator.explain(X, background=background, raw=raw, tolerance=tolerance)
-        rows = self._background if background is None else view.reader.read(background)
-        with thread_budget(self.n_jobs), serial_blas:
-            return explain_forest(view, X, rows, self.has_offset_, raw, tolerance).for_shap()
+        return self._explain_forest(view, X, background, raw, tolerance).for_shap()
+
+    def reason_codes(
+        self, X: Any, adverse: Any, *, top: int = 4, background: Any = None
+    ) -> HostArray:
+        """Name the columns that push each row furthest towards an adverse outcome.
+
+        The arguments and the result are those of `MGBDTClassifier.reason_codes`.
+        """
+        if not isinstance(view := self.leaf_view(), ForestLeaves):
+            reasons = view.estimator.reason_codes(X, adverse, top=top, background=background)
+            return np.asarray(reasons)
+        explain = partial(self._explain_forest, view, X, background, False, DEFAULT_TOLERANCE)
+        return find_reasons(explain, view.link.classes, adverse, top, are_exclusive=True)
 
     def report(
         self,
@@ -251,6 +265,13 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Its own parameters. Those of `model` are left out, since that is already fitted."""
         return dict(super().get_params(deep=False))
+
+    def _explain_forest(
+        self, view: ForestLeaves, X: Any, background: Any, raw: bool, tolerance: float
+    ) -> Explanation:
+        rows = self._background if background is None else view.reader.read(background)
+        with thread_budget(self.n_jobs), serial_blas:
+            return explain_forest(view, X, rows, self.has_offset_, raw, tolerance)
 
     def _is_classifier(self) -> bool:
         if self.__sklearn_is_fitted__():

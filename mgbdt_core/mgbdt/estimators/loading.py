@@ -17,7 +17,7 @@ _PREDICTORS: dict[str, type[Predictor]] = {
     "regressor": NumberPredictor,
     "ranker": RankPredictor,
 }
-_METHODS = frozenset(["predict", "predict_proba"])
+_METHODS = frozenset(["decision_function", "predict", "predict_proba"])
 _SERVED = _METHODS | {"classes_", "feature_names_in_", "has_offset_", "n_features_in_"}
 
 

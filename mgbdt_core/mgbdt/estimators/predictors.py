@@ -23,6 +23,8 @@ from mgbdt.types import HostArray, State
 CHUNK_ROWS = 4096
 CHUNK_CELLS = 2**20
 """Prediction works on chunks of rows whose widest matrix has about this many numbers."""
+_LEAST_CHANCE, _LEAST_DOUBT = 2.0**-150, 2.0**-25
+"""Half of float32's steps beside 0 and 1, so that no other probability is clipped."""
 
 
 class ReadsTables:
@@ -117,10 +119,30 @@ class ClassPredictor(Predictor):
         """The labels, in the order of the columns of `predict_proba`."""
         return np.asarray(self._task.labels)
 
+    @property
+    def _has_label_sets(self) -> bool:
+        """Whether a row may have any number of the labels."""
+        return self._loss.supports("labels") and not self._task.overrides_probabilities
+
     @lazy_on_dask()
     def predict_proba(self, X: Any) -> HostArray:
         """Probabilities, with a column for each of `classes_`."""
         return self._apply(X, lambda inputs: self._task.probabilities(self._predictions(inputs)))
+
+    @lazy_on_dask()
+    def decision_function(self, X: Any) -> HostArray:
+        """The log odds of `classes_[1]`, or of each of several labels.
+
+        With three classes or more, it is the log of each one's probability. It is computed from
+        `predict_proba`, so the two rank rows alike, ties included. Log odds end at 17.3, past which
+        a float32 probability is 1.
+        """
+        chances = self.predict_proba(X).astype(np.float64)
+        chances = chances.clip(_LEAST_CHANCE, 1 - _LEAST_DOUBT)
+        if not self._has_label_sets and len(self.classes_) != 2:
+            return np.log(chances)
+        log_odds: HostArray = np.log(chances / (1 - chances))
+        return log_odds if self._has_label_sets else log_odds[:, 1]
 
     @lazy_on_dask()
     def predict(self, X: Any) -> HostArray:

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.censored import CompetingRisks
-from mgbdt.censored.marginal import distribution
-from mgbdt.censored.scoring import last_step
 from mgbdt.data.intervals import Outcomes, check_length
+from mgbdt.data.marginal import distribution
+from mgbdt.data.pipelines import last_step
 from mgbdt.errors import DataError
 from mgbdt.plot.canvas import GREY, Axes, one_axes
 
@@ -45,7 +44,7 @@ def survival_calibration(
     if time > model.horizon_:
         raise DataError(f"The time {time:g} is past the end of follow-up, {model.horizon_:g}.")
     chances: dict[Any, Any] = {None: 1 - model.predict_survival(X, time)}
-    if isinstance(model, CompetingRisks):
+    if hasattr(model, "predict_incidence"):
         chances = dict(zip(model.causes_, model.predict_incidence(X, time).T, strict=True))
     ax = one_axes(ax, (4.4, 4.2))
     for cause, predicted in chances.items():

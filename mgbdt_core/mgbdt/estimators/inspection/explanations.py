@@ -1,5 +1,6 @@
 """`Explanations`: an estimator's `explain`."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from mgbdt.estimators.inspection.importances import independent_rows
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.shapley.explanation import Explanation, check_background_size, check_tolerance
+from mgbdt.shapley.reasons import find_reasons
 from mgbdt.shapley.sampling import DEFAULT_TOLERANCE
+from mgbdt.types import HostArray
 
 
 class _Cache(dict[bool, Explainer]):
@@ -24,7 +27,7 @@ class _Cache(dict[bool, Explainer]):
 
 
 class Explanations:
-    """Gives the classifier and the regressor their `explain`."""
+    """Gives the classifier and the regressor their `explain` and `reason_codes`."""
 
     def explain(
         self,
@@ -69,6 +72,38 @@ class Explanations:
         (5, 10)
         """
         return explain_rows(self, X, background, raw, tolerance).for_shap()
+
+    def reason_codes(
+        self: Any, X: Any, adverse: Any, *, top: int = 4, background: Any = None
+    ) -> HostArray:
+        """Name the columns that push each row furthest towards an adverse outcome.
+
+        They are ranked by the values of `explain`, and ties by their order in the table. A row
+        gets the same reasons on every call, in any batch, and from a saved copy of the model.
+
+        Parameters
+        ----------
+        X : table of shape (rows, columns)
+            The rows.
+        adverse : label, or "high" or "low"
+            The class that is bad news for a row; or for a number, the direction that is.
+        top : int
+            The most reasons for one row.
+        background : table, optional
+            Up to 1,000 rows to compare them with, such as approved applicants. By default, made-up
+            rows like the training rows.
+
+        Returns
+        -------
+        ndarray of shape (rows, top)
+            Column names, the strongest first, and then None if fewer columns count against the
+            row. It is no wider than the table.
+        """
+        check_is_fitted(self)
+        classes = getattr(self, "classes_", None)
+        are_exclusive = classes is not None and not self._has_label_sets
+        explain = partial(explain_rows, self, X, background)
+        return find_reasons(explain, classes, adverse, top, are_exclusive)
 
 
 def explain_rows(
