@@ -13,6 +13,8 @@ from mgbdt.types import HostArray
 N_ROWS = 128
 _POOL_ROWS, _POOL_CELLS = 2048, 2**19
 _NEIGHBOURS = 8
+_MOST_ROWS = 2**14
+"""A larger table is sampled first, as sorting its columns would take as long as many trees."""
 
 
 def make_background(
@@ -29,6 +31,11 @@ def make_background(
     random, described = key.generator(), schema.columns if schema else ()
     sources = schema.sources if schema else np.arange(matrix.shape[1])
     weights = np.ones(len(matrix)) if weights is None else weights
+    if len(matrix) > _MOST_ROWS:
+        places = (np.arange(_MOST_ROWS) + random.random(_MOST_ROWS)) / _MOST_ROWS
+        totals = np.cumsum(weights, dtype=np.float64)
+        rows, weights = np.unique(totals.searchsorted(places * totals[-1]), return_counts=True)
+        matrix = matrix[rows]
     size = max(N_ROWS, min(_POOL_ROWS, _POOL_CELLS // matrix.shape[1]))
     share = weights / weights.sum()
     levels, shuffled = (np.arange(N_ROWS) + 0.5) / N_ROWS, random.permutation(len(matrix))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mgbdt.data.numbering import number_values
 from mgbdt.types import HostArray
 
 
@@ -18,7 +19,7 @@ class CrossFitting:
     """
 
     def __init__(self, groups: HostArray, random: np.random.Generator) -> None:
-        numbers = np.unique(groups, return_inverse=True)[1]
+        numbers = number_values(groups)[1]
         self.groups: HostArray = random.permutation(numbers.max() + 1)[numbers]
 
     def folds(self, n_folds: int) -> HostArray:

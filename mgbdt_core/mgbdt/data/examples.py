@@ -8,6 +8,7 @@ import numpy as np
 
 from mgbdt.data.counts import count_pieces
 from mgbdt.data.folds import Fold, make_folds
+from mgbdt.data.numbering import number_values
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.sources import read_table, require_cells
 from mgbdt.data.targets import TargetReader, refuse_masked
@@ -98,7 +99,7 @@ class Examples:
     def numbered_target(self, task: TargetReader) -> HostArray:
         """Class numbers, or the targets; an autoencoder has none."""
         if task.supports("categorical"):
-            return np.unique(self.target, return_inverse=True)[1]
+            return number_values(self.target)[1]
         return np.zeros(len(self.matrix)) if task.supports("unsupervised") else self.target
 
 

@@ -8,6 +8,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from mgbdt.data.copies import find_copies
+from mgbdt.data.numbering import number_values
 from mgbdt.errors import DataError, SpecError
 from mgbdt.runtime import Key
 from mgbdt.types import HostArray
@@ -37,7 +38,7 @@ def make_folds(
         if groups is not None:
             units = _number_groups(groups[kept])
         elif found is not None:
-            units = np.unique(found[kept], return_inverse=True)[1]
+            units = number_values(found[kept])[1]
         else:
             units = find_copies(inputs[kept], key.child("groups"))
         dealt = _deal(units, y if is_class else None, int(cv), key, must_deal=groups is not None)
@@ -73,7 +74,7 @@ def _takes_groups(splitter: Any) -> bool:
 
 
 def _number_groups(groups: HostArray) -> HostArray:
-    distinct, numbers = np.unique(groups, return_inverse=True)
+    distinct, numbers, _ = number_values(groups)
     if len(distinct) < 2:
         raise DataError("groups holds one group, but validation needs at least two.")
     return numbers
@@ -83,11 +84,15 @@ def _deal(
     units: HostArray, classes: HostArray | None, n_folds: int, key: Key, must_deal: bool
 ) -> list[Fold]:
     """Deal whole units out to the folds, class by class and largest first."""
-    _, first, sizes = np.unique(units, return_index=True, return_counts=True)
+    sizes = np.bincount(units)
+    first = np.full(len(sizes), len(units))
+    np.minimum.at(first, units, np.arange(len(units)))
     classes = np.zeros(len(units), np.intp) if classes is None else classes
-    order = np.lexsort((key.generator().random(len(first)), -sizes, classes[first]))
+    order = np.argsort(key.generator().random(len(first)))
+    order = order[np.lexsort((-sizes[order], classes[first][order]))]
     # A unit that holds a whole class always trains, if that leaves any group to validate on.
-    holders, held = np.divmod(np.unique(units * (classes.max() + 1) + classes), classes.max() + 1)
+    n_classes = classes.max() + 1
+    holders, held = np.divmod(number_values(units * n_classes + classes)[0], n_classes)
     dealt = order[~np.isin(order, holders[np.bincount(held)[held] == 1])]
     dealt = order if must_deal and not len(dealt) else dealt
     if len(first) < len(units) and classes.any():

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from mgbdt.data.labels import missing_labels
+from mgbdt.data.numbering import number_values
 from mgbdt.data.tables.sources import is_sparse, read_table
 from mgbdt.errors import DataError
 from mgbdt.runtime.memory import require_memory
@@ -51,7 +52,7 @@ def read_labels(y: Any) -> HostArray:
 
 def encode_labels(target: HostArray, labels: HostArray) -> HostArray:
     """One-hot rows, with a column for each of `labels`."""
-    distinct, numbers = np.unique(target, return_inverse=True)
+    distinct, numbers, _ = number_values(target)
     places = {label: place for place, label in enumerate(labels.tolist())}
     if unknown := [label for label in distinct.tolist() if label not in places]:
         raise DataError(f"The label {unknown[0]!r} is not among the training labels.")

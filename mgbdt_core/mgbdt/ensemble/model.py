@@ -104,7 +104,9 @@ class Model:
     def _through_layers(self, inputs: HostArray, stop: int | None) -> HostArray:
         if chain := self.chain:
             (stem,) = self.members[0].stems.values()
-            return np.asarray(chain.forward(stem.apply(inputs), stop=stop))
+            outputs = np.asarray(chain.forward(stem.apply(inputs), stop=stop))
+            is_based = self.spec.from_baseline and stop in (None, len(self.widths))
+            return outputs + self.members[0].baseline if is_based else outputs
         outputs = self.shares[0] * self.members[0].scores(inputs)
         for share, member in zip(self.shares[1:], self.members[1:], strict=True):
             outputs += share * member.scores(inputs)

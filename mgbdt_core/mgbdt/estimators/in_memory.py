@@ -88,7 +88,8 @@ class InMemory(TrainingRows):
         spec, key = plan.spec, plan.key.child("folds")
         require_room(spec, len(self.examples.matrix), plan.one_hot.width)
         self.cv = spec.folds if self.settings.cv is None else self.settings.cv
-        self.arranged = self.arrange(self.cv if spec.holds_out else None, key.child("groups"))
+        cv = self.cv if spec.holds_out else None
+        self.arranged = self.arrange(cv, key.child("groups"), spec.find_subjects)
         if self.earlier is None and not self.task.supports("unsupervised"):
             name = self.arranged.id_column
             if name is not None and self._must_read_as_categories(name):
@@ -119,13 +120,13 @@ class InMemory(TrainingRows):
         """The position of the column that the user named as the subject."""
         return find_subject(self.schema, self.settings.subject)
 
-    def arrange(self, cv: Any, key: Key) -> Arrangement:
+    def arrange(self, cv: Any, key: Key, searches: bool = True) -> Arrangement:
         """Find which rows belong together, if the folds are ours to make."""
         rows, schema = self.examples, self.schema
         if not isinstance(cv, Integral):
             return Arrangement(rows, np.arange(len(rows.matrix)), schema)
         barred = self.settings.constrained_columns(schema)
-        return Arrangement.of(rows, schema, self.task, key, self.subject, barred)
+        return Arrangement.of(rows, schema, self.task, key, self.subject, barred, searches)
 
     def out_of_fold_scores(self) -> HostArray | None:
         """Each row's branch scores from members that didn't train on it, or NaN if there are none.

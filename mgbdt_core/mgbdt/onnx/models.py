@@ -33,7 +33,8 @@ def _layer_outputs(model: Model, inputs: Value) -> list[Value]:
 def _through_layers(model: Model, inputs: Value) -> list[Value]:
     if chain := model.chain:
         (stem,) = model.members[0].stems.values()
-        return chain_outputs(chain, _table(stem, inputs))
+        *hidden, scores = chain_outputs(chain, _table(stem, inputs))
+        return [*hidden, scores + model.members[0].baseline if model.spec.from_baseline else scores]
     first, *rest = (
         share * _scores(member, inputs)
         for share, member in zip(model.shares, model.members, strict=True)

@@ -107,6 +107,11 @@ class ModelSpec(ChainSpec):
     only the first fold is used."""
     folds: Annotated[int, Field(ge=2, le=1000)] = 5
     """The number of validation folds, unless the estimator's `cv` says otherwise."""
+    find_subjects: bool = True
+    """Look for rows that belong together, where neither `subject` nor `groups` says which do.
+    Without that search, the validation folds keep only exact copies together."""
+    from_baseline: bool = False
+    """Add the best constant to the scores of a model without branches, as a booster does."""
     refit: Share | Literal["auto"] = 0.0
     """With branches or bagging: the weight of extra ensemble members that train on all rows, for
     the epochs that early stopping chose. With "auto", it is higher for a less noisy target."""
@@ -148,7 +153,8 @@ class ModelSpec(ChainSpec):
         if self.branches:
             return self.branches
         settings = {name: getattr(self, name) for name in ChainSpec.model_fields}
-        return (BranchSpec.model_construct(name="main", **settings),)
+        start = 0 if self.from_baseline else None
+        return (BranchSpec.model_construct(name="main", start=start, **settings),)
 
     def stages(self) -> list[list[BranchSpec]]:
         """The branches, in groups that depend only on earlier groups."""

@@ -32,6 +32,8 @@ class Arrangement:
     """Where each row that the user gave is among them."""
     schema: Schema
     subjects: Subjects | None = None
+    is_searched: bool = True
+    """Whether subjects were looked for."""
 
     @classmethod
     def of(
@@ -42,9 +44,10 @@ class Arrangement:
         key: Key,
         declared: int | None = None,
         barred: Collection[int] = (),
+        searches: bool = True,
     ) -> "Arrangement":
-        """`declared` is the subject's column, if the user named one. Otherwise held-out loss
-        decides, among the columns that aren't `barred`."""
+        """`declared` is the subject's column, if the user named one. Otherwise, if it `searches`,
+        held-out loss decides, among the columns that aren't `barred`."""
         if examples.groups is not None:
             return cls(examples, np.arange(len(examples.matrix)), schema)
         examples, pieces = examples.cut_if_tally(task)
@@ -55,6 +58,9 @@ class Arrangement:
             subjects = Subjects(numbers, declared, is_named=True, is_declared=True)
             has_two = len(np.unique(numbers[examples.is_counted])) > 1
             return cls(examples, places, schema, subjects if has_two else None)
+        if not searches:
+            copies = _apart_where(pieces.repeat(pieces) > 1, number_rows(examples.matrix))
+            return cls(replace(examples, found_groups=copies), places, schema, is_searched=False)
         rows = np.flatnonzero(examples.is_counted & (pieces.repeat(pieces) == 1))
         matrix = examples.matrix if len(rows) == len(examples.matrix) else examples.matrix[rows]
         found = None
@@ -139,4 +145,9 @@ class Arrangement:
         is_all = np.bincount(copies)[copies] == np.bincount(numbers)[numbers]
         pieces = np.diff(self.places, append=len(matrix))
         is_apart = (is_all & (not alone_too)) | (pieces.repeat(pieces) > 1)
-        return np.where(is_apart, len(matrix) + np.arange(len(matrix)), copies)
+        return _apart_where(is_apart, copies)
+
+
+def _apart_where(is_apart: HostArray, groups: HostArray) -> HostArray:
+    """The groups, with each of these rows in one of its own."""
+    return np.where(is_apart, len(groups) + np.arange(len(groups)), groups)

@@ -14,6 +14,9 @@ from mgbdt.data.tables.magnitudes import exceeds_float64
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
 
+_FEW_ROWS = 256
+"""Past this many, pandas numbers a column's strings faster than a dict does."""
+
 
 def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     """X as an eager frame, or None if it is no frame."""
@@ -34,6 +37,12 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
 
 def series_cells(series: nw.Series[Any], name: str) -> Cells:
     dtype = series.dtype
+    is_declared = isinstance(dtype, nw.Categorical | nw.Enum)
+    is_long = len(series) > _FEW_ROWS and series.implementation.is_pandas()
+    if is_long and (is_declared or dtype == nw.String):
+        numbers, distinct = series.to_native().factorize()
+        cells = cells_of(np.asarray(distinct), name).at(numbers)
+        return replace(cells, declared_categorical=is_declared)
     if dtype == nw.String and series.implementation.is_pyarrow():
         series = series.cast(nw.String)  # Arrow can't filter its string views
     places = None
@@ -54,7 +63,7 @@ def series_cells(series: nw.Series[Any], name: str) -> Cells:
         # Narwhals gives only the name of pandas' zone, and an offset may be named anything.
         zone = getattr(getattr(series.to_native(), "dtype", None), "tz", None)
         cells = replace(cells, time_zone=fixed_zone(zone) or dtype.time_zone)
-    return replace(cells, declared_categorical=isinstance(dtype, nw.Categorical | nw.Enum))
+    return replace(cells, declared_categorical=is_declared)
 
 
 def ordered_categories(series: nw.Series[Any]) -> HostArray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from mgbdt.data.cell_means import cell_sums
 from mgbdt.data.lookups import cell_keys
+from mgbdt.data.numbering import number_values
 from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.interfaces import CrossFitting
 from mgbdt.types import HostArray
@@ -21,7 +22,7 @@ class CrossCells:
 
     def __init__(self, variables: Sequence[CrossInput], crossing: CrossFitting) -> None:
         keys = cell_keys([each.axis for each in variables], [each.codes for each in variables])
-        keys, self._cells, self._sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        keys, self._cells, self._sizes = number_values(keys)
         # A smaller cell of measured numbers would give its rows away.
         fewest = FEWEST_ROWS if any(each.is_measure for each in variables) else 1
         self._is_kept = self._sizes >= fewest
@@ -48,6 +49,8 @@ class CrossCells:
     def counts(self) -> tuple[HostArray, HostArray]:
         """Each cell's rows, and how many of those each row finds in other groups."""
         sizes = self._sizes.astype(np.float32)[:, None]
+        if self._crossing.groups.max() + 1 == len(self._cells):  # Each row is its own group.
+            return self._kept(sizes, sizes[self._cells] - 1)
         parts = self._crossing.groups * len(sizes) + self._cells
         _, same, n_same = np.unique(parts, return_inverse=True, return_counts=True)
         return self._kept(sizes, sizes[self._cells] - n_same[same, None].astype(np.float32))
