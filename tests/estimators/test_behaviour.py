@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from mgbdt import MGBDTAutoencoder, MGBDTClassifier, MGBDTRegressor
 from tests.data import PRESETS, classes, numbers
 
-every_preset = pytest.mark.parametrize("preset", PRESETS)
+every_preset = pytest.mark.parametrize("preset", [*PRESETS, "trees"])
 TREES = {"kind": "trees", "width": 4}
 
 

@@ -11,7 +11,7 @@ from tests.data import PRESETS, classes, numbers
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
-@pytest.fixture(params=PRESETS)
+@pytest.fixture(params=[*PRESETS, "trees"])
 def settings(request):
     return {"preset": request.param, "epochs": 12, "random_state": 0}
 

@@ -76,6 +76,7 @@ def fit_specimens():
         "packed_and_stopped": mgbdt.MGBDTRegressor("fast", hidden=(2, 2), **shared).fit(
             *repeated_rows(X)
         ),
+        "trees": mgbdt.MGBDTClassifier("trees", epochs=2, **shared).fit(X, y > 1),
         "paper": mgbdt.MGBDTClassifier("paper", **small).fit(X, y > 1),
         "residual": layers,
         "dates_and_text": mgbdt.MGBDTRegressor("fast", text=["note"], **small).fit(

@@ -17,6 +17,8 @@ def check_spec(spec: ModelSpec, backend: BackendSpec) -> None:
                 f"{part.kind!r} can't train on a Dask collection: it lacks the 'shards' trait. "
                 f"Use one of these {part.family}: {choices}. {otherwise}"
             )
+    if spec.from_baseline:
+        raise SpecError(f"A Dask collection takes no from_baseline. {otherwise}")
     if spec.is_composite or spec.statistics or spec.chains[0].stem or spec.masking:
         raise SpecError(
             "A Dask collection trains one chain of layers. Leave out branches, bagging, masking "

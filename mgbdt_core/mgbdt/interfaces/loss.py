@@ -181,6 +181,15 @@ class Objective:
         weights = self.rows.weights
         return gradient if weights is None else gradient * weights[numbers, None]
 
+    def take(self, numbers: Array) -> "Objective":
+        """The same loss on some of this process's rows, whose `numbers` rise."""
+        if len(numbers) == len(self.targets):
+            return self
+        weights, offset = (x if x is None else x[numbers] for x in (self.rows.weights, self.offset))
+        weights = weights if weights is None else weights / weights.mean()
+        rows = Rows(len(numbers), weights, self.rows.device)
+        return Objective(self.loss, self.targets[numbers], rows, offset)
+
     def on_host(self) -> "Objective":
         """The same objective, with NumPy arrays."""
         if self.rows.device is HOST:

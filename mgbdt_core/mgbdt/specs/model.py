@@ -109,7 +109,7 @@ class ModelSpec(ChainSpec):
     """The number of validation folds, unless the estimator's `cv` says otherwise."""
     find_subjects: bool = True
     """Look for rows that belong together, where neither `subject` nor `groups` says which do.
-    Without that search, the validation folds keep only exact copies together."""
+    Without that search, the validation folds are of single rows."""
     from_baseline: bool = False
     """Add the best constant to the scores of a model without branches, as a booster does."""
     refit: Share | Literal["auto"] = 0.0

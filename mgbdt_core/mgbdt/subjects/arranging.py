@@ -59,8 +59,7 @@ class Arrangement:
             has_two = len(np.unique(numbers[examples.is_counted])) > 1
             return cls(examples, places, schema, subjects if has_two else None)
         if not searches:
-            copies = _apart_where(pieces.repeat(pieces) > 1, number_rows(examples.matrix))
-            return cls(replace(examples, found_groups=copies), places, schema, is_searched=False)
+            return cls(examples, places, schema, is_searched=False)
         rows = np.flatnonzero(examples.is_counted & (pieces.repeat(pieces) == 1))
         matrix = examples.matrix if len(rows) == len(examples.matrix) else examples.matrix[rows]
         found = None
@@ -145,9 +144,4 @@ class Arrangement:
         is_all = np.bincount(copies)[copies] == np.bincount(numbers)[numbers]
         pieces = np.diff(self.places, append=len(matrix))
         is_apart = (is_all & (not alone_too)) | (pieces.repeat(pieces) > 1)
-        return _apart_where(is_apart, copies)
-
-
-def _apart_where(is_apart: HostArray, groups: HostArray) -> HostArray:
-    """The groups, with each of these rows in one of its own."""
-    return np.where(is_apart, len(groups) + np.arange(len(groups)), groups)
+        return np.where(is_apart, len(matrix) + np.arange(len(matrix)), copies)

@@ -28,7 +28,10 @@ def describe_folds(rows: Arrangement, cv: Any, has_two_models: bool = False) -> 
         if len(rows.examples.matrix) > len(rows.places):
             return f"{folds} shared out the weights of rows that look like counts in a tally."
         if not rows.is_searched:
-            return f"{folds} kept exact copies together. If subjects recur, name them in subject=."
+            return (
+                f"{folds} of single rows were used, with no search for subjects. If rows belong "
+                "together or were copied, pass subject= or groups."
+            )
         return f"{folds} of single rows were used, as held-out errors showed no recurring subject."
     sizes = rows.sizes
     sizes = sizes[sizes > 1]

@@ -7,6 +7,7 @@ from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
 from mgbdt.specs import PresetSpec
 from mgbdt_plugins.presets import chains, hybrids, sharded
+from mgbdt_plugins.presets.trees import Trees
 
 
 class ShardedSpec(PresetSpec):
@@ -98,5 +99,5 @@ class Paper(Preset[PaperSpec]):
 
 @hookimpl
 def register_presets(register: Register) -> None:
-    for preset in (Auto, Best, Fast, Paper, Residual, Sharded):
+    for preset in (Auto, Best, Fast, Paper, Residual, Sharded, Trees):
         register(preset)

@@ -11,6 +11,12 @@ def table_layers(context: PresetContext) -> list[Any]:
     return [] if context.task == "gaps" else list(default("features"))
 
 
+def has_one_score(context: PresetContext) -> bool:
+    """Whether there are two classes, whose log odds say all."""
+    is_usual = context.loss is None or context.loss.kind == "cross_entropy"
+    return context.task == "classes" and context.n_targets == 2 and is_usual
+
+
 def paper(context: PresetContext) -> dict[str, Any]:
     """Algorithm 1 as published. Its settings are the layers' and the strategy's defaults."""
     autoencoder = context.task == "gaps"

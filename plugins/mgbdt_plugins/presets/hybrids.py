@@ -4,7 +4,7 @@ from math import inf
 from typing import Any
 
 from mgbdt.interfaces import PresetContext
-from mgbdt_plugins.presets.chains import autoencoder, table_layers
+from mgbdt_plugins.presets.chains import autoencoder, has_one_score, table_layers
 from mgbdt_plugins.presets.defaults import DEFAULTS
 from mgbdt_plugins.presets.ranking import ranking
 from mgbdt_plugins.presets.survival import survival
@@ -84,8 +84,7 @@ def _crossed(branch: dict[str, Any], **settings: Any) -> dict[str, Any]:
 
 
 def _blend(context: PresetContext, branches: list[dict[str, Any]]) -> dict[str, Any]:
-    is_usual = context.loss is None or context.loss.kind == "cross_entropy"
-    is_binary = context.task == "classes" and context.n_targets == 2 and is_usual
+    is_binary = has_one_score(context)
     # On a few rows, the branch that looks best is mostly the one that stopped most luckily.
     penalty = round(6 + 2000 / context.n_rows, 1)
     return {

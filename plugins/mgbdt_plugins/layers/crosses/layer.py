@@ -10,7 +10,14 @@ from mgbdt.data.lookups import Lookup, Lookups, checked_places
 from mgbdt.interfaces import CrossFitting, FeatureLayer, Graph, Target, Value
 from mgbdt.runtime import Key
 from mgbdt.types import HostArray, State
-from mgbdt_plugins.layers.crosses.search import OPERATIONS, Cross, Pair, Search, run_pilot
+from mgbdt_plugins.layers.crosses.search import (
+    OPERATIONS,
+    Cross,
+    Pair,
+    Search,
+    run_pilot,
+    sample_rows,
+)
 from mgbdt_plugins.layers.crosses.spec import CrossesLayerSpec
 from mgbdt_plugins.layers.crosses.statistics import CrossCells
 from mgbdt_plugins.layers.crosses.variables import CrossInput, find_variables
@@ -113,13 +120,14 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
         if not (is_wanted and variables and target.objective and len(groups) >= FEWEST_ROWS):
             return [], [], target.step
         codes = [each.columns[0] for each in variables if each.kind == "code"]
-        residuals, uses = run_pilot(target, target.objective, codes, key.child("pilot"))
+        rows = sample_rows(groups)
+        residuals, uses = run_pilot(target, target.objective, codes, rows, key.child("pilot"))
         use = np.array([uses[list(each.columns)].sum() for each in variables])
         ranked = [int(at) for at in np.argsort(-use, kind="stable") if use[at] > 0]
         ranked = ranked[: 4 * spec.max_columns]
         repeating = islice((at for at in ranked if variables[at].repeats), spec.max_columns)
         measures = [variables[at].columns[0] for at in ranked if variables[at].is_measure]
-        search = Search.of(spec, residuals, weights, groups)
+        search = Search.of(spec, rows, residuals, weights, groups)
         crosses = (
             search.crosses({at: variables[at] for at in repeating}) if spec.max_crosses else []
         )

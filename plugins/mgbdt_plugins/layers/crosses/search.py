@@ -46,20 +46,28 @@ class Pair(NamedTuple):
         return OPERATIONS[self.sign](table.take([self.left], 1), table.take([self.right], 1))
 
 
+def sample_rows(groups: HostArray) -> HostArray:
+    """The rows to search: those of the first groups, each group's together."""
+    first = np.flatnonzero(groups < MOST_ROWS)
+    return first[np.argsort(groups[first], kind="stable")[:MOST_ROWS]]
+
+
 def run_pilot(
-    target: Target, objective: Objective, codes: list[int], key: Key
+    target: Target, objective: Objective, codes: list[int], rows: HostArray, key: Key
 ) -> tuple[HostArray, HostArray]:
     """The residuals that a pilot booster leaves, and how much it relies on each input.
 
-    It doesn't see the `codes` of categories, by which it could only memorise rows.
+    It learns from the sample of `rows` that is searched. It doesn't see the `codes` of categories,
+    by which it could only memorise rows.
     """
     inputs = target.inputs
     if codes:
         inputs = inputs.copy()
         inputs[:, codes] = 0
-    width = target.step.shape[1]
-    booster, scores = fit_pilot(inputs, objective, width, key, max_depth=4, column_fraction=0.7)
-    forest = booster.forest
+    rows = np.sort(rows)
+    sample = inputs[rows], objective.take(rows), target.step.shape[1]
+    booster, scores = fit_pilot(*sample, key, max_depth=4, column_fraction=0.7)
+    forest, scores = booster.forest, scores if len(rows) == len(inputs) else booster.predict(inputs)
     trees = np.repeat(np.arange(forest.n_trees), np.diff(forest.split_offsets))
     places = np.arange(len(trees)) - forest.split_offsets[trees]
     # Early trees, and splits near a root, gain the most.
@@ -80,9 +88,13 @@ class Search:
 
     @classmethod
     def of(
-        cls, spec: CrossesLayerSpec, residuals: HostArray, weights: HostArray, groups: HostArray
+        cls,
+        spec: CrossesLayerSpec,
+        rows: HostArray,
+        residuals: HostArray,
+        weights: HostArray,
+        groups: HostArray,
     ) -> "Search":
-        rows = np.argsort(groups, kind="stable")[:MOST_ROWS]
         own = principal(residuals[rows], residuals[rows], MOST_OUTPUTS)
         return cls(spec, rows, own, weights[rows], groups[rows])
 
