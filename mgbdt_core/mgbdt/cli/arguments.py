@@ -104,6 +104,14 @@ def build_parser() -> ArgumentParser:
     impute.add_argument("--seed", type=int, help="makes the fit repeatable")
 
     _add_targets(command("evaluate", "Print a model's scores on a table, as JSON."))
+    drift = command("drift", "Print the columns that have moved. If any has, exit with status 3.")
+    drift.add_argument(
+        "--min-effect",
+        type=float,
+        default=0.0,
+        metavar="SIZE",
+        help="ignore a column that changes the predictions by less than this on average",
+    )
     about = "a file of ours, XGBoost's (.json, .ubj), LightGBM's (.txt) or CatBoost's"
     edit = command(
         "regularize", "Correct a model's leaves, save it, and print what changed.", about

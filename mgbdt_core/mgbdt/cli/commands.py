@@ -25,6 +25,8 @@ from mgbdt.estimators.loading import load
 from mgbdt.types import HostArray
 
 Columns = list[tuple[str, Any]]
+HAS_DRIFTED = 3
+"""An exit status that no failure has."""
 
 
 def fit(options: Namespace) -> None:
@@ -59,8 +61,7 @@ def fit(options: Namespace) -> None:
         f"{X.num_columns:,} features." + " --estimator sets another kind." * is_suggested,
         file=sys.stderr,
     )
-    encoding = sys.stdout.encoding or "utf-8"  # A terminal may lack the letters of a column's name.
-    print(str(model.summary()).encode(encoding, "backslashreplace").decode(encoding))
+    _show(model.summary())
 
 
 def predict(options: Namespace) -> None:
@@ -127,6 +128,17 @@ def transform(options: Namespace) -> None:
 
 def evaluate(options: Namespace) -> None:
     print(json.dumps(measure(*_open(options)), indent=2))
+
+
+def drift(options: Namespace) -> int:
+    model, X, _ = _open(options)
+    _show(found := _method(model, "drift", "drift")(X, min_effect=options.min_effect))
+    return HAS_DRIFTED if found.columns else 0
+
+
+def _show(found: object) -> None:
+    encoding = sys.stdout.encoding or "utf-8"  # A terminal may lack the letters of a column's name.
+    print(str(found).encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _write_for_each_row(options: Namespace, columns: Callable[..., Columns]) -> None:

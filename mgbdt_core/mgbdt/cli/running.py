@@ -12,12 +12,12 @@ from mgbdt.errors import MGBDTError, import_extra
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """The exit status: 0, or 1 for a failure, 2 for wrong usage and 130 for Ctrl-C."""
+    """The exit status: 0, or 1 for a failure, 2 for wrong usage, 3 for drift and 130 for Ctrl-C."""
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             options = build_parser().parse_args(argv)
-            _command(options.command)(options)
+            status: int = _command(options.command)(options) or 0
         sys.stdout.flush()
     except KeyboardInterrupt:
         _say("error", "Interrupted.")
@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         _say("error", _describe(error))
         return 2 if isinstance(error, UsageError) else 1
-    return 0
+    return status
 
 
 def _command(name: str) -> Any:

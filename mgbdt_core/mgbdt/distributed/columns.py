@@ -13,7 +13,7 @@ from mgbdt.data.tables.categories import Levels, count_levels
 from mgbdt.data.tables.cells import Cells, Level, cells_of
 from mgbdt.data.tables.column import MAX_LEVELS
 from mgbdt.data.tables.inference import find_order, find_positions, learn_column
-from mgbdt.data.tables.quantiles import find_quantiles, sampled_rows
+from mgbdt.data.tables.quantiles import sampled_rows
 from mgbdt.data.tables.sources import open_table
 from mgbdt.data.training_reader import TrainingReader
 from mgbdt.distributed.partitions import Partition, Partitions
@@ -86,7 +86,7 @@ def with_quantiles(schema: Schema, parts: Partitions) -> Schema:
     numbers = np.arange(parts.n_rows) if isinstance(chosen, slice) else chosen
     by_part = np.split(numbers, numbers.searchsorted(parts.firsts[1:]))
     sample = parts.map(_sorted_columns, by_part).fold(lambda *pair: np.vstack(pair))
-    return replace(schema, quantiles=find_quantiles(sample, schema.columns))
+    return schema.described(sample, parts.n_rows)
 
 
 def _sorted_columns(part: Partition, numbers: HostArray) -> HostArray:

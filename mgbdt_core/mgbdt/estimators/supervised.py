@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from mgbdt.data.summary import Section
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.inspection.drift import Drifts
 from mgbdt.estimators.inspection.explanations import Explanations
 from mgbdt.estimators.leaf_view import LayeredLeaves
 from mgbdt.interfaces.convex import HasLeaves, LeafView
@@ -17,7 +18,7 @@ from mgbdt.specs import FinisherSpec, TableLayerSpec, TaskSpec
 
 
 @estimator
-class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations):
+class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations, Drifts):
     """A multi-layered GBDT that predicts a target.
 
     Attributes

@@ -2,13 +2,14 @@
 
 from mgbdt.plot.calibration import survival_calibration
 from mgbdt.plot.curves import learning_curves, survival_curves
-from mgbdt.plot.effects import corrections, importances, report
+from mgbdt.plot.effects import corrections, drift, importances, report
 from mgbdt.plot.explanations import explanation
 from mgbdt.plot.reconstructions import reconstructions
 from mgbdt.plot.representations import layers, representation
 
 __all__ = [
     "corrections",
+    "drift",
     "explanation",
     "importances",
     "layers",

@@ -6,23 +6,36 @@ import numpy as np
 
 from mgbdt.errors import SpecError
 from mgbdt.plot.canvas import GREY, Axes, dots, literal, one_axes
+from mgbdt.types import HostArray
 
 N_NAMED = 5
 
 
 def importances(model: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
     """Bars for the `top` largest of `feature_importances_`."""
+    shares = model.feature_importances_
+    ax = _bars([each.name for each in model.schema_.columns], shares, "{:.1%}", top, ax)
+    ax.xaxis.set_major_formatter("{x:.0%}")
+    ax.set_xlabel("share of the variation in predictions")
+    return ax
+
+
+def drift(found: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
+    """Bars for the `top` largest effects in what a model's `drift` has found."""
+    ax = _bars(found.columns, np.array([move.effect for move in found.moves]), "{:.3g}", top, ax)
+    ax.set_xlabel("mean change in the predictions" if found.moves else "no column has moved")
+    return ax
+
+
+def _bars(names: list[str], sizes: HostArray, form: str, top: int, ax: Axes | None) -> Axes:
     if top < 1:
         raise SpecError(f"top must be at least 1, not {top}.")
-    shares = model.feature_importances_
-    shown = np.argsort(-shares, kind="stable")[:top][::-1]
+    shown = np.argsort(-sizes, kind="stable")[:top][::-1]
     ax = one_axes(ax, (6, 0.9 + 0.26 * len(shown)))
-    names = [literal(model.schema_.columns[at].name) for at in shown]
-    bars = ax.barh(range(len(shown)), shares[shown], tick_label=names)
-    ax.bar_label(bars, fmt="{:.1%}", padding=3, fontsize="small")
-    ax.xaxis.set_major_formatter("{x:.0%}")
+    bars = ax.barh(range(len(shown)), sizes[shown])
+    ax.set_yticks(range(len(shown)), [literal(names[at]) for at in shown])
+    ax.bar_label(bars, fmt=form, padding=3, fontsize="small")
     ax.margins(x=0.16, y=0.02)
-    ax.set_xlabel("share of the variation in predictions")
     return ax
 
 

@@ -88,6 +88,8 @@ class Column:
         Whether `levels` go in that order, so that a model can read their codes as numbers.
     rare_rows : tuple of int
         How many rows hold each of the rare levels, which come last, until they are `concealed`.
+    n_single : int
+        How many categories have just one row. Only a fit knows it.
     """
 
     __pydantic_config__ = ConfigDict(
@@ -111,6 +113,7 @@ class Column:
     order: Levels = ()
     is_ordinal: bool = False
     rare_rows: tuple[int, ...] = field(default=(), compare=False, repr=False)
+    n_single: int = field(default=0, compare=False, repr=False)
 
     def with_levels(self, values: list[Level], rows: list[int]) -> "Column":
         """This column as categories, given how many rows hold each value."""
@@ -124,6 +127,7 @@ class Column:
             unseen_is_rare=len(levels) > _FEW_LEVELS and None not in levels,
             form=find_form(levels),
             rare_rows=rare_rows,
+            n_single=rare_rows.count(1),
         )
 
     def concealed(self) -> "Column":

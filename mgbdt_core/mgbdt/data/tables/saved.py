@@ -13,7 +13,7 @@ from mgbdt.data.tables.digests import KEY_BYTES, MAX_SALT
 from mgbdt.data.tables.magnitudes import UNSCALED, NumberScale
 from mgbdt.types import State
 
-_NOT_SAVED = ("name", "scale", "is_categorical", "rare_rows")
+_NOT_SAVED = ("name", "scale", "is_categorical", "rare_rows", "n_single")
 _DEFAULTS = {each.name: each.default for each in fields(Column) if each.name not in _NOT_SAVED}
 _DEFAULTS |= UNSCALED._asdict()
 

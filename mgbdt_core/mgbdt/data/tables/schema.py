@@ -12,6 +12,7 @@ from mgbdt.data.features import Features
 from mgbdt.data.tables.categories import UNSEEN
 from mgbdt.data.tables.column import Column
 from mgbdt.data.tables.frames import build_frame
+from mgbdt.data.tables.histograms import check_histograms, count_bins
 from mgbdt.data.tables.inference import learn_columns
 from mgbdt.data.tables.magnitudes import UNSCALED, apply_scales, narrow
 from mgbdt.data.tables.quantiles import SHARES, check_rows, find_quantiles, sampled_rows
@@ -35,6 +36,7 @@ _SAVED_TYPES: dict[str, Any] = {
     "layers": list,
     "ignored": list,
     "exposure": int | None,
+    "histograms": np.ndarray | None,
 }
 
 
@@ -72,6 +74,8 @@ class Schema:
         The columns that `OneHot` gives no inputs of their own.
     exposure : int or None
         The position of the column that multiplies the predictions. It is among the ignored.
+    histograms : ndarray of shape (1 or 2, columns, bins), or None
+        Of the training rows, and of those of the latest update. Older models have none.
 
     Examples
     --------
@@ -89,6 +93,7 @@ class Schema:
     layers: tuple[Any, ...] = field(default=(), compare=False, repr=False)
     ignored: tuple[int, ...] = ()
     exposure: int | None = None
+    histograms: HostArray | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def infer(
@@ -107,7 +112,13 @@ class Schema:
         require_cells(table.shape)
         schema = recode(cls.of(table, learn_columns(table, categorical, text), owner))
         sample = schema._read_block(table.take(sampled_rows(*table.shape)))
-        return replace(schema, quantiles=find_quantiles(sample, schema.columns))
+        return schema.described(sample, table.shape[0])
+
+    def described(self, sample: HostArray, n_rows: int) -> "Schema":
+        """With the quantiles and histograms of a sample of the training rows."""
+        quantiles = find_quantiles(sample, self.columns)
+        counts = count_bins(sample, quantiles, self.columns, n_rows)
+        return replace(self, quantiles=quantiles, histograms=counts[None])
 
     @classmethod
     def of(cls, table: Table, columns: Sequence[Column], owner: str) -> "Schema":
@@ -236,11 +247,13 @@ class Schema:
             "layers": [{"spec": x.spec.to_dict(), "state": x.state()} for x in self.layers],
             "ignored": list(self.ignored),
             "exposure": self.exposure,
+            "histograms": self.histograms,
         }
 
     @classmethod
     def from_state(cls, state: State) -> "Schema":
         """The reverse of `state`. Raises an error if no schema could have given it."""
+        state = {"histograms": None} | state
         for name in (*_SAVED_TYPES, *state):
             if not isinstance(state[name], _SAVED_TYPES.get(name, ())):
                 raise ValueError(f"the schema's field {name!r} is unknown, or has the wrong type")
@@ -258,6 +271,7 @@ class Schema:
             tuple(layers),
             tuple(state["ignored"]),
             state["exposure"],
+            histograms=state["histograms"],
         )
         schema._check()
         return schema
@@ -283,6 +297,7 @@ class Schema:
             if found:
                 raise ValueError(f"the schema {fault}")
         check_rows(self.quantiles, (len(SHARES), len(self.sources)), self.columns, "quantiles")
+        check_histograms(self.histograms, len(self.columns))
 
     @cached_property
     def _not_numbers(self) -> list[int]:
