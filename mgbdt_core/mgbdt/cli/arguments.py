@@ -112,6 +112,9 @@ def build_parser() -> ArgumentParser:
         metavar="SIZE",
         help="ignore a column that changes the predictions by less than this on average",
     )
+    report = command("report", "Write a page on how a model was built and how it does on a table.")
+    report.add_argument("-o", "--output", type=Path, required=True, help="the .html file to write")
+    _add_targets(report)
     about = "a file of ours, XGBoost's (.json, .ubj), LightGBM's (.txt) or CatBoost's"
     edit = command(
         "regularize", "Correct a model's leaves, save it, and print what changed.", about

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from mgbdt.censored import CompetingRisks
@@ -17,6 +18,7 @@ from mgbdt.cli.metrics import measure
 from mgbdt.cli.reading import read_table
 from mgbdt.cli.roles import Roles
 from mgbdt.cli.writing import check_output, write_rows
+from mgbdt.errors import import_extra
 from mgbdt.estimators.autoencoder import MGBDTAutoencoder
 from mgbdt.estimators.config import from_config, read_config
 from mgbdt.estimators.imputer import MGBDTImputer
@@ -139,6 +141,18 @@ def drift(options: Namespace) -> int:
 def _show(found: object) -> None:
     encoding = sys.stdout.encoding or "utf-8"  # A terminal may lack the letters of a column's name.
     print(str(found).encode(encoding, "backslashreplace").decode(encoding))
+
+
+def report(options: Namespace) -> None:
+    if options.output.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"Can't write {options.output}: its name must end in .html.")
+    check_output(options.output, [options.table, options.model], is_table=False)
+    import_extra("matplotlib", "A report")
+    model, X, roles = _open(options)
+    y = roles.read_target(model)
+    if y is not None and y.dtype.kind == "f":  # The page then calls the targets by their names.
+        y = pd.DataFrame(y, columns=roles.targets[: y[0].size])
+    model.summary(X, y, roles.numbers("weight"), roles.numbers("offset")).to_html(options.output)
 
 
 def _write_for_each_row(options: Namespace, columns: Callable[..., Columns]) -> None:

@@ -18,17 +18,23 @@ from mgbdt.convex.explaining import explain_forest
 from mgbdt.convex.observing import observe
 from mgbdt.convex.report import Report
 from mgbdt.convex.solving import Solution, parse_solver
-from mgbdt.convex.summarising import model_sections, report_section
+from mgbdt.convex.summarising import (
+    constraint_section,
+    model_sections,
+    probe_forest,
+    report_section,
+)
 from mgbdt.convex.unknowns import Unknowns
 from mgbdt.convex.views import leaf_view, restore_view
 from mgbdt.convex.writing import write_back
 from mgbdt.data.background import make_background
-from mgbdt.data.summary import Summary
 from mgbdt.data.tables.sources import read_table
 from mgbdt.errors import SpecError
 from mgbdt.importing import ImportedForest
 from mgbdt.interfaces.convex import ForestLeaves, HasLeaves, LeafView, Observations
 from mgbdt.registry import default
+from mgbdt.reporting.probe import Probe
+from mgbdt.reporting.summary import Summary, evaluate_given
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.shapley.explanation import Explanation
@@ -188,14 +194,21 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
                 raise SpecError("The model has been fitted again since it was corrected.")
             return Report.of(correction, before, replace(data, estimate=self._change))
 
-    def summary(self) -> Summary:
-        """What the model reads, and what the correction changed. Print it.
+    def summary(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, offset: Any = None
+    ) -> Summary:
+        """What the model reads, and what the correction changed. Print it, or call its `to_html`.
 
         For an mgbdt model it starts with that model's own summary, whose scores are from before the
-        correction. For scores after it, pass held-out rows to `report`.
+        correction. Test rows add the corrected model's evaluation, as in `MGBDTRegressor.summary`.
+        Groups of fewer than five rows are left out.
         """
-        sections = [*model_sections(self.leaf_view()), report_section(self.report_)]
-        return Summary.of(type(self).__name__, sections)
+        view = self.leaf_view()
+        with thread_budget(self.n_jobs), serial_blas:
+            found = evaluate_given(self._probe, *map(read_table, (X, y, sample_weight, offset)))
+        sections = [*model_sections(view), constraint_section(view)]
+        sections.append(report_section(self._saved_report))
+        return Summary.of(type(self).__name__, sections, found)
 
     def to_library(self, model: Any = None) -> Any:
         """A copy of the original model, of its own class, with the corrected leaves.
@@ -272,6 +285,13 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         rows = self._background if background is None else view.reader.read(background)
         with thread_budget(self.n_jobs), serial_blas:
             return explain_forest(view, X, rows, self.has_offset_, raw, tolerance)
+
+    def _probe(self, X: Any, offset: Any) -> Probe:
+        if not isinstance(view := self.leaf_view(), ForestLeaves):
+            own: Probe = view.estimator._probe(X, self._checked(offset))
+            return replace(own, quantiles=None)  # Its intervals are from before the correction.
+        predict = self.predict_proba if self._is_classifier() else self.predict
+        return probe_forest(view, X, offset, predict(X, offset=offset))
 
     def _is_classifier(self) -> bool:
         if self.__sklearn_is_fitted__():

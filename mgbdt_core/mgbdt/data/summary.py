@@ -1,48 +1,16 @@
-"""`Summary`: what a fitted model read, decided and measured, in plain text."""
+"""The sections of a model's summary: a heading and its lines."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from textwrap import fill
 
-_WIDTH, _MOST_SHOWN = 100, 60
+from mgbdt.types import HostArray
+
 Section = tuple[str, list[str]]
 
 
-@dataclass(frozen=True, repr=False)
-class Summary:
-    """What `summary()` gives. Print it, or show it in a notebook.
-
-    Attributes
-    ----------
-    title : str
-        The kind of model.
-    sections : dict of str to list of str
-        Every line, under its heading. The printed form cuts a section after 60 lines.
-    """
-
-    title: str
-    sections: dict[str, list[str]]
-
-    @classmethod
-    def of(cls, title: str, sections: Iterable[Section]) -> "Summary":
-        """Sections with one heading are joined, and empty ones are dropped, but for the score."""
-        joined: dict[str, list[str]] = {}
-        for heading, lines in sections:
-            joined.setdefault(heading, []).extend(lines)
-        if joined.get("Held-out score") == []:
-            joined["Held-out score"] = ["None was recorded."]
-        return cls(title, {heading: lines for heading, lines in joined.items() if lines})
-
-    def __repr__(self) -> str:
-        text = [self.title]
-        for heading, lines in self.sections.items():
-            more = [f"... and {len(lines) - _MOST_SHOWN:,} more"] if lines[_MOST_SHOWN:] else []
-            wrapped = (
-                fill(line, _WIDTH, initial_indent="  ", subsequent_indent="    ")
-                for line in lines[:_MOST_SHOWN] + more
-            )
-            text += ["", heading, *wrapped]
-        return "\n".join(text)
+def monotone_lines(signs: Iterable[tuple[object, int]], classes: HostArray | None) -> list[str]:
+    """A sentence for each column's sign. With two `classes`, they bind the second."""
+    what = "The prediction" if classes is None else f"The probability of {classes.tolist()[-1]!r}"
+    return [f"{what} never {'falls' if x > 0 else 'rises'} as {name!r} grows." for name, x in signs]
 
 
 def aligned(pairs: Sequence[tuple[object, str]]) -> list[str]:

@@ -8,6 +8,7 @@ from sklearn.metrics import accuracy_score
 
 from mgbdt.distributed import computed
 from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.inspection.probing import probe
 from mgbdt.estimators.predictors import ClassPredictor
 from mgbdt.estimators.supervised import SupervisedEstimator
 
@@ -41,6 +42,7 @@ class MGBDTClassifier(ClassifierMixin, SupervisedEstimator, ClassPredictor):
 
     saved_as = "classifier"
     _task_role = "tasks of a classifier"
+    _probe = probe
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy. A multi-label row counts only if all its labels are right."""

@@ -19,6 +19,7 @@ from mgbdt.distributed import computed, is_dask
 from mgbdt.ensemble.finishing import match_totals_again
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.inspection.probing import probe
 from mgbdt.estimators.intervals import Intervals
 from mgbdt.estimators.predictors import NumberPredictor
 from mgbdt.estimators.supervised import SupervisedEstimator
@@ -58,6 +59,7 @@ class MGBDTRegressor(
 
     saved_as = "regressor"
     _task_role = "tasks of a regressor"
+    _probe = probe
 
     def fit(
         self,

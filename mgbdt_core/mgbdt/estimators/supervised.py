@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.data.summary import Section
+from mgbdt.data.summary import Section, monotone_lines
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.inspection.drift import Drifts
@@ -52,7 +52,14 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations, Drifts):
     def _summary_sections(self) -> list[Section]:
         kept = self.crosses_.items()
         crosses = [f"{name!r}, in {share:.0%} of the members" for name, share in kept]
-        return [*super()._summary_sections(), ("Derived", crosses)]
+        return [*super()._summary_sections(), ("Derived", crosses), self._monotone_section()]
+
+    def _monotone_section(self) -> Section:
+        columns, features = self.schema_.columns, self._one_hot.features
+        pairs = zip(features, self.spec_.signs, strict=False)
+        signs = [(columns[feature.sources[0]].name, sign) for feature, sign in pairs if sign]
+        classes = self._task.labels if self._task.supports("categorical") else None
+        return "Constraints", monotone_lines(signs, classes)
 
     @property
     def crosses_(self) -> dict[str, float]:

@@ -8,11 +8,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.data.notes import Notes
 from mgbdt.data.subjects import find_subject
-from mgbdt.data.summary import Section, Summary
+from mgbdt.data.summary import Section
+from mgbdt.distributed import computed
+from mgbdt.errors import SpecError
 from mgbdt.estimators.estimator import Estimator, estimator
 from mgbdt.estimators.inspection import FeatureImportances
 from mgbdt.estimators.predictors import ReadsTables
 from mgbdt.estimators.summary import table_sections
+from mgbdt.reporting.probe import Probe
+from mgbdt.reporting.summary import Summary, evaluate_given
+from mgbdt.runtime import thread_budget
+from mgbdt.runtime.threads import serial_blas
 
 
 @estimator
@@ -37,15 +43,35 @@ class TableEstimator(Estimator, FeatureImportances, ReadsTables):
     random_state: Any = None
     """The seed: a whole number, a NumPy generator, or None for a new one in each fit."""
 
-    def summary(self) -> Summary:
-        """What the fit read, decided and measured. Print it.
+    def summary(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, offset: Any = None
+    ) -> Summary:
+        """What the fit read, decided and measured. Print it, or call its `to_html`.
 
         It shows how each column was read, what was derived or left out, which validation folds were
         used and why, each branch's weight, and the score on held-out rows beside a constant's. It
         also points out a column that gives the target away by itself.
+
+        Parameters
+        ----------
+        X, y : table and target, optional
+            Test rows for a classifier or regressor. They add scores, calibration, lift,
+            importances, actual against expected, effects and the coverage of intervals.
+        sample_weight : array of shape (rows,), optional
+            How much each test row counts.
+        offset : array of shape (rows,), optional
+            The test rows' offsets, if `fit` had one.
         """
         check_is_fitted(self)
-        return Summary.of(type(self).__name__, self._summary_sections())
+        with thread_budget(self.n_jobs), serial_blas:
+            found = evaluate_given(self._probe, *computed(X, y, sample_weight, offset))
+        return Summary.of(type(self).__name__, self._summary_sections(), found)
+
+    def _probe(self, X: Any, offset: Any) -> Probe:
+        raise SpecError(
+            f"The summary of this {type(self).__name__} takes no test rows. That of an "
+            "MGBDTClassifier, an MGBDTRegressor or a corrected model does."
+        )
 
     def _summary_sections(self) -> list[Section]:
         raise NotImplementedError

@@ -3,14 +3,18 @@
 from mgbdt.plot.calibration import survival_calibration
 from mgbdt.plot.curves import learning_curves, survival_curves
 from mgbdt.plot.effects import corrections, drift, importances, report
+from mgbdt.plot.evaluations import actual_against_expected, calibration_curve, gains_curve
 from mgbdt.plot.explanations import explanation
 from mgbdt.plot.reconstructions import reconstructions
 from mgbdt.plot.representations import layers, representation
 
 __all__ = [
+    "actual_against_expected",
+    "calibration_curve",
     "corrections",
     "drift",
     "explanation",
+    "gains_curve",
     "importances",
     "layers",
     "learning_curves",

@@ -46,6 +46,17 @@ def literal(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
+def printable(text: object) -> str:
+    """With escapes for what can't be seen, or would turn the writing around."""
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(text))
+
+
+def short(text: object, most: int) -> str:
+    """A label of at most this many letters."""
+    text = printable(text)
+    return literal(text if len(text) <= most else f"{text[: most - 1]}…")
+
+
 def _new_grid(count: int, n_across: int, size: tuple[float, float]) -> HostArray:
     pyplot = import_extra("matplotlib.pyplot", "A plot")
     n_down = -(-count // n_across)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mgbdt.errors import SpecError
-from mgbdt.plot.canvas import GREY, Axes, dots, literal, one_axes
+from mgbdt.plot.canvas import GREY, Axes, dots, literal, one_axes, short
 from mgbdt.types import HostArray
 
 N_NAMED = 5
@@ -13,8 +13,13 @@ N_NAMED = 5
 
 def importances(model: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
     """Bars for the `top` largest of `feature_importances_`."""
-    shares = model.feature_importances_
-    ax = _bars([each.name for each in model.schema_.columns], shares, "{:.1%}", top, ax)
+    names = [each.name for each in model.schema_.columns]
+    return share_bars(dict(zip(names, model.feature_importances_, strict=True)), top=top, ax=ax)
+
+
+def share_bars(shares: dict[str, float], *, top: int = 20, ax: Axes | None = None) -> Axes:
+    """The same, for importances by name."""
+    ax = _bars(list(shares), np.array(list(shares.values())), "{:.1%}", top, ax)
     ax.xaxis.set_major_formatter("{x:.0%}")
     ax.set_xlabel("share of the variation in predictions")
     return ax
@@ -33,7 +38,7 @@ def _bars(names: list[str], sizes: HostArray, form: str, top: int, ax: Axes | No
     shown = np.argsort(-sizes, kind="stable")[:top][::-1]
     ax = one_axes(ax, (6, 0.9 + 0.26 * len(shown)))
     bars = ax.barh(range(len(shown)), sizes[shown])
-    ax.set_yticks(range(len(shown)), [literal(names[at]) for at in shown])
+    ax.set_yticks(range(len(shown)), [short(names[at], 32) for at in shown])
     ax.bar_label(bars, fmt=form, padding=3, fontsize="small")
     ax.margins(x=0.16, y=0.02)
     return ax

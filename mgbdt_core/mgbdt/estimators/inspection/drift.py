@@ -9,7 +9,7 @@ import numpy as np
 from scipy.stats import hypergeom
 from sklearn.utils.validation import check_is_fitted
 
-from mgbdt.data.summary import Summary, aligned
+from mgbdt.data.summary import aligned
 from mgbdt.data.tables import Column, Schema
 from mgbdt.data.tables.histograms import MISSING, N_BINS, NEW, OTHER, find_bins
 from mgbdt.data.tables.quantiles import sampled_rows
@@ -17,6 +17,7 @@ from mgbdt.data.tables.sources import read_table, require_cells
 from mgbdt.distributed import is_dask
 from mgbdt.errors import SpecError
 from mgbdt.estimators.inspection.importances import independent_rows
+from mgbdt.reporting.summary import Summary
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.types import HostArray
