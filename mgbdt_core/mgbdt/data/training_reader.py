@@ -1,7 +1,7 @@
 """`TrainingReader`: learn a schema from a training table, and read its rows."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from mgbdt.data.examples import Examples, read_examples, read_weights
@@ -13,6 +13,7 @@ from mgbdt.data.tables.inference import find_positions
 from mgbdt.data.tables.sources import open_table, read_table
 from mgbdt.data.targets import TargetReader
 from mgbdt.errors import DataError
+from mgbdt.specs import Interactions
 
 Columns: TypeAlias = Sequence[str | int] | None
 
@@ -33,6 +34,10 @@ class TrainingReader:
     """The column that names each row's subject. It is read as categories."""
     query: str | int | None = None
     """The column that names each row's query, for a ranker."""
+    interactions: Callable[[Schema], Interactions | None] = field(
+        default=lambda _: None, kw_only=True
+    )
+    """Gives the columns that may act together."""
 
     def with_category(self, position: int) -> "TrainingReader":
         """A reader that also takes this column as categories."""

@@ -159,7 +159,10 @@ def _train(
         record = reporter.record if reporter else None
         monitor = Monitor([ask] if job.has_callbacks else [], resumed, record)
         with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
-            train(Network(plan.spec.chains[0], plan.one_hot.width), sets, HOST, monitor, plan.key)
+            network = Network(
+                plan.spec.chains[0], plan.one_hot.width, features=plan.one_hot.features
+            )
+            train(network, sets, HOST, monitor, plan.key)
         return monitor.snapshot(is_done=True)
 
     model = model_of(plan, resumed if resumed and resumed.is_done else run())

@@ -17,4 +17,5 @@ def fit(rows: TrainingRows, callbacks: Sequence[Callback] = ()) -> Fitted:
         with progress_bar(rows.settings.verbose) as bar:
             rows.train(plan, [*bar, *callbacks])  # Each fold's branches, and then the head.
         model = rows.finish(plan)  # The finishers, and the scores on held-out rows.
+    model.notes = model.notes.model_copy(update={"remarks": model.notes.remarks + rows.left_out})
     return Fitted(plan.one_hot, plan.task, model)

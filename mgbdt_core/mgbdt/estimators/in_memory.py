@@ -38,6 +38,11 @@ from mgbdt.training.screening import find_idle_columns
 from mgbdt.training.table_layers import cross_fit_again, fit_table_layers
 from mgbdt.types import HostArray
 
+_ONE_MODEL = (
+    "The second model for known subjects was left out, as choosing between two models by the "
+    "subject can't keep interaction_constraints."
+)
+
 
 class InMemory(TrainingRows):
     examples: Examples
@@ -176,6 +181,8 @@ class InMemory(TrainingRows):
         split = partial(Examples.folds, cv=self.cv, task=self.task, key=key)
         if held is None and not self.task.supports("unsupervised"):
             self.recogniser = rows.recogniser(data.inputs, job.features, spec.signs)
+        if self.recogniser.trees and spec.interactions:
+            self.recogniser, self.left_out = Lookups(), (*self.left_out, _ONE_MODEL)
         if self.recogniser.trees:
             return two_jobs(job, rows, split, plan.one_hot)
         if job.earlier and job.earlier.known:

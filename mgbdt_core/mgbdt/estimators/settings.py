@@ -29,6 +29,7 @@ from mgbdt.specs import (
     ChainSpec,
     FinisherSpec,
     Growth,
+    LayerSpec,
     LossSpec,
     MaskingSpec,
     ModelSpec,
@@ -90,6 +91,7 @@ class Settings(CommonSettings):
     loss: LossSpec | None = None
     features: tuple[TableLayerSpec, ...] | None = None
     finishers: tuple[FinisherSpec, ...] | None = None
+    crosses: bool = True
     learning_rate: PositiveFloat | None = None
     head_rate: PositiveFloat | None = None
     max_depth: PositiveInt | None = None
@@ -114,6 +116,7 @@ class Settings(CommonSettings):
     exposure: Any = None
     class_weight: Any = None
     monotone_constraints: Any = None
+    interaction_constraints: Any = None
 
     @classmethod
     def of(cls, params: Mapping[str, Any]) -> Self:
@@ -191,6 +194,7 @@ class Settings(CommonSettings):
                     f"head_rate is for a linear top layer, not {top.kind!r}."
                 ) from error
             spec = spec.replace(layers=(*hidden, top))
+        spec = spec if self.crosses else spec.rewrite(_without_crosses)
         changes = self._given("loss", "bagged", "features", "finishers")
         if self.bagged is False:
             changes["refit"] = 0
@@ -230,6 +234,14 @@ class Settings(CommonSettings):
         return {name: value for name in names if (value := getattr(self, name)) is not None}
 
 
+def _without_crosses(part: Spec) -> Spec:
+    if not isinstance(part, ChainSpec):
+        return part
+    kind = LayerSpec.parse(default("category statistics")).kind
+    part = part.replace(layers=[layer for layer in part.layers if layer.kind != kind])
+    return part.replace(statistics=False) if isinstance(part, ModelSpec) else part
+
+
 def root_key(random_state: Any) -> Key:
     if isinstance(random_state, Integral):
         return Key(0).child(int(random_state))
@@ -256,6 +268,8 @@ def _plain(value: Any) -> Any:
         return _plain(value.tolist())
     if isinstance(value, Mapping):
         return {_plain(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain, value), key=repr)
     if isinstance(value, list | tuple | range):
         return [_plain(item) for item in value]
     if value is None or isinstance(value, str | int | float):

@@ -1,7 +1,7 @@
 """What the classifier, the regressor and the ranker share, and the autoencoder doesn't."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY
 from typing import Any
 
@@ -45,6 +45,13 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations, Drifts):
     """A dict of signs by column name or position, or a list with a sign for each column. As a
     column grows, the prediction never falls (1), never rises (-1) or is free (0). With two classes,
     that is the probability of `classes_[1]`."""
+    interaction_constraints: str | Sequence[Collection[str | int]] | None = None
+    """Groups of columns, by name or position. The score is a sum of terms that each depend on one
+    group. Groups may overlap, and the columns in none form one more. "pairwise" allows any two
+    columns in a term, and "no_interactions" one."""
+    crosses: bool = True
+    """False leaves out the layer that adds target statistics of categories, combinations of
+    columns, and sums, differences, products and ratios."""
     eval_metric: str | Callable[..., float] | None = None
     """What early stopping watches in place of the loss, and `history_` records: the name of a
     scikit-learn scorer, what `make_scorer` gives, or a function of `sklearn.metrics`."""
@@ -52,14 +59,16 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations, Drifts):
     def _summary_sections(self) -> list[Section]:
         kept = self.crosses_.items()
         crosses = [f"{name!r}, in {share:.0%} of the members" for name, share in kept]
-        return [*super()._summary_sections(), ("Derived", crosses), self._monotone_section()]
+        return [*super()._summary_sections(), ("Derived", crosses), self._constraints_section()]
 
-    def _monotone_section(self) -> Section:
+    def _constraints_section(self) -> Section:
         columns, features = self.schema_.columns, self._one_hot.features
         pairs = zip(features, self.spec_.signs, strict=False)
         signs = [(columns[feature.sources[0]].name, sign) for feature, sign in pairs if sign]
         classes = self._task.labels if self._task.supports("categorical") else None
-        return "Constraints", monotone_lines(signs, classes)
+        allowed, names = self.spec_.interactions, [column.name for column in columns]
+        groups = allowed.describe(names) if allowed else []
+        return "Constraints", [*monotone_lines(signs, classes), *groups]
 
     @property
     def crosses_(self) -> dict[str, float]:

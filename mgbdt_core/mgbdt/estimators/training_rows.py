@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from mgbdt.data.exposure import Exposure
+from mgbdt.data.interactions import read_interactions
 from mgbdt.data.monotone import feature_signs
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.training_reader import TrainingReader
@@ -23,6 +24,7 @@ from mgbdt.runtime import Key
 from mgbdt.specs import TableLayerSpec
 from mgbdt.training import Callback
 from mgbdt.training.checkpoint import Checkpoint
+from mgbdt.training.interactions import check_features, without_breaches
 from mgbdt.training.resolve import resolve
 from mgbdt.types import HostArray
 
@@ -48,6 +50,8 @@ class TrainingRows(ABC):
     """`earlier` was fitted under the same `preset` and `hidden`."""
     check_task: Callable[[Task[Any]], None] = lambda task: None
     """The estimator's last word on the task, once that has learned the target."""
+    left_out: tuple[str, ...] = ()
+    """Remarks on the parts of the model that interaction constraints ruled out."""
 
     @abstractmethod
     def opened(self) -> AbstractContextManager[Any]:
@@ -74,7 +78,11 @@ class TrainingRows(ABC):
             n_targets = self.n_targets if task.supports("unsupervised") else task.width
             spec = settings.model_spec(name, self._origin.n_rows, n_columns, n_targets)
         signs = feature_signs(settings.constrained_columns(schema), one_hot.features)
-        spec = resolve(spec, settings.backend, task, one_hot.width, task.width, signs)
+        allowed = self.reader.interactions(schema)
+        check_features(one_hot.features, allowed)
+        if allowed and settings.spec is None:
+            spec, self.left_out = without_breaches(spec)
+        spec = resolve(spec, settings.backend, task, one_hot.width, task.width, signs, allowed)
         is_preset = self.keeps_preset and settings.spec is None
         if self.earlier and is_preset and not warm_start.has_shape(self.earlier.model, spec):
             # Presets change between releases, and a saved model keeps the shape that it has.
@@ -104,8 +112,15 @@ class TrainingRows(ABC):
         if settings.exposure is not None:
             exposure = Exposure(settings.exposure, settings.variance_power(self.task, "exposure"))
         roles = settings.categorical, settings.text, settings.cv, settings.constrained_columns
+        allowed = partial(read_interactions, settings.interaction_constraints)
         return TrainingReader(
-            self.task, self.owner, *roles, exposure, settings.subject, settings.query
+            self.task,
+            self.owner,
+            *roles,
+            exposure,
+            settings.subject,
+            settings.query,
+            interactions=allowed,
         )
 
     @cached_property

@@ -8,6 +8,7 @@ from mgbdt.data.tables import Cells, Column, Table
 from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.backend import TreeBackend
 from mgbdt.interfaces.booster import Booster
+from mgbdt.interfaces.column_groups import ColumnGroups
 from mgbdt.interfaces.component import Component
 from mgbdt.interfaces.finisher import Finisher, Scored, TrainedModel
 from mgbdt.interfaces.importer import Ensemble, Importer
@@ -32,6 +33,7 @@ __all__ = [
     "Booster",
     "Cells",
     "Column",
+    "ColumnGroups",
     "Component",
     "CrossFitting",
     "Ensemble",

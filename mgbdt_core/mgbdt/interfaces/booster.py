@@ -1,7 +1,9 @@
 """`Booster`: a forest that grows step by step, on any backend."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from mgbdt.errors import DivergenceError, SpecError
 from mgbdt.forest import Forest
 from mgbdt.interfaces.backend import TreeBackend
+from mgbdt.interfaces.column_groups import ColumnGroups, Inputs
 from mgbdt.registry import default
 from mgbdt.runtime import HOST, Device, Key, Rows
 from mgbdt.runtime.threads import check_cancelled
@@ -16,12 +19,15 @@ from mgbdt.specs import Growth
 from mgbdt.types import Array, State
 
 _USUAL_SIZES = (2.0**-4, 2.0**4)
+_KEPT_BINNINGS = 32
+"""Of the most recent groups of inputs. Pairs of columns are too many to keep them all."""
 
 
 class Booster:
     """The trees behind a tree layer or a tree inverse.
 
     With `signs`, every output rises (1) or falls (-1) with those inputs, and has its own trees.
+    With `groups`, each tree is shown the inputs of one group alone, so no backend can mix them.
     """
 
     def __init__(
@@ -31,15 +37,17 @@ class Booster:
         n_outputs: int,
         device: Device = HOST,
         signs: Sequence[int] = (),
+        groups: ColumnGroups | None = None,
     ):
         if any(signs) and len(signs) != n_inputs:
             raise ValueError(f"Expected a sign for each of {n_inputs} inputs, not {len(signs)}.")
         self.growth, self.n_inputs, self.n_outputs = growth, n_inputs, n_outputs
         self.device, self.signs = device, np.array(signs, np.int8) if any(signs) else None
+        self.groups = groups
         # In chunks, so that neither a step nor a snapshot copies every tree.
         self._chunks: list[Forest] = []
         self._latest: Forest | None = None
-        self._prepared: tuple[Array, Any] | None = None
+        self._prepared: tuple[Array, Callable[[Inputs | None], Any]] | None = None
 
     @property
     def forest(self) -> Forest:
@@ -79,11 +87,57 @@ class Booster:
                     f"Use backend={default('backend')!r}."
                 )
             growth = growth.model_copy(update={"outputs_per_tree": 1})
-        put, xp = backend.device.put, rows.xp
         if self._prepared is None or self._prepared[0] is not inputs:
-            self._prepared = None  # Free the old bins first.
-            self._prepared = (inputs, backend.prepare(put(inputs), rows, growth))
 
+            def prepare(shown: Inputs | None) -> Any:
+                own = inputs if shown is None else inputs.take(rows.xp.asarray(shown), axis=1)
+                return backend.prepare(backend.device.put(own), rows, growth)
+
+            self._prepared = (inputs, lru_cache(_KEPT_BINNINGS)(prepare))
+        boost = partial(self._boost, backend, self._prepared[1], rows, weights)
+        if self.groups is None:
+            self._append(boost(None, residuals, growth, key))
+        else:
+            self._append(self._by_groups(self.groups, boost, inputs, residuals, growth, key))
+
+    def _by_groups(
+        self,
+        groups: ColumnGroups,
+        boost: Callable[[Inputs | None, Array, Growth, Key], Forest],
+        inputs: Array,
+        residuals: Array,
+        growth: Growth,
+        key: Key,
+    ) -> Forest:
+        """Shallow trees on all inputs show which groups gain the most, and are thrown away."""
+        if len(groups.features) != self.n_inputs:
+            raise ValueError("Under interaction constraints, each input needs its Feature.")
+        shallow = growth.model_copy(update={"max_depth": min(2, growth.max_depth)})
+        free, grown = boost(None, residuals, shallow, key.child("free")), list[Forest]()
+        for shown, rounds in groups.suggested_by(free, growth.rounds, key.child("groups")).items():
+            if grown:
+                residuals = residuals - self._add(grown[-1:], inputs, None)
+            # A tree samples as many columns as a free one would, so a small group stays whole.
+            share = min(1, growth.column_fraction * self.n_inputs / len(shown))
+            own = growth.model_copy(update={"rounds": rounds, "column_fraction": share})
+            trees = boost(shown, residuals, own, key.child("group", len(grown)))
+            places = np.take(shown, trees.feature)
+            grown.append(replace(trees, n_inputs=self.n_inputs, feature=places, is_sound=True))
+        return Forest.concatenate(grown)
+
+    def _boost(
+        self,
+        backend: TreeBackend[Any],
+        prepare: Callable[[Inputs | None], Any],
+        rows: Rows,
+        weights: Array | None,
+        shown: Inputs | None,
+        residuals: Array,
+        growth: Growth,
+        key: Key,
+    ) -> Forest:
+        """The backend's trees on the `shown` inputs, or on all."""
+        put, xp, prepared = backend.device.put, rows.xp, prepare(shown)
         size = float(rows.largest_size(residuals))
         if not size < 1e30:
             raise DivergenceError("Training diverged: a layer's target is not finite.")
@@ -100,11 +154,13 @@ class Booster:
             scale = _unit_scale(size)
         residuals = put(residuals if scale == 1 else residuals * scale)
         weights = None if weights is None else put(weights)
-        job = self._prepared[1], residuals, weights, growth, key
-        trees = (
-            backend.boost(*job) if self.signs is None else backend.boost_monotone(*job, self.signs)
-        )
-        self._append(trees if scale == 1 else trees.with_values(trees.values / scale))
+        job = prepared, residuals, weights, growth, key
+        if self.signs is None:
+            trees = backend.boost(*job)
+        else:
+            signs = self.signs if shown is None else self.signs.take(shown)
+            trees = backend.boost_monotone(*job, signs)
+        return trees if scale == 1 else trees.with_values(trees.values / scale)
 
     def state(self) -> State:
         """The trees, for a layer's own `state`."""

@@ -14,7 +14,7 @@ from mgbdt.specs import FinisherSpec, ModelSpec
 from mgbdt.types import HostArray
 
 SpecType = TypeVar("SpecType", bound=FinisherSpec)
-FinisherTrait = Literal["monotone", "shards", "table", "totals", "quantiles"]
+FinisherTrait = Literal["monotone", "interactions", "shards", "table", "totals", "quantiles"]
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,8 @@ class Finisher(Learner[SpecType]):
     Traits:
 
     - `"monotone"`: `apply` keeps `monotone_constraints`, as a rising function of the scores does.
+    - `"interactions"`: `apply` keeps `interaction_constraints`. It is linear in the scores, and
+      whatever it adds is a sum of terms of one column each.
     - `"shards"`: it combines training rows only through `objective.rows`, so it runs on Dask.
     - `"table"`: `apply` reads the inputs, as well as the scores.
     - `"totals"`: it adds a constant that makes totals match. It is fitted once more where the

@@ -7,15 +7,18 @@ from typing import Any, ClassVar, Literal, TypeVar, get_args
 from mgbdt.data.features import Features
 from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.booster import Booster
+from mgbdt.interfaces.column_groups import ColumnGroups
 from mgbdt.interfaces.component import Learner
 from mgbdt.interfaces.loss import Objective
 from mgbdt.registry import default
 from mgbdt.runtime import HOST, Device, Key, Rows
-from mgbdt.specs import LayerSpec, LossSpec
+from mgbdt.specs import Interactions, LayerSpec, LossSpec
 from mgbdt.types import Array, HostArray, State
 
 SpecType = TypeVar("SpecType", bound=LayerSpec)
-LayerTrait = Literal["differentiable", "skip", "shards", "features", "monotone"]
+LayerTrait = Literal[
+    "differentiable", "skip", "shards", "features", "monotone", "interactions", "linear"
+]
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,13 @@ class Site:
     signs: tuple[int, ...] = ()
     """For each input: every output must rise with it (1), fall (-1), or is free (0). Empty in a
     model without constraints."""
+    interactions: Interactions | None = None
+    """Which of the user's columns may act together. A feature's `sources` are such columns."""
+
+    @property
+    def column_groups(self) -> ColumnGroups | None:
+        """The sets of inputs that may act together, for a first layer. None if all may."""
+        return ColumnGroups(self.interactions, self.features) if self.interactions else None
 
     @property
     def n_raw(self) -> int:
@@ -91,6 +101,10 @@ class Layer(Learner[SpecType]):
     - `"features"`: it is a `FeatureLayer`.
     - `"monotone"`: it keeps `site.signs` for every input. A feature layer does so by adding
       nothing that depends on a column with a sign.
+    - `"interactions"`: as the first layer, each output is a sum of terms that `site.interactions`
+      allows. A feature layer adds only features whose `sources` it allows.
+    - `"linear"`: each output is linear in the layer below, plus a function of each table column
+      that it reads. Under interaction constraints, only such layers stand above the first.
 
     Arrays are float32 and live on `site.device`. Never change one that you are given.
     """

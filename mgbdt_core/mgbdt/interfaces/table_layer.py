@@ -10,7 +10,7 @@ from mgbdt.data.tables import Cells, Column, Table
 from mgbdt.errors import SpecError
 from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.component import Learner
-from mgbdt.specs import TableLayerSpec
+from mgbdt.specs import Interactions, TableLayerSpec
 from mgbdt.types import HostArray
 
 SpecType = TypeVar("SpecType", bound=TableLayerSpec)
@@ -30,6 +30,8 @@ class TrainingColumns:
     categorical: Collection[int] = ()
     excluded: Collection[int] = ()
     """No feature may depend on these: the monotone columns, the exposure and the query."""
+    interactions: Interactions | None = None
+    """A feature of several columns is refused unless this allows them."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from mgbdt.specs.families import (
     TableLayerSpec,
     TaskSpec,
 )
+from mgbdt.specs.interactions import Interactions
 from mgbdt.specs.model import BranchSpec, ChainSpec, MaskingSpec, ModelSpec
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "FinisherSpec",
     "Growth",
     "ImporterSpec",
+    "Interactions",
     "InverseSpec",
     "LayerSpec",
     "LossSpec",

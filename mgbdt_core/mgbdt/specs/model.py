@@ -17,6 +17,7 @@ from mgbdt.specs.families import (
     StrategySpec,
     TableLayerSpec,
 )
+from mgbdt.specs.interactions import Interactions
 
 MAX_LAYERS = 256
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -39,6 +40,8 @@ class ChainSpec(Spec):
     """The relative fall in the validation loss that counts as an improvement for `patience`."""
     signs: tuple[Literal[-1, 0, 1], ...] = ()
     """Filled in by a fit: the estimator's `monotone_constraints`, for each encoded column."""
+    interactions: Interactions | None = None
+    """Filled in by a fit: the estimator's `interaction_constraints`, by column position."""
 
     @property
     def n_scores(self) -> int:

@@ -40,6 +40,7 @@ class Network:
                 n_skipped=skipped,
                 features=features if skipped else (),
                 signs=(1,) * n_below + spec.table_signs(skipped) if spec.signs else (),
+                interactions=spec.interactions,
             )
             self.layers.append(layer.build(site))
             n_inputs = layer.width

@@ -13,11 +13,13 @@ from mgbdt.specs import (
     ChainSpec,
     ComponentSpec,
     Growth,
+    Interactions,
     LossSpec,
     MaskingSpec,
     ModelSpec,
     Spec,
 )
+from mgbdt.training.interactions import check_interactions
 from mgbdt.training.network import Network
 
 Chain = TypeVar("Chain", bound=ChainSpec)
@@ -30,6 +32,7 @@ def resolve(
     n_inputs: int,
     n_targets: int,
     signs: tuple[int, ...] = (),
+    interactions: Interactions | None = None,
 ) -> ModelSpec:
     """The spec with its loss, every width and every backend stated."""
     backend = spec.backend or backend
@@ -49,6 +52,10 @@ def resolve(
     widths = loss.build().score_widths(n_targets)
     if any(chain.signs not in ((), signs) for chain in (spec, *spec.branches)):
         raise SpecError("A spec's signs come from monotone_constraints. Set that to match them.")
+    if any(chain.interactions not in (None, interactions) for chain in (spec, *spec.branches)):
+        raise SpecError(
+            "A spec's interactions come from interaction_constraints. Set that to match them."
+        )
     if signs:
         widths = _monotone_widths(spec, loss, widths)
     spec = _complete(spec, loss, widths)
@@ -56,7 +63,7 @@ def resolve(
 
     def fill_in(part: Spec) -> Spec:
         if isinstance(part, ChainSpec):
-            return part.model_copy(update={"signs": signs})
+            return part.model_copy(update={"signs": signs, "interactions": interactions})
         if isinstance(part, Growth) and part.backend is None:
             return part.model_copy(update={"backend": backend})
         return part
@@ -67,6 +74,8 @@ def resolve(
             check_growth(part)
     if signs:
         _check_monotone(spec)
+    if interactions:
+        check_interactions(spec)
     _check_places(spec, n_inputs)
     return spec
 

@@ -10,6 +10,7 @@ from mgbdt.data.features import Features
 from mgbdt.interfaces import FeatureLayer, Site
 from mgbdt.runtime import Key
 from mgbdt.specs import ChainSpec
+from mgbdt.training.interactions import check_features
 from mgbdt.types import HostArray, State
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class Stem:
             layers.append(layer.build(_site(spec, features)))
             inputs = train_features(layers[-1], data, spec, key.child(index))
             data, features = replace(data, inputs=inputs), layers[-1].features
+        check_features(features, spec.interactions)
         return cls(layers, features), data.inputs
 
     @classmethod
@@ -67,4 +69,5 @@ def _site(spec: ChainSpec, features: Features) -> Site:
         n_skipped=count,
         features=features,
         signs=spec.table_signs(count),
+        interactions=spec.interactions,
     )

@@ -68,7 +68,8 @@ def training_columns(
     categorical = find_positions(reader.categories, names)
     roles = [each for each in (reader.query, schema.exposure) if each is not None]
     excluded = {*reader.left_alone(schema), *find_positions(roles, names)}
-    return TrainingColumns(schema.columns, cells, text, categorical, excluded)
+    allowed = reader.interactions(schema)
+    return TrainingColumns(schema.columns, cells, text, categorical, excluded, allowed)
 
 
 def with_layers(schema: Schema, layers: Layers) -> Schema:

@@ -24,7 +24,7 @@ class Intercept(Finisher[InterceptSpec]):
     """Finds the constant by bisection, as the link and the target's limits come after it."""
 
     spec_type = InterceptSpec
-    traits = frozenset({"monotone", "shards", "totals"})
+    traits = frozenset({"monotone", "interactions", "shards", "totals"})
     shift: HostArray | None = None
 
     def fit(self, model: TrainedModel, key: Key) -> None:

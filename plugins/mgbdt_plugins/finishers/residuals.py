@@ -35,7 +35,7 @@ class Residuals(Finisher[ResidualsSpec]):
     """A quantile forest for each target, in the encoded targets' terms. It may have none."""
 
     spec_type = ResidualsSpec
-    traits = frozenset({"monotone", "shards", "quantiles"})
+    traits = frozenset({"monotone", "interactions", "shards", "quantiles"})
     forests: tuple[QuantileForest, ...] = ()
 
     def fit(self, model: TrainedModel, key: Key) -> None:

@@ -24,7 +24,7 @@ class Tempering(Finisher[TemperingSpec]):
     """Each member stopped at the epoch that suited its fold, which gains a little even on noise."""
 
     spec_type = TemperingSpec
-    traits = frozenset({"monotone", "shards"})
+    traits = frozenset({"monotone", "interactions", "shards"})
     scale = 1.0
     shift: HostArray | None = None
 

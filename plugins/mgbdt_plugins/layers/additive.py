@@ -36,7 +36,7 @@ class AdditiveLayer(Layer[AdditiveLayerSpec]):
     """
 
     spec_type = AdditiveLayerSpec
-    traits = frozenset({"monotone"})
+    traits = frozenset({"monotone", "interactions"})
 
     def __init__(self, spec: AdditiveLayerSpec, site: Site) -> None:
         if not site.is_first or site.device is not HOST:

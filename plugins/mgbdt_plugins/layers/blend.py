@@ -29,7 +29,7 @@ class BlendLayer(Layer[BlendLayerSpec]):
     """An intercept, and a weight for each branch that is never negative."""
 
     spec_type = BlendLayerSpec
-    traits = frozenset({"monotone"})
+    traits = frozenset({"monotone", "linear"})
 
     def __init__(self, spec: BlendLayerSpec, site: Site) -> None:
         if site.n_raw or site.n_inputs % site.n_outputs:

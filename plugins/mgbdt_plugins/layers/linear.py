@@ -25,7 +25,7 @@ class LinearLayerSpec(LayerSpec):
 
 class LinearLayer(Layer[LinearLayerSpec]):
     spec_type = LinearLayerSpec
-    traits = frozenset({"differentiable", "shards", "monotone"})
+    traits = frozenset({"differentiable", "shards", "monotone", "interactions", "linear"})
 
     standardiser: Standardiser | None = None
 

@@ -37,7 +37,9 @@ class BoostedLayer(Layer[SpecType]):
 
     def __init__(self, spec: SpecType, site: Site) -> None:
         super().__init__(spec, site)
-        self.booster = Booster(spec, site.n_inputs, site.n_outputs, site.device, site.signs)
+        self.booster = Booster(
+            spec, site.n_inputs, site.n_outputs, site.device, site.signs, site.column_groups
+        )
 
     def step(self, target: Target, key: Key) -> None:
         self.booster.grow(target.inputs, target.step, target.rows, target.weights, key)
@@ -56,7 +58,7 @@ class TreeLayer(BoostedLayer[TreeLayerSpec]):
     """The paper's layer: each output is a sum of trees."""
 
     spec_type = TreeLayerSpec
-    traits = frozenset({"shards", "monotone"})
+    traits = frozenset({"shards", "monotone", "interactions"})
 
     def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
         if self.spec.start_rounds:

@@ -71,7 +71,7 @@ class CalendarLayer(TableLayer[CalendarSpec]):
         cycles = self._cycles(stored)
 
         def candidates(ranked: list[int]) -> dict[DateFeature, HostArray]:
-            found = [*_differences([at for at in ranked if at in stored]), *cycles]
+            found = [*_differences([at for at in ranked if at in stored], table), *cycles]
             return dict(zip(found, self._values(found, stored), strict=True))
 
         useful = find_useful(rows, tested, candidates, self.spec.p_value)
@@ -91,7 +91,7 @@ class CalendarLayer(TableLayer[CalendarSpec]):
             at: table.columns[at].read(table.cells(at)).astype(np.float32) for at in self.columns
         }
         cycles = [each for each in self._cycles(stored) if each.part != "minute"]
-        self._keep(cycles, _differences(list(stored)), stored)
+        self._keep(cycles, _differences(list(stored), table), stored)
 
     def forward(self, matrix: HostArray) -> HostArray:
         return np.array(self._values(self.dates, matrix.T)).T
@@ -162,9 +162,10 @@ class CalendarLayer(TableLayer[CalendarSpec]):
         return feature.part if since is None else f"days since {self.columns[since].name}"
 
 
-def _differences(sources: list[int]) -> list[DateFeature]:
+def _differences(sources: list[int], table: TrainingColumns) -> list[DateFeature]:
     pairs = combinations(sorted(sources[:_MAX_PAIRED_COLUMNS]), 2)
-    return [DateFeature(later, since=earlier) for earlier, later in pairs]
+    allowed = filter(table.interactions.allows, pairs) if table.interactions else pairs
+    return [DateFeature(later, since=earlier) for earlier, later in allowed]
 
 
 def _span(values: HostArray) -> float:

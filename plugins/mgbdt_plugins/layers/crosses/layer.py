@@ -1,6 +1,6 @@
 """The crosses as a `FeatureLayer`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import numpy as np
@@ -34,7 +34,7 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
     """Its outputs are its inputs, then the cells' means, then their counts, then the pairs."""
 
     spec_type = CrossesLayerSpec
-    traits = frozenset({"features", "monotone"})
+    traits = frozenset({"features", "monotone", "interactions"})
 
     means = Lookups()
     counts = Lookups()
@@ -107,6 +107,11 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
     def _given(self) -> Features:
         return self.site.features or plain_numbers(self.site.n_inputs)
 
+    def _allows(self, inputs: Iterable[int]) -> bool:
+        """Whether one feature may be made of these inputs."""
+        allowed, given = self.site.interactions, self._given
+        return not allowed or allowed.allows(x for at in inputs for x in given[at].sources)
+
     def _search(
         self,
         target: Target,
@@ -127,7 +132,7 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
         ranked = ranked[: 4 * spec.max_columns]
         repeating = islice((at for at in ranked if variables[at].repeats), spec.max_columns)
         measures = [variables[at].columns[0] for at in ranked if variables[at].is_measure]
-        search = Search.of(spec, rows, residuals, weights, groups)
+        search = Search.of(spec, rows, residuals, weights, groups, self._allows)
         crosses = (
             search.crosses({at: variables[at] for at in repeating}) if spec.max_crosses else []
         )

@@ -1,7 +1,7 @@
 """Choose the combinations and pairs of columns whose cells explain a booster's residuals."""
 
 import operator
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
@@ -85,6 +85,8 @@ class Search:
     residuals: HostArray
     weights: HostArray
     groups: HostArray
+    allows: Callable[[Iterable[int]], bool]
+    """Whether interaction constraints let some inputs be combined."""
 
     @classmethod
     def of(
@@ -94,9 +96,10 @@ class Search:
         residuals: HostArray,
         weights: HostArray,
         groups: HostArray,
+        allows: Callable[[Iterable[int]], bool],
     ) -> "Search":
         own = principal(residuals[rows], residuals[rows], MOST_OUTPUTS)
-        return cls(spec, rows, own, weights[rows], groups[rows])
+        return cls(spec, rows, own, weights[rows], groups[rows], allows)
 
     def crosses(self, variables: dict[int, CrossInput]) -> list[Cross]:
         """A beam search over combinations, from single variables up."""
@@ -119,7 +122,8 @@ class Search:
                 own = cells(parent)
                 for at in codes:
                     child = tuple(sorted({*parent, at}))
-                    if child not in scores and child not in wider:
+                    is_new = child not in scores and child not in wider
+                    if is_new and self.allows(variables[each].columns[0] for each in child):
                         wider[child] = measure(combine(own, codes[at]))
             scores |= wider
             parents = sorted(wider, key=wider.__getitem__, reverse=True)[:BEAM]
@@ -137,7 +141,8 @@ class Search:
                 found = OPERATIONS[pair.sign](values[pair.left], values[pair.right])
             return quantile_cells(found, n_cells)
 
-        tried = (Pair(a, sign, b) for a, b in combinations(columns, 2) for sign in OPERATIONS)
+        allowed = filter(self.allows, combinations(columns, 2))
+        tried = (Pair(a, sign, b) for a, b in allowed for sign in OPERATIONS)
         strong = {x: z for x in tried if (z := measure(cells(x))) > self.spec.threshold}
         return self._choose(strong, cells, self.spec.max_pairs, set())
 

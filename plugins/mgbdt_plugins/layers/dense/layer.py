@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from mgbdt.errors import SpecError
 from mgbdt.interfaces import Graph, Layer, Site, Target, Value
 from mgbdt.runtime import Key, Rows
 from mgbdt.runtime.device import to_host
@@ -11,6 +12,7 @@ from mgbdt.storage import checked_array
 from mgbdt.types import Array, HostArray, State
 from mgbdt_plugins.layers.dense import kernels
 from mgbdt_plugins.layers.dense.curves import Curves
+from mgbdt_plugins.layers.dense.groups import open_weights
 from mgbdt_plugins.layers.dense.monotone import Bounds, reflect, weight_bounds
 from mgbdt_plugins.layers.dense.spec import DenseLayerSpec
 from mgbdt_plugins.layers.dense.trainer import Trainer, activations
@@ -20,7 +22,7 @@ _CHUNK_ROWS = 512
 
 class DenseLayer(Layer[DenseLayerSpec]):
     spec_type = DenseLayerSpec
-    traits = frozenset({"differentiable", "monotone"})
+    traits = frozenset({"differentiable", "monotone", "interactions"})
 
     weights: list[HostArray]
     curves: Curves | None = None
@@ -30,6 +32,10 @@ class DenseLayer(Layer[DenseLayerSpec]):
     def __init__(self, spec: DenseLayerSpec, site: Site) -> None:
         if site.signs:  # The smooth activation has a dip, and weights of one sign move as one.
             spec = spec.replace(activation="relu", rate=spec.rate / 2)
+        if site.interactions and spec.activate_outputs:
+            raise SpecError(
+                "A 'dense' layer with activate_outputs can't keep interaction_constraints."
+            )
         super().__init__(spec, site)
 
     def initialise(self, inputs: Array, rows: Rows, key: Key) -> None:
@@ -121,8 +127,14 @@ class DenseLayer(Layer[DenseLayerSpec]):
             self._trainer.restore(state["trainer"])
 
     def _bounds(self) -> list[Bounds]:
-        signs = self.read_signs()
-        return weight_bounds(signs, self.spec.hidden, self.site.n_outputs) if signs else []
+        signs, groups, hidden = self.read_signs(), self.site.column_groups, self.spec.hidden
+        if not (signs or groups):
+            return []
+        bounds = weight_bounds(signs or [0] * self._shapes()[0][0], hidden, self.site.n_outputs)
+        if groups and self.curves:
+            for at, is_open in enumerate(open_weights(groups, self.curves.sources, hidden)):
+                bounds[at][0][~is_open] = bounds[at][1][~is_open] = 0
+        return bounds
 
     def _shapes(self) -> list[tuple[int, int]]:
         n_read = self.site.n_inputs - self.site.n_raw + (self.curves.width if self.curves else 0)

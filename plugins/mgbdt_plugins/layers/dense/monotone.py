@@ -19,7 +19,8 @@ _ROLES = (1, -1, 0)
 
 def weight_bounds(signs: Sequence[int], hidden: Sequence[int], n_outputs: int) -> list[Bounds]:
     """For each matrix of a block whose inputs have these signs. The last row is a free bias."""
-    roles = [np.array(signs), *(np.resize(_ROLES, width) for width in hidden), np.ones(n_outputs)]
+    inner = _ROLES if any(signs) else (0,)
+    roles = [np.array(signs), *(np.resize(inner, width) for width in hidden), np.ones(n_outputs)]
     bounds = []
     for below, above in pairwise(roles):
         source = np.append(below, 0)[:, None]

@@ -29,7 +29,7 @@ class Trainer:
     def __init__(
         self, spec: DenseLayerSpec, weights: list[HostArray], bounds: list[Bounds]
     ) -> None:
-        """`bounds` are those of each matrix in a monotone block, and else empty."""
+        """`bounds` are those of each matrix in a constrained block, and else empty."""
         self.spec, self.bounds = spec, bounds
         self.optimisers = [
             Optimiser(matrix.copy(), spec.optimiser == "soap", own)
