@@ -94,15 +94,17 @@ def adult(client, args):
     victim = psutil.Process(min(client.run(os.getpid).values()))
 
     def kill(epoch):
-        if epoch.number == 10:
+        if epoch.number == 3:
             victim.kill()
 
     for name, table, options in [
+        ("trees, local", (X, y), {"preset": "trees", "n_jobs": 2}),
+        ("trees, sharded", lazy, {"preset": "trees"}),
         ("residual, local", (X, y), {"n_jobs": 2}),
         ("residual, sharded", lazy, {}),
         ("paper, local", (X, y), {"preset": "paper", "epochs": args.epochs, "n_jobs": 2}),
         ("paper, sharded", lazy, {"preset": "paper", "epochs": args.epochs}),
-        ("residual, a worker killed", lazy, {"callbacks": [kill]}),
+        ("trees, a worker killed", lazy, {"preset": "trees", "callbacks": [kill]}),
     ]:
         model, seconds = timed_fit(*table, **options)
         loss, epochs = log_loss(y_test, model.predict_proba(X_test)), len(model.history_["train"])

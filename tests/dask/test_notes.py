@@ -24,7 +24,8 @@ def test_the_summary_has_the_score_and_the_giveaway_of_a_local_fit(kind, tmp_pat
     sections = model.summary().sections
     assert sections["Check first"] == local.summary().sections["Check first"]
     assert sections["Folds"][0].startswith(local.summary().sections["Folds"][0])
-    assert sections["Method"] == ["On Dask, the 'sharded' preset ran in place of 'fast'."]
+    ran = "On Dask, the 'sharded' preset ran in place of 'fast': trees, residual_trees, linear."
+    assert sections["Method"] == [ran]
     model.save(tmp_path / "model")
     assert mgbdt.load(tmp_path / "model").summary() == model.summary()
 

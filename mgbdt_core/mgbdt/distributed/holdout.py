@@ -34,12 +34,22 @@ class RowSample:
     is_whole: bool
 
     @classmethod
-    def gather(cls, comm: Communicator, parts: list[Partition], key: Key) -> Self:
+    def gather(
+        cls,
+        comm: Communicator,
+        parts: list[Partition],
+        key: Key,
+        most_rows: int = SAMPLE_ROWS,
+        most_cells: int = SAMPLE_CELLS,
+        by_unit: bool = False,
+    ) -> Self:
+        """About as many rows as the limits allow. They are drawn singly, or in whole units."""
         n_rows = int(comm.reduce(sum(part.examples.n_counted for part in parts)))
         own = []
         for part in parts:
-            share = min(SAMPLE_ROWS, SAMPLE_CELLS / part.examples.matrix.shape[1]) / max(n_rows, 1)
-            rows = part.counted & (_draws(part.numbers, key.child("sample")) < share)
+            share = min(most_rows, most_cells / part.examples.matrix.shape[1]) / max(n_rows, 1)
+            drawn = _units(part) if by_unit else part.numbers
+            rows = part.counted & (_draws(drawn, key.child("sample")) < share)
             columns = vars(part.examples.take(rows)).values()
             own.append([part.numbers[rows], _units(part)[rows], *columns])
         pieces = zip(*(piece for each in comm.gather(own) for piece in each), strict=True)

@@ -7,10 +7,12 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from mgbdt.data.features import Features
 from mgbdt.data.notes import Notes
 from mgbdt.forest import Forest
 from mgbdt.interfaces import Finisher
 from mgbdt.training.snapshot import Snapshot
+from mgbdt.training.stem import Stem
 from mgbdt.types import HostArray, State
 
 
@@ -20,6 +22,8 @@ class StopQuery:
 
     epoch: int
     losses: dict[str, float]
+    features: Features
+    """The chain's inputs."""
     state: State
     is_last: bool = False
 
@@ -36,6 +40,8 @@ class Progress:
 class Outcome:
     """The last report: what the model needs beside its trained chain."""
 
+    stem: Stem
+    baseline: HostArray
     finishers: list[Finisher[Any]]
     background: HostArray | None
     notes: Notes

@@ -12,6 +12,7 @@ import numpy as np
 from distributed import Queue
 
 from mgbdt.data.background import make_background
+from mgbdt.data.features import Features
 from mgbdt.data.giveaways import find_giveaways
 from mgbdt.distributed.communicator import Communicator
 from mgbdt.distributed.holdout import RowSample, by_subject, hold_out
@@ -19,6 +20,7 @@ from mgbdt.distributed.link import WorkerLink
 from mgbdt.distributed.partitions import Partition
 from mgbdt.distributed.reports import Outcome, Progress, Report, ReportCodec, StopQuery
 from mgbdt.distributed.rows import ShardRows
+from mgbdt.distributed.stems import add_stem
 from mgbdt.ensemble import Member, Model
 from mgbdt.ensemble.finishing import finish, sample_held_out
 from mgbdt.ensemble.plan import Plan
@@ -65,7 +67,7 @@ class ShardDataset(Dataset):
         return self.rows.total_count
 
     def objective(self, spec: ChainSpec, device: Device = HOST) -> Objective:
-        return Objective(spec.build_loss(), self.targets, self.rows)
+        return Objective(spec.build_loss(), self.targets, self.rows, self.offset)
 
 
 @dataclass(frozen=True)
@@ -111,21 +113,21 @@ class Reporter:
     def record(self, snapshot: Snapshot) -> None:
         self.report(Progress(snapshot, self._comm.n_exchanges, self._link.n_bytes))
 
-    def ask(self, epoch: Epoch) -> bool:
-        self.report(StopQuery(epoch.number, epoch.losses, epoch.network.state(), epoch.is_last))
+    def ask(self, epoch: Epoch, features: Features) -> bool:
+        state = epoch.network.state()
+        self.report(StopQuery(epoch.number, epoch.losses, features, state, epoch.is_last))
         while not (answers := self._answers.get(batch=True)):
             sleep(0.005)
             self._link.check()
         return bool(answers[0])
 
 
-def model_of(plan: Plan, done: Snapshot) -> Model:
+def model_of(plan: Plan, done: Snapshot, stem: Stem, baseline: HostArray) -> Model:
     """The model whose one chain was trained on shards, before its finishers."""
     spec, (chain,) = plan.spec, plan.spec.chains
-    networks = {chain.name: kept_network(chain, plan.one_hot.width, None, done)}
-    stems = {chain.name: Stem([], plan.one_hot.features)}
-    unused_baseline = np.zeros(spec.n_scores, np.float32)  # Only branches start from one.
-    return Model(spec, [Member(spec.chains, unused_baseline, stems, networks)], np.ones(1, "f"))
+    networks = {chain.name: kept_network(chain, len(stem.features), None, done, stem.features)}
+    member = Member(spec.chains, baseline, {chain.name: stem}, networks)
+    return Model(spec, [member], np.ones(1, np.float32))
 
 
 def _train(
@@ -142,30 +144,23 @@ def _train(
     parts = [by_subject(part, schema, job.subject) for part in parts]
     sample, encode = RowSample.gather(comm, parts, key), partial(_encode, plan, comm)
     shares: Sequence[Any] = [0.0] * len(parts)
-    seen, folds = sample.examples, EVAL_SET if others else NO_FOLDS
+    seen, folds, has_subjects = sample.examples, EVAL_SET if others else NO_FOLDS, False
     if job.n_folds:
-        arranged = Arrangement.of(seen, schema, plan.task, key.child("groups"))
+        searches = plan.spec.find_subjects
+        arranged = Arrangement.of(seen, schema, plan.task, key.child("groups"), searches=searches)
         shares = hold_out(sample, arranged, parts, plan.task, job.n_folds, key)
         seen, folds = arranged.examples, _describe_folds(job, arranged)
+        has_subjects = arranged.subjects is not None
     valid = others[0] if others else list(map(_weighted, parts, shares))
-
-    def ask(epoch: Epoch) -> bool:
-        return bool(comm.gather(reporter and reporter.ask(epoch))[0])
-
-    def run() -> Snapshot:
-        sets = {"train": encode(parts, [1 - share for share in shares])}
-        sets["valid"] = encode(others[0]) if others else encode(parts, shares)
-        sets = {name: each for name, each in sets.items() if each.total_count}
-        record = reporter.record if reporter else None
-        monitor = Monitor([ask] if job.has_callbacks else [], resumed, record)
-        with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
-            network = Network(
-                plan.spec.chains[0], plan.one_hot.width, features=plan.one_hot.features
-            )
-            train(network, sets, HOST, monitor, plan.key)
-        return monitor.snapshot(is_done=True)
-
-    model = model_of(plan, resumed if resumed and resumed.is_done else run())
+    baseline, kept = plan.encode(seen).baseline(plan.spec), [1 - share for share in shares]
+    sets = {"train": encode(parts, kept)}
+    sets["valid"] = encode(others[0]) if others else encode(parts, shares)
+    trained = list(map(_weighted, parts, kept))
+    stem = add_stem(plan, comm, trained, sets, baseline, has_subjects)
+    if not (resumed and resumed.is_done):
+        resumed = _train_chain(job, comm, sets, stem.features, resumed, reporter)
+    sets.clear()  # Frees the rows before they are encoded again.
+    model = model_of(plan, resumed, stem, baseline)
     unseen = plan.encode(RowSample.gather(comm, valid, key).examples)
     held = sample_held_out(model, unseen, plan.key)
     finish(model, plan.task, encode(parts), held, plan.key, plan.encode(seen))
@@ -175,7 +170,27 @@ def _train(
         if not plan.task.supports("unsupervised"):
             model.background = make_background(seen.matrix, seen.weights, schema, key)
         noted = model.notes.model_copy(update=notes)
-        reporter.report(Outcome(model.finishers, model.background, noted))
+        reporter.report(Outcome(stem, baseline, model.finishers, model.background, noted))
+
+
+def _train_chain(
+    job: ShardJob,
+    comm: Communicator,
+    sets: dict[str, Dataset],
+    features: Features,
+    resumed: Snapshot | None,
+    reporter: Reporter | None,
+) -> Snapshot:
+    def ask(epoch: Epoch) -> bool:
+        return bool(comm.gather(reporter and reporter.ask(epoch, features))[0])
+
+    sets = {name: each for name, each in sets.items() if each.total_count}
+    record = reporter.record if reporter else None
+    monitor = Monitor([ask] if job.has_callbacks else [], resumed, record)
+    network = Network(job.plan.spec.chains[0], len(features), features=features)
+    with np.errstate(over="ignore", invalid="ignore"):  # The monitor reports divergence.
+        train(network, sets, HOST, monitor, job.plan.key)
+    return monitor.snapshot(is_done=True)
 
 
 def _describe_folds(job: ShardJob, rows: Arrangement) -> str:

@@ -100,7 +100,8 @@ class Supervisor:
     def _answer(self, query: StopQuery) -> bool:
         """An epoch that is run again, because its snapshot was lost, gets the same answer."""
         if query.epoch > self._answered[0]:
-            network = Network(self._job.plan.spec.chains[0], self._job.plan.one_hot.width)
+            chain, features = self._job.plan.spec.chains[0], query.features
+            network = Network(chain, len(features), features=features)
             network.restore(query.state)
             epoch = Epoch(query.epoch, network.spec.epochs, query.losses, network)
             epoch = replace(epoch, step=query.epoch, is_last=query.is_last)

@@ -37,9 +37,7 @@ class OnDask(TrainingRows):
     def opened(self) -> Iterator[None]:
         asked = self.settings.preset
         self.settings = self.settings.model_copy(update={"preset": asked.build().for_shards()})
-        ran = self.settings.preset.kind
-        remark = f"On Dask, the {ran!r} preset ran in place of {asked.kind!r}."
-        self.remarks = (remark,) if self.settings.spec is None and ran != asked.kind else ()
+        self.replaced = asked.kind if self.settings.spec is None else None
         self._refuse_what_cannot_be_sharded()
         with connect() as self.cluster:
             yield
@@ -79,9 +77,12 @@ class OnDask(TrainingRows):
 
     def finish(self, plan: Plan) -> Model:
         """The workers fitted the finishers as their last step, while they held the rows."""
-        model = model_of(plan, self.done)
+        model = model_of(plan, self.done, self.outcome.stem, self.outcome.baseline)
         model.finishers, model.background = self.outcome.finishers, self.outcome.background
-        model.notes = self.outcome.notes.model_copy(update={"remarks": self.remarks})
+        ran, layers = self.settings.preset.kind, ", ".join(x.kind for x in plan.spec.layers)
+        remark = f"On Dask, the {ran!r} preset ran in place of {self.replaced!r}: {layers}."
+        remarks = () if self.replaced in (None, ran) else (remark,)
+        model.notes = self.outcome.notes.model_copy(update={"remarks": remarks})
         model.origin = self.origin
         return model
 
@@ -137,7 +138,7 @@ class OnDask(TrainingRows):
         digest += "" if job.subject is None else f" {job.subject}"
         origin = Provenance(self.key, self._origin.n_rows if earlier else self.n_rows, digest)
         settings = [self.settings.time_limit]
-        holds_out = job.n_folds is not None
+        holds_out = job.n_folds is not None or bool(spec.stem)
         warm_start.check_start(spec, origin, earlier, self.checkpoint, holds_out, settings)
         if earlier and earlier.chain:
             resumed = Snapshot.at_best(earlier.chain, spec.epochs)

@@ -97,7 +97,7 @@ class Layer(Learner[SpecType]):
 
     - `"differentiable"`: `backward` is the exact gradient.
     - `"skip"`: outputs are the inputs plus a correction, and `backward` follows that path.
-    - `"shards"`: it combines rows only through `Rows`.
+    - `"shards"`: it combines rows only through `Rows`. A feature layer runs on Dask without it.
     - `"features"`: it is a `FeatureLayer`.
     - `"monotone"`: it keeps `site.signs` for every input. A feature layer does so by adding
       nothing that depends on a column with a sign.

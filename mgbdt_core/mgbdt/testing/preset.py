@@ -56,6 +56,7 @@ def _models(preset: Preset[Any]) -> dict[PresetContext, ModelSpec]:
 
 
 def _suits_shards(model: ModelSpec) -> bool:
-    parts = [part.implementation for part in model.walk() if isinstance(part, ComponentSpec)]
+    sharded = (part for part in model.walk() if part not in model.stem)
+    parts = [part.implementation for part in sharded if isinstance(part, ComponentSpec)]
     handling_rows = [part for part in parts if "shards" in part.known_traits]
     return not model.is_composite and all(part.supports("shards") for part in handling_rows)

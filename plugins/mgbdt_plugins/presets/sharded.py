@@ -4,10 +4,13 @@ from typing import Any
 
 from mgbdt.interfaces import PresetContext
 from mgbdt_plugins.presets.chains import residual
+from mgbdt_plugins.presets.trees import Trees, TreesSpec
 
 
 def sharded(context: PresetContext) -> dict[str, Any]:
-    """The residual chain, or an autoencoder of trees alone."""
+    """Crosses and trees; or residual layers if the user wants hidden ones; or an autoencoder."""
+    if context.task != "gaps" and context.hidden is None:
+        return Trees(TreesSpec(find_subjects=True)).model(context)
     if context.task != "gaps":
         return residual(context)
     code, *others = *context.widths(min(max(-(-context.n_columns // 2), 2), 16)), None

@@ -14,6 +14,8 @@ class TreesSpec(PresetSpec):
     """Feature crosses and then boosted trees, which stop early. An epoch is ten trees."""
 
     kind: Literal["trees"] = "trees"
+    find_subjects: bool = False
+    """Search for repeated subjects, as the other presets do. That may take longer than training."""
 
 
 class Trees(Preset[TreesSpec]):
@@ -53,7 +55,7 @@ class Trees(Preset[TreesSpec]):
             "patience": round(6 - 4 * size),
             "min_gain": 0.001,
             "folds": round(6 + 8 * size),
-            "find_subjects": False,
+            "find_subjects": self.spec.find_subjects,
             "max_levels": 16,
             "finishers": finishers,
         }
