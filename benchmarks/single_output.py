@@ -1,48 +1,51 @@
-"""100 trees of depth 6 for one output, with binning, against XGBoost and LightGBM.
+"""100 trees of depth 6 through each library's scikit-learn estimator, from a pandas frame.
 
     python -m benchmarks.single_output [--rows 300000 ...] [--threads 1 2] [--libraries NAME ...]
 
-Every run has a fresh process, which holds the table before it starts. The error is held out.
+Every tree sees all rows and all 40 columns, with the library's default bins, and nothing stops
+early. Every run has a fresh process, which holds the table before it starts. The loss is held out:
+squared error for the regressor, and log loss for the classifier, which predicts the target's sign.
 """
 
 import argparse
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
+from sklearn.metrics import log_loss, mean_squared_error
 
 from benchmarks.backends import run
 from benchmarks.backends_runs import measured, mixtures
-from mgbdt.interfaces import Booster
-from mgbdt.runtime import Key, Rows, thread_budget
-from mgbdt.specs import Growth
 
-COLUMNS, TREES, DEPTH, BINS, RATE = 40, 100, 6, 255, 0.1
-SETTINGS = {"max_depth": DEPTH, "max_bin": BINS, "learning_rate": RATE}
+COLUMNS, TREES, DEPTH = 40, 100, 6
+RATE = 0.1
+SETTINGS = {"max_depth": DEPTH, "learning_rate": RATE}
 
 
-def native(X, y, threads):
-    growth = Growth(backend="native", rounds=TREES, max_depth=DEPTH, learning_rate=RATE)
-    booster = Booster(growth, COLUMNS, 1)
-    with thread_budget(threads):
-        booster.grow(X, y[:, None], Rows(len(X)), None, Key(0))
-    return lambda X: booster.predict(X)[:, 0]
+def ours(kind, threads):
+    import mgbdt
+
+    plain = {"crosses": False, "early_stopping": False, "column_fraction": 1, "random_state": 0}
+    estimator = getattr(mgbdt, f"MGBDT{kind}")
+    return estimator("trees", epochs=TREES // 10, n_jobs=threads, **plain, **SETTINGS)
 
 
-def xgboost(X, y, threads):
-    from xgboost import XGBRegressor
+def xgboost(kind, threads):
+    import xgboost
 
-    return XGBRegressor(n_estimators=TREES, n_jobs=threads, **SETTINGS).fit(X, y).predict
-
-
-def lightgbm(X, y, threads):
-    from lightgbm import Dataset, train
-
-    settings = SETTINGS | {"num_leaves": 2**DEPTH, "num_threads": threads, "verbosity": -1}
-    return train(settings, Dataset(X, y), TREES).predict
+    return getattr(xgboost, f"XGB{kind}")(n_estimators=TREES, n_jobs=threads, **SETTINGS)
 
 
-LIBRARIES = {fit.__name__: fit for fit in (native, xgboost, lightgbm)}
+def lightgbm(kind, threads):
+    import lightgbm
+
+    settings = SETTINGS | {"num_leaves": 2**DEPTH, "n_jobs": threads, "verbose": -1}
+    return getattr(lightgbm, f"LGBM{kind}")(n_estimators=TREES, **settings)
+
+
+LIBRARIES = {"mgbdt": ours, "xgboost": xgboost, "lightgbm": lightgbm}
 
 
 def write_table(path, n_rows):
@@ -52,12 +55,15 @@ def write_table(path, n_rows):
     return {"rows": n_rows}
 
 
-def measure(library, path, threads):
+def measure(library, kind, path, threads):
     X, y, X_test, y_test = np.load(path).values()
-    fit, fitted = LIBRARIES[library], []
-    fit(X[:100], y[:100], threads)
-    result = measured(lambda: fitted.append(fit(X, y, threads)))
-    return result | {"squared error": np.mean((fitted[0](X_test) - y_test) ** 2)}
+    X, X_test = (pd.DataFrame(each, copy=False).add_prefix("x") for each in (X, X_test))
+    y = y > 0 if kind == "Classifier" else y
+    model = LIBRARIES[library](kind, threads).fit(X[:1000], y[:1000])  # Loads what it needs.
+    result = measured(lambda: model.fit(X, y))
+    if kind == "Classifier":
+        return result | {"loss": log_loss(y_test > 0, model.predict_proba(X_test))}
+    return result | {"loss": mean_squared_error(y_test, model.predict(X_test))}
 
 
 def main():
@@ -72,9 +78,9 @@ def main():
         path = Path(folder, "table.npz")
         for n_rows in args.rows:
             run("table", write_table, path, n_rows)
-            for threads in args.threads:
-                for library in args.libraries:
-                    run(f"{library}, {threads} threads", measure, library, path, threads)
+            cases = product(["Regressor", "Classifier"], args.threads, args.libraries)
+            for kind, threads, library in cases:
+                run(f"{library} {kind}, {threads} threads", measure, library, kind, path, threads)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Where the time of `benchmarks.single_output` goes on one thread, beside the memory's bandwidth.
+"""Where the engine's time for 100 trees goes on one thread, beside the memory's bandwidth.
 
     python -m benchmarks.stages [ROWS]
 

@@ -62,7 +62,7 @@ def test_reports_carry_each_forest_once():
     writer, reader, forests = ReportCodec(), ReportCodec(), []
     for epoch in range(5):
         forests = [*forests[-2:], leaf(epoch)]
-        message = writer.write(StopQuery(epoch, {}, {"forests": forests}))
+        message = writer.write(StopQuery(epoch, {}, (), {"forests": forests}))
         received = reader.read(message).state["forests"]
         assert [each.values[0] for each in received] == [each.values[0] for each in forests]
         assert len(message) < 45_000

@@ -41,7 +41,7 @@ def test_near_copies_are_held_out_as_on_one_machine():
 
 def test_weights_that_count_rows_keep_their_evidence():
     table = pd.DataFrame({"kind": list("aabbcc")})
-    model = MGBDTClassifier(epochs=25, random_state=0).fit(
+    model = MGBDTClassifier(random_state=0).fit(
         frame(table), np.array([0, 1] * 3), np.array([900, 100, 500, 500, 100, 900])
     )
     assert model.predict_proba(table[::2])[:, 1] == pytest.approx([0.1, 0.5, 0.9], abs=0.04)

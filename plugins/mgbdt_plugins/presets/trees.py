@@ -42,7 +42,7 @@ class Trees(Preset[TreesSpec]):
             min_leaf_weight=0.001,
             column_fraction=context.column_fraction(least=0.5),
             row_fraction=round(min(0.6 + size / 2, 1), 2),
-            split_noise=0.6,
+            split_noise=round(0.6 * (1 - size**4), 2),
         )
         # From the baseline, squared error already leaves the totals about right.
         finishers = [x for x in DEFAULTS["finishers"] if context.loss or x != "intercept"]
