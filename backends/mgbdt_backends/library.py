@@ -53,8 +53,9 @@ class LibrarySpec(BackendSpec):
             if name in cls.promises.split():
                 raise ValueError(
                     f"The option {name!r} can't be used: it would bind some trees, by the position "
-                    "of their inputs, but not the whole model. For monotone predictions, set the "
-                    "estimator's monotone_constraints. To keep a column out, drop it from X."
+                    "of their inputs, but not the whole model. Set the estimator's "
+                    "monotone_constraints or interaction_constraints. To keep a column out, drop "
+                    "it from X."
                 )
         return options
 

@@ -97,6 +97,14 @@ LAYERS = {
         Linear,
         __init__=lambda self, spec, site: Linear.__init__(self, spec, replace(site, signs=())),
     ),
+    "must not interact with": declaring(
+        Trees,
+        __init__=lambda self, spec, site: Trees.__init__(
+            self, spec, replace(site, interactions=None)
+        ),
+    ),
+    "must be linear": declaring(Trees, traits=Trees.traits | {"linear"}),
+    "made of columns": declaring(find("layers", "crosses"), _allows=lambda self, inputs: True),
     "refresh": altered(Trees, "refresh", lambda f, x, outputs: outputs),
     "matrix of forward": altered(Linear, "linear_map", lambda f: None if f() is None else 2 * f()),
     "Did you mean 'linear_map'": declaring(Trees, linear_maps=lambda self: None),

@@ -111,6 +111,12 @@ def test_they_pass_the_kit():
     check_finisher(Cap)
 
 
+MIXING = {
+    "traits": frozenset({"interactions", "table"}),
+    "apply": lambda self, x, table: x + np.nan_to_num(table[:, :1] * table[:, 1:2]),
+}
+
+
 @pytest.mark.parametrize(
     ("check", "base", "fault", "message"),
     [
@@ -122,6 +128,8 @@ def test_they_pass_the_kit():
         (check_task, Ordinal, {"loss_trait": "classes"}, "loss_trait"),
         (check_task, Ordinal, {"decode": lambda self, x: x.sum(axis=1)}, "must give labels"),
         (check_task, Ordinal, {"decode": lambda self, x: 2 - Ordinal.decode(self, x)}, "give back"),
+        (check_finisher, Cap, {"traits": frozenset({"interactions"})}, "linear in scores"),
+        (check_finisher, Cap, MIXING, "effect apart"),
         (check_finisher, Cap, {"slope": lambda self: 1.0}, "slope"),
         (check_finisher, Cap, {"apply": lambda self, x, table: x + table[:, :1]}, "'table'"),
         (check_finisher, Cap, {"restore": lambda self, _: setattr(self, "most", 9)}, "saved"),

@@ -16,6 +16,7 @@ from mgbdt_backends.cuda import CudaBackend, CudaSpec
 from mgbdt_backends.cuda.gpu import Gpu
 from tests import data
 from tests.data import PRESETS
+from tests.estimators import test_interactions as interactions
 
 pytestmark = pytest.mark.cuda
 
@@ -149,3 +150,9 @@ def test_with_too_little_memory_for_the_trees(cupy):
     prepared = backend.prepare(inputs, Rows(10), growth)
     with pytest.raises(TooLargeError, match="Use narrower layers"):  # These trees need 390 GB.
         backend.boost(prepared, cupy.zeros((10, 3000), np.float32), None, growth, Key(0))
+
+
+def test_interaction_constraints_hold():
+    model, X = interactions.fit("trees", backend="cuda", epochs=2), interactions.table()[0]
+    assert interactions.largest_breach(model.predict, X) < interactions.ROUNDING
+    assert interactions.interaction(model.predict, X, ["age", "income"]) > 0.01

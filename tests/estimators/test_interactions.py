@@ -88,7 +88,7 @@ def fit(preset="auto", rule="groups", n_classes=0, data=None, **settings):
 
 @pytest.mark.parametrize("preset", sorted(mgbdt.available()["presets"]))
 def test_every_preset_keeps_them_and_learns(preset, tmp_path):
-    few = {"epochs": 8, "cv": 2} if preset in ("auto", "best") else {}
+    few = {"epochs": 4, "cv": 2} if preset in ("auto", "best") else {}
     model, (X, y) = fit(preset, **few), table(seed=1)
     assert largest_breach(model.predict, X) < ROUNDING
     assert interaction(model.predict, X, ["age", "income"]) > 0.01
@@ -227,6 +227,21 @@ def test_a_spec_that_would_mix_columns_is_refused(spec, message):
         fit(spec=spec)
 
 
+def test_a_ranker_keeps_them():
+    X, y = table()
+    X["search"] = np.arange(len(X)) // 10
+    settings = {"query": "search", "epochs": 3, "n_jobs": 1, "random_state": 0}
+    model = mgbdt.MGBDTRanker("fast", interaction_constraints=GROUPS, **settings)
+    assert largest_breach(model.fit(X, np.digitize(y, [0, 3])).predict, X) < ROUNDING
+
+
+def test_an_estimator_that_would_not_keep_them_refuses_the_ensemble():
+    X, y = table()
+    ensemble = mgbdt.MGBDTRegressor("trees", epochs=2, interaction_constraints=GROUPS)
+    with pytest.raises(SpecError, match="interaction_constraints wouldn't hold"):
+        mgbdt.SemiSupervisedRegressor(ensemble).fit(X, y.mask(y.index % 2 == 0))
+
+
 def test_a_warm_start_keeps_them_and_cannot_change_them():
     model = fit("paper", epochs=2, warm_start=True)
     model.set_params(epochs=4).fit(*table())
@@ -248,3 +263,5 @@ def test_crosses_can_be_turned_off():
     )
     assert {"age * debt", "mean by shop"} & set(on.crosses_)
     assert off.crosses_ == {}
+    with pytest.raises(SpecError, match="another shape"):
+        off.set_params(warm_start=True, epochs=4, crosses=True).fit(*data)

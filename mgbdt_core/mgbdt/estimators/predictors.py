@@ -60,6 +60,9 @@ class Predictor(ReadsTables):
         model = Model.load(spec, state["model"], one_hot.features, task)
         if model.widths[-1] not in spec.build_loss().score_widths(task.width):
             raise ValueError("the top layer doesn't match the target")
+        every = set(range(len(one_hot.schema.columns)))
+        if spec.interactions and set().union(*spec.interactions.groups) != every:
+            raise ValueError("the interaction constraints don't match the columns")
         check_background(model.background, one_hot.schema)
         return one_hot, task, model
 

@@ -56,6 +56,9 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations, Drifts):
     """What early stopping watches in place of the loss, and `history_` records: the name of a
     scikit-learn scorer, what `make_scorer` gives, or a function of `sklearn.metrics`."""
 
+    def _asked_preset(self) -> str:
+        return f"{super()._asked_preset()} {self.crosses}"
+
     def _summary_sections(self) -> list[Section]:
         kept = self.crosses_.items()
         crosses = [f"{name!r}, in {share:.0%} of the members" for name, share in kept]

@@ -1,9 +1,8 @@
 """`Booster`: a forest that grows step by step, on any backend."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import lru_cache, partial
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -47,7 +46,8 @@ class Booster:
         # In chunks, so that neither a step nor a snapshot copies every tree.
         self._chunks: list[Forest] = []
         self._latest: Forest | None = None
-        self._prepared: tuple[Array, Callable[[Inputs | None], Any]] | None = None
+        self._binned: Array | None = None
+        self._bins: dict[Inputs | None, Any] = {}
 
     @property
     def forest(self) -> Forest:
@@ -87,48 +87,34 @@ class Booster:
                     f"Use backend={default('backend')!r}."
                 )
             growth = growth.model_copy(update={"outputs_per_tree": 1})
-        if self._prepared is None or self._prepared[0] is not inputs:
-
-            def prepare(shown: Inputs | None) -> Any:
-                own = inputs if shown is None else inputs.take(rows.xp.asarray(shown), axis=1)
-                return backend.prepare(backend.device.put(own), rows, growth)
-
-            self._prepared = (inputs, lru_cache(_KEPT_BINNINGS)(prepare))
-        boost = partial(self._boost, backend, self._prepared[1], rows, weights)
+        if self._binned is not inputs:
+            self._binned, self._bins = inputs, {}
+        boost = partial(self._boost, backend, inputs, rows, weights)
         if self.groups is None:
             self._append(boost(None, residuals, growth, key))
-        else:
-            self._append(self._by_groups(self.groups, boost, inputs, residuals, growth, key))
-
-    def _by_groups(
-        self,
-        groups: ColumnGroups,
-        boost: Callable[[Inputs | None, Array, Growth, Key], Forest],
-        inputs: Array,
-        residuals: Array,
-        growth: Growth,
-        key: Key,
-    ) -> Forest:
-        """Shallow trees on all inputs show which groups gain the most, and are thrown away."""
-        if len(groups.features) != self.n_inputs:
+            return
+        if len(self.groups.features) != self.n_inputs:
             raise ValueError("Under interaction constraints, each input needs its Feature.")
-        shallow = growth.model_copy(update={"max_depth": min(2, growth.max_depth)})
-        free, grown = boost(None, residuals, shallow, key.child("free")), list[Forest]()
-        for shown, rounds in groups.suggested_by(free, growth.rounds, key.child("groups")).items():
-            if grown:
-                residuals = residuals - self._add(grown[-1:], inputs, None)
-            # A tree samples as many columns as a free one would, so a small group stays whole.
-            share = min(1, growth.column_fraction * self.n_inputs / len(shown))
-            own = growth.model_copy(update={"rounds": rounds, "column_fraction": share})
-            trees = boost(shown, residuals, own, key.child("group", len(grown)))
-            places = np.take(shown, trees.feature)
-            grown.append(replace(trees, n_inputs=self.n_inputs, feature=places, is_sound=True))
-        return Forest.concatenate(grown)
+        self._append(
+            self.groups.grow(
+                boost, lambda trees: self._add([trees], inputs, None), residuals, growth, key
+            )
+        )
+
+    def state(self) -> State:
+        """The trees, for a layer's own `state`."""
+        return {"forests": list(self._chunks)}
+
+    def restore(self, state: State) -> None:
+        """Take over the trees of a `state`."""
+        chunks = [self._checked(forest) for forest in state["forests"]]
+        self._chunks = [Forest.concatenate(chunks)] if chunks else []
+        self._latest = None
 
     def _boost(
         self,
         backend: TreeBackend[Any],
-        prepare: Callable[[Inputs | None], Any],
+        inputs: Array,
         rows: Rows,
         weights: Array | None,
         shown: Inputs | None,
@@ -137,7 +123,14 @@ class Booster:
         key: Key,
     ) -> Forest:
         """The backend's trees on the `shown` inputs, or on all."""
-        put, xp, prepared = backend.device.put, rows.xp, prepare(shown)
+        put, xp = backend.device.put, rows.xp
+        if shown not in self._bins:
+            own = inputs if shown is None else inputs.take(xp.asarray(shown), axis=1)
+            self._bins[shown] = backend.prepare(put(own), rows, growth)
+        prepared = self._bins[shown] = self._bins.pop(shown)  # The latest stands last.
+        if len(self._bins) > _KEPT_BINNINGS:
+            del self._bins[next(iter(self._bins))]
+
         size = float(rows.largest_size(residuals))
         if not size < 1e30:
             raise DivergenceError("Training diverged: a layer's target is not finite.")
@@ -161,16 +154,6 @@ class Booster:
             signs = self.signs if shown is None else self.signs.take(shown)
             trees = backend.boost_monotone(*job, signs)
         return trees if scale == 1 else trees.with_values(trees.values / scale)
-
-    def state(self) -> State:
-        """The trees, for a layer's own `state`."""
-        return {"forests": list(self._chunks)}
-
-    def restore(self, state: State) -> None:
-        """Take over the trees of a `state`."""
-        chunks = [self._checked(forest) for forest in state["forests"]]
-        self._chunks = [Forest.concatenate(chunks)] if chunks else []
-        self._latest = None
 
     def _append(self, trees: Forest) -> None:
         self._latest = self._checked(trees)

@@ -8,7 +8,7 @@ import numpy as np
 from mgbdt.data.features import Feature
 from mgbdt.interfaces import FeatureLayer, Objective, Site, Target
 from mgbdt.runtime import Key, Rows
-from mgbdt.specs import LayerSpec, LossSpec
+from mgbdt.specs import Interactions, LayerSpec, LossSpec
 from mgbdt.testing.export import check_export
 from mgbdt.testing.harness import gaussian, require, require_close, through_file, unchanged
 from mgbdt.types import HostArray
@@ -47,6 +47,23 @@ def check_feature_layer(spec: LayerSpec) -> None:
         first = np.eye(3, dtype=np.float32)[0]
         before, after = (layer.forward(inputs + by * first)[:, 1:] for by in (0, 1))
         require_close(after, before, "No added column may depend on a monotone one.", 0)
+    if layer.supports("interactions"):
+        _check_interactions(spec, inputs)
+
+
+def _check_interactions(spec: LayerSpec, inputs: HostArray) -> None:
+    """The target follows the sum of the first two columns, which may not interact."""
+    targets = np.sin(3 * (inputs[:, :1] + inputs[:, 1:2])) + inputs[:, 2:] % 2
+    groups = Interactions.parse({"groups": [[0], [1, 2]]})
+    layer = _cross_fit(spec, inputs, targets, None, replace(SITE, interactions=groups))[0]
+    is_kept = all(groups.allows(each.sources) for each in layer.features)
+    require(is_kept, "No feature may be made of columns that must not interact.")
+    for column in range(3):
+        moved = inputs.copy()
+        moved[:, column] = inputs[::-1, column]
+        others = [column not in each.sources for each in layer.features]
+        before, after = (layer.forward(each)[:, others] for each in (inputs, moved))
+        require_close(after, before, "A feature must depend on its sources alone.", 0)
 
 
 def _cross_fit(

@@ -13,7 +13,9 @@ from mgbdt.testing.export import check_export
 from mgbdt.testing.harness import (
     gaussian,
     require,
+    require_apart,
     require_close,
+    require_linear,
     require_matrix,
     subject,
     unchanged,
@@ -39,9 +41,12 @@ def check_finisher(finisher: Any) -> None:
     ]
     with subject(FinisherSpec, finisher) as spec:
         n_accepted = 0
+        rule = "no_interactions" if spec.implementation.supports("interactions") else None
         for estimator, target in cases:
             for holding in ({"bagged": True, "folds": 3}, {}):
-                model = estimator(spec=TREES | holding, finishers=[spec])
+                model = estimator(
+                    spec=TREES | holding, finishers=[spec], interaction_constraints=rule
+                )
                 try:
                     check_fit(model, X[:60], target[:60])
                 except SpecError:
@@ -65,6 +70,17 @@ def _check_applying(finisher: Finisher[Any], inputs: HostArray) -> None:
     rise = finisher.apply(scores + 1, inputs) - found
     if finisher.supports("monotone"):
         require((rise >= 0).all(), "With the trait 'monotone', scores must keep their order.")
+    if finisher.supports("interactions"):
+        both, promise = np.hstack([scores, inputs]), "With the trait 'interactions', apply must "
+        fixed = inputs[:1].repeat(len(inputs), axis=0)
+        require_linear(lambda x: finisher.apply(x, fixed), scores, promise + "be linear in scores.")
+        for column in range(finisher.n_scores, both.shape[1]):
+            require_apart(
+                lambda x: finisher.apply(*np.hsplit(x, [finisher.n_scores])),
+                both,
+                column,
+                promise + "keep each column's effect apart.",
+            )
     if (slope := finisher.slope()) is not None:
         require_close(rise, np.full_like(rise, slope), "slope must be that of apply.", 1e-3)
     if type(finisher).export is not Finisher.export:

@@ -64,6 +64,31 @@ def require_monotone(
         require(is_kept, f"Outputs must be monotone in input {column}, of sign {signs[column]}.")
 
 
+def require_apart(
+    function: Callable[[HostArray], HostArray], inputs: HostArray, column: int, promise: str
+) -> None:
+    """The effect of one column must be the same, whatever the other columns hold."""
+
+    def effect(rows: HostArray) -> HostArray:
+        ends = rows.copy(), rows.copy()
+        ends[0][:, column], ends[1][:, column] = inputs[:, column], inputs[::-1, column]
+        return function(ends[1]) - function(ends[0])
+
+    gap = np.abs(effect(inputs) - effect(np.roll(inputs, 1, axis=0))).max()
+    require(gap <= 1e-4 * np.abs(function(inputs)).max(), promise)
+
+
+def require_linear(
+    function: Callable[[HostArray], HostArray], inputs: HostArray, promise: str
+) -> None:
+    """Midway between two rows, the outputs must be midway between theirs."""
+    outputs = function(inputs)
+    middle = function((inputs + inputs[::-1]) / 2)
+    require(
+        np.abs(2 * middle - outputs - outputs[::-1]).max() <= 1e-4 * np.abs(outputs).max(), promise
+    )
+
+
 @contextmanager
 def unchanged(what: str, *arrays: Array) -> Iterator[None]:
     before = [to_host(array).copy() for array in arrays]

@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from mgbdt.data.features import plain_numbers
 from mgbdt.errors import SpecError
 from mgbdt.interfaces import Layer, Site, Target
 from mgbdt.runtime import Key, Rows
-from mgbdt.specs import InverseSpec, LayerSpec
+from mgbdt.specs import Interactions, InverseSpec, LayerSpec
 from mgbdt.testing.export import check_export
 from mgbdt.testing.features import check_feature_layer
 from mgbdt.testing.harness import (
     gaussian,
     require,
+    require_apart,
     require_close,
+    require_linear,
     require_matrix,
     require_monotone,
     subject,
@@ -33,7 +36,7 @@ WIDTH = 3
 def check_layer(layer: Any) -> None:
     """Raise `ConformanceError` unless a layer meets its interface at every site that it accepts.
 
-    That includes its gradient, linear map, export, shards and monotone form, if it offers them.
+    That includes its gradient, linear map, export, shards and constrained forms, if it offers them.
 
     Parameters
     ----------
@@ -48,6 +51,9 @@ def check_layer(layer: Any) -> None:
         sites = [Site(WIDTH, WIDTH), Site(WIDTH, 2), Site(WIDTH, WIDTH, is_first=True)]
         if spec.implementation.supports("monotone"):
             sites += [replace(sites[0], signs=(1, 1, 1)), replace(sites[2], signs=(1, -1, 0))]
+        if spec.implementation.supports("interactions"):
+            groups = Interactions.parse({"groups": [[0, 1], [2]]})
+            sites.append(replace(sites[2], features=plain_numbers(WIDTH), interactions=groups))
         for site in sites:
             try:
                 spec.build(site)
@@ -92,6 +98,11 @@ def _check_layer_at(spec: LayerSpec, site: Site) -> None:
         _check_backward(layer, inputs)
     _check_views(layer, inputs, outputs)
     require_monotone(layer.forward, inputs, site.signs)
+    is_linear = layer.supports("linear")
+    if site.interactions or (is_linear and site.is_first):
+        require_apart(layer.forward, inputs, 2, "Input 2 must not interact with the others.")
+    elif is_linear:
+        require_linear(layer.forward, inputs, "With the trait 'linear', forward must be linear.")
 
 
 def _check_views(layer: Layer[Any], inputs: HostArray, outputs: HostArray) -> None:

@@ -21,7 +21,8 @@ def without_breaches(spec: ModelSpec) -> tuple[ModelSpec, tuple[str, ...]]:
         if isinstance(part, ChainSpec):
             needed = len(part.stem), len(part.layers) - 1
             broken = [at for at, _ in _broken_layers(part) if at not in needed]
-            names.extend(f"The upper {part.layers[at].kind!r} layers" for at in broken)
+            for at in broken:
+                names.append(f"The {'upper ' * (at > needed[0])}{part.layers[at].kind!r} layers")
             part = part.replace(layers=[x for at, x in enumerate(part.layers) if at not in broken])
         if isinstance(part, BranchSpec) and part.directions:
             names.append(f"The directions that guide the {part.name!r} branch")

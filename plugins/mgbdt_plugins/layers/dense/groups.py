@@ -5,6 +5,7 @@ the block is a sum of small networks, one for each group.
 """
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -17,7 +18,8 @@ def open_weights(groups: ColumnGroups, read: HostArray, hidden: Sequence[int]) -
 
     `read` has the input behind each row of the first matrix.
     """
-    inputs = list(filter(None, map(groups.within, groups.interactions.groups)))
+    filled = filter(None, map(groups.within, groups.interactions.groups))
+    inputs = list(islice(filled, max(hidden, default=0)))
     feeds = np.array([np.isin(read, each) for each in inputs]).T
     masks = []
     for width in hidden:

@@ -1,0 +1,18 @@
+import pytest
+
+from mgbdt import MGBDTRegressor
+from tests.dask.tables import frame
+from tests.estimators.test_interactions import ROUNDING, RULES, interaction, largest_breach, table
+
+pytestmark = [pytest.mark.dask, pytest.mark.usefixtures("client")]
+
+
+@pytest.mark.parametrize("rule", ["groups", "pairwise"])
+def test_a_sharded_fit_keeps_the_constraints(rule):
+    X, y = table()
+    settings = {"hidden": (3, 3), "epochs": 6, "random_state": 0}
+    model = MGBDTRegressor(interaction_constraints=RULES[rule][0], **settings)
+    model.fit(frame(X, 150), frame(y, 150))
+    assert largest_breach(model.predict, X, rule) < ROUNDING
+    assert interaction(model.predict, X, ["age", "income"]) > 0.01
+    assert model.score(X, y) > 0.3
