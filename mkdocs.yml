@@ -53,6 +53,7 @@ nav:
           - guides/dates-and-text.md
           - guides/subjects.md
           - guides/monotone.md
+          - guides/interactions.md
           - guides/intervals.md
           - guides/tuning.md
           - guides/inspecting.md

@@ -88,8 +88,9 @@ def fit(preset="auto", rule="groups", n_classes=0, data=None, **settings):
 
 @pytest.mark.parametrize("preset", sorted(mgbdt.available()["presets"]))
 def test_every_preset_keeps_them_and_learns(preset, tmp_path):
-    few = {"epochs": 4, "cv": 2} if preset in ("auto", "best") else {}
-    model, (X, y) = fit(preset, **few), table(seed=1)
+    few = {"epochs": 3, "bagged": False} if preset in ("auto", "best") else {"epochs": 15}
+    hidden = {"hidden": (4, 4)} if preset == "paper" else {}
+    model, (X, y) = fit(preset, **few, **hidden), table(seed=1)
     assert largest_breach(model.predict, X) < ROUNDING
     assert interaction(model.predict, X, ["age", "income"]) > 0.01
     assert model.score(X, y) > 0.5
@@ -114,10 +115,10 @@ def test_each_form_with_classes_and_in_onnx(rule, n_classes):
     assert (interaction(score_of(model), X, ["age", "income"]) > 0.01) == (rule != "none")
 
 
-@pytest.mark.parametrize("rule", RULES)
-def test_the_same_table_breaks_a_free_model(rule):
-    model = fit("fast", interaction_constraints=None, epochs=6)
-    assert largest_breach(model.predict, table()[0], rule) > 0.02
+def test_the_same_table_breaks_a_free_model():
+    model = fit("trees", interaction_constraints=None, epochs=6)
+    for rule in RULES:
+        assert largest_breach(model.predict, table()[0], rule) > 0.02
 
 
 @pytest.mark.parametrize(
@@ -145,7 +146,7 @@ def test_with_monotone_constraints_weights_and_a_correction():
 
 def test_corrected_leaves_keep_them():
     X, y = table()
-    model = fit("fast", epochs=4)
+    model = fit(epochs=1, cv=2)
     corrected = mgbdt.regularize(model, X, y + X.age.fillna(0) * X.visits, "general")
     assert np.abs(corrected.predict(X) - model.predict(X)).max() > 0.1
     assert largest_breach(corrected.predict, X) < ROUNDING
@@ -173,7 +174,7 @@ def test_days_between_two_dates_need_their_group():
 
 
 def test_the_summary_states_them_and_what_was_left_out():
-    sections = fit(epochs=1, cv=2).summary().sections
+    sections = fit(epochs=1, bagged=False).summary().sections
     assert "May interact: 'debt', 'visits'" in sections["Constraints"]
     assert "directions that guide the 'guided' branch were left out" in sections["Method"][0]
     assert "'residual_trees' layers were left out" in str(fit("residual", epochs=1).summary())
@@ -182,9 +183,9 @@ def test_the_summary_states_them_and_what_was_left_out():
 def test_names_positions_and_sets_mean_the_same():
     expected = Interactions(groups=[[0, 3, 4], [1, 2]])
     for form in ([["age", "income"]], [{1, -3}], ((2, "age"), []), np.array([[1, 2]])):
-        assert fit("paper", interaction_constraints=form, epochs=1).spec_.interactions == expected
+        assert fit("trees", interaction_constraints=form, epochs=1).spec_.interactions == expected
     for form in ([], [NAMES]):
-        assert fit("paper", interaction_constraints=form, epochs=1).spec_.interactions is None
+        assert fit("trees", interaction_constraints=form, epochs=1).spec_.interactions is None
 
 
 @pytest.mark.parametrize(
@@ -243,7 +244,7 @@ def test_an_estimator_that_would_not_keep_them_refuses_the_ensemble():
 
 
 def test_a_warm_start_keeps_them_and_cannot_change_them():
-    model = fit("paper", epochs=2, warm_start=True)
+    model = fit("paper", epochs=2, warm_start=True, hidden=(2,))
     model.set_params(epochs=4).fit(*table())
     assert largest_breach(model.predict, table()[0]) < ROUNDING
     for other in (None, "pairwise"):

@@ -72,11 +72,6 @@ def plain_view(model: Any) -> LeafView:
             "An ensemble's monotone constraints wouldn't hold in this estimator's predictions. "
             "Leave them out, or correct the fitted ensemble with regularize, which keeps them."
         )
-    if view.estimator is not None and view.estimator.spec_.interactions:
-        raise SpecError(
-            "An ensemble's interaction_constraints wouldn't hold in this estimator's predictions. "
-            "Leave them out, or correct the fitted ensemble with regularize, which keeps them."
-        )
     return view
 
 

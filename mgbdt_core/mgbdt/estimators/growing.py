@@ -24,6 +24,12 @@ def _is_template(ensemble: Any) -> Any:
                 f"An ensemble takes no {role}=, as it is fitted on encoded numbers and not on the "
                 "table's own columns. Leave that out."
             )
+    groups = getattr(ensemble, "interaction_constraints", None)
+    if isinstance(ensemble, Estimator) and groups is not None:
+        raise ValueError(
+            "An ensemble's interaction_constraints wouldn't hold in this estimator's predictions. "
+            "Leave them out, or correct the fitted ensemble with regularize, which keeps them."
+        )
     return ensemble
 
 
