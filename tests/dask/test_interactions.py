@@ -7,11 +7,11 @@ from tests.estimators.test_interactions import ROUNDING, RULES, interaction, lar
 pytestmark = [pytest.mark.dask, pytest.mark.usefixtures("client")]
 
 
-@pytest.mark.parametrize("rule", ["groups", "pairwise"])
-def test_a_sharded_fit_keeps_the_constraints(rule):
+@pytest.mark.parametrize(("rule", "preset"), [("groups", "auto"), ("pairwise", "residual")])
+def test_a_sharded_fit_keeps_the_constraints(rule, preset):
     X, y = table()
-    settings = {"hidden": (3, 3), "epochs": 6, "random_state": 0}
-    model = MGBDTRegressor(interaction_constraints=RULES[rule][0], **settings)
+    settings = {"epochs": 4, "random_state": 0}
+    model = MGBDTRegressor(preset, interaction_constraints=RULES[rule][0], **settings)
     model.fit(frame(X, 150), frame(y, 150))
     assert largest_breach(model.predict, X, rule) < ROUNDING
     assert interaction(model.predict, X, ["age", "income"]) > 0.01
