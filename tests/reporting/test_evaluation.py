@@ -91,6 +91,8 @@ def test_counts_are_shown_as_rates(how):
     assert by_plan(COUNTS / YEARS, YEARS) == shown(plans, "actual")
     assert by_plan(predicted / YEARS, YEARS) == shown(plans, "expected")
     assert_allclose(plans.effects @ plans.shares, predicted.sum() / YEARS.sum(), 0.1)
+    poisson = 1.96 * np.sqrt(plans.expected / (plans.shares * YEARS.sum()))
+    assert_allclose(plans.margins, poisson, 0.2)
     assert "years" not in found.importances
     assert bool(found.coverages) == (how == "exposure")
 

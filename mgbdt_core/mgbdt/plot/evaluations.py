@@ -47,7 +47,7 @@ def actual_against_expected(groups: Any, *, percent: bool = False, ax: Axes | No
         ax.plot(places[: groups.n_ordered], values[: groups.n_ordered], color=style["color"], lw=1)
         ax.plot(places, values, linestyle="", label=label, **style)
     ax.plot(places, groups.actual, linestyle="", label="actual", **_ACTUAL)
-    labels = [short(label, 24) for label in groups.labels]
+    labels = [short(label, 26) for label in groups.labels]
     is_crowded = max(map(len, labels)) * len(labels) > 44
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     ax.set_xticks(places, labels, **slant)

@@ -95,7 +95,8 @@ def evaluate(probe: Probe, y: Any, sample_weight: Any) -> Evaluation:
     order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
 
     def means(grouping: Grouping, at: int, own: HostArray | None = None) -> Groups:
-        return compare(grouping, rates[:, at], expected[:, at], masses, are_chances, own)
+        variances = _variances(probe, rates[:, at], expected[:, at], exposure[rows])
+        return compare(grouping, rates[:, at], expected[:, at], masses, variances, own)
 
     outputs = {names[at]: Output(means(by_rank(expected[:, at]), at), {}) for at in shown}
     for column in order[:MOST_COLUMNS]:
@@ -143,6 +144,18 @@ def _shown(probe: Probe, rates: HostArray) -> list[int]:
     if len(probe.classes) == 2 and not probe.has_label_sets:
         return [int(probe.classes.dtype.kind not in "OU" or rates[:, 1].mean() <= 0.5)]
     return sorted(np.argsort(-rates.sum(axis=0), kind="stable")[:MOST_OUTPUTS].tolist())
+
+
+def _variances(
+    probe: Probe, rates: HostArray, expected: HostArray, exposure: HostArray
+) -> HostArray | None:
+    """Each row's, if the model implies one. A group without events has no spread of its own."""
+    if probe.classes is not None:
+        return expected * (1 - expected)
+    if (power := probe.variance_power) is None:
+        return None
+    shape = np.maximum(expected, 1e-100) ** power * exposure ** (power - 2)
+    return np.asarray(shape * np.average(np.square(rates - expected) / shape, weights=exposure))
 
 
 def _scores(

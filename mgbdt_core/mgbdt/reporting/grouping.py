@@ -96,17 +96,19 @@ def compare(
     actual: HostArray,
     expected: HostArray,
     masses: HostArray,
-    are_chances: bool,
+    variances: HostArray | None,
     effects: HostArray | None,
 ) -> Groups:
-    """The means of each group that is large enough. `masses` are the rows' weights."""
+    """The means of each group that is large enough.
+
+    `masses` are the rows' weights. Without the targets' `variances`, each group's errors give them.
+    """
     codes, counts = grouping.codes, np.bincount(grouping.codes)
     kept, totals = np.flatnonzero(counts >= FEWEST_ROWS), np.bincount(codes, masses)
     parts = masses / totals[codes]
-    errors = actual - expected
-    errors -= np.bincount(codes, parts * errors)[codes]
-    spreads = errors**2 * (counts / np.maximum(counts - 1, 1))[codes]
-    variances = expected * (1 - expected) if are_chances else spreads
+    if variances is None:
+        errors = actual - expected - np.bincount(codes, parts * (actual - expected))[codes]
+        variances = errors**2 * (counts / np.maximum(counts - 1, 1))[codes]
     return Groups(
         [grouping.labels[at] for at in kept],
         counts[kept],

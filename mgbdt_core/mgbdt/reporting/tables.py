@@ -62,8 +62,8 @@ def overall(name: str, groups: Groups, are_chances: bool) -> str:
     margin = np.linalg.norm(groups.margins * groups.shares)
     return (
         f"The {'share' if are_chances else 'mean'} of {name} is {show(actual)}, and the model "
-        f"expected {show(expected)} ± {show(margin)}. Of {len(groups.rows)} groups by prediction, "
-        f"{_are_off(groups).sum()} lay outside their 95% range."
+        f"expected {show(expected)} ± {show(margin)}. Actual is within its 95% range in "
+        f"{np.sum(~_are_off(groups))} of {len(groups.rows)} groups by prediction."
     )
 
 
@@ -73,7 +73,7 @@ def figure(value: float) -> str:
 
 
 def _are_off(groups: Groups) -> HostArray:
-    return np.asarray(abs(groups.actual - groups.expected) > groups.margins)
+    return ~np.isclose(groups.actual, groups.expected, 1e-6, groups.margins)
 
 
 def _format(groups: Groups, are_chances: bool) -> Callable[[Any], str]:
