@@ -49,6 +49,7 @@ nav:
   - Guides:
       - Predict:
           - guides/insurance.md
+          - guides/credit.md
           - guides/targets.md
           - guides/dates-and-text.md
           - guides/subjects.md

@@ -60,6 +60,15 @@ def test_a_classifier_with_weights(classifier):
     assert f"{found.scores['AUC'][0]:.4f}" in str(summary)
 
 
+def test_interaction_constraints_are_shown_even_after_a_correction():
+    groups = {"interaction_constraints": [["debt", "plan"]], "monotone_constraints": {"debt": 1}}
+    model = mgbdt.MGBDTRegressor(**QUICK | groups | {"epochs": 2}).fit(X, Y)
+    lines = model.summary().sections["Constraints"]
+    assert lines[1] == "May interact: 'debt', 'plan'"
+    fixed = mgbdt.regularize(model, X, Y, "balance", n_jobs=1)
+    assert fixed.summary().sections["Constraints"] == lines
+
+
 def test_the_ranges_hold_a_right_models_groups_and_not_a_wrong_ones(classifier):
     chances, random = classifier.predict_proba(X)[:, 0], np.random.default_rng(1)
 

@@ -17,7 +17,7 @@ from mgbdt.reporting.probe import Probe, effects, importances
 from mgbdt.reporting.scores import class_flags, class_scores, label_scores, number_scores
 from mgbdt.types import HostArray
 
-MOST_COLUMNS, MOST_OUTPUTS = 9, 5
+MOST_COLUMNS, MOST_OUTPUTS, MOST_CHARTS = 9, 5, 18
 COVERAGES = np.array([0.5, 0.8, 0.95])
 
 
@@ -99,7 +99,7 @@ def evaluate(probe: Probe, y: Any, sample_weight: Any) -> Evaluation:
         return compare(grouping, rates[:, at], expected[:, at], masses, variances, own)
 
     outputs = {names[at]: Output(means(by_rank(expected[:, at]), at), {}) for at in shown}
-    for column in order[:MOST_COLUMNS]:
+    for column in order[: min(MOST_COLUMNS, MOST_CHARTS // len(shown))]:
         grouping = probe.group(column, rows)
         if np.sum(np.bincount(grouping.codes) >= FEWEST_ROWS) > 1:
             found = effects(probe, column, grouping, ranks, masses)

@@ -114,8 +114,10 @@ def _chart(
     with styles.context(["default", _CHART_STYLE]), warnings.catch_warnings():
         # The browser draws the text, in a font that has its letters.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure, file = figures.Figure(size, layout="constrained"), BytesIO()
+        figure, file = figures.Figure(size), BytesIO()
         draw(data, ax=figure.add_subplot(), **options)
+        figure.tight_layout(pad=0.4)
+        figure.set_layout_engine(None)  # With one, saving would draw twice.
         figure.savefig(file, format="svg", metadata={"Date": None})
     encoded = b64encode(re.sub(rb"\n +", b" ", file.getvalue())).decode()
     return f'<img alt="{_text(about)}" src="data:image/svg+xml;base64,{encoded}">'
