@@ -23,6 +23,7 @@ class FeatureRole(NamedTuple):
 
 FEATURE_ROLES = {
     "subject": FeatureRole("names the customer, patient or the like", holds_labels=True),
+    "time": FeatureRole("holds dates or numbers, and new rows come later"),
     "exposure": FeatureRole("predict a rate times this column", estimator="regressor"),
     "query": FeatureRole("rank the rows that share this column's value", True, "ranker"),
 }

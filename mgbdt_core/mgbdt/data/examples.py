@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mgbdt.data.counts import count_pieces
-from mgbdt.data.folds import Fold, make_folds
+from mgbdt.data.folds import Fold, make_folds, period_folds
 from mgbdt.data.numbering import number_values
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.sources import read_table, require_cells
@@ -37,6 +37,8 @@ class Examples:
     """If there is one, the targets are rates."""
     queries: HostArray | None = None
     """Each row's query, for a ranker."""
+    periods: HostArray | None = None
+    """Each row's period, counted from the earliest, if the folds should hold out whole periods."""
 
     @property
     def n_counted(self) -> int:
@@ -83,6 +85,8 @@ class Examples:
 
     def folds(self, cv: Any, task: TargetReader, key: Key) -> list[Fold]:
         y, is_class = self.numbered_target(task), task.supports("categorical")
+        if self.periods is not None:
+            return period_folds(self.periods, y if is_class else None, self.is_counted, cv)
         return make_folds(
             cv, self.matrix, y, is_class, self.groups, self.is_counted, key, self.found_groups
         )

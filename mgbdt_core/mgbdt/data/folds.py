@@ -32,8 +32,7 @@ def make_folds(
     Without `groups`, a number of folds keeps whole those that were `found`, or else copies.
     """
     if isinstance(cv, Integral):
-        if int(cv) < 2:
-            raise SpecError(f"cv must be at least 2, not {cv}.")
+        _require_two(int(cv))
         kept, y = np.flatnonzero(counted), y[counted]
         if groups is not None:
             units = _number_groups(groups[kept])
@@ -58,8 +57,28 @@ def make_folds(
     return folds
 
 
-def fullest(folds: list[Fold]) -> list[Fold]:
+def period_folds(
+    periods: HostArray, classes: HostArray | None, counted: HostArray, n_folds: int
+) -> list[Fold]:
+    """Deal periods out to the folds in turn, from the last but one backward.
+
+    The first fold, which a single member gets, thus trains on the newest rows and validates on
+    those just before. A class that only one fold has is never held out.
+    """
+    _require_two(n_folds)
+    n_folds, rows = min(n_folds, periods.max() + 1), np.flatnonzero(counted)
+    fold = (periods.max() - 1 - periods[rows]) % n_folds
+    if classes is not None:
+        present = np.unique(classes[rows] * n_folds + fold) // n_folds
+        fold[np.bincount(present)[classes[rows]] == 1] = -1
+    folds = [(rows[fold != number], rows[fold == number]) for number in range(n_folds)]
+    return [each for each in folds if len(each[1])] or folds[:1]
+
+
+def fullest(folds: list[Fold], is_by_time: bool = False) -> list[Fold]:
     """The one fold for a single member: the first that trains on about the most rows."""
+    if is_by_time:
+        return folds[:1]
     most = max((len(train) for train, _ in folds), default=0)
     return [fold for fold in folds if len(fold[0]) >= 0.95 * most][:1]
 
@@ -67,6 +86,11 @@ def fullest(folds: list[Fold]) -> list[Fold]:
 def leaves_rows_out(folds: list[Fold]) -> bool:
     """Whether some folds don't use all the rows that others do, as a time series' don't."""
     return len({len(train) + len(valid) for train, valid in folds}) > 1
+
+
+def _require_two(n_folds: int) -> None:
+    if n_folds < 2:
+        raise SpecError(f"cv must be at least 2, not {n_folds}.")
 
 
 def _takes_groups(splitter: Any) -> bool:

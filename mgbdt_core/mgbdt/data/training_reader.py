@@ -12,7 +12,8 @@ from mgbdt.data.tables import Schema
 from mgbdt.data.tables.inference import find_positions
 from mgbdt.data.tables.sources import open_table, read_table
 from mgbdt.data.targets import TargetReader
-from mgbdt.errors import DataError
+from mgbdt.data.times import declare_time, find_time, require_times
+from mgbdt.errors import DataError, SpecError
 from mgbdt.specs import Interactions
 
 Columns: TypeAlias = Sequence[str | int] | None
@@ -34,6 +35,8 @@ class TrainingReader:
     """The column that names each row's subject. It is read as categories."""
     query: str | int | None = None
     """The column that names each row's query, for a ranker."""
+    time: str | int | None = None
+    """The column along which new rows come later."""
     interactions: Callable[[Schema], Interactions | None] = field(
         default=lambda _: None, kw_only=True
     )
@@ -58,6 +61,7 @@ class TrainingReader:
     def examples(self, schema: Schema, X: Any, *columns: Any) -> Examples:
         """The rows as `read_examples` gives them or, if they have an exposure, as rates."""
         rows = read_examples(schema, self.task, X, *columns)
+        require_times(schema, rows.matrix)
         if (subject := find_subject(schema, self.subject)) is not None:
             rows = replace(rows, found_groups=number_subjects(rows.matrix, schema, subject))
         if self.query is not None:
@@ -73,11 +77,15 @@ class TrainingReader:
         """`columns` are as `read_examples` takes them. A warm start keeps its `earlier` schema."""
         X = read_table(X)
         if earlier is not None:
+            if find_time(earlier, self.time) != earlier.time:
+                raise SpecError("A warm start can't change the time. Set warm_start=False.")
             earlier.refuse_unseen(X)
             return earlier, self.examples(earlier, X, *columns)
         self.check_subject(X)
         schema = Schema.infer(X, self.categories, self.owner, self.text, self.recode)
         schema = self.exposure.declare(schema) if self.exposure else schema
+        if (time := find_time(schema, self.time)) is not None:
+            schema = declare_time(schema, time)
         return schema, self.examples(schema, X, *columns)
 
     def recode(self, schema: Schema) -> Schema:

@@ -50,6 +50,8 @@ class Job:
     """Starts the names of its chains, in checkpoints and for callbacks."""
     is_light: bool = False
     """It trains one refit at most, and only as many folds as validate on `ENOUGH_ROWS`."""
+    is_by_time: bool = False
+    """Its folds hold out whole periods, and the first trains on the newest rows."""
 
     def progress(self, part: str) -> tuple[Snapshot | None, Recorder | None]:
         """Where a chain stood when an earlier run ended, and where to note how far it comes."""
@@ -102,7 +104,7 @@ def _lay_out(job: Job) -> _Layout:
     # Members that never saw the latest rows only find when to stop, and how to weigh branches.
     refit = 1.0 if leaves_rows_out(folds) else spec.refit
     if not (job.is_light and spec.bagged):
-        return _Layout.of(spec, folds if spec.bagged else fullest(folds), refit)
+        return _Layout.of(spec, folds if spec.bagged else fullest(folds, job.is_by_time), refit)
     count = 1 + np.searchsorted(np.cumsum([len(valid) for _, valid in folds]), ENOUGH_ROWS)
     layout = _Layout.of(spec, folds[:count], refit)
     return layout._replace(n_refits=min(layout.n_refits, 1))

@@ -39,7 +39,7 @@ def find_held_out(job: Job, trained: Trained) -> HeldOut | None:
         scores = model.through_head(branch_scores[usable], rows.inputs) if len(usable) else None
         return None if scores is None else HeldOut(rows, scores, True, is_cross_validated)
     if rows is None and model.spec.holds_out:
-        rows = job.data.take(fullest(job.find_folds())[0][1])
+        rows = job.data.take(fullest(job.find_folds(), job.is_by_time)[0][1])
     return None if rows is None else sample_held_out(model, rows.counted(), job.key)
 
 
@@ -66,6 +66,8 @@ def finish(
     seen = _as_seen(model, data, sample.baseline(spec))
     # The sample has more rows if their weights are counts, for which they were cut into pieces.
     seen = replace(seen, n_rows=max(seen.n_rows, sample.total_count))
+    constant = np.broadcast_to(seen.baseline, (len(sample.inputs), spec.n_scores))
+    seen = replace(seen, sample=lambda: _scored(model, sample.counted(), constant))
     if held:
         seen = replace(
             seen,

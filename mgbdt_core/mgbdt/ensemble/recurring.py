@@ -72,4 +72,5 @@ def mixed_scores(rows: Arrangement, new: HostArray, known: HostArray) -> HostArr
 
 def _on(job: Job, examples: Examples, split: Splitter) -> Job:
     data = replace(job.data, groups=examples.any_groups)
-    return replace(job, data=data, find_folds=cache(partial(split, examples)))
+    find_folds = cache(partial(split, examples))
+    return replace(job, data=data, find_folds=find_folds, is_by_time=examples.periods is not None)

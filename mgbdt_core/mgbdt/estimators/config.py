@@ -31,6 +31,7 @@ class PlainParams(Spec):
     query: str | int | None = None
     random_state: int | None = None
     subject: str | int | None = None
+    time: str | int | None = None
 
 
 def from_config(config: str | os.PathLike[str] | Mapping[str, Any]) -> Any:

@@ -18,7 +18,7 @@ from mgbdt.types import HostArray, State
 def _is_template(ensemble: Any) -> Any:
     if ensemble is not None and not (hasattr(ensemble, "fit") and hasattr(ensemble, "get_params")):
         raise ValueError("Give an unfitted tree ensemble, such as ExtraTreesRegressor().")
-    for role in ("exposure", "subject"):
+    for role in ("exposure", "subject", "time"):
         if getattr(ensemble, role, None) is not None:
             raise ValueError(
                 f"An ensemble takes no {role}=, as it is fitted on encoded numbers and not on the "

@@ -17,6 +17,7 @@ from mgbdt.data.lookups import Lookups
 from mgbdt.data.queries import require_comparisons
 from mgbdt.data.subjects import find_subject, with_anonymous
 from mgbdt.data.tables import OneHot
+from mgbdt.data.times import require_span
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.bagging import Job, cross_fit, fit_models
 from mgbdt.ensemble.finishing import find_held_out, finish, match_totals_again
@@ -60,6 +61,7 @@ class InMemory(TrainingRows):
     def read(self) -> None:
         known = self.earlier and self.earlier.one_hot.schema
         schema, examples = self.reader.read(known, *self.sets[0])
+        require_span(schema, examples.matrix, examples.is_counted)
         X, n_targets = self.sets[0][0], examples.n_targets(self.task)
         layers = self._table_layers(examples.n_counted, len(schema.columns), n_targets)
         if known:
@@ -82,7 +84,7 @@ class InMemory(TrainingRows):
         # The tests take rows one by one, so they would miss a column that describes the query.
         if plan.spec.branches and self.earlier is None and rows.queries is None:
             data = Dataset(rows.matrix, plan.task.encode(rows.target), rows.weights)
-            spared = {self.subject, *self.settings.constrained_columns(schema)}
+            spared = {self.subject, schema.time, *self.settings.constrained_columns(schema)}
             if idle := find_idle_columns(schema, data, plan.spec, spared, Key(0)):
                 self.schema = replace(schema, ignored=(*schema.ignored, *idle))
                 plan = self.plan()
@@ -129,8 +131,8 @@ class InMemory(TrainingRows):
         """Find which rows belong together, if the folds are ours to make."""
         rows, schema = self.examples, self.schema
         if not isinstance(cv, Integral):
-            return Arrangement(rows, np.arange(len(rows.matrix)), schema)
-        barred = self.settings.constrained_columns(schema)
+            return Arrangement(rows, np.arange(len(rows.matrix)), schema, makes_folds=False)
+        barred = [*self.settings.constrained_columns(schema), *{schema.time} - {None}]
         return Arrangement.of(rows, schema, self.task, key, self.subject, barred, searches)
 
     def out_of_fold_scores(self) -> HostArray | None:

@@ -103,6 +103,8 @@ class OnDask(TrainingRows):
                 f"A fit on a Dask collection can't learn the {task.spec.kind!r} task, as it takes "
                 "numbers or one class for each row, and no multi-label target. Call .compute()."
             )
+        if settings.time is not None:
+            raise SpecError("A fit on a Dask collection takes no time=. Call .compute().")
         if settings.eval_metric is not None or task.metric_name:
             raise SpecError("A fit on a Dask collection takes no eval_metric.")
         # No row has been read yet. Their number changes the sizes of parts, and not their kinds.

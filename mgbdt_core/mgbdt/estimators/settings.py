@@ -112,6 +112,7 @@ class Settings(CommonSettings):
     categorical: Any = None
     text: Any = None
     subject: Any = None
+    time: Any = None
     query: Any = None
     exposure: Any = None
     class_weight: Any = None
@@ -143,6 +144,10 @@ class Settings(CommonSettings):
             raise SpecError(
                 f"The {task.spec.kind!r} task needs MGBDTRanker(query=...), with the name or "
                 "position of the column of X that says which query each row belongs to."
+            )
+        if self.time is not None and task.supports("queries"):
+            raise SpecError(
+                "A ranker takes no time=. Leave the date in X, and pass periods as groups."
             )
         if self.query is not None and not task.supports("queries"):
             raise SpecError(
@@ -196,6 +201,8 @@ class Settings(CommonSettings):
             spec = spec.replace(layers=(*hidden, top))
         spec = spec if self.crosses else spec.rewrite(_without_crosses)
         changes = self._given("loss", "bagged", "features", "finishers")
+        if self.time is not None and self.finishers is None:
+            changes["finishers"] = _with_time(spec.finishers)
         if self.bagged is False:
             changes["refit"] = 0
         if self.loss is not None:
@@ -240,6 +247,16 @@ def _without_crosses(part: Spec) -> Spec:
     kind = LayerSpec.parse(default("category statistics")).kind
     part = part.replace(layers=[layer for layer in part.layers if layer.kind != kind])
     return part.replace(statistics=False) if isinstance(part, ModelSpec) else part
+
+
+def _with_time(finishers: tuple[FinisherSpec, ...]) -> tuple[FinisherSpec, ...]:
+    """With the finisher for later rows, ahead of those that learn the errors that are left."""
+    added = FinisherSpec.parse(default("finisher for a time"))
+    if any(each.kind == added.kind for each in finishers):
+        return finishers
+    errors = [each for each in finishers if each.implementation.supports("quantiles")]
+    others = [x for x in finishers if x not in errors and not x.implementation.supports("future")]
+    return (*others, added, *errors)
 
 
 def root_key(random_state: Any) -> Key:

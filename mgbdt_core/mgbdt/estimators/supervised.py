@@ -41,6 +41,10 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations, Drifts):
     subject: str | int | None = None
     """The name or position of the column that says which rows belong together, such as a customer
     or patient number. New rows may be of known subjects or of new ones."""
+    time: str | int | None = None
+    """The name or position of a column of dates or numbers, if new rows come later than the
+    training rows. Validation then holds out whole periods, trends carry on, and intervals and
+    probabilities allow for how far ahead a row lies."""
     monotone_constraints: Mapping[str | int, int] | Sequence[int] | None = None
     """A dict of signs by column name or position, or a list with a sign for each column. As a
     column grows, the prediction never falls (1), never rises (-1) or is free (0). With two classes,

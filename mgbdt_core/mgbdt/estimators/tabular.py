@@ -82,7 +82,8 @@ class TableEstimator(Estimator, FeatureImportances, ReadsTables):
     def _roles(self) -> dict[int | None, str]:
         """The columns to which a parameter gives a role, by their positions."""
         subject = find_subject(self.schema_, getattr(self, "subject", None))
-        return {subject: "the subject", self.schema_.exposure: "the exposure"}
+        exposure, time = self.schema_.exposure, self.schema_.time
+        return {subject: "the subject", exposure: "the exposure", time: "the time"}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

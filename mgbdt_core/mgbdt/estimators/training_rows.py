@@ -120,6 +120,7 @@ class TrainingRows(ABC):
             exposure,
             settings.subject,
             settings.query,
+            settings.time,
             interactions=allowed,
         )
 

@@ -14,7 +14,7 @@ from mgbdt.specs import FinisherSpec, ModelSpec
 from mgbdt.types import HostArray
 
 SpecType = TypeVar("SpecType", bound=FinisherSpec)
-FinisherTrait = Literal["monotone", "interactions", "shards", "table", "totals", "quantiles"]
+FinisherTrait = Literal["monotone", "interactions", "shards", "table", "totals", "quantiles", "future"]
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,9 @@ class TrainedModel:
     """Each held-out score came only from the ensemble member that didn't train on its row."""
     is_cross_validated: bool = False
     """The held-out scores come from all folds, each predicted from all the other rows."""
+    sample: Callable[[], Scored] | None = None
+    """Gives the training rows with the baseline as their scores. On Dask, they are a sample that
+    is the same for all workers."""
 
 
 class Finisher(Learner[SpecType]):
@@ -70,6 +73,7 @@ class Finisher(Learner[SpecType]):
     - `"totals"`: it adds a constant that makes totals match. It is fitted once more where the
       scores are then mixed with another model's, or get an offset.
     - `"quantiles"`: it has `quantiles`, which `predict_interval` uses.
+    - `"future"`: it has `widening`, for rows that lie past the end of training.
     """
 
     known_traits = get_args(FinisherTrait)
@@ -106,6 +110,10 @@ class Finisher(Learner[SpecType]):
     ) -> HostArray:
         """The encoded target's quantiles, of shape (rows, targets, levels), given its mean."""
         raise NotImplementedError(f"The {self.spec.kind!r} finisher gives no quantiles.")
+
+    def widening(self, inputs: HostArray) -> HostArray:
+        """How many times further from their median the quantiles lie, of shape (rows, targets)."""
+        raise NotImplementedError(f"The {self.spec.kind!r} finisher widens no intervals.")
 
     def describe(self) -> list[str]:
         """Sentences for `summary()` on what it decided."""

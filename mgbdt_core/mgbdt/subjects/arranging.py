@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from mgbdt.data.lookups import Lookups
 from mgbdt.data.subjects import names_subject, number_subjects
 from mgbdt.data.tables import Schema
 from mgbdt.data.targets import TargetReader
+from mgbdt.data.times import number_periods
 from mgbdt.runtime import Key
 from mgbdt.subjects.finding import Subjects, find_subjects
 from mgbdt.subjects.recognising import by_likeness, by_name
@@ -34,6 +36,8 @@ class Arrangement:
     subjects: Subjects | None = None
     is_searched: bool = True
     """Whether subjects were looked for."""
+    makes_folds: bool = True
+    """False if the user's `cv` gives the splits, or no row is held out."""
 
     @classmethod
     def of(
@@ -68,6 +72,8 @@ class Arrangement:
         elif len(rows):
             y, is_class = examples.numbered_target(task)[rows], task.supports("categorical")
             found = find_subjects(matrix, schema, y, is_class, key, barred)
+        if found and schema.time is not None and not found.is_named:
+            found = None  # Neighbours in time look like near-copies, and periods keep them together.
         if found is not None:
             numbers = len(rows) + np.arange(len(examples.matrix))
             numbers[rows] = found.numbers
@@ -98,8 +104,19 @@ class Arrangement:
         """For a fit of one model. A column that was merely found is likely to keep its values."""
         return self.subjects is not None and (self.subjects.is_declared or not self.is_named)
 
+    @cached_property
+    def by_time(self) -> Examples | None:
+        """The rows with each period as a group, if they have a time and the folds are ours."""
+        rows = self.examples
+        if self.schema.time is None or rows.groups is not None or not self.makes_folds:
+            return None
+        periods = number_periods(rows.matrix[:, self.schema.time], rows.is_counted)
+        return replace(rows, found_groups=periods, periods=periods)
+
     def for_one_model(self) -> Examples:
         """The rows with the groups that suit a model for every kind of row."""
+        if self.by_time:
+            return self.by_time
         if self.keeps_subjects_whole:
             return self.for_new_subjects()
         return self._grouped(self._copies(alone_too=True) if self.subjects else None)
@@ -110,6 +127,8 @@ class Arrangement:
 
     def for_known_subjects(self) -> Examples:
         """The rows with their subjects taken apart."""
+        if self.by_time:
+            return self.by_time
         every = np.arange(len(self.examples.matrix))
         return self._grouped(self._copies(alone_too=False) if self.is_named else every)
 

@@ -24,6 +24,12 @@ def describe_folds(rows: Arrangement, cv: Any, has_two_models: bool = False) -> 
         return f"{folds} kept each {'query' if is_plain else 'group of queries'} whole."
     if rows.examples.groups is not None:
         return f"{folds} kept each of your groups whole, for one model."
+    within = f"{folds} of single rows"
+    if rows.by_time and rows.by_time.periods is not None:
+        n_periods = rows.by_time.periods.max() + 1
+        within = f"{min(int(cv), n_periods)} folds of {n_periods} whole periods of time"
+        if subjects is None or not has_two_models:
+            return f"{within} were used, and the model has learned from the newest rows."
     if subjects is None:
         if len(rows.examples.matrix) > len(rows.places):
             return f"{folds} shared out the weights of rows that look like counts in a tally."
@@ -50,7 +56,7 @@ def describe_folds(rows: Arrangement, cv: Any, has_two_models: bool = False) -> 
     if has_two_models:
         return (
             f"{why} The model for new subjects used {folds} of whole subjects. The model for "
-            f"known subjects used {folds} of single rows."
+            f"known subjects used {within}."
         )
     if rows.keeps_subjects_whole:
         return f"{why} {folds} kept each subject whole, so scores are those of new subjects."

@@ -37,6 +37,7 @@ _SAVED_TYPES: dict[str, Any] = {
     "ignored": list,
     "exposure": int | None,
     "histograms": np.ndarray | None,
+    "time": int | None,
 }
 
 
@@ -76,6 +77,8 @@ class Schema:
         The position of the column that multiplies the predictions. It is among the ignored.
     histograms : ndarray of shape (1 or 2, columns, bins), or None
         Of the training rows, and of those of the latest update. Older models have none.
+    time : int or None
+        The position of the column of dates or numbers along which new rows come later.
 
     Examples
     --------
@@ -94,6 +97,7 @@ class Schema:
     ignored: tuple[int, ...] = ()
     exposure: int | None = None
     histograms: HostArray | None = field(default=None, compare=False, repr=False)
+    time: int | None = None
 
     @classmethod
     def infer(
@@ -248,12 +252,13 @@ class Schema:
             "ignored": list(self.ignored),
             "exposure": self.exposure,
             "histograms": self.histograms,
+            "time": self.time,
         }
 
     @classmethod
     def from_state(cls, state: State) -> "Schema":
         """The reverse of `state`. Raises an error if no schema could have given it."""
-        state = {"histograms": None} | state
+        state = {"histograms": None, "time": None} | state
         for name in (*_SAVED_TYPES, *state):
             if not isinstance(state[name], _SAVED_TYPES.get(name, ())):
                 raise ValueError(f"the schema's field {name!r} is unknown, or has the wrong type")
@@ -272,6 +277,7 @@ class Schema:
             tuple(state["ignored"]),
             state["exposure"],
             histograms=state["histograms"],
+            time=state["time"],
         )
         schema._check()
         return schema
@@ -280,7 +286,8 @@ class Schema:
         positions, kinds = set(range(len(self.columns))), {each.kind for each in self.columns}
         computed = {at for feature in self.row_features for at in feature.sources}
         used = [*self.ignored, *computed, *(at for x in self.cell_features for at in x.sources)]
-        used += [] if self.exposure is None else [self.exposure]
+        used += [at for at in (self.exposure, self.time) if at is not None]
+        categories = [at for at, each in enumerate(self.columns) if each.is_categorical]
         is_array = self.container in ("numbers", "objects")
         faults = {
             "has no columns": not self.columns,
@@ -291,6 +298,7 @@ class Schema:
             "uses an absent column": any(type(x) is not int or x not in positions for x in used),
             "has a layer without features": not all(layer.features for layer in self.layers),
             "ignores a column that has features": computed.intersection(self.ignored),
+            "has a time that is no feature": self.time in (*self.ignored, *categories),
             "reads the exposure as a feature": self.exposure not in (None, *self.ignored),
         }
         for fault, found in faults.items():
