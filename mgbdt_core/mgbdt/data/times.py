@@ -36,14 +36,14 @@ def declare_time(schema: Schema, position: int) -> Schema:
     return replace(schema, time=position)
 
 
-def require_times(schema: Schema, matrix: HostArray) -> None:
+def require_times(schema: Schema, matrix: HostArray, first: int = 0) -> None:
     """Refuse rows, as `Schema.read` gives them, whose time is missing or infinite."""
     if schema.time is None:
         return
     if len(bad := np.flatnonzero(~(abs(matrix[:, schema.time]) < LARGEST))):
         raise DataError(
             f"The time, column {schema.columns[schema.time].name!r}, is missing or infinite at "
-            f"position {bad[0]}. Mend or drop such rows ({len(bad):,} in all)."
+            f"position {first + bad[0]}. Mend or drop such rows."
         )
 
 

@@ -9,9 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from mgbdt.data.exposure import read_exposure
 from mgbdt.distributed import lazy_on_dask
 from mgbdt.ensemble import Model
+from mgbdt.ensemble.quantiles import widened_quantiles
 from mgbdt.errors import DataError, SpecError
-from mgbdt.interfaces import Finisher
-from mgbdt.training.resolve import supporters
 from mgbdt.types import HostArray
 
 
@@ -90,7 +89,7 @@ class Intervals(PredictsQuantiles):
             def answer(model: Model, rows: Any) -> HostArray:
                 own, rest = inputs[rows], (each[rows] for each in exposure)
                 predictions = loss.link(model.forward(own), target.width).clip(*limits)
-                return _distribution(model).quantiles(own, predictions, levels, *rest)
+                return widened_quantiles(model, own, predictions, levels, limits, *rest)
 
             return np.asarray(self.model_.mix(inputs, answer))
 
@@ -101,16 +100,6 @@ class Intervals(PredictsQuantiles):
             target.limit(times * target.scaling.decode(each)) for each in np.moveaxis(found, 2, 0)
         ]
         return np.stack(values, axis=-1)
-
-
-def _distribution(model: Model) -> Finisher[Any]:
-    """The last finisher that gives quantiles."""
-    if found := [each for each in model.finishers if each.supports("quantiles")]:
-        return found[-1]
-    raise SpecError(
-        "This model has no finisher that gives quantiles and intervals. Fit it again with one of "
-        f"these among its finishers: {', '.join(supporters('finishers', 'quantiles'))}."
-    )
 
 
 def _shares(given: Any, name: str, most_axes: int) -> HostArray:

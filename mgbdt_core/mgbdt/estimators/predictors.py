@@ -10,6 +10,7 @@ from mgbdt.data.exposure import read_exposure
 from mgbdt.data.offsets import add_offset
 from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.sources import read_table
+from mgbdt.data.times import require_times
 from mgbdt.distributed import is_dask, lazy_on_dask
 from mgbdt.ensemble import Model
 from mgbdt.errors import DataError, SpecError
@@ -105,6 +106,7 @@ class Predictor(ReadsTables):
         parts, done = [], 0
         for block in self.schema_.read_blocks(read_table(X)):
             chunks = [(done + at, block[at : at + size]) for at in range(0, len(block) or 1, size)]
+            require_times(self.schema_, block, done)
             done += len(block)
             if len(block) == 1:
                 parts.append(run(chunks[0]))

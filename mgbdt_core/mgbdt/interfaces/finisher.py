@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeVar, get_args
+from typing import Any, ClassVar, Literal, Self, TypeVar, get_args
 
 from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.component import Learner
@@ -114,6 +114,10 @@ class Finisher(Learner[SpecType]):
     def widening(self, inputs: HostArray) -> HostArray:
         """How many times further from their median the quantiles lie, of shape (rows, targets)."""
         raise NotImplementedError(f"The {self.spec.kind!r} finisher widens no intervals.")
+
+    def moved_on(self, recent: Scored) -> Self:
+        """A copy for a model that is about to learn from later rows, which it scores like this."""
+        return self
 
     def describe(self) -> list[str]:
         """Sentences for `summary()` on what it decided."""

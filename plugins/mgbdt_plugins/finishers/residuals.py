@@ -1,12 +1,12 @@
 """Learn how a regressor errs on rows that it didn't train on, which gives its quantiles."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from mgbdt.data.exposure import rate_weights
 from mgbdt.errors import SpecError
-from mgbdt.interfaces import Finisher, Scored, TrainedModel
+from mgbdt.interfaces import Finisher, Loss, Scored, TrainedModel
 from mgbdt.interfaces.task import NumericTask
 from mgbdt.runtime import Key, parallel_map
 from mgbdt.specs import FinisherSpec
@@ -46,13 +46,10 @@ class Residuals(Finisher[ResidualsSpec]):
         if len(usable) < FEWEST_ROWS:
             return
         usable, limits = key.generator().permutation(usable), task.encoded_limits
-        targets, weights = held.objective.targets[usable], _weights(held)[usable]
-        predictions = self._predict(held.scores[usable], limits)
+        errors, weights, predictions = (x[usable] for x in scaled_errors(task, self.loss, held))
+        targets = held.objective.targets[usable]
         exposure = None if held.exposure is None else held.exposure[usable]
-        if exposure is not None:  # Intervals should cover rows, however long their exposure.
-            weights = weights / rate_weights(exposure, self.loss.variance_power)
-        factor = self._widening(model, held, limits) if model.is_out_of_fold else 1.0
-        residuals = factor * (targets - predictions) / self._units(predictions, exposure)
+        residuals = errors * (self._correction(model, held, task) if model.is_out_of_fold else 1.0)
         table = _table(held.inputs[usable], exposure)
 
         def grow(column: tuple[HostArray, HostArray, HostArray]) -> QuantileForest:
@@ -74,7 +71,7 @@ class Residuals(Finisher[ResidualsSpec]):
                 "from. Fit it again, with early stopping or an eval_set that holds out at least "
                 f"{FEWEST_ROWS} rows, and with at most {MOST_TARGETS} targets."
             )
-        table, units = _table(inputs, exposure), self._units(predictions, exposure)
+        table, units = _table(inputs, exposure), _units(self.loss, predictions, exposure)
         pairs = zip(self.forests, predictions.T, strict=True)
         residuals = np.stack([forest.predict(table, own, levels) for forest, own in pairs], 1)
         return np.asarray(predictions[..., None] + units[..., None] * residuals)
@@ -91,7 +88,9 @@ class Residuals(Finisher[ResidualsSpec]):
         if any(each.forest.n_inputs != width for each in self.forests):
             raise ValueError("the quantile forest doesn't match the table")
 
-    def _widening(self, model: TrainedModel, held: Scored, limits: HostArray) -> HostArray | float:
+    def _correction(
+        self, model: TrainedModel, held: Scored, task: NumericTask[Any]
+    ) -> HostArray | float:
         """How much larger the whole model's errors are than the out-of-fold ones."""
         n_held = min(len(held.scores), MOST_ROWS)
         factor: float = 1 + _OPTIMISM_ROWS / np.sqrt(model.n_rows * n_held)
@@ -99,22 +98,36 @@ class Residuals(Finisher[ResidualsSpec]):
             return factor
         probe = slice(_PROBE_ROWS)
         seen, unseen = (
-            _weights(held)[probe] @ abs(held.objective.targets[probe] - self._predict(each, limits))
+            _weights(held)[probe]
+            @ abs(held.objective.targets[probe] - _predict(task, self.loss, each))
             for each in (model.forward(held.inputs[probe]), held.scores[probe])
         )
         gain = (_GAIN * (1 - seen / unseen.clip(1e-30)) ** 3).clip(0, _MOST_GAIN)
         return np.asarray(factor * (1 - gain / (1 + (_GAIN_ROWS / model.n_rows) ** 2)))
 
-    def _predict(self, scores: HostArray, limits: HostArray) -> HostArray:
-        return np.asarray(self.loss.link(scores, self.task.width).clip(*limits))
 
-    def _units(self, predictions: HostArray, exposure: HostArray | None) -> HostArray:
-        """The spread that the loss expects around each prediction, up to a factor."""
-        power = self.loss.variance_power
-        variances = predictions.astype(np.float64).clip(1e-6) ** (power or 0)
-        if exposure is not None:
-            variances /= rate_weights(exposure, power).clip(1e-300)[:, None]
-        return np.asarray(np.sqrt(variances))
+def scaled_errors(
+    task: NumericTask[Any], loss: Loss[Any], rows: Scored
+) -> tuple[HostArray, HostArray, HostArray]:
+    """The rows' errors over the spread that the loss expects, their weights and the predictions."""
+    predictions, weights = _predict(task, loss, rows.scores), _weights(rows)
+    if rows.exposure is not None:  # Intervals should cover rows, however long their exposure.
+        weights = weights / rate_weights(rows.exposure, loss.variance_power)
+    units = _units(loss, predictions, rows.exposure)
+    return (rows.objective.targets - predictions) / units, weights, predictions
+
+
+def _predict(task: NumericTask[Any], loss: Loss[Any], scores: HostArray) -> HostArray:
+    return np.asarray(loss.link(scores, task.width).clip(*task.encoded_limits))
+
+
+def _units(loss: Loss[Any], predictions: HostArray, exposure: HostArray | None) -> HostArray:
+    """The spread that the loss expects around each prediction, up to a factor."""
+    power = loss.variance_power
+    variances = predictions.astype(np.float64).clip(1e-6) ** (power or 0)
+    if exposure is not None:
+        variances /= rate_weights(exposure, power).clip(1e-300)[:, None]
+    return np.asarray(np.sqrt(variances))
 
 
 def _weights(held: Scored) -> HostArray:

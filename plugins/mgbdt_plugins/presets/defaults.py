@@ -12,7 +12,8 @@ DEFAULTS: dict[str, Any] = {
     "strategy": "target_propagation",
     "loss of hidden layers": "squared",
     "category statistics": {"kind": "crosses", "max_crosses": 0, "max_pairs": 0},
-    "finishers": ["tempering", "intercept", "residuals"],
+    "finishers": ["tempering", "intercept", "residuals", "horizon"],
+    "finisher for a time": "trend",  # It takes the place of those with the trait "future".
     # An estimator takes the first of its tasks that accepts y.
     "tasks of a classifier": ["labels", "classes"],
     "tasks of a regressor": ["numbers"],
