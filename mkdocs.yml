@@ -52,6 +52,7 @@ nav:
           - guides/credit.md
           - guides/targets.md
           - guides/dates-and-text.md
+          - guides/future.md
           - guides/subjects.md
           - guides/monotone.md
           - guides/interactions.md

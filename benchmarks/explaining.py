@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks import datasets
 from benchmarks.suite import ours, protocol
-from benchmarks.suite.peers import _as_text, _catboost_model
+from benchmarks.suite.peers import as_text, _catboost_model
 
 SETS = ["concrete", "abalone", "california_housing"]
 N_COLUMNS, N_EXPLAINED = 8, 6
@@ -35,7 +35,7 @@ def measure_time(folder):
     split = protocol.Split(True, X, X_test, y, y_test)
     model = ours.estimator(split, 1).fit(X, y)
     model.explain(X_test[:1], background=X[:8])  # Load the kernels, and shap.
-    (text, names), text_test = _as_text(X), _as_text(X_test)[0]
+    (text, names), text_test = as_text(X), as_text(X_test)[0]
     peer = _catboost_model(split, 1).fit(text, y, cat_features=names)
 
     def catboost(rows):

@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks import datasets
 from benchmarks.cache import cached
 from benchmarks.suite import ours, protocol
-from benchmarks.suite.peers import _as_text
+from benchmarks.suite.peers import as_text
 from mgbdt.estimators import fitting
 
 LEVELS = np.array([0.1, 0.5, 0.9])
@@ -34,9 +34,9 @@ def catboost(split):
     model = catboost.CatBoostRegressor(
         loss_function=loss, thread_count=1, verbose=False, allow_writing_files=False
     )
-    X, names = _as_text(split.X_train)
+    X, names = as_text(split.X_train)
     model.fit(X, split.y_train, cat_features=names)
-    return pinball(split.y_test, model.predict(_as_text(split.X_test)[0]))
+    return pinball(split.y_test, model.predict(as_text(split.X_test)[0]))
 
 
 def timed_fit(split):

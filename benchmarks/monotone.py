@@ -24,10 +24,10 @@ CONSTRAINTS = {
 
 
 def catboost(split, signs):
-    X, names = peers._as_text(split.X_train)
+    X, names = peers.as_text(split.X_train)
     model = peers._catboost_model(split, 1).set_params(monotone_constraints=signs)
     model.fit(X, split.y_train, cat_features=names)
-    return split.loss(peers.predict(model, split, peers._as_text(split.X_test)[0]))
+    return split.loss(peers.predict(model, split, peers.as_text(split.X_test)[0]))
 
 
 def ours(split, signs, preset):

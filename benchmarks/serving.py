@@ -47,7 +47,7 @@ def compare(what, *measures):
 
 if __name__ == "__main__":
     split = protocol.split(sys.argv[1], sys.argv[2] if sys.argv[2:] else "credit_g")
-    (X, names), y = peers._as_text(split.X_train), split.y_train
+    (X, names), y = peers.as_text(split.X_train), split.y_train
     kind = mgbdt.MGBDTClassifier if split.is_class else mgbdt.MGBDTRegressor
     method, row = "predict_proba" if split.is_class else "predict", X[:1]
     ours = kind(n_jobs=1, random_state=0).fit(X, y)

@@ -11,7 +11,7 @@ def predict(model, split, X):
     return model.predict_proba(X) if split.is_class else model.predict(X)
 
 
-def _as_text(X):
+def as_text(X):
     """CatBoost wants categories as text, without gaps, and dates as calendar columns."""
     names = list(X.select_dtypes("category"))
     X = X.assign(**{name: X[name].astype(object).fillna("?") for name in names})
@@ -35,14 +35,14 @@ def _catboost_model(split, threads):
 
 
 def catboost(split, threads):
-    X, names = _as_text(split.X_train)
+    X, names = as_text(split.X_train)
     model = _catboost_model(split, threads).fit(X, split.y_train, cat_features=names)
-    return predict(model, split, _as_text(split.X_test)[0])
+    return predict(model, split, as_text(split.X_test)[0])
 
 
 def bagged_catboost(split, threads):
     """Five members, each stopped early on its own fold, with raw scores averaged."""
-    (X, names), y, X_test = _as_text(split.X_train), split.y_train, _as_text(split.X_test)[0]
+    (X, names), y, X_test = as_text(split.X_train), split.y_train, as_text(split.X_test)[0]
     folds = (StratifiedKFold if split.is_class else KFold)(5, shuffle=True, random_state=0)
     scores = []
     for train, valid in folds.split(X, y):
@@ -82,11 +82,11 @@ def lightgbm(split, threads):
 def chimeraboost(split, threads):
     from chimeraboost import ChimeraBoostClassifier, ChimeraBoostRegressor
 
-    X, names = _as_text(split.X_train)
+    X, names = as_text(split.X_train)
     kind = ChimeraBoostClassifier if split.is_class else ChimeraBoostRegressor
     model = kind(thread_count=threads, random_state=0)
     model.fit(X, split.y_train, cat_features=[X.columns.get_loc(name) for name in names] or None)
-    return predict(model, split, _as_text(split.X_test)[0])
+    return predict(model, split, as_text(split.X_test)[0])
 
 
 def _numbered(X):

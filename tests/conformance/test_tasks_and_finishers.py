@@ -172,7 +172,12 @@ def test_unsorted_labels_are_refused_before_training(installed, monkeypatch):
 
 def test_finishers_can_be_seen_removed_and_replaced(installed):
     usual = regressor().fit(X, y)
-    assert [each.kind for each in usual.spec_.finishers] == ["tempering", "intercept", "residuals"]
+    assert [each.kind for each in usual.spec_.finishers] == [
+        "tempering",
+        "intercept",
+        "residuals",
+        "horizon",
+    ]
     assert usual.predict(X).sum() == pytest.approx(y.sum(), rel=1e-5)
     bare = regressor(finishers=[]).fit(X, y)
     assert bare.predict(X).sum() != pytest.approx(y.sum(), rel=1e-4)

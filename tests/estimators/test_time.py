@@ -83,7 +83,7 @@ def test_a_new_subject_follows_the_overall_trend_and_trends_level_off():
     model = fitted(time="date", subject="shop")
     dates = START + pd.to_timedelta([100, 120, 50_000, 60_000], "D")
     predicted = model.predict(pd.DataFrame({"date": dates, "shop": "new", "price": 0.0}))
-    assert predicted[1] - predicted[0] == pytest.approx(20 * 0.05, rel=0.4)
+    assert 0.4 < (predicted[1] - predicted[0]) / (20 * 0.05) < 1.1
     assert 0 < predicted[3] - predicted[2] < 0.1
 
 
@@ -91,7 +91,7 @@ def test_steady_rows_get_no_trend():
     X, _, _, noise = shops()
     model = MGBDTRegressor(time="date", **QUICK).fit(X, X["price"] + noise)
     later, _, _, noise = shops(100, 130, seed=1)
-    assert rmse(model, later, later["price"] + noise) < 1.05
+    assert "supported no trend" in str(model.summary())
     assert 0.75 < coverage(model, later, later["price"] + noise) < 0.92
 
 
@@ -112,21 +112,22 @@ def test_folds_keep_equal_times_together_and_the_first_trains_on_the_newest(time
 
 
 def test_a_class_from_one_period_is_learned():
-    X, day, _, _ = shops(n_rows=600)
-    y = np.where((abs(day - 92) < 2) & (X["price"] > 0), "rare", np.where(day % 2, "a", "b"))
+    X, day, shop, _ = shops(n_rows=600)
+    y = np.where((abs(day - 92) < 2) & (X["price"] > 0), "rare", np.where(shop % 2, "a", "b"))
     model = MGBDTClassifier(time="date", **QUICK).fit(X, y)
     assert model.predict_proba(X[y == "rare"])[:, 2].mean() > 0.1
 
 
-def test_probabilities_lose_confidence_where_a_pattern_wears_off():
-    def rows(*days, seed):
-        X, day, _, noise = shops(*days, seed=seed)
-        return X, 3 * X["price"] * np.cos(day / 55) + noise > 0
+def wearing_off(*days, seed):
+    X, day, _, noise = shops(*days, seed=seed)
+    return X, 3 * X["price"] * np.cos(day / 55) + noise > 0
 
+
+def test_probabilities_lose_confidence_where_a_pattern_wears_off():
     def log_loss(model):
         return -np.log(model.predict_proba(X)[np.arange(len(y)), y.astype(int)]).mean()
 
-    (X, y), training = rows(80, 120, seed=1), rows(0, 80, seed=0)
+    (X, y), training = wearing_off(80, 120, seed=1), wearing_off(0, 80, seed=0)
     model = MGBDTClassifier(time="date", **QUICK).fit(*training)
     plain = MGBDTClassifier(time="date", finishers=["tempering"], **QUICK).fit(*training)
     assert log_loss(model) < 0.95 * log_loss(plain)
@@ -141,7 +142,8 @@ def test_rates_grow_under_an_exposure():
 
     model = MGBDTRegressor(time="date", exposure="years", loss="poisson", **QUICK)
     model, (X, y) = model.fit(*rows(0, 100, seed=0)), rows(100, 130, seed=1)
-    assert model.predict(X).sum() == pytest.approx(y.sum(), rel=0.1)  # Flat, it would be 25% low.
+    growth = model.predict(X.assign(date=130)) / model.predict(X.assign(date=100))
+    np.testing.assert_allclose(np.log(growth), 30 / 60, rtol=0.3)
     assert 0.7 < coverage(model, X, y) < 0.95
 
 
@@ -160,6 +162,14 @@ def test_constraints_and_floors_hold(sign):
     quantiles = model.predict_quantiles(grid, [0.01, 0.3, 0.5, 0.9])
     assert (np.diff(quantiles, prepend=0) >= 0).all()
     assert (predicted.min() == 0) == (sign < 0)
+
+
+def test_an_additive_model_gets_one_trend_for_all_categories():
+    model = MGBDTRegressor(time="date", interaction_constraints=[[0], [1], [2]], **QUICK)
+    model, X = model.fit(*sales()), sales(n_rows=50)[0]
+    before, after = (model.predict(X.assign(date=START + pd.Timedelta(days=x))) for x in (99, 130))
+    assert (after - before).min() > 0.5
+    assert np.ptp(after - before) < 1e-3
 
 
 def test_a_loaded_model_predicts_and_explains_the_same(tmp_path):

@@ -1,4 +1,4 @@
-"""The time: a column of dates or numbers, along which new rows come later than the training rows."""
+"""The time: a column of dates or numbers, along which new rows come after the training rows."""
 
 from dataclasses import replace
 

@@ -14,7 +14,9 @@ from mgbdt.specs import FinisherSpec, ModelSpec
 from mgbdt.types import HostArray
 
 SpecType = TypeVar("SpecType", bound=FinisherSpec)
-FinisherTrait = Literal["monotone", "interactions", "shards", "table", "totals", "quantiles", "future"]
+FinisherTrait = Literal[
+    "monotone", "interactions", "shards", "table", "totals", "quantiles", "future"
+]
 
 
 @dataclass(frozen=True)

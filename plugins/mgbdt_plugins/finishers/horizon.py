@@ -158,7 +158,7 @@ class Widening(Finisher[SpecType]):
 
 class Horizon(Widening[HorizonSpec]):
     spec_type = HorizonSpec
-    traits = frozenset({"monotone", "shards", "future"})
+    traits = frozenset({"monotone", "interactions", "shards", "future"})
 
 
 def _square(distances: HostArray) -> HostArray:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 from mgbdt.data.lookups import Axis, Lookup, Lookups
 from mgbdt.interfaces import Graph, Scored, TrainedModel, Value
 from mgbdt.runtime import Key
-from mgbdt.specs import FinisherSpec
+from mgbdt.specs import FinisherSpec, Interactions
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 from mgbdt_plugins.finishers.backtests import Backtest, run_backtests
@@ -56,7 +56,7 @@ class Trend(Widening[TrendSpec]):
     """Adds a level and a damped slope to later rows' scores, overall and for each category."""
 
     spec_type = TrendSpec
-    traits = frozenset({"monotone", "table", "future"})
+    traits = frozenset({"monotone", "interactions", "table", "future"})
     choices: _Choices | None = None
     line: HostArray
     """The overall level of each score, and then its slope for each span of training."""
@@ -72,8 +72,9 @@ class Trend(Widening[TrendSpec]):
         timeline, sign = self._timeline(rows, at), model.spec.signs[at] if model.spec.signs else 0
         assert timeline is not None
         # A level or a slope for each category could run against the constraint.
-        axes = [] if sign else self._axes(rows.inputs)
-        self.baseline, fades = model.baseline, self.loss.outputs == "probabilities" and not sign
+        axes = [] if sign else self._axes(rows.inputs, model.spec.interactions)
+        is_free = not sign and model.spec.interactions is None
+        self.baseline, fades = model.baseline, is_free and self.loss.outputs == "probabilities"
 
         def estimate(scored: Scored) -> Slopes:
             found = estimate_slopes(scored, model.baseline, at, axes, key)
@@ -189,11 +190,13 @@ class Trend(Widening[TrendSpec]):
         moved = scores + op("Min", op("Max", change, least), most) - faded
         return op("Where", times > choices.start, moved, scores)
 
-    def _axes(self, inputs: HostArray) -> list[Axis]:
-        """One for each column of categories."""
+    def _axes(self, inputs: HostArray, interactions: Interactions | None) -> list[Axis]:
+        """One for each column of categories that may act together with the time."""
         assert self.task.one_hot is not None
         one_hot, axes = self.task.one_hot, []
         for source in np.unique(one_hot.sources[one_hot.is_indicator | one_hot.is_code]).tolist():
+            if interactions and not interactions.allows({one_hot.schema.time or 0, source}):
+                continue
             is_own = one_hot.picks == source
             is_read = is_own & one_hot.is_code if one_hot.is_code[is_own].any() else is_own
             axes.append(Axis.of_values(inputs, tuple(np.flatnonzero(is_read).tolist())))
@@ -273,7 +276,7 @@ def _choose_shares(
 
 
 def _damped(distances: Any, damping: float) -> Any:
-    """Rises as the distance does at first, and levels off at `damping`. Rounding keeps it rising."""
+    """Rises as the distance does at first, and levels off at `damping`. Rounding keeps order."""
     return damping - damping / (1 + distances / damping)
 
 
