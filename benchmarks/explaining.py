@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks import datasets
 from benchmarks.suite import ours, protocol
-from benchmarks.suite.peers import as_text, _catboost_model
+from benchmarks.suite.peers import _catboost_model, as_text
 
 SETS = ["concrete", "abalone", "california_housing"]
 N_COLUMNS, N_EXPLAINED = 8, 6

@@ -59,7 +59,7 @@ def widths(model, *days):
 
 
 def test_without_a_time_only_later_rows_get_wider_intervals():
-    model, plain = fitted(), fitted(finishers=("tempering", "intercept", "residuals"))
+    model, plain = fitted(), fitted(finishers=("tempering", "residuals"))
     X, later = sales(seed=1)[0], sales(100, 130, seed=1)
     np.testing.assert_array_equal(model.predict_interval(X), plain.predict_interval(X))
     np.testing.assert_array_equal(model.predict(later[0]), plain.predict(later[0]))
@@ -113,7 +113,8 @@ def test_folds_keep_equal_times_together_and_the_first_trains_on_the_newest(time
 
 def test_a_class_from_one_period_is_learned():
     X, day, shop, _ = shops(n_rows=600)
-    y = np.where((abs(day - 92) < 2) & (X["price"] > 0), "rare", np.where(shop % 2, "a", "b"))
+    y = np.where(np.isin(day, [92, 93]), "rare", np.where(shop % 2, "a", "b"))
+    assert set(number_periods(day, day >= 0)[y == "rare"]) == {18}  # The first fold's period.
     model = MGBDTClassifier(time="date", **QUICK).fit(X, y)
     assert model.predict_proba(X[y == "rare"])[:, 2].mean() > 0.1
 

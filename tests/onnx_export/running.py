@@ -34,6 +34,8 @@ def run(model, X, threads=2, **options):
 def _column(series, kind):
     if kind == "tensor(string)":
         return series.astype(object).fillna("").to_numpy(object)
+    if series.dtype.kind == "M":
+        series = (series - pd.Timestamp(0)).dt.total_seconds()
     return series.astype("Float64").to_numpy(np.float64, na_value=np.nan)
 
 

@@ -152,7 +152,7 @@ class Widening(Finisher[SpecType]):
         assert self.task.one_hot is not None
         column = self.task.one_hot.schema.columns[self.task.one_hot.sources[timeline.at]]
         (end,) = column.restore(np.array([timeline.end], np.float32))
-        shown = end.astype("M8[D]") if column.has_calendar else end
+        shown = np.datetime64(end, "D") if column.has_calendar else end
         return f"{f'{end:.10g}' if isinstance(end, float) else shown} in {column.name!r}"
 
 
