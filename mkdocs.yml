@@ -56,6 +56,7 @@ nav:
           - guides/subjects.md
           - guides/monotone.md
           - guides/interactions.md
+          - guides/additive.md
           - guides/intervals.md
           - guides/tuning.md
           - guides/inspecting.md

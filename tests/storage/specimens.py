@@ -72,6 +72,7 @@ def fit_specimens():
         "fast": mgbdt.MGBDTRegressor("fast", **small).fit(X, np.column_stack([y, y**2])),
         "best": mgbdt.MGBDTRegressor("best", **small | {"bagged": False}).fit(X[["size"]], y),
         "sharded": mgbdt.MGBDTRegressor("sharded", **small).fit(X, y),
+        "additive": mgbdt.MGBDTRegressor("additive", **shared).fit(*repeated_rows(X)),
         "crosses_and_subjects": mgbdt.MGBDTRegressor("fast", **small).fit(*repeated_rows(X)),
         "packed_and_stopped": mgbdt.MGBDTRegressor("fast", hidden=(2, 2), **shared).fit(
             *repeated_rows(X)

@@ -136,6 +136,9 @@ def build_parser() -> ArgumentParser:
     edit.add_argument("--offset", metavar="COLUMN", help="a known part of each row's score")
     edit.add_argument("--test", type=Path, help="held-out rows to report on, laid out as the table")
 
+    terms = commands.add_parser("terms", help="Write an additive model's tables.")
+    terms.add_argument("model", type=Path, help="a file that fit wrote with --preset additive")
+    _add_output(terms)
     commands.add_parser("plugins", help="List the installed plugins.")
     commands.add_parser("schema", help="Print the JSON Schema of config files.")
     return parser

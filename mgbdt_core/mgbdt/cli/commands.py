@@ -128,6 +128,14 @@ def transform(options: Namespace) -> None:
     _write_for_each_row(options, columns)
 
 
+def terms(options: Namespace) -> None:
+    check_output(options.output, [options.model], is_table=True)
+    if (found := getattr(load(options.model), "terms_", None)) is None:
+        raise UsageError(f"{options.model} is not a sum of tables. Fit with --preset additive.")
+    table = found._to_arrow()
+    write_rows(list(zip(table.column_names, table, strict=True)), options.output, options.text)
+
+
 def evaluate(options: Namespace) -> None:
     print(json.dumps(measure(*_open(options)), indent=2))
 

@@ -1,7 +1,10 @@
 """`Feature`: what one column of an encoded table stands for."""
 
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+if TYPE_CHECKING:
+    from mgbdt.data.tables.column import Column
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,8 @@ class Feature:
     """A category's indicator is 0 or 1. Its code is its rank by frequency, or NaN if unknown."""
     category: str = ""
     """The name of an indicator's or a code's column."""
+    column: "Column | None" = field(default=None, compare=False, repr=False)
+    """How the user's column is read, unless the feature is derived."""
 
 
 Features: TypeAlias = tuple[Feature, ...]

@@ -78,7 +78,8 @@ class _Layout(NamedTuple):
 
     @classmethod
     def of(cls, spec: ModelSpec, folds: list[Fold], refit: float | Literal["auto"]) -> "_Layout":
-        n_members = len(folds) or (spec.folds if spec.bagged else 1)
+        # Given an eval_set, a model that is to be just its refit needs only one member.
+        n_members = len(folds) or (spec.folds if spec.bagged and refit != 1 else 1)
         n_refits = spec.refits if folds and refit and spec.is_composite else 0
         return cls(folds, refit, n_members, n_refits)
 

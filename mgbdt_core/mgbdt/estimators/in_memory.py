@@ -181,7 +181,8 @@ class InMemory(TrainingRows):
             metric=choose_metric(self.settings.eval_metric, plan, data, bool(held)),
         )
         split = partial(Examples.folds, cv=self.cv, task=self.task, key=key)
-        if held is None and not self.task.supports("unsupervised"):
+        # Tables couldn't show a mix of two models, so an additive one treats all subjects as new.
+        if held is None and not self.task.supports("unsupervised") and not spec.is_additive:
             self.recogniser = rows.recogniser(data.inputs, job.features, spec.signs)
         if self.recogniser.trees and spec.interactions:
             self.recogniser, self.left_out = Lookups(), (*self.left_out, _ONE_MODEL)

@@ -27,7 +27,7 @@ class LayeredLeaves(LeafView):
                 "No tree layer reaches this model's scores linearly. That takes trees at the top, "
                 "or under linear layers, and finishers that have a slope."
             )
-        self.link, self._gain, self._constant = _readout(estimator)
+        self.link, self._gain, self._constant = readout(estimator)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The parts would bring along all that the estimator's own pickle leaves out."""
@@ -110,7 +110,7 @@ class LayeredLeaves(LeafView):
         return places
 
 
-def _readout(estimator: Any) -> tuple[Link, HostArray, HostArray]:
+def readout(estimator: Any) -> tuple[Link, HostArray, HostArray]:
     """The link, and the matrix and constant that turn the top layer's outputs into its scores."""
     loss, target = estimator.spec_.build_loss(), estimator._task
     name, width = loss.link_name, estimator.model_.widths[-1]

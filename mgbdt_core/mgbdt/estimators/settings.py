@@ -201,6 +201,11 @@ class Settings(CommonSettings):
             spec = spec.replace(layers=(*hidden, top))
         spec = spec if self.crosses else spec.rewrite(_without_crosses)
         changes = self._given("loss", "bagged", "features", "finishers")
+        if self.time is not None and spec.is_additive:
+            raise SpecError(
+                "An additive model takes no time=, as its tables couldn't show a trend that "
+                "carries on. Leave the date in X, and pass periods as groups."
+            )
         if self.time is not None and self.finishers is None:
             changes["finishers"] = _with_time(spec.finishers)
         if self.bagged is False:

@@ -12,6 +12,7 @@ from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.inspection.drift import Drifts
 from mgbdt.estimators.inspection.explanations import Explanations
+from mgbdt.estimators.inspection.terms import Terms
 from mgbdt.estimators.leaf_view import LayeredLeaves
 from mgbdt.interfaces.convex import HasLeaves, LeafView
 from mgbdt.specs import FinisherSpec, TableLayerSpec, TaskSpec
@@ -26,6 +27,8 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations, Drifts):
     crosses_ : dict of str to float
         The statistics, combinations and arithmetic pairs that `crosses` layers added to the table,
         with the share of the ensemble members that kept each.
+    terms_ : Terms
+        With `preset="additive"`, the tables that make up the model.
     """
 
     _: KW_ONLY
@@ -66,7 +69,13 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations, Drifts):
     def _summary_sections(self) -> list[Section]:
         kept = self.crosses_.items()
         crosses = [f"{name!r}, in {share:.0%} of the members" for name, share in kept]
-        return [*super()._summary_sections(), ("Derived", crosses), self._constraints_section()]
+        names = [name for name in getattr(self, "terms_", ()) if isinstance(name, tuple)]
+        pairs = [f"A table of {first!r} by {second!r}" for first, second in names]
+        return [
+            *super()._summary_sections(),
+            ("Derived", crosses + pairs),
+            self._constraints_section(),
+        ]
 
     def _constraints_section(self) -> Section:
         columns, features = self.schema_.columns, self._one_hot.features
@@ -89,6 +98,12 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations, Drifts):
                 counts.update(dict.fromkeys((each.name for each in added), 1))
             shares |= Counter({name: n / len(model.members) for name, n in counts.items()})
         return dict(shares.most_common())
+
+    @property
+    def terms_(self) -> Terms:
+        """An additive model's tables, by a column's name or a pair of names."""
+        check_is_fitted(self)
+        return Terms(self)
 
     def leaf_view(self) -> LeafView:
         """The forests that the scores are linear in, which `regularize` corrects."""

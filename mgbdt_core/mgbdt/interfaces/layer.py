@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 from mgbdt.data.features import Features
+from mgbdt.data.grids import Grid
 from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.booster import Booster
 from mgbdt.interfaces.column_groups import ColumnGroups
@@ -17,7 +18,7 @@ from mgbdt.types import Array, HostArray, State
 
 SpecType = TypeVar("SpecType", bound=LayerSpec)
 LayerTrait = Literal[
-    "differentiable", "skip", "shards", "features", "monotone", "interactions", "linear"
+    "differentiable", "skip", "shards", "features", "monotone", "interactions", "linear", "tables"
 ]
 
 
@@ -105,6 +106,7 @@ class Layer(Learner[SpecType]):
       allows. A feature layer adds only features whose `sources` it allows.
     - `"linear"`: each output is linear in the layer below, plus a function of each table column
       that it reads. Under interaction constraints, only such layers stand above the first.
+    - `"tables"`: its one output is a constant plus its `grids`, which its `booster` holds as trees.
 
     Arrays are float32 and live on `site.device`. Never change one that you are given.
     """
@@ -157,6 +159,10 @@ class Layer(Learner[SpecType]):
     def linear_map(self) -> HostArray | None:
         """The matrix M, if the outputs are exactly `inputs @ M` plus a constant."""
         return None
+
+    def grids(self) -> list[Grid]:
+        """The tables that `terms_` shows."""
+        raise NotImplementedError(f"The {self.spec.kind!r} layer has no tables.")
 
     def backward_below(self, inputs: Array, gradient: Array) -> Array:
         """Carry a gradient from the outputs to those of the layer below."""

@@ -7,6 +7,7 @@ from mgbdt.plot.evaluations import actual_against_expected, calibration_curve, g
 from mgbdt.plot.explanations import explanation
 from mgbdt.plot.reconstructions import reconstructions
 from mgbdt.plot.representations import layers, representation
+from mgbdt.plot.terms import terms
 
 __all__ = [
     "actual_against_expected",
@@ -23,4 +24,5 @@ __all__ = [
     "representation",
     "survival_calibration",
     "survival_curves",
+    "terms",
 ]

@@ -141,6 +141,12 @@ class ModelSpec(ChainSpec):
         return self.bagged or bool(self.branches)
 
     @property
+    def is_additive(self) -> bool:
+        """Whether it is just one layer of tables."""
+        is_alone = len(self.layers) == 1 and not self.branches
+        return is_alone and self.layers[0].implementation.supports("tables")
+
+    @property
     def holds_out(self) -> bool:
         """Whether a fit needs rows to validate on."""
         return self.is_composite or self.patience is not None

@@ -54,6 +54,8 @@ def check_layer(layer: Any) -> None:
         if spec.implementation.supports("interactions"):
             groups = Interactions.parse({"groups": [[0, 1], [2]]})
             sites.append(replace(sites[2], features=plain_numbers(WIDTH), interactions=groups))
+        if spec.implementation.supports("tables"):
+            sites = [replace(site, n_outputs=1) for site in sites]
         for site in sites:
             try:
                 spec.build(site)

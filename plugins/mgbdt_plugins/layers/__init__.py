@@ -8,6 +8,7 @@ from mgbdt_plugins.layers.calendar import CalendarLayer
 from mgbdt_plugins.layers.crosses import CrossesLayer
 from mgbdt_plugins.layers.dense import DenseLayer
 from mgbdt_plugins.layers.linear import LinearLayer
+from mgbdt_plugins.layers.shapes import ShapesLayer
 from mgbdt_plugins.layers.text import TextLayer
 from mgbdt_plugins.layers.trees import ResidualTreeLayer, TreeLayer
 
@@ -20,6 +21,7 @@ def register_layers(register: Register) -> None:
     register(DenseLayer)
     register(LinearLayer)
     register(ResidualTreeLayer)
+    register(ShapesLayer)
     register(TreeLayer)
 
 

@@ -7,6 +7,7 @@ from mgbdt.registry import hookimpl
 from mgbdt.registry.hooks import Register
 from mgbdt.specs import PresetSpec
 from mgbdt_plugins.presets import chains, hybrids, sharded
+from mgbdt_plugins.presets.additive import Additive
 from mgbdt_plugins.presets.trees import Trees
 
 
@@ -99,5 +100,5 @@ class Paper(Preset[PaperSpec]):
 
 @hookimpl
 def register_presets(register: Register) -> None:
-    for preset in (Auto, Best, Fast, Paper, Residual, Sharded, Trees):
+    for preset in (Additive, Auto, Best, Fast, Paper, Residual, Sharded, Trees):
         register(preset)

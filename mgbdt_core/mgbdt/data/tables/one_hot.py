@@ -1,6 +1,7 @@
 """The inputs of a model: numbers, indicators of categories, and the features of table layers."""
 
 from collections import defaultdict
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -74,13 +75,11 @@ class OneHot:
     def _inputs(self, at: int, column: Column) -> list[_Input]:
         name, n_levels = column.name, len(column.levels)
         if not column.is_categorical or column.is_ordinal:
-            return [_Input(Feature(name, (at,)), at)]
+            return [_Input(Feature(name, (at,), column=column), at)]
         codes = [*range(min(n_levels, self.max_levels)), *[GAP] * column.has_gaps]
-        indicators = [
-            _Input(Feature(name + column.describe_level(code), (at,), "indicator", name), at, code)
-            for code in codes
-        ]
-        rank = _Input(Feature(f"{name} rank", (at,), "code", name), at)
+        indicator = partial(Feature, sources=(at,), kind="indicator", category=name, column=column)
+        indicators = [_Input(indicator(name + column.describe_level(x)), at, x) for x in codes]
+        rank = _Input(Feature(f"{name} rank", (at,), "code", name, column), at)
         return [*indicators, rank] if n_levels > self.max_levels else indicators
 
     def encode(self, matrix: HostArray) -> HostArray:
