@@ -67,6 +67,11 @@ class Balance(Regularizer[BalanceSpec]):
                 f"'balance' can't match {names[at]}, whose mean target is {observed[at]:g}: no "
                 "finite score predicts that. Merge it with another group."
             )
+        width = data.scores.shape[1]
+        if data.link.name == "identity" and data.link.classes is not None and width > 1:
+            # A forest's probabilities miss a sum of 1 by rounding, and no change moves that sum.
+            misses = (means @ data.scores.ravel() - observed).reshape(-1, width)
+            observed = observed + misses.mean(axis=1).repeat(width)
         labels, predicted = [f"mean of {name}" for name in names], means @ data.prediction(change)
         slack = TOLERANCE * sizes
         return [
