@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
-from sklearn.ensemble import GradientBoostingClassifier
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 
 import mgbdt
 from mgbdt.errors import SpecError
@@ -12,7 +12,7 @@ from mgbdt.errors import SpecError
 RANDOM = np.random.default_rng(0)
 X = pd.DataFrame(RANDOM.normal(size=(400, 3)), columns=["debt", "late", "income"]).assign(same=1)
 RISK = 2 * X["debt"] + X["late"] - X["income"] + 0.3 * RANDOM.normal(size=400)
-Y = np.where(RISK > 0, "bad", "good")
+Y, NOISE = np.where(RISK > 0, "bad", "good"), RANDOM.normal(size=400)
 CASES = pd.DataFrame([[1.5, 1, 1.5, 1], [-1, -1, -2, 1], [-1, -1, 1, 1]], columns=X.columns)
 EXPECTED = [["debt", "late", None], ["income", None, None], [None, None, None]]
 QUICK = {"epochs": 10, "n_jobs": 1, "random_state": 0}
@@ -55,6 +55,22 @@ def test_one_of_several_classes_is_compared_with_the_others():
     model = mgbdt.MGBDTClassifier("fast", **QUICK).fit(X, y)
     rows = pd.DataFrame([[0, 2, 0, 1], [-2, 0, 1, 1]], columns=X.columns)
     assert model.reason_codes(rows, "b", top=1).tolist() == [["late"], ["debt"]]
+
+
+@pytest.mark.parametrize("kind", [None, GradientBoostingClassifier, RandomForestClassifier])
+def test_ruling_out_a_rare_third_class_is_no_strong_reason(kind):
+    y = np.where(X["income"] > 1.2, "moved", np.where(X["debt"] + NOISE > 0, "bad", "good"))
+    if kind is None:
+        model = mgbdt.MGBDTClassifier("trees", **QUICK).fit(X, y)
+    else:
+        model = mgbdt.regularize(
+            kind(n_estimators=20, max_depth=3, random_state=0).fit(X, y), X, y, "balance"
+        )
+        shares = np.unique(y, return_counts=True)[1] / len(y)
+        assert_allclose(model.predict_proba(X).mean(axis=0), shares, atol=1e-5)
+    rows = X[(X["income"] < 0) & (X["debt"] > 0.8)]
+    assert np.mean(model.reason_codes(rows, "bad")[:, 0] == "debt") > 0.9
+    assert model.reason_codes(rows[:0], "bad").shape == (0, 4)
 
 
 def test_corrected_models_of_any_library_have_them(model):

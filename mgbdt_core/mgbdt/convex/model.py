@@ -176,7 +176,7 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
             reasons = view.estimator.reason_codes(X, adverse, top=top, background=background)
             return np.asarray(reasons)
         explain = partial(self._explain_forest, view, X, background, False, DEFAULT_TOLERANCE)
-        return find_reasons(explain, view.link.classes, adverse, top, are_exclusive=True)
+        return find_reasons(explain, view.link.classes, adverse, top, view.link.name == "softmax")
 
     def report(
         self,
@@ -280,11 +280,17 @@ class RegularizedModel(BaseEstimator, Saveable, HasLeaves):
         return dict(super().get_params(deep=False))
 
     def _explain_forest(
-        self, view: ForestLeaves, X: Any, background: Any, raw: bool, tolerance: float
+        self,
+        view: ForestLeaves,
+        X: Any,
+        background: Any,
+        raw: bool,
+        tolerance: float,
+        of_class: int | None = None,
     ) -> Explanation:
         rows = self._background if background is None else view.reader.read(background)
         with thread_budget(self.n_jobs), serial_blas:
-            return explain_forest(view, X, rows, self.has_offset_, raw, tolerance)
+            return explain_forest(view, X, rows, self.has_offset_, raw, tolerance, of_class)
 
     def _probe(self, X: Any, offset: Any) -> Probe:
         if not isinstance(view := self.leaf_view(), ForestLeaves):

@@ -1,5 +1,6 @@
 """Shapley values of a fitted model, by original column."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from mgbdt.ensemble.leaves import LinearPart, has_linear_head, linear_parts
 from mgbdt.interfaces import Task
 from mgbdt.interfaces.task import NumericTask
 from mgbdt.runtime import parallel_map
+from mgbdt.shapley.reasons import log_odds
 from mgbdt.shapley.sampling import Sampler, Summand
 from mgbdt.shapley.trees import forest_values
 from mgbdt.types import HostArray
@@ -27,6 +29,7 @@ class Explainer:
         target: Task[Any],
         background: HostArray,
         is_raw: bool,
+        of_class: int | None = None,
     ) -> None:
         self.model, self._one_hot, self._background = model, one_hot, background
         self._loss, self._target = model.spec.build_loss(), target
@@ -39,7 +42,10 @@ class Explainer:
             and self._loss.link_name == "identity"
             and np.array_equal(self._linear(scores), self._predictions(scores))
         )
+        self._finish: Callable[[HostArray], HostArray]
         self._finish = self._linear if self._is_linear else self._predictions
+        if of_class is not None:
+            self._is_linear, self._finish = False, partial(log_odds, of_class)
         self.base = self._finish(scores).mean(axis=0)
         self._forests = _plain_forests(model) if self._is_linear else []
         self._sampler = None if self._forests else self._make_sampler()

@@ -19,7 +19,7 @@ from mgbdt.shapley.sampling import DEFAULT_TOLERANCE
 from mgbdt.types import HostArray
 
 
-class _Cache(dict[bool, Explainer]):
+class _Cache(dict[tuple[bool, int | None], Explainer]):
     """A pickle or a deep copy starts empty, as its model may be edited."""
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -78,7 +78,8 @@ class Explanations:
     ) -> HostArray:
         """Name the columns that push each row furthest towards an adverse outcome.
 
-        They are ranked by the values of `explain`, and ties by their order in the table. A row
+        They are ranked by the values of `explain`, and ties by their order in the table. With
+        three classes or more, the values are those of the adverse class's log odds. A row
         gets the same reasons on every call, in any batch, and from a saved copy of the model.
 
         Parameters
@@ -101,9 +102,9 @@ class Explanations:
         """
         check_is_fitted(self)
         classes = getattr(self, "classes_", None)
-        are_exclusive = classes is not None and not self._has_label_sets
-        explain = partial(explain_rows, self, X, background)
-        return find_reasons(explain, classes, adverse, top, are_exclusive)
+        is_softmax = self._loss.link_name == "softmax"
+        explain = partial(explain_rows, self, X, background, False, DEFAULT_TOLERANCE)
+        return find_reasons(explain, classes, adverse, top, is_softmax)
 
 
 def explain_rows(
@@ -112,13 +113,14 @@ def explain_rows(
     background: Any = None,
     raw: bool = False,
     tolerance: float = DEFAULT_TOLERANCE,
+    of_class: int | None = None,
 ) -> Explanation:
-    """`explain`, without importing shap."""
+    """`explain`, without importing shap. With `of_class`, it explains that class's log odds."""
     check_is_fitted(estimator)
     check_tolerance(tolerance)
     schema, X = estimator.schema_, read_table(X)
     with thread_budget(estimator.n_jobs), serial_blas:
-        rows, explainer = schema.read(X), _explainer(estimator, background, bool(raw))
+        rows, explainer = schema.read(X), _explainer(estimator, background, bool(raw), of_class)
         values = explainer.values(rows, tolerance)
     base, names = np.tile(explainer.base, (len(rows), 1)), [each.name for each in schema.columns]
     if schema.exposure is not None:
@@ -136,16 +138,16 @@ def explain_rows(
     return Explanation(values, base, data, names, list(map(str, outputs)))
 
 
-def _explainer(estimator: Any, background: Any, is_raw: bool) -> Explainer:
+def _explainer(estimator: Any, background: Any, is_raw: bool, of_class: int | None) -> Explainer:
     model, schema = estimator.model_, estimator.schema_
     parts = model, estimator._one_hot, estimator._task
     if background is not None:
         rows = schema.read(read_table(background))
         check_background_size(rows)
-        return Explainer(*parts, rows, is_raw)
+        return Explainer(*parts, rows, is_raw, of_class)
     cache = vars(estimator).setdefault("_explainers", _Cache())
-    explainer: Explainer | None = cache.get(is_raw)
+    explainer: Explainer | None = cache.get((is_raw, of_class))
     if explainer is None or explainer.model is not model:
         rows = independent_rows(schema, 128) if model.background is None else model.background
-        explainer = cache[is_raw] = Explainer(*parts, rows, is_raw)
+        explainer = cache[is_raw, of_class] = Explainer(*parts, rows, is_raw, of_class)
     return explainer
