@@ -1,17 +1,22 @@
 """Test loss under interaction constraints, over the better of LightGBM's and XGBoost's.
 
 python -m benchmarks.interactions DATA_FOLDER [--seed 0] [--presets auto fast] [--rule groups]
+python -m benchmarks.interactions --guarantee
 
 The loss is log loss or RMSE, on the suite's splits. The groups are listed below, and each table's
 other columns form one more. Each library runs twice: at its defaults, and at a rate of 0.05 on all
 training rows, for the rounds that early stopping chose on a fifth of them. The lowest of the four
 test losses is the divisor. XGBoost sits out "pairwise", as it lets overlapping groups mix.
 Times are CPU seconds on one thread.
+
+`--guarantee` runs the tests' property for every preset, backend and form of constraint. It prints
+the largest mixed difference along columns that may not interact, as a share of the largest score.
 """
 
 import argparse
+import sys
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from time import process_time
 
 from scipy.stats import gmean
@@ -20,6 +25,7 @@ from sklearn.model_selection import train_test_split
 import mgbdt
 from benchmarks.cache import cached
 from benchmarks.suite import peers, protocol
+from mgbdt.errors import SpecError
 
 GROUPS = {
     "adult": [["age"], ["sex"], ["race"], ["capital-gain", "capital-loss"]],
@@ -83,15 +89,32 @@ def ours(split, rule, preset):
     return split.loss(peers.predict(model, split, split.X_test)), seconds
 
 
+def guarantee():
+    from tests.estimators.test_interactions import RULES, fit, largest_breach, table
+
+    every, X = mgbdt.available(), table(seed=1)[0]
+    for preset, backend in product(every["presets"], every["backends"]):
+        settings = {"backend": backend, "epochs": 2, "cv": 2}
+        try:
+            worst = max(largest_breach(fit(preset, x, **settings).predict, X, x) for x in RULES)
+        except SpecError as refusal:
+            print(f"{preset:10} {backend:10} refused: {refusal}")
+        else:
+            print(f"{preset:10} {backend:10} {worst:.1e}", flush=True)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder")
+    parser.add_argument("folder", nargs="?")
+    parser.add_argument("--guarantee", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--presets", nargs="+", default=["auto", "fast"])
     parser.add_argument(
         "--rule", choices=["groups", "pairwise", "no_interactions"], default="groups"
     )
     args, ratios = parser.parse_args(), []
+    if args.guarantee:
+        sys.exit(guarantee())
     print(f"{'':20}", *args.presets, "| the best peer")
     for name, groups in GROUPS.items():
         split = protocol.split(args.folder, name, args.seed)

@@ -125,10 +125,12 @@ def test_the_same_table_breaks_a_free_model():
     "backend",
     [pytest.param(x, marks=getattr(pytest.mark, x)) for x in ("xgboost", "lightgbm", "catboost")],
 )
-@pytest.mark.parametrize(("preset", "rule"), [("fast", "groups"), ("paper", "pairwise")])
+@pytest.mark.parametrize(
+    ("preset", "rule"), [("trees", "groups"), ("fast", "groups"), ("paper", "pairwise")]
+)
 def test_library_backends(preset, rule, backend):
     pytest.importorskip(backend)
-    model = fit(preset, rule, backend=backend, hidden=(2,), epochs=3)
+    model = fit(preset, rule, backend=backend, hidden=None if preset == "trees" else (2,), epochs=3)
     assert largest_breach(model.predict, table()[0], rule) < ROUNDING
     assert interaction(model.predict, table()[0], ["age", "income"]) > 1e-3
 
@@ -178,6 +180,27 @@ def test_the_summary_states_them_and_what_was_left_out():
     assert "May interact: 'debt', 'visits'" in sections["Constraints"]
     assert "directions that guide the 'guided' branch were left out" in sections["Method"][0]
     assert "'residual_trees' layers were left out" in str(fit("residual", epochs=1).summary())
+
+
+def test_the_summary_states_a_floor_and_lists_no_exposure():
+    X, y = table()
+    data = X.assign(years=0.5), abs(y)
+    lines = fit("trees", data=data, exposure="years", epochs=1).summary().sections["Constraints"]
+    assert "May interact: 'debt', 'visits'" in lines
+    assert lines[-1] == "The terms are added, and then the sum is cut off at 0."
+    for model in (fit("trees", epochs=1), fit("trees", data=data, loss="poisson", epochs=1)):
+        assert "cut off" not in str(model.summary())
+
+
+def test_texts_and_calendars_stay_in_their_groups():
+    random, words = np.random.default_rng(0), ["late", "calm", "sorry", "angry", "fine", "paid"]
+    X = pd.DataFrame({x: list(map(" ".join, random.choice(words, (400, 4)))) for x in "ab"})
+    X["day"] = np.datetime64("2020-01-01") + random.integers(700, size=400)
+    late, is_weekend = X.a.str.contains("late"), X.day.dt.day_of_week > 4
+    data = X, (1 + 2 * late) * (1 + 2 * is_weekend + 2 * X.b.str.contains("angry")) - 5
+    model = fit("fast", data=data, text=["a", "b"], interaction_constraints=[["b"]], epochs=4)
+    assert interaction(model.predict, X, ["a", "day"]) > 0.01
+    assert max(interaction(model.predict, X, ["b", x]) for x in ("a", "day")) < ROUNDING
 
 
 def test_names_positions_and_sets_mean_the_same():

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY
+from math import isfinite
 from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
@@ -15,6 +16,7 @@ from mgbdt.estimators.inspection.explanations import Explanations
 from mgbdt.estimators.inspection.terms import Terms
 from mgbdt.estimators.leaf_view import LayeredLeaves
 from mgbdt.interfaces.convex import HasLeaves, LeafView
+from mgbdt.interfaces.task import NumericTask
 from mgbdt.specs import FinisherSpec, TableLayerSpec, TaskSpec
 
 
@@ -82,9 +84,15 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations, Drifts):
         pairs = zip(features, self.spec_.signs, strict=False)
         signs = [(columns[feature.sources[0]].name, sign) for feature, sign in pairs if sign]
         classes = self._task.labels if self._task.supports("categorical") else None
-        allowed, names = self.spec_.interactions, [column.name for column in columns]
-        groups = allowed.describe(names) if allowed else []
-        return "Constraints", [*monotone_lines(signs, classes), *groups]
+        lines = monotone_lines(signs, classes)
+        if allowed := self.spec_.interactions:
+            groups = [group - {self.schema_.exposure} for group in allowed.groups]
+            lines += allowed.replace(groups=groups).describe([column.name for column in columns])
+            if isinstance(self._task, NumericTask) and self._loss.link_name != "log":
+                ends = sorted({x for x in self._task.limits.ravel().tolist() if isfinite(x)})
+                at = " and ".join(f"{end:g}" for end in ends)
+                lines += [f"The terms are added, and then the sum is cut off at {at}."] * bool(ends)
+        return "Constraints", lines
 
     @property
     def crosses_(self) -> dict[str, float]:
