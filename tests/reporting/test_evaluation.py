@@ -106,6 +106,32 @@ def test_counts_are_shown_as_rates(how):
     assert bool(found.coverages) == (how == "exposure")
 
 
+def test_rates_weighted_by_their_exposure_get_the_ranges_of_counts():
+    years = YEARS**4 / 10
+    rates = np.random.default_rng(0).poisson(years * np.exp(SIGNAL)) / years
+    model = mgbdt.MGBDTRegressor(**QUICK, loss="poisson").fit(X, rates, sample_weight=years)
+    plans = model.summary(X, rates, years).evaluation.outputs["the target"].columns["plan"]
+    assert_allclose(plans.margins, 1.96 * np.sqrt(plans.expected / plans.shares / years.sum()), 0.3)
+    refunds = model.summary(X, rates - 1).evaluation
+    assert "Mean deviance" not in refunds.scores
+    assert "No deviance is shown" in str(refunds.remarks)
+
+
+def test_the_ranges_allow_for_rows_that_err_together():
+    rows, random = X.assign(customer=np.arange(900) // 15), np.random.default_rng(0)
+    model = mgbdt.MGBDTRegressor(**QUICK, subject="customer").fit(rows, Y)
+    strangers, luck = rows.assign(customer=rows["customer"] + 100), random.normal(size=60)
+    y = model.predict(strangers) + luck.repeat(15)
+    ranked = model.summary(strangers, y).evaluation.outputs["the target"].ranked
+    assert ranked.overall_margin == pytest.approx(1.96 * luck.std(ddof=1) / np.sqrt(60), 1e-4)
+
+
+def test_labels_that_the_model_lacks_are_counted_in_the_report(classifier):
+    with pytest.warns(UserWarning, match="no label 'sold'"):
+        summary = classifier.summary(X, np.where(X.index < 7, "sold", WORDS))
+    assert "a label that the model lacks count as wrong: 7." in str(summary)
+
+
 def test_several_targets_and_their_intervals():
     y = pd.DataFrame({"cost": Y, "other": -1000 * Y})
     model = mgbdt.MGBDTRegressor(**QUICK).fit(X, y)
@@ -179,3 +205,8 @@ def test_each_value_lies_in_the_range_that_its_label_gives(seed):
         else:
             assert label == "(not missing)" or float(label) == value
     assert np.bincount(by_rank(values).codes).min() >= 5
+    assert np.bincount(codes).min() >= 5
+
+
+def test_infinite_values_join_the_outer_ranges():
+    assert by_range(np.repeat([-np.inf, 1, 2, np.inf], 9)).labels == ["<2", "≥2", "(missing)"]

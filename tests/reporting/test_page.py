@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.ensemble import GradientBoostingRegressor
+from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingRegressor
 
 import mgbdt
 
@@ -81,6 +81,35 @@ def test_it_shows_no_rare_value(page, model):
     later = X.assign(**{NAME: np.resize(["Ada Lovelace", "Alan Turing", "plain", LEVEL], 400)})
     (output,) = model.summary(later, Y).evaluation.outputs.values()
     assert not re.search("Ada|Alan", str(output.columns[NAME].labels))
+
+
+@pytest.mark.parametrize("subject", ["email", None])
+def test_no_group_is_one_subjects_rows(subject, tmp_path):
+    who, random = np.arange(600) // 10, np.random.default_rng(0)
+    salaries = random.integers(3000, 9000, 60) * 10 + 7
+    rows = pd.DataFrame({"email": [f"p{at}@example.org" for at in who], "salary": salaries[who]})
+    rows["job"] = np.where(who < 2, "mayor", np.where(who % 2, "clerk", "nurse"))
+    y = salaries[who] / 1e4 + 3 * (who % 2) + random.normal(size=60)[who] + random.random(600)
+    settings = {"epochs": 5, "n_jobs": 1, "random_state": 0, "subject": subject}
+    mgbdt.MGBDTRegressor("fast", **settings).fit(rows, y).save(tmp_path / "model")
+    model = mgbdt.load(tmp_path / "model")
+    summary = model.summary(rows[:140], y[:140])
+    ranked, columns = summary.evaluation.outputs["the target"]
+    assert min(each.rows.min() for each in (ranked, *columns.values())) >= 50
+    assert ranked.rows.sum() == columns["salary"].rows.sum() == 140
+    assert not re.search(r"mayor|@|\d7'", str([each.labels for each in columns.values()]))
+    assert model.summary(rows[:20], y[:20]).evaluation.outputs["the target"].ranked.rows.sum() == 20
+
+
+def test_another_librarys_ids_are_not_named():
+    emails = np.where(X.index < 40, "none given", [f"p{at // 3}@example.org" for at in X.index])
+    rows = pd.DataFrame({"email": pd.Categorical(np.tile(emails, 4))})
+    y = rows["email"].cat.codes % 2
+    model = HistGradientBoostingRegressor(max_iter=3).fit(rows, y)
+    fixed = mgbdt.regularize(model, rows, y, "balance", n_jobs=1)
+    (output,) = fixed.summary(rows, y).evaluation.outputs.values()
+    assert output.columns["email"].labels == ["none given", "(other)"]
+    assert "No chart is shown for 'email'" in str(fixed.summary(rows[40:400], y[40:400]))
 
 
 def test_a_correction_names_no_small_group():

@@ -26,3 +26,5 @@ class Notes(_Record):
     scores: tuple[Score, ...] = ()
     giveaways: tuple[NonNegativeInt, ...] = ()
     """The positions of the columns that predict the target almost perfectly by themselves."""
+    subject: NonNegativeInt | None = None
+    """The position of the column that names each row's subject, whether declared or found."""

@@ -200,7 +200,9 @@ class InMemory(TrainingRows):
         rows, schema = self.examples, plan.one_hot.schema
         folds = describe_folds(self.arranged, self.cv, bool(model.known))
         folds = EVAL_SET if self.held else folds if plan.spec.holds_out else NO_FOLDS
-        notes = {"folds": folds, "giveaways": find_giveaways(rows, schema, self.task)}
+        subject = self.arranged.id_column if self.subject is None else self.subject
+        giveaways = find_giveaways(rows, schema, self.task)
+        notes = {"folds": folds, "giveaways": giveaways, "subject": subject}
         model.notes = model.notes.model_copy(update=notes)
         if not self.task.supports("unsupervised"):
             key = plan.key.child("background")

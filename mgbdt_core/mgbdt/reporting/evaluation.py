@@ -12,7 +12,7 @@ from mgbdt.data.links import Link
 from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.data.targets import read_flags, read_labels, read_number_columns
 from mgbdt.errors import DataError, SpecError
-from mgbdt.reporting.grouping import Grouping, Groups, by_rank, compare
+from mgbdt.reporting.grouping import Grouping, Groups, are_large, by_rank, compare
 from mgbdt.reporting.probe import Probe, effects, importances
 from mgbdt.reporting.scores import class_flags, class_scores, label_scores, number_scores
 from mgbdt.types import HostArray
@@ -37,7 +37,7 @@ class Evaluation:
     n_rows : int
         Those with a weight and an exposure above 0.
     scores : dict of str to tuple
-        The model's score, and that of the best constant for these rows.
+        The model's score, and that of predicting these rows' own mean.
     importances : dict of str to float
         Each column's share of the variation in the predictions on these rows, the largest first.
         A column that moved no prediction is left out.
@@ -70,6 +70,11 @@ def evaluate(probe: Probe, y: Any, sample_weight: Any) -> Evaluation:
     rates, masses = as_rates(truth, weights, exposure, None)
     _require_rows(len(rows := np.flatnonzero(masses)))
     remarks += ["The constant is these rows' own mean."]
+    if probe.classes is not None and not probe.has_label_sets:
+        count = np.sum(~truth[rows].any(axis=1))
+        remarks += [f"Rows with a label that the model lacks count as wrong: {count:,}."] * bool(
+            count
+        )
     remarks += ["The rows are weighted by sample_weight."] * (sample_weight is not None)
     if probe.exposure is not None:
         remarks += ["Scores are of the totals. Groups show rates, weighted by exposure."]
@@ -80,6 +85,9 @@ def evaluate(probe: Probe, y: Any, sample_weight: Any) -> Evaluation:
         _scores(probe, truth[rows], each[rows], weights[rows], names)
         for each in (predicted, constant)
     )
+    if not np.isfinite(ours.get("Mean deviance", 0)):
+        del ours["Mean deviance"]
+        remarks += ["No deviance is shown, as y holds values for which it isn't defined."]
     try:
         coverages = _coverages(probe, truth, weights * (masses > 0), names)
     except SpecError as refusal:
@@ -87,6 +95,7 @@ def evaluate(probe: Probe, y: Any, sample_weight: Any) -> Evaluation:
 
     rates, masses, expected = rates[rows], masses[rows], predicted[rows] / exposure[rows, None]
     offset = None if probe.offset is None else probe.offset[rows]
+    subjects = None if probe.subjects is None else probe.subjects[rows]
     probe, shown = replace(probe, matrix=probe.matrix[rows], offset=offset), _shown(probe, rates)
     if len(shown) < len(names) and (len(names) > 2 or probe.classes is None):
         remarks += [f"The charts are of {len(shown)} of the model's {len(names):,} outputs."]
@@ -95,16 +104,21 @@ def evaluate(probe: Probe, y: Any, sample_weight: Any) -> Evaluation:
     order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
 
     def means(grouping: Grouping, at: int, own: HostArray | None = None) -> Groups:
-        variances = _variances(probe, rates[:, at], expected[:, at], exposure[rows])
-        return compare(grouping, rates[:, at], expected[:, at], masses, variances, own)
+        variances = _variances(probe, rates[:, at], expected[:, at], exposure[rows], weights[rows])
+        return compare(grouping, rates[:, at], expected[:, at], masses, variances, subjects, own)
 
-    outputs = {names[at]: Output(means(by_rank(expected[:, at]), at), {}) for at in shown}
+    outputs = {names[at]: Output(means(by_rank(expected[:, at], subjects), at), {}) for at in shown}
+    uncharted = []
     for column in order[: min(MOST_COLUMNS, MOST_CHARTS // len(shown))]:
         grouping = probe.group(column, rows)
-        if np.sum(np.bincount(grouping.codes) >= FEWEST_ROWS) > 1:
+        if are_large(grouping.codes, subjects).sum() > 1:
             found = effects(probe, column, grouping, ranks, masses)
             for at in shown:
                 outputs[names[at]].columns[probe.names[column]] = means(grouping, at, found[:, at])
+        else:
+            uncharted.append(repr(probe.names[column]))
+    if uncharted:
+        remarks += [f"No chart is shown for {', '.join(uncharted)}, for want of groups to name."]
     scores = {name: (float(value), float(flat[name])) for name, value in ours.items()}
     important = {probe.names[at]: float(shares[at]) for at in order}
     return Evaluation(len(rows), are_chances, scores, important, outputs, coverages, remarks)
@@ -147,15 +161,17 @@ def _shown(probe: Probe, rates: HostArray) -> list[int]:
 
 
 def _variances(
-    probe: Probe, rates: HostArray, expected: HostArray, exposure: HostArray
+    probe: Probe, rates: HostArray, expected: HostArray, exposure: HostArray, weights: HostArray
 ) -> HostArray | None:
     """Each row's, if the model implies one. A group without events has no spread of its own."""
     if probe.classes is not None:
-        return expected * (1 - expected)
+        return np.asarray(expected * (1 - expected))
     if (power := probe.variance_power) is None:
         return None
     shape = np.maximum(expected, 1e-100) ** power * exposure ** (power - 2)
-    return np.asarray(shape * np.average(np.square(rates - expected) / shape, weights=exposure))
+    # A mean's variance takes each row's by its squared weight, which may itself be an exposure.
+    dispersion = np.average(np.square(rates - expected) / shape, weights=exposure * weights**2)
+    return np.asarray(shape * dispersion)
 
 
 def _scores(

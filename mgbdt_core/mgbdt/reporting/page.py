@@ -39,7 +39,7 @@ _RANKED = (
 _COLUMNS = (
     "Actual and expected are means over the rows in each group, and the bars show the groups' "
     "sizes. The effect is the mean prediction if every row took its value from that group and kept "
-    "its other columns. Groups of under five rows are left out."
+    "its other columns. Groups of under five rows, or subjects, are left out."
 )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mgbdt.reporting.grouping import Grouping
+from mgbdt.reporting.grouping import Grouping, Subjects
 from mgbdt.types import HostArray
 
 _EFFECT_ROWS, _SHUFFLED_CELLS, _SHUFFLED_ROWS = 400, 2**15, (256, 2048)
@@ -34,6 +34,7 @@ class Probe:
     exposure: HostArray | None = None
     offset: HostArray | None = None
     quantiles: Callable[[HostArray], HostArray] | None = None
+    subjects: Subjects = None
     remarks: Sequence[str] = ()
 
 

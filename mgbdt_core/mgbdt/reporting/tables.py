@@ -59,11 +59,10 @@ def overall(name: str, groups: Groups, are_chances: bool) -> str:
     """A sentence on all the rows, from their groups by rank."""
     show = _format(groups, are_chances)
     actual, expected = groups.actual @ groups.shares, groups.expected @ groups.shares
-    margin = np.linalg.norm(groups.margins * groups.shares)
     return (
         f"The {'share' if are_chances else 'mean'} of {name} is {show(actual)}, and the model "
-        f"expected {show(expected)} ± {show(margin)}. Actual is within its 95% range in "
-        f"{np.sum(~_are_off(groups))} of {len(groups.rows)} groups by prediction."
+        f"expected {show(expected)} ± {show(groups.overall_margin)}. Actual is within its 95% "
+        f"range in {np.sum(~_are_off(groups))} of {len(groups.rows)} groups by prediction."
     )
 
 
