@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mgbdt import plot
     from mgbdt.censored import CensoredRegressor, CompetingRisks
     from mgbdt.convex import regularize
+    from mgbdt.data.related import Related
     from mgbdt.estimators.autoencoder import MGBDTAutoencoder
     from mgbdt.estimators.classifier import MGBDTClassifier
     from mgbdt.estimators.config import from_config
@@ -35,6 +36,7 @@ else:
             "MGBDTRanker": "estimators.ranker",
             "MGBDTRegressor": "estimators.regressor",
             "ModelSpec": "specs",
+            "Related": "data.related",
             "SemiSupervisedClassifier": "semi_supervised",
             "SemiSupervisedRegressor": "semi_supervised",
             "as_forest": "importing",
@@ -59,6 +61,7 @@ __all__ = [
     "MGBDTRanker",
     "MGBDTRegressor",
     "ModelSpec",
+    "Related",
     "SemiSupervisedClassifier",
     "SemiSupervisedRegressor",
     "as_forest",

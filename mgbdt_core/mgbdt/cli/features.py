@@ -47,7 +47,7 @@ def features_for(model: Any, table: TableFile, used: Sequence[str]) -> Any:
         return _imported_features(model.reader, table, used)
     names = find_sources(model.schema_.names, model.n_features_in_, table, used)
     pairs = zip(model.schema_.columns, names, strict=True)
-    return pa.table({column.name: _as_in_training(column, table, name) for column, name in pairs})
+    return pa.table({column.name: as_in_training(column, table, name) for column, name in pairs})
 
 
 def categories_of(model: Any) -> list[Any]:
@@ -78,7 +78,7 @@ def find_sources(
     return others
 
 
-def _as_in_training(column: Column, table: TableFile, name: str) -> Any:
+def as_in_training(column: Column, table: TableFile, name: str) -> Any:
     if not column.is_categorical:
         return table.column(name, is_number=column.kind == "number")
     cells = table.text(name) if column.kind == "text" else table.column(name)

@@ -1,12 +1,14 @@
 """`TrainingReader`: learn a schema from a training table, and read its rows."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from mgbdt.data.examples import Examples, read_examples, read_weights
 from mgbdt.data.exposure import Exposure, as_rates, read_exposure
 from mgbdt.data.queries import declare_query, read_queries, with_queries
+from mgbdt.data.related import Related
+from mgbdt.data.relating import key_columns
 from mgbdt.data.subjects import find_subject, number_subjects, with_anonymous
 from mgbdt.data.tables import Schema
 from mgbdt.data.tables.inference import find_positions
@@ -41,6 +43,7 @@ class TrainingReader:
         default=lambda _: None, kw_only=True
     )
     """Gives the columns that may act together."""
+    related: Mapping[str, Related] = field(default_factory=dict, kw_only=True)
 
     def with_category(self, position: int) -> "TrainingReader":
         """A reader that also takes this column as categories."""
@@ -60,7 +63,7 @@ class TrainingReader:
 
     def examples(self, schema: Schema, X: Any, *columns: Any) -> Examples:
         """The rows as `read_examples` gives them or, if they have an exposure, as rates."""
-        rows = read_examples(schema, self.task, X, *columns)
+        rows = read_examples(schema, self.task, schema.joined(X, self.related), *columns)
         require_times(schema, rows.matrix)
         if (subject := find_subject(schema, self.subject)) is not None:
             rows = replace(rows, found_groups=number_subjects(rows.matrix, schema, subject))
@@ -82,11 +85,21 @@ class TrainingReader:
             earlier.refuse_unseen(X)
             return earlier, self.examples(earlier, X, *columns)
         self.check_subject(X)
-        schema = Schema.infer(X, self.categories, self.owner, self.text, self.recode)
+        categories = [*self.categories, *self._keys(X)]
+        schema = Schema.infer(X, categories, self.owner, self.text, self.recode)
         schema = self.exposure.declare(schema) if self.exposure else schema
         if (time := find_time(schema, self.time)) is not None:
             schema = declare_time(schema, time)
         return schema, self.examples(schema, X, *columns)
+
+    def _keys(self, X: Any) -> list[int]:
+        """The related tables' keys that are read as categories."""
+        if not self.related:
+            return []
+        table, times = open_table(X), [name for x in self.related.values() for name in x.times]
+        roles = [self.time, *set(times) & set(table.names), *_listed(self.text)]
+        spared = find_positions([x for x in roles if x is not None], table.names, "time or text")
+        return key_columns(self.related, table, spared)
 
     def recode(self, schema: Schema) -> Schema:
         """With rare categories concealed, and the codes that this kind of model needs."""

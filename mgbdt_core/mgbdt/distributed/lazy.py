@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from mgbdt.data.tables.sources import read_table
-from mgbdt.errors import import_extra
+from mgbdt.errors import SpecError, import_extra
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -21,6 +21,11 @@ def is_dask(X: Any) -> bool:
 
 def require_dask() -> None:
     import_extra("distributed", "Fitting on a Dask collection", '"dask[distributed]"')
+
+
+def refuse_related(X: Any) -> None:
+    if is_dask(X):
+        raise SpecError("A model with related= tables takes no Dask collection. Call .compute().")
 
 
 def computed(*values: Any) -> tuple[Any, ...]:
@@ -52,6 +57,8 @@ def lazy_on_dask(example: Callable[[Any], Any] = _table_row) -> Callable[[Method
                 from sklearn.utils.validation import check_is_fitted  # Slow to import.
 
                 check_is_fitted(model)
+            if model.schema_.relations:
+                refuse_related(X)
             frozen = copy(model)  # A later fit mustn't change what is computed later still.
             frozen.n_jobs = 1  # Dask runs a task on each thread.
             blank = method(frozen, example(frozen), *args, **kwargs)[:0]

@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 from mgbdt.data.examples import eval_parts
 from mgbdt.data.summary import Section
 from mgbdt.data.tables import OneHot
-from mgbdt.data.tables.sources import read_table
 from mgbdt.data.targets import check_same_targets
 from mgbdt.distributed import is_dask, lazy_on_dask, require_dask
 from mgbdt.ensemble import Model
@@ -20,7 +19,7 @@ from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.fitting import fit
 from mgbdt.estimators.in_memory import InMemory
-from mgbdt.estimators.predictors import Predictor
+from mgbdt.estimators.predictors import Predictor, Tables
 from mgbdt.estimators.settings import DEFAULT_PRESET, Settings, saved_params
 from mgbdt.estimators.summary import model_sections
 from mgbdt.estimators.tabular import TableEstimator
@@ -142,25 +141,29 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
         held_out[np.isnan(held_out[:, 0])] = constant
         return held_out
 
-    def transform(self, X: Any) -> HostArray:
+    def transform(self, X: Any, *, related: Tables = None) -> HostArray:
         """The last hidden representation.
 
         With branches or bagging, it is the branches' scores, averaged over the ensemble members.
         """
-        return self.layer_outputs(X)
+        return self.layer_outputs(X, related=related)
 
     @lazy_on_dask()
-    def layer_outputs(self, X: Any, layer: int | None = None) -> HostArray:
+    def layer_outputs(
+        self, X: Any, layer: int | None = None, *, related: Tables = None
+    ) -> HostArray:
         """The outputs of a layer, counted from 0, as an array. By default, `transform`'s layer."""
         check_is_fitted(self)
         stop = self._layer_number(layer) + 1
-        return self._apply(X, lambda inputs: self.model_.forward(inputs, stop=stop))
+        return self._apply(
+            X, lambda inputs: self.model_.forward(inputs, stop=stop), related=related
+        )
 
     @lazy_on_dask()
-    def encode(self, X: Any) -> HostArray:
+    def encode(self, X: Any, *, related: Tables = None) -> HostArray:
         """The table as the first layer gets it: float32, with categories one-hot encoded."""
         check_is_fitted(self)
-        return self._one_hot.encode(self.schema_.read(read_table(X)))
+        return self._one_hot.encode(self.schema_.read(self._joined(X, related)))
 
     def get_feature_names_out(self, input_features: Any = None) -> HostArray:
         """The names of the columns of `transform`: with branches, such as "trees" or "trees_0"."""
@@ -209,6 +212,11 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
                 raise DataError(
                     f"A warm start can't change the task from {self._task.spec.to_dict()} to "
                     f"{task.spec.to_dict()}. Set warm_start=False."
+                )
+            if list(settings.related) != [each.name for each in self.schema_.relations]:
+                raise SpecError(
+                    "A warm start needs the related= tables of the first fit, and no others. Set "
+                    "that parameter, or warm_start=False."
                 )
             rows.earlier = Fitted(self._one_hot, self._task, self.model_)
             rows.keeps_preset = self._preset == self._asked_preset()

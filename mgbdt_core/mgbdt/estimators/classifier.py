@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score
 from mgbdt.distributed import computed
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.inspection.probing import probe
-from mgbdt.estimators.predictors import ClassPredictor
+from mgbdt.estimators.predictors import ClassPredictor, Tables
 from mgbdt.estimators.supervised import SupervisedEstimator
 
 
@@ -44,9 +44,9 @@ class MGBDTClassifier(ClassifierMixin, SupervisedEstimator, ClassPredictor):
     _task_role = "tasks of a classifier"
     _probe = probe
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, related: Tables = None) -> float:
         """The accuracy. A multi-label row counts only if all its labels are right."""
-        y, predicted, weights = computed(y, self.predict(X), sample_weight)
+        y, predicted, weights = computed(y, self.predict(X, related=related), sample_weight)
         return float(accuracy_score(y, predicted, sample_weight=weights))
 
     def __sklearn_tags__(self) -> Any:

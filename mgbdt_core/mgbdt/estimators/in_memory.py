@@ -26,7 +26,7 @@ from mgbdt.ensemble.recurring import mixed_scores, one_job, two_jobs
 from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.eval_metric import choose_metric
 from mgbdt.estimators.training_rows import TrainingRows
-from mgbdt.interfaces import Task
+from mgbdt.interfaces import Objective, Task
 from mgbdt.interfaces.task import NumericTask
 from mgbdt.runtime import Key, thread_budget
 from mgbdt.runtime.threads import serial_blas
@@ -64,10 +64,13 @@ class InMemory(TrainingRows):
         require_span(schema, examples.matrix, examples.is_counted)
         X, n_targets = self.sets[0][0], examples.n_targets(self.task)
         layers = self._table_layers(examples.n_counted, len(schema.columns), n_targets)
+        self.examples = examples
+        self._found(schema, examples.n_counted, n_targets)
+        objective = self._objective if self.reader.related else None
         if known:
-            examples = cross_fit_again(self.reader, schema, X, examples)
+            examples = cross_fit_again(self.reader, schema, X, examples, objective)
         else:
-            schema, examples = fit_table_layers(layers, self.reader, schema, X, examples)
+            schema, examples = fit_table_layers(layers, self.reader, schema, X, examples, objective)
         held = self.reader.examples(schema, *self.sets[1]) if self.sets[1:] else None
         if self.settings.class_weight is not None:
             labels, numbers = np.unique(examples.target, return_inverse=True)
@@ -148,6 +151,13 @@ class InMemory(TrainingRows):
                 each: list[Any] = list(map(cross_fit, self.jobs))
             scores = mixed_scores(self.arranged, *each) if each[1:] else each[0]
         return None if scores is None else scores[self.arranged.places]
+
+    def _objective(self) -> Objective:
+        """The model's loss on the rows that have been read, for the table layers to learn from."""
+        plan, rows = self.plan(), self.examples
+        data = Dataset(rows.matrix, rows.encoded(plan.task), rows.weights)
+        constant = np.tile(data.baseline(plan.spec), (len(rows.matrix), 1))
+        return replace(data, offset=constant).objective(plan.spec)
 
     def _learn(self, task: Task[Any]) -> None:
         task.learn(self.examples.target, self.examples.weights)

@@ -11,13 +11,16 @@ from mgbdt.distributed import lazy_on_dask
 from mgbdt.ensemble import Model
 from mgbdt.ensemble.quantiles import widened_quantiles
 from mgbdt.errors import DataError, SpecError
+from mgbdt.estimators.predictors import Tables
 from mgbdt.types import HostArray
 
 
 class PredictsQuantiles:
     """Checks the levels that a user asks for. A subclass computes the quantiles."""
 
-    def predict_quantiles(self, X: Any, quantiles: Sequence[float] | float) -> HostArray:
+    def predict_quantiles(
+        self, X: Any, quantiles: Sequence[float] | float, *, related: Tables = None
+    ) -> HostArray:
         """Predict quantiles of each row's target. They never cross.
 
         Parameters
@@ -26,6 +29,8 @@ class PredictsQuantiles:
             The rows.
         quantiles : float or sequence of float
             Levels between 0 and 1, in any order.
+        related : dict of tables, optional
+            As for a regressor's `predict`.
 
         Returns
         -------
@@ -43,10 +48,12 @@ class PredictsQuantiles:
         (5, 3)
         """
         levels = _shares(quantiles, "quantiles", 1)
-        values = self._quantiles(X, levels.ravel())
+        values = self._quantiles(self._with_histories(X, related), levels.ravel())
         return values if levels.ndim else values[..., 0]
 
-    def predict_interval(self, X: Any, coverage: float = 0.8) -> HostArray:
+    def predict_interval(
+        self, X: Any, coverage: float = 0.8, *, related: Tables = None
+    ) -> HostArray:
         """Predict a lower and an upper bound for each row's target.
 
         Parameters
@@ -56,12 +63,19 @@ class PredictsQuantiles:
         coverage : float
             The chance that a target lies between them. It is as likely to lie above as below.
             A survival model leaves out a tied value at either end if that comes nearer to it.
+        related : dict of tables, optional
+            As for a regressor's `predict`.
 
         Returns
         -------
         ndarray of shape (rows, 2), or (rows, targets, 2)
         """
+        X = self._with_histories(X, related)
         return self._interval(X, float(_shares(coverage, "coverage", 0)))
+
+    def _with_histories(self: Any, X: Any, related: Tables) -> Any:
+        check_is_fitted(self)
+        return X if related is None else self._joined(X, related)
 
     def _quantiles(self, X: Any, levels: HostArray) -> HostArray:
         raise NotImplementedError

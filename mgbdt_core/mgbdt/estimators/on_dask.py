@@ -103,6 +103,8 @@ class OnDask(TrainingRows):
                 f"A fit on a Dask collection can't learn the {task.spec.kind!r} task, as it takes "
                 "numbers or one class for each row, and no multi-label target. Call .compute()."
             )
+        if settings.related:
+            raise SpecError("A fit on a Dask collection takes no related=. Call .compute().")
         if settings.time is not None:
             raise SpecError("A fit on a Dask collection takes no time=. Call .compute().")
         if settings.eval_metric is not None or task.metric_name:

@@ -1,7 +1,7 @@
 """How a fitted classifier or regressor predicts. None of it needs scikit-learn."""
 
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from mgbdt.data.tables import OneHot, Schema
 from mgbdt.data.tables.sources import read_table
 from mgbdt.data.times import require_times
 from mgbdt.distributed import is_dask, lazy_on_dask
+from mgbdt.distributed.lazy import refuse_related
 from mgbdt.ensemble import Model
 from mgbdt.errors import DataError, SpecError
 from mgbdt.interfaces import Task
@@ -26,6 +27,8 @@ CHUNK_CELLS = 2**20
 """Prediction works on chunks of rows whose widest matrix has about this many numbers."""
 _LEAST_CHANCE, _LEAST_DOUBT = 2.0**-150, 2.0**-25
 """Half of float32's steps beside 0 and 1, so that no other probability is clipped."""
+Tables: TypeAlias = Mapping[str, Any] | None
+"""Related tables by name, for one call."""
 
 
 class ReadsTables:
@@ -37,6 +40,21 @@ class ReadsTables:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
+
+    def _joined(self, X: Any, related: Tables = None) -> Any:
+        """X with its histories in these tables, or else in those of the `related` parameter."""
+        schema = self.schema_
+        if related is None and not schema.relations:
+            return read_table(X)
+        refuse_related(X)
+        names = [each.name for each in schema.relations]
+        if not isinstance(related, Mapping | None) or set(related or ()) - set(names):
+            raise DataError(
+                f"related takes a dict of tables with the names that they had in training: {names}."
+            )
+        return schema.joined(
+            read_table(X), {**(vars(self).get("related") or {}), **(related or {})}
+        )
 
 
 class Predictor(ReadsTables):
@@ -88,7 +106,12 @@ class Predictor(ReadsTables):
         predictions: HostArray = self._loss.link(self.model_.forward(inputs), self._task.width)
         return predictions
 
-    def _apply(self, X: Any, function: Callable[..., HostArray], *beside: HostArray) -> HostArray:
+    def _decoded(self, inputs: HostArray) -> HostArray:
+        return self._task.decode(self._predictions(inputs))
+
+    def _apply(
+        self, X: Any, function: Callable[..., HostArray], *beside: HostArray, related: Tables = None
+    ) -> HostArray:
         """Read a table, and apply `function` to its encoded rows a chunk at a time.
 
         It also gets the same rows of each array that is `beside` the table.
@@ -104,7 +127,7 @@ class Predictor(ReadsTables):
             return function(self._one_hot.encode(rows), *own)
 
         parts, done = [], 0
-        for block in self.schema_.read_blocks(read_table(X)):
+        for block in self.schema_.read_blocks(self._joined(X, related)):
             chunks = [(done + at, block[at : at + size]) for at in range(0, len(block) or 1, size)]
             require_times(self.schema_, block, done)
             done += len(block)
@@ -130,19 +153,25 @@ class ClassPredictor(Predictor):
         return self._loss.supports("labels") and not self._task.overrides_probabilities
 
     @lazy_on_dask()
-    def predict_proba(self, X: Any) -> HostArray:
-        """Probabilities, with a column for each of `classes_`."""
-        return self._apply(X, lambda inputs: self._task.probabilities(self._predictions(inputs)))
+    def predict_proba(self, X: Any, *, related: Tables = None) -> HostArray:
+        """Probabilities, with a column for each of `classes_`.
+
+        `related` has tables, by name, to read in place of those of the `related` parameter.
+        """
+        return self._apply(X, self._probabilities, related=related)
+
+    def _probabilities(self, inputs: HostArray) -> HostArray:
+        return self._task.probabilities(self._predictions(inputs))
 
     @lazy_on_dask()
-    def decision_function(self, X: Any) -> HostArray:
+    def decision_function(self, X: Any, *, related: Tables = None) -> HostArray:
         """The log odds of `classes_[1]`, or of each of several labels.
 
         With three classes or more, it is the log of each one's probability. It is computed from
         `predict_proba`, so the two rank rows alike, ties included. Log odds end at 17.3, past which
         a float32 probability is 1.
         """
-        chances = self.predict_proba(X).astype(np.float64)
+        chances = self.predict_proba(X, related=related).astype(np.float64)
         chances = chances.clip(_LEAST_CHANCE, 1 - _LEAST_DOUBT)
         if not self._has_label_sets and len(self.classes_) != 2:
             return np.log(chances)
@@ -150,9 +179,9 @@ class ClassPredictor(Predictor):
         return log_odds if self._has_label_sets else log_odds[:, 1]
 
     @lazy_on_dask()
-    def predict(self, X: Any) -> HostArray:
+    def predict(self, X: Any, *, related: Tables = None) -> HostArray:
         """The likeliest class; or for a multi-label target, 0 or 1 for each label."""
-        return self._apply(X, lambda inputs: self._task.decode(self._predictions(inputs)))
+        return self._apply(X, self._decoded, related=related)
 
     @staticmethod
     def _check_task(task: Task[Any]) -> None:
@@ -170,7 +199,7 @@ class NumberPredictor(Predictor):
 
     has_offset_: bool
 
-    def predict(self, X: Any, offset: Any = None) -> HostArray:
+    def predict(self, X: Any, offset: Any = None, *, related: Tables = None) -> HostArray:
         """Predictions in the target's units, shaped as it was.
 
         Parameters
@@ -179,8 +208,11 @@ class NumberPredictor(Predictor):
             Rows with the columns of training. An `exposure` of 1 gives the rate.
         offset : float or array of shape (rows,), optional
             Needed if `fit` had one. Under a log link, 0 gives the rate for an exposure of 1.
+        related : dict of tables, optional
+            Tables, by name, to read in place of those of the `related` parameter.
         """
         self._check_offset(offset)
+        X = X if is_dask(X) and related is None else self._joined(X, related)
         if offset is None:
             return self._predict(X)
         if is_dask(X):

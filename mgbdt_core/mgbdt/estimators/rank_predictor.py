@@ -3,7 +3,7 @@
 from typing import Any
 
 from mgbdt.distributed import lazy_on_dask
-from mgbdt.estimators.predictors import Predictor
+from mgbdt.estimators.predictors import Predictor, Tables
 from mgbdt.types import HostArray
 
 
@@ -11,6 +11,6 @@ class RankPredictor(Predictor):
     """The predictions of a ranker."""
 
     @lazy_on_dask()
-    def predict(self, X: Any) -> HostArray:
+    def predict(self, X: Any, *, related: Tables = None) -> HostArray:
         """A score for each row. Within a query, show the rows with higher scores first."""
-        return self._apply(X, lambda inputs: self._task.decode(self._predictions(inputs)))
+        return self._apply(X, self._decoded, related=related)

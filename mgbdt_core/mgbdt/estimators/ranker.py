@@ -11,6 +11,7 @@ from mgbdt.data.tables.sources import read_table
 from mgbdt.distributed import computed
 from mgbdt.errors import DataError
 from mgbdt.estimators.estimator import estimator
+from mgbdt.estimators.predictors import Tables
 from mgbdt.estimators.rank_predictor import RankPredictor
 from mgbdt.estimators.supervised import SupervisedEstimator
 
@@ -42,9 +43,11 @@ class MGBDTRanker(SupervisedEstimator, RankPredictor):
     saved_as = "ranker"
     _task_role = "tasks of a ranker"
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, related: Tables = None) -> float:
         """The mean NDCG@10 of the queries that have a relevant row, or the `task`'s own metric."""
         X, y, sample_weight = computed(read_table(X), y, sample_weight)
+        self._require_fitted()
+        X = self._joined(X, related)
         predictions = self._apply(X, self._predictions)
         rows = read_examples(self.schema_, self._task, X, y, sample_weight)
         assert self.query is not None

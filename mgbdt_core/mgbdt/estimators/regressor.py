@@ -21,7 +21,7 @@ from mgbdt.errors import DataError, SpecError
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.inspection.probing import probe
 from mgbdt.estimators.intervals import Intervals
-from mgbdt.estimators.predictors import NumberPredictor
+from mgbdt.estimators.predictors import NumberPredictor, Tables
 from mgbdt.estimators.supervised import SupervisedEstimator
 from mgbdt.estimators.training_rows import TrainingRows
 from mgbdt.runtime import thread_budget
@@ -84,9 +84,17 @@ class MGBDTRegressor(
         self._fit(X, y, sample_weight, eval_set, groups, callbacks, offset=offset)
         return self
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> float:
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        *,
+        related: Tables = None,
+    ) -> float:
         """R², averaged over the targets."""
-        y, predicted, weights = computed(y, self.predict(X, offset), sample_weight)
+        y, predicted, weights = computed(y, self.predict(X, offset, related=related), sample_weight)
         return float(r2_score(y, predicted, sample_weight=weights))
 
     def _check_exposure(self, X: Any, offset: Any) -> None:

@@ -17,6 +17,7 @@ from pydantic import (
 from sklearn.utils import check_random_state
 
 from mgbdt.data.monotone import read_constraints
+from mgbdt.data.related import check_related
 from mgbdt.data.tables import Schema
 from mgbdt.errors import SpecError
 from mgbdt.estimators.eval_metric import check_metric
@@ -113,6 +114,7 @@ class Settings(CommonSettings):
     text: Any = None
     subject: Any = None
     time: Any = None
+    related: Annotated[Any, BeforeValidator(check_related)] = Field(default_factory=dict)
     query: Any = None
     exposure: Any = None
     class_weight: Any = None
@@ -126,6 +128,11 @@ class Settings(CommonSettings):
             settings.hidden is not None or settings.preset.kind != DEFAULT_PRESET
         ):
             raise SpecError("spec states the whole model, so leave out preset and hidden.")
+        if settings.related and settings.interaction_constraints is not None:
+            raise SpecError(
+                "interaction_constraints can't be kept with related tables, whose features depend "
+                "on the key and the time together. Leave one of them unset."
+            )
         return settings
 
     def choose_task(self, role: str, y: Any = None) -> Task[Any]:

@@ -1,10 +1,13 @@
 """The sections of an estimator's summary."""
 
+from datetime import timedelta
+
 import numpy as np
 
 from mgbdt.data.notes import Notes
 from mgbdt.data.summary import Section, aligned
 from mgbdt.data.tables import Column, Schema
+from mgbdt.data.tables.relation import Relation
 from mgbdt.ensemble import Model
 
 _KINDS = {
@@ -22,9 +25,9 @@ def table_sections(schema: Schema, notes: Notes, roles: dict[int | None, str]) -
     """How each column was read, what was derived or left out, the folds and the scores."""
     columns = schema.columns
     giveaways = [
-        f"{column.name!r} gives the target away by itself. It was used, so drop it if it is an "
+        f"{name!r} gives the target away by itself. It was used, so drop it if it is an "
         "ID, or isn't known when you predict."
-        for at, column in enumerate(columns)
+        for at, name in enumerate(schema.credited)
         if at in notes.giveaways and at not in schema.ignored
     ]
     scored = {feature.sources[0] for feature in schema.cell_features}
@@ -41,6 +44,7 @@ def table_sections(schema: Schema, notes: Notes, roles: dict[int | None, str]) -
         ("Check first", giveaways),
         ("Method", list(notes.remarks)),
         ("Columns", aligned(read)),
+        ("Related tables", [_joining(each, schema) for each in schema.relations]),
         ("Left out", [f"{columns[at].name!r}: {why}." for at in sorted(left_out)]),
         ("Derived", derived),
         ("Folds", [notes.folds or "This model keeps no record of its folds."]),
@@ -74,6 +78,19 @@ def _reading(column: Column) -> str:
     if column.day_first is not None:
         reading += ", day first" if column.day_first else ", month first"
     return reading + ", with missing values" * (column.has_gaps and column.kind != "empty")
+
+
+def _joining(relation: Relation, schema: Schema) -> str:
+    names = schema.credited
+    rules = [f"its {key!r} equals {names[at]!r}" for at, key in relation.keys.items()]
+    if relation.time and relation.row_time is not None:
+        span = timedelta(microseconds=relation.delay) if relation.has_dates else relation.delay
+        delay = f" by more than {span}" * bool(span)
+        rules += [f"its {relation.time.name!r} is before {names[relation.row_time]!r}{delay}"]
+    unread = (
+        f" {name!r} is not read, as it may lie after the row's time." for name in relation.unread
+    )
+    return f"{relation.name!r}: a row sees an event if {' and '.join(rules)}.{''.join(unread)}"
 
 
 def _weights(model: Model) -> list[str]:

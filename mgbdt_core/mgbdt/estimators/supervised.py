@@ -8,7 +8,9 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from mgbdt.data.related import Related
 from mgbdt.data.summary import Section, monotone_lines
+from mgbdt.errors import SpecError
 from mgbdt.estimators.base import MGBDTEstimator
 from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.inspection.drift import Drifts
@@ -50,6 +52,9 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations, Drifts):
     """The name or position of a column of dates or numbers, if new rows come later than the
     training rows. Validation then holds out whole periods, trends carry on, and intervals and
     probabilities allow for how far ahead a row lies."""
+    related: Mapping[str, Related] | None = None
+    """Other tables to learn from, such as a log of orders, each as a named `mgbdt.Related`.
+    Prediction reads them too, unless it is given newer ones. `save` leaves them out."""
     monotone_constraints: Mapping[str | int, int] | Sequence[int] | None = None
     """A dict of signs by column name or position, or a list with a sign for each column. As a
     column grows, the prediction never falls (1), never rises (-1) or is free (0). With two classes,
@@ -116,4 +121,6 @@ class SupervisedEstimator(MGBDTEstimator, HasLeaves, Explanations, Drifts):
     def leaf_view(self) -> LeafView:
         """The forests that the scores are linear in, which `regularize` corrects."""
         check_is_fitted(self)
+        if self.schema_.relations:
+            raise SpecError("A model with related= tables can't be corrected by regularize.")
         return LayeredLeaves(self)

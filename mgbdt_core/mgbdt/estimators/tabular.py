@@ -13,7 +13,7 @@ from mgbdt.distributed import computed
 from mgbdt.errors import SpecError
 from mgbdt.estimators.estimator import Estimator, estimator
 from mgbdt.estimators.inspection import FeatureImportances
-from mgbdt.estimators.predictors import ReadsTables
+from mgbdt.estimators.predictors import ReadsTables, Tables
 from mgbdt.estimators.summary import table_sections
 from mgbdt.reporting.probe import Probe
 from mgbdt.reporting.summary import Summary, evaluate_given
@@ -33,6 +33,8 @@ class TableEstimator(Estimator, FeatureImportances, ReadsTables):
         Their names, if they had any.
     feature_importances_ : ndarray of shape (n_features_in_,)
         Each column's share of the variation in the predictions.
+    importances_ : dict of str to float
+        The same by name, largest first, with the columns of any related tables.
     schema_ : Schema
         How each column is read.
     """
@@ -44,7 +46,13 @@ class TableEstimator(Estimator, FeatureImportances, ReadsTables):
     """The seed: a whole number, a NumPy generator, or None for a new one in each fit."""
 
     def summary(
-        self, X: Any = None, y: Any = None, sample_weight: Any = None, offset: Any = None
+        self,
+        X: Any = None,
+        y: Any = None,
+        sample_weight: Any = None,
+        offset: Any = None,
+        *,
+        related: Tables = None,
     ) -> Summary:
         """What the fit read, decided and measured. Print it, or call its `to_html`.
 
@@ -61,10 +69,13 @@ class TableEstimator(Estimator, FeatureImportances, ReadsTables):
             How much each test row counts.
         offset : array of shape (rows,), optional
             The test rows' offsets, if `fit` had one.
+        related : dict of tables, optional
+            Tables, by name, to read in place of those of the `related` parameter.
         """
         check_is_fitted(self)
         with thread_budget(self.n_jobs), serial_blas:
-            found = evaluate_given(self._probe, *computed(X, y, sample_weight, offset))
+            X, *rest = computed(X, y, sample_weight, offset)
+            found = evaluate_given(self._probe, X if X is None else self._joined(X, related), *rest)
         return Summary.of(type(self).__name__, self._summary_sections(), found)
 
     def _probe(self, X: Any, offset: Any) -> Probe:

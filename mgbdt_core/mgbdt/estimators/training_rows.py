@@ -64,8 +64,10 @@ class TrainingRows(ABC):
     def plan(self) -> Plan:
         """Choose the model, and how rows and targets are encoded. A warm start keeps the latter."""
         settings, name, schema = self.settings, self.task.spec.kind, self.schema
-        read = {feature.sources[0] for feature in schema.cell_features}
-        n_columns = len(schema.columns) - len(schema.ignored) + len(read)
+        # A column's scores count as one more column, and a related table's features as one each.
+        sources, n_own = [each.sources[0] for each in schema.cell_features], len(schema.columns)
+        n_added = len({at for at in sources if at < n_own}) + sum(at >= n_own for at in sources)
+        n_columns = n_own - len(schema.ignored) + n_added
         if self.earlier is None:
             spec = settings.model_spec(name, self.n_rows, n_columns, self.n_targets)
             one_hot = OneHot(schema, spec.max_levels)
@@ -122,6 +124,7 @@ class TrainingRows(ABC):
             settings.query,
             settings.time,
             interactions=allowed,
+            related=settings.related,
         )
 
     @cached_property
@@ -150,6 +153,10 @@ class TrainingRows(ABC):
                 f"The {features[0].kind!r} layer learns from a target, and {self.owner} has none. "
                 "Leave features out of the spec."
             )
+        if self.settings.related and not any(
+            x.implementation.supports("related") for x in features
+        ):
+            features = (*features, TableLayerSpec.parse(default("layer for related tables")))
         self.settings = self.settings.model_copy(update={"features": features})
         return features
 

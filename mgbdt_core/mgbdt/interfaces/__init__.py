@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from mgbdt.data.cross_fitting import CrossFitting
 from mgbdt.data.features import Feature
 from mgbdt.data.tables import Cells, Column, Table
+from mgbdt.data.tables.history import History
+from mgbdt.data.tables.relation import Relation
 from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.backend import TreeBackend
 from mgbdt.interfaces.booster import Booster
@@ -41,6 +43,7 @@ __all__ = [
     "FeatureLayer",
     "Finisher",
     "Graph",
+    "History",
     "Importer",
     "InverseMap",
     "LabelledRows",
@@ -51,6 +54,7 @@ __all__ = [
     "PresetContext",
     "PseudoLabelStrategy",
     "Regularizer",
+    "Relation",
     "Scored",
     "Site",
     "Solver",

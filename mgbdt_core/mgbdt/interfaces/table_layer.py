@@ -7,14 +7,17 @@ from typing import ClassVar, Literal, TypeVar, get_args
 
 from mgbdt.data.features import Features
 from mgbdt.data.tables import Cells, Column, Table
+from mgbdt.data.tables.history import History
+from mgbdt.data.tables.relation import Relation
 from mgbdt.errors import SpecError
 from mgbdt.graph import Graph, Value
 from mgbdt.interfaces.component import Learner
+from mgbdt.interfaces.loss import Objective
 from mgbdt.specs import Interactions, TableLayerSpec
 from mgbdt.types import HostArray
 
 SpecType = TypeVar("SpecType", bound=TableLayerSpec)
-TableLayerTrait = Literal["cells", "text"]
+TableLayerTrait = Literal["cells", "text", "related"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class TrainingColumns:
     """No feature may depend on these: the monotone columns, the exposure and the query."""
     interactions: Interactions | None = None
     """A feature of several columns is refused unless this allows them."""
+    histories: Sequence[History] = ()
+    """For each related table, the events that each row may see."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,9 @@ class LabelledRows:
     find_splits: Callable[[], Sequence[tuple[HostArray, HostArray]]]
     """Gives the training and validation rows of the user's own `cv`, or nothing. A validation
     row's features should be learned from its split's training rows alone."""
+    find_objective: Callable[[], Objective] | None = None
+    """Gives the model's own loss on these rows, whose offset is the best constant. Only a fit with
+    related tables has it."""
 
 
 class TableLayer(Learner[SpecType]):
@@ -66,6 +74,7 @@ class TableLayer(Learner[SpecType]):
       the values as the user wrote them, and may put the target into its features. Any other layer
       defines `forward`, and uses the target only to choose which features to add.
     - `"text"`: it learns from the columns in the estimator's `text` parameter.
+    - `"related"`: with `"cells"`, it reads the `histories` of the tables that `fit` and `read` get.
     """
 
     known_traits = get_args(TableLayerTrait)
@@ -102,6 +111,9 @@ class TableLayer(Learner[SpecType]):
     def export(self, graph: Graph, matrix: Value) -> Value:
         """Write the features of such a matrix into an ONNX graph, or raise `SpecError`."""
         raise SpecError(f"The {self.spec.kind!r} layer can't be exported to ONNX.")
+
+    def check_relations(self, relations: Sequence[Relation]) -> None:
+        """After `restore`: raise `ValueError` if it needs related columns that these lack."""
 
     def describe(self) -> list[str]:
         """Its lines in the estimator's `summary()`."""

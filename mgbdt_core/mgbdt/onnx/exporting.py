@@ -49,6 +49,10 @@ def to_onnx(model: Any, example: Any = None) -> Any:
     model = model.model_ if is_corrected else model
 
     check_is_fitted(model)
+    if model.schema_.relations:
+        raise SpecError(
+            "Can't export a model with related= tables, as an ONNX graph can't join them."
+        )
     table, task = read_schema(graph, model.schema_), model._task
     inputs = encode(model._one_hot, table.matrix)
     layers = layer_outputs(model.model_, inputs)

@@ -12,9 +12,8 @@ N_NAMED = 5
 
 
 def importances(model: Any, *, top: int = 20, ax: Axes | None = None) -> Axes:
-    """Bars for the `top` largest of `feature_importances_`."""
-    names = [each.name for each in model.schema_.columns]
-    return share_bars(dict(zip(names, model.feature_importances_, strict=True)), top=top, ax=ax)
+    """Bars for the `top` largest of `importances_`."""
+    return share_bars(model.importances_, top=top, ax=ax)
 
 
 def share_bars(shares: dict[str, float], *, top: int = 20, ax: Axes | None = None) -> Axes:

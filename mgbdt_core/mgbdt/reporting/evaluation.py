@@ -111,7 +111,7 @@ def evaluate(probe: Probe, y: Any, sample_weight: Any) -> Evaluation:
     uncharted = []
     for column in order[: min(MOST_COLUMNS, MOST_CHARTS // len(shown))]:
         grouping = probe.group(column, rows)
-        if are_large(grouping.codes, subjects).sum() > 1:
+        if grouping is not None and are_large(grouping.codes, subjects).sum() > 1:
             found = effects(probe, column, grouping, ranks, masses)
             for at in shown:
                 outputs[names[at]].columns[probe.names[column]] = means(grouping, at, found[:, at])

@@ -21,8 +21,9 @@ class Probe:
     """The rows as the model reads them."""
     sources: HostArray
     """For each column of `matrix`, the position of the user's column behind it."""
-    group: Callable[[int, HostArray], Grouping]
-    """Cuts some rows, given by their positions, along one of the user's columns."""
+    group: Callable[[int, HostArray], Grouping | None]
+    """Cuts some rows, given by their positions, along one of the user's columns. A related
+    table's column has no one value for a row, and gives None."""
     respond: Callable[[HostArray, Any], HostArray]
     """The predictions for rows like `matrix` and their offsets, at an exposure of 1."""
     predictions: HostArray

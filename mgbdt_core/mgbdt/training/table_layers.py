@@ -10,13 +10,14 @@ import numpy as np
 
 from mgbdt.data.copies import find_copies
 from mgbdt.data.examples import Examples
-from mgbdt.data.tables import Cells, Schema
+from mgbdt.data.relating import learn_relations
+from mgbdt.data.tables import Cells, Schema, Table
 from mgbdt.data.tables.inference import find_positions
 from mgbdt.data.tables.quantiles import find_quantiles, sampled_rows
 from mgbdt.data.tables.sources import read_table
 from mgbdt.data.training_reader import TrainingReader
 from mgbdt.errors import DataError, SpecError
-from mgbdt.interfaces import LabelledRows, TableLayer, TrainingColumns
+from mgbdt.interfaces import LabelledRows, Objective, TableLayer, TrainingColumns
 from mgbdt.runtime import Key
 from mgbdt.specs import TableLayerSpec
 
@@ -24,29 +25,46 @@ Layers = Sequence[TableLayer[Any]]
 
 
 def fit_table_layers(
-    specs: Sequence[TableLayerSpec], reader: TrainingReader, schema: Schema, X: Any, rows: Examples
+    specs: Sequence[TableLayerSpec],
+    reader: TrainingReader,
+    schema: Schema,
+    X: Any,
+    rows: Examples,
+    find_objective: Callable[[], Objective] | None = None,
 ) -> tuple[Schema, Examples]:
     """The schema with the fitted layers, and the rows with the features that it now reads."""
     layers = [spec.build() for spec in specs]
-    rows = _fit(layers, reader, schema, X, rows)
+    if reader.related:
+        X, barred = schema.aligned(read_table(X)), [*reader.left_alone(schema)]
+        barred += [schema.exposure] if schema.exposure is not None else []
+        X = replace(X, histories=learn_relations(reader.related, schema, X, barred))
+        schema = replace(schema, relations=tuple(each.relation for each in X.histories))
+    rows = _fit(layers, reader, schema, X, rows, find_objective)
     added = rows.matrix[sampled_rows(*rows.matrix.shape), len(schema.columns) :]
     quantiles = np.hstack([schema.quantiles, find_quantiles(added)])
     return with_layers(replace(schema, quantiles=quantiles), layers), rows
 
 
-def cross_fit_again(reader: TrainingReader, schema: Schema, X: Any, rows: Examples) -> Examples:
+def cross_fit_again(
+    reader: TrainingReader,
+    schema: Schema,
+    X: Any,
+    rows: Examples,
+    find_objective: Callable[[], Objective] | None = None,
+) -> Examples:
     """For a warm start: the training rows with the out-of-fold features of the first fit."""
     if not schema.cell_layers:
         return rows
     again = [each.spec.build() if each.supports("cells") else each for each in schema.layers]
     plain = replace(rows, matrix=rows.matrix[:, : len(schema.columns)])
-    rows, table = _fit(again, reader, schema, X, plain), schema.aligned(read_table(X))
+    table = schema.aligned(schema.joined(read_table(X), reader.related))
+    rows = _fit(again, reader, schema, table, plain, find_objective)
     for old, new in zip(schema.layers, again, strict=True):
         if new is not old and not (
             new.features == old.features
             and np.allclose(new.read(table), old.read(table), atol=1e-5, equal_nan=True)
         ):
-            name = schema.columns[old.features[0].sources[0]].name
+            name = schema.credited[old.features[0].sources[0]]
             raise DataError(
                 f"The {old.spec.kind!r} layer learned from column {name!r}, so a warm start needs "
                 "the rows and weights of the first fit. Set warm_start=False to train afresh."
@@ -88,12 +106,18 @@ def with_layers(schema: Schema, layers: Layers) -> Schema:
 
 
 def _fit(
-    layers: Layers, reader: TrainingReader, schema: Schema, X: Any, examples: Examples
+    layers: Layers,
+    reader: TrainingReader,
+    schema: Schema,
+    X: Any,
+    examples: Examples,
+    find_objective: Callable[[], Objective] | None,
 ) -> Examples:
     """Fit each layer that the schema doesn't hold yet, on the features of those before it."""
     matrix, task, groups = examples.matrix, reader.task, examples.any_groups
     opened = cache(lambda: schema.aligned(read_table(X)))
     table = training_columns(layers, reader, schema, lambda at: opened().cells(at))
+    table = replace(table, histories=X.histories if isinstance(X, Table) else ())
     is_own_split = reader.cv is not None and not isinstance(reader.cv, Integral | Iterator)
     rows = LabelledRows(
         matrix,
@@ -103,6 +127,7 @@ def _fit(
         weights=np.ones(len(matrix)) if examples.weights is None else examples.weights,
         find_groups=cache(lambda: find_copies(matrix, Key(0)) if groups is None else groups),
         find_splits=partial(examples.folds, reader.cv, task, Key(0)) if is_own_split else tuple,
+        find_objective=find_objective,
     )
     stored = []
     for layer in layers:

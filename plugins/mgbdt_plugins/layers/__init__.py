@@ -7,6 +7,7 @@ from mgbdt_plugins.layers.blend import BlendLayer
 from mgbdt_plugins.layers.calendar import CalendarLayer
 from mgbdt_plugins.layers.crosses import CrossesLayer
 from mgbdt_plugins.layers.dense import DenseLayer
+from mgbdt_plugins.layers.history import HistoryLayer
 from mgbdt_plugins.layers.linear import LinearLayer
 from mgbdt_plugins.layers.shapes import ShapesLayer
 from mgbdt_plugins.layers.text import TextLayer
@@ -28,4 +29,5 @@ def register_layers(register: Register) -> None:
 @hookimpl
 def register_features(register: Register) -> None:
     register(CalendarLayer)
+    register(HistoryLayer)
     register(TextLayer)

@@ -22,6 +22,7 @@ DEFAULTS: dict[str, Any] = {
     "task of hazards": "survival",
     # Reading tables.
     "features": ["calendar", "text"],
+    "layer for related tables": "history",  # Unless one with the trait "related" is listed.
     # Corrections.
     "regularizer": "general",
     "unlabelled rows": "semi_supervised",  # A regularizer that has a `learner`.

@@ -223,7 +223,7 @@ class Column:
 
     def _as_levels(self, cells: Cells) -> Cells:
         if self.holds_dates:
-            return self._as_in_training(cells)
+            return self.as_in_training(cells)
         if self.kind == "text" and cells.values.dtype.kind in "Mm":
             return _as_text(cells)
         return cells
@@ -237,14 +237,14 @@ class Column:
             return np.where(codes < 0, np.nan, codes)
         if cells.kind == "empty" or (self.kind == "empty" and _HOLDS[cells.kind] != "numbers"):
             return cells.per_row(np.full(len(cells.values), np.nan))
-        cells = self._as_in_training(cells)
+        cells = self.as_in_training(cells)
         if self.scale == UNSCALED and cells.values.dtype.kind not in "Mm":
             return cells.per_row(narrow(cells.values))
         return cells.per_row(apply_scales(cells.values[:, None], np.array([self.scale]))[:, 0])
 
     def numbers(self, cells: Cells) -> HostArray:
         """Each row's number as float64, without the scaling and rounding of `read`."""
-        cells = self._as_in_training(cells)
+        cells = self.as_in_training(cells)
         return cells.per_row(cells.values.astype(np.float64))
 
     def read_one(self, value: Any) -> float:
@@ -269,7 +269,8 @@ class Column:
             and abs(self.scale.offset) < EXACT_INTEGERS
         )
 
-    def _as_in_training(self, cells: Cells) -> Cells:
+    def as_in_training(self, cells: Cells) -> Cells:
+        """The cells with their text read as in training. Another type or zone is refused."""
         held = _HOLDS.get(self.kind, "numbers")
         if cells.kind == "text" and held in ("numbers", "dates", "times of day"):
             cells = text.convert(cells, self.name, held, self.day_first, self.middle_year)

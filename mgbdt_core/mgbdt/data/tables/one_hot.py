@@ -55,7 +55,8 @@ class OneHot:
             derived[feature.sources[0]].append(_Input(feature, pick))
         for at, column in enumerate(schema.columns):
             inputs += [] if at in schema.ignored else self._inputs(at, column)
-            inputs += derived[at]
+            inputs += derived.pop(at, [])
+        inputs += [each for related in derived.values() for each in related]
         self.features, self.width = tuple(each.feature for each in inputs), len(inputs)
         self.names = tuple(each.name for each in self.features)
         self.sources = np.array([each.sources[0] for each in self.features], np.intp)

@@ -1,7 +1,7 @@
 """What was learned about a table's columns, and reading later tables the same way."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, get_args
@@ -16,6 +16,7 @@ from mgbdt.data.tables.histograms import check_histograms, count_bins
 from mgbdt.data.tables.inference import learn_columns
 from mgbdt.data.tables.magnitudes import UNSCALED, apply_scales, narrow
 from mgbdt.data.tables.quantiles import SHARES, check_rows, find_quantiles, sampled_rows
+from mgbdt.data.tables.relation import Relation
 from mgbdt.data.tables.saved import dump_column, load_column
 from mgbdt.data.tables.sources import Container, Table, open_rows, open_table, require_cells
 from mgbdt.errors import DataError
@@ -38,6 +39,7 @@ _SAVED_TYPES: dict[str, Any] = {
     "exposure": int | None,
     "histograms": np.ndarray | None,
     "time": int | None,
+    "relations": list,
 }
 
 
@@ -79,6 +81,8 @@ class Schema:
         Of the training rows, and of those of the latest update. Older models have none.
     time : int or None
         The position of the column of dates or numbers along which new rows come later.
+    relations : tuple of Relation
+        How each related table is joined and read.
 
     Examples
     --------
@@ -98,6 +102,7 @@ class Schema:
     exposure: int | None = None
     histograms: HostArray | None = field(default=None, compare=False, repr=False)
     time: int | None = None
+    relations: tuple[Relation, ...] = field(default=(), compare=False, repr=False)
 
     @classmethod
     def infer(
@@ -154,9 +159,28 @@ class Schema:
 
     @cached_property
     def sources(self) -> HostArray:
-        """For each column that `read` gives, the position of the table's column behind it."""
+        """For each column that `read` gives, its source's position in `credited`."""
         added = [feature.sources[0] for feature in self.cell_features]
         return np.array([*range(len(self.columns)), *added], np.intp)
+
+    @cached_property
+    def credited(self) -> list[str]:
+        """The names of all that a feature may come from: X's columns, then the related tables'."""
+        related = (name for each in self.relations for name in each.credited)
+        return [*(column.name for column in self.columns), *related]
+
+    def joined(self, X: Any, tables: Mapping[str, Any]) -> Any:
+        """X with its rows' histories in the related `tables`, as `read` then needs it."""
+        if not self.relations or isinstance(X, ReadRows) or (isinstance(X, Table) and X.histories):
+            return X
+        if absent := [each.name for each in self.relations if each.name not in tables]:
+            raise DataError(
+                f"This model needs the related table {absent[0]!r}, and a saved file holds no "
+                f"event. Pass related={{{absent[0]!r}: table}}."
+            )
+        own = self.aligned(open_rows(X, self.names))
+        histories = [each.join(own, self.columns, tables[each.name]) for each in self.relations]
+        return Table(own.data, own.container, own.labels, tuple(histories))
 
     def read(self, X: Any) -> HostArray:
         """X as a new C-contiguous float32 matrix of numbers, category codes, and NaN if missing."""
@@ -208,6 +232,7 @@ class Schema:
             matrix, singly = np.empty(table.shape, np.float32), range(len(self.columns))
         for at in singly:
             matrix[:, at] = self.columns[at].read(table.cells(at))
+        table = self.joined(table, {})
         added = [layer.read(table) for layer in self.cell_layers]
         return np.hstack([matrix, *added], dtype=np.float32) if added else matrix
 
@@ -253,12 +278,13 @@ class Schema:
             "exposure": self.exposure,
             "histograms": self.histograms,
             "time": self.time,
+            "relations": [each.state() for each in self.relations],
         }
 
     @classmethod
     def from_state(cls, state: State) -> "Schema":
         """The reverse of `state`. Raises an error if no schema could have given it."""
-        state = {"histograms": None, "time": None} | state
+        state = {"histograms": None, "time": None, "relations": []} | state
         for name in (*_SAVED_TYPES, *state):
             if not isinstance(state[name], _SAVED_TYPES.get(name, ())):
                 raise ValueError(f"the schema's field {name!r} is unknown, or has the wrong type")
@@ -278,6 +304,7 @@ class Schema:
             state["exposure"],
             histograms=state["histograms"],
             time=state["time"],
+            relations=tuple(Relation.from_state(x, len(columns)) for x in state["relations"]),
         )
         schema._check()
         return schema
@@ -285,7 +312,9 @@ class Schema:
     def _check(self) -> None:
         positions, kinds = set(range(len(self.columns))), {each.kind for each in self.columns}
         computed = {at for feature in self.row_features for at in feature.sources}
-        used = [*self.ignored, *computed, *(at for x in self.cell_features for at in x.sources)]
+        related = range(len(self.columns), len(self.credited))
+        read = (at for x in self.cell_features for at in x.sources if at not in related)
+        used = [*self.ignored, *computed, *read]
         used += [at for at in (self.exposure, self.time) if at is not None]
         categories = [at for at, each in enumerate(self.columns) if each.is_categorical]
         is_array = self.container in ("numbers", "objects")
@@ -296,6 +325,9 @@ class Schema:
             "names the columns of an array": is_array and self.names is not None,
             "has text or times among numbers": self.container == "numbers" and kinds - _NUMBERS,
             "uses an absent column": any(type(x) is not int or x not in positions for x in used),
+            "misnumbers a related table": any(
+                self.credited[x.source :][: len(x.credited)] != x.credited for x in self.relations
+            ),
             "has a layer without features": not all(layer.features for layer in self.layers),
             "ignores a column that has features": computed.intersection(self.ignored),
             "has a time that is no feature": self.time in (*self.ignored, *categories),
@@ -304,6 +336,8 @@ class Schema:
         for fault, found in faults.items():
             if found:
                 raise ValueError(f"the schema {fault}")
+        for layer in self.layers:
+            layer.check_relations(self.relations)
         check_rows(self.quantiles, (len(SHARES), len(self.sources)), self.columns, "quantiles")
         check_histograms(self.histograms, len(self.columns))
 

@@ -35,6 +35,8 @@ class Table:
     container: Container
     labels: list[Any] | None = None
     """The columns in use, in order. An array has none, and pandas' need not be strings."""
+    histories: tuple[Any, ...] = ()
+    """For each related table, the `History` of these rows."""
 
     @property
     def is_frame(self) -> bool:
@@ -82,13 +84,15 @@ class Table:
         data = self.data if rows is None else self.data[rows]
         if self.labels is None and is_sparse(data):
             data = data.toarray()
-        return self if data is self.data else replace(self, data=data)
+        if rows is None or not self.histories:
+            return self if data is self.data else replace(self, data=data)
+        return replace(self, data=data, histories=tuple(x.take(rows) for x in self.histories))
 
     def select(self, positions: list[int]) -> "Table":
         """Some columns of a table that has labels."""
         assert self.labels is not None
         data = self.data if self.is_frame else self.data.take(positions, axis=1)
-        return Table(data, self.container, [self.labels[at] for at in positions])
+        return replace(self, data=data, labels=[self.labels[at] for at in positions])
 
     def _name(self, position: int) -> str:
         return f"x{position}" if self.labels is None else str(self.labels[position])

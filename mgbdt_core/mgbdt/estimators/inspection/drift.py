@@ -17,6 +17,7 @@ from mgbdt.data.tables.sources import read_table, require_cells
 from mgbdt.distributed import is_dask
 from mgbdt.errors import SpecError
 from mgbdt.estimators.inspection.importances import independent_rows
+from mgbdt.estimators.predictors import Tables
 from mgbdt.reporting.summary import Summary
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
@@ -65,7 +66,7 @@ class Drift:
 class Drifts:
     """Gives the classifier, the regressor and the ranker their `drift`."""
 
-    def drift(self: Any, X: Any, *, min_effect: float = 0.0) -> Drift:
+    def drift(self: Any, X: Any, *, min_effect: float = 0.0, related: Tables = None) -> Drift:
         """Name the columns that have moved since training, by their effect on the predictions.
 
         It compares each column's ranges, categories and missing values with those of training,
@@ -79,6 +80,8 @@ class Drifts:
         min_effect : float
             Leave out a column whose change moves the predictions by less than this on average,
             in the target's units or as a probability.
+        related : dict of tables, optional
+            As for `predict`. Only X's own columns are checked.
 
         Returns
         -------
@@ -98,7 +101,9 @@ class Drifts:
         if is_dask(X):
             raise SpecError("drift takes no Dask collection. Compute a sample of its rows.")
         with thread_budget(self.n_jobs), serial_blas:
-            return _find_drift(self.schema_, X, partial(_in_own_units, self), min_effect)
+            return _find_drift(
+                self.schema_, self._joined(X, related), partial(_in_own_units, self), min_effect
+            )
 
 
 def _in_own_units(estimator: Any, matrix: HostArray) -> HostArray:

@@ -53,8 +53,10 @@ class Explainer:
     def values(self, rows: HostArray, tolerance: float) -> HostArray:
         """Of shape (rows, columns, outputs)."""
         if not len(rows):
-            return np.zeros((0, len(self._one_hot.schema.columns), len(self.base)))
+            return np.zeros((0, len(self._one_hot.schema.credited), len(self.base)))
         values = self._sampler.explain(rows, tolerance) if self._sampler else self._exact(rows)
+        unused = len(self._one_hot.schema.credited) - values.shape[1]
+        values = np.pad(values, [(0, 0), (0, unused), (0, 0)])
         if self._is_clipped and self._is_linear and isinstance(self._target, NumericTask):
             # Where a prediction is held at a limit, every column's pull is cut short alike.
             totals, limits = values.sum(axis=1), self._target.limits - self.base
@@ -78,7 +80,7 @@ class Explainer:
 
     def _exact(self, rows: HostArray) -> HostArray:
         encoded, background = map(self._one_hot.encode, (rows, self._background))
-        n_columns = len(self._one_hot.schema.columns)
+        n_columns = len(self._one_hot.schema.credited)
         scores = np.zeros((len(rows), n_columns, self.model.spec.n_scores))
         for part in self._forests:
             sources = np.array([each.sources[0] for each in part.member.features(part.branch)])
@@ -117,8 +119,11 @@ def _plain_forests(model: Model) -> list[LinearPart]:
 
 
 def shown_cells(schema: Schema, X: Any, n_rows: int) -> HostArray:
-    """X's cells for plots: floats if all are numbers, and otherwise objects."""
-    data = np.full((n_rows, len(schema.columns)), np.nan, object)
+    """X's cells for plots: floats if all are numbers, and otherwise objects.
+
+    A related table's column has no one value for a row, so it is NaN.
+    """
+    data = np.full((n_rows, len(schema.credited)), np.nan, object)
     columns = list(map(schema.aligned(X).cells, range(len(schema.columns)))) if n_rows else []
     for at, cells in enumerate(columns):
         values = cells.values.astype(str) if cells.values.dtype.kind in "Mm" else cells.values

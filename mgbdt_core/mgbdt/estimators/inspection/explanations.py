@@ -8,9 +8,9 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from mgbdt.data.exposure import read_exposure
-from mgbdt.data.tables.sources import read_table
 from mgbdt.estimators.inspection.explaining import Explainer, shown_cells
 from mgbdt.estimators.inspection.importances import independent_rows
+from mgbdt.estimators.predictors import Tables
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.shapley.explanation import Explanation, check_background_size, check_tolerance
@@ -36,6 +36,7 @@ class Explanations:
         background: Any = None,
         raw: bool = False,
         tolerance: float = DEFAULT_TOLERANCE,
+        related: Tables = None,
     ) -> Any:
         """Explain each row's output by its columns' contributions, as SHAP values.
 
@@ -55,6 +56,9 @@ class Explanations:
         tolerance : float
             The expected error of sampled values, as a share of their usual size. Half the tolerance
             takes four times as long.
+        related : dict of tables, optional
+            As for `predict`. A related table's columns follow X's, with names such as
+            "orders.spend". The table's own name stands for its events' number and timing.
 
         Returns
         -------
@@ -71,10 +75,16 @@ class Explanations:
         >>> model.explain(X[:5]).values.shape
         (5, 10)
         """
-        return explain_rows(self, X, background, raw, tolerance).for_shap()
+        return explain_rows(self, X, background, raw, tolerance, related=related).for_shap()
 
     def reason_codes(
-        self: Any, X: Any, adverse: Any, *, top: int = 4, background: Any = None
+        self: Any,
+        X: Any,
+        adverse: Any,
+        *,
+        top: int = 4,
+        background: Any = None,
+        related: Tables = None,
     ) -> HostArray:
         """Name the columns that push each row furthest towards an adverse outcome.
 
@@ -93,6 +103,8 @@ class Explanations:
         background : table, optional
             Up to 1,000 rows to compare them with, such as approved applicants. By default, made-up
             rows like the training rows.
+        related : dict of tables, optional
+            As for `explain`.
 
         Returns
         -------
@@ -103,7 +115,9 @@ class Explanations:
         check_is_fitted(self)
         classes = getattr(self, "classes_", None)
         is_softmax = self._loss.link_name == "softmax"
-        explain = partial(explain_rows, self, X, background, False, DEFAULT_TOLERANCE)
+        explain = partial(
+            explain_rows, self, X, background, False, DEFAULT_TOLERANCE, related=related
+        )
         return find_reasons(explain, classes, adverse, top, is_softmax)
 
 
@@ -114,15 +128,17 @@ def explain_rows(
     raw: bool = False,
     tolerance: float = DEFAULT_TOLERANCE,
     of_class: int | None = None,
+    related: Tables = None,
 ) -> Explanation:
     """`explain`, without importing shap. With `of_class`, it explains that class's log odds."""
     check_is_fitted(estimator)
     check_tolerance(tolerance)
-    schema, X = estimator.schema_, read_table(X)
+    schema, X = estimator.schema_, estimator._joined(X, related)
+    background = background if background is None else estimator._joined(background, related)
     with thread_budget(estimator.n_jobs), serial_blas:
         rows, explainer = schema.read(X), _explainer(estimator, background, bool(raw), of_class)
         values = explainer.values(rows, tolerance)
-    base, names = np.tile(explainer.base, (len(rows), 1)), [each.name for each in schema.columns]
+    base, names = np.tile(explainer.base, (len(rows), 1)), list(schema.credited)
     if schema.exposure is not None:
         exposure = read_exposure(schema, X)[:, None]
         if raw and estimator._loss.link_name == "log":
@@ -142,7 +158,7 @@ def _explainer(estimator: Any, background: Any, is_raw: bool, of_class: int | No
     model, schema = estimator.model_, estimator.schema_
     parts = model, estimator._one_hot, estimator._task
     if background is not None:
-        rows = schema.read(read_table(background))
+        rows = schema.read(background)
         check_background_size(rows)
         return Explainer(*parts, rows, is_raw, of_class)
     cache = vars(estimator).setdefault("_explainers", _Cache())

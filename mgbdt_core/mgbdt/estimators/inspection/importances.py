@@ -29,7 +29,23 @@ class FeatureImportances:
 
     @property
     def feature_importances_(self) -> HostArray:
-        """Each original column's share of the variation in the predictions. They sum to 1."""
+        """Each original column's share of the variation in the predictions. They sum to 1.
+
+        A related table's share goes to the column of X that it is joined by.
+        """
+        shares, n_columns = self._shares(), len(self.schema_.columns)
+        for each in self.schema_.relations:
+            own = shares[each.source :][: len(each.credited)]
+            shares[next(iter(each.keys), each.row_time)] += own.sum()
+        return shares[:n_columns]
+
+    @property
+    def importances_(self) -> dict[str, float]:
+        """The same shares by name, largest first, with the related tables' columns apart."""
+        pairs = zip(self._shares().tolist(), self.schema_.credited, strict=True)
+        return {name: share for share, name in sorted(pairs, key=lambda pair: -pair[0])}
+
+    def _shares(self) -> HostArray:
         check_is_fitted(self)
         with thread_budget(self.n_jobs):
             effects = total_effects(self.schema_, self._respond)
@@ -41,8 +57,8 @@ class FeatureImportances:
         return np.asarray(predict(ReadRows(matrix)))
 
     def __dir__(self) -> list[str]:
-        # A notebook reads every listed attribute to display an estimator, and this one takes time.
-        return [name for name in super().__dir__() if name != "feature_importances_"]
+        # A notebook reads every listed attribute to display an estimator, and these take time.
+        return [name for name in super().__dir__() if not name.endswith("importances_")]
 
 
 def total_effects(schema: Schema, respond: Callable[[HostArray], HostArray]) -> HostArray:
@@ -67,7 +83,7 @@ def total_effects(schema: Schema, respond: Callable[[HostArray], HostArray]) -> 
         probes[np.arange(len(columns)), :, columns] = tried[:, columns].T
         answers = respond(probes.reshape(-1, n_columns)).reshape(len(columns), *usual.shape)
         effects[columns] = np.square((answers - usual) / unit).sum(axis=2) @ weights
-    return np.bincount(schema.sources, effects)
+    return np.bincount(schema.sources, effects, len(schema.credited))
 
 
 def independent_rows(schema: Schema, count: int) -> HostArray:

@@ -26,7 +26,9 @@ def probe(model: Any, X: Any, offset: Any) -> Probe:
     matrix, table, subject = schema.read(X), schema.aligned(X), model.model_.notes.subject
     subjects = None if subject is None else _number(table.cells(subject))
 
-    def group(at: int, rows: HostArray) -> Grouping:
+    def group(at: int, rows: HostArray) -> Grouping | None:
+        if at >= len(schema.columns):
+            return None
         column, own = schema.columns[at], None if subjects is None else subjects[rows]
         if column.kind != "number" or column.is_categorical:
             return _group(column, matrix[rows, at], own)
@@ -52,7 +54,7 @@ def probe(model: Any, X: Any, offset: Any) -> Probe:
             f"Groups and their ranges allow for the subjects in {schema.columns[subject].name!r}."
         ]
     return Probe(
-        [column.name for column in schema.columns],
+        schema.credited,
         matrix,
         schema.sources,
         group,
