@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mgbdt import MGBDTClassifier, MGBDTRegressor
+from mgbdt import MGBDTClassifier, MGBDTRegressor, Related
 from mgbdt.errors import ClusterError, DataError, DivergenceError, SpecError
 from tests.dask.tables import SMALL, array, assert_idle, numbers
 
@@ -16,6 +16,7 @@ X, Y = numbers()
         ({"spec": {"layers": ["dense"], "strategy": "gradient"}}, "'dense' can't train on a Dask"),
         ({"backend": "xgboost"}, "'xgboost' can't .* backends: native"),
         ({"spec": {"layers": [{"kind": "trees", "backend": "lightgbm"}]}}, "'lightgbm' can't"),
+        ({"related": {"log": Related([{"x0": 1}], "x0")}}, "takes no related="),
         ({"bagged": True}, "one chain of layers"),
         ({"cv": [([0], [1])]}, "cv must be a number"),
     ],

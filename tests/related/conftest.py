@@ -8,7 +8,7 @@ START, DAY = pd.Timestamp("2024-01-01"), pd.Timedelta("1D")
 
 
 def make_shop(n_customers=150, seed=0):
-    """Snapshots of customers, their orders, and a target that is their spend in the last 28 days."""
+    """Snapshots of customers, their orders, and as the target their spend in the last 28 days."""
     random = np.random.default_rng(seed)
     size = 20 * n_customers
     orders = pd.DataFrame(

@@ -83,8 +83,7 @@ class HistoryLayer(TableLayer[HistorySpec]):
             return None
         histories = tuple(table.histories)
         units = CrossFitting(find_units(histories, rows.find_groups()), Key(0).generator()).groups
-        counted = np.flatnonzero(rows.weights)
-        counted = counted[units[counted].argsort(kind="stable")][:MOST_ROWS]
+        counted = Key(1).generator().permutation(np.flatnonzero(rows.weights))[:MOST_ROWS]
         tried = [list_candidates(each.take(counted).seen()) for each in histories]
         sample = np.sort(counted[: max(_MOST_CELLS // sum(map(len, tried)), _FEWEST_ROWS)])
         pooled = [
