@@ -66,6 +66,7 @@ def fit_specimens():
     forest = RandomForestRegressor(3, max_depth=3, min_samples_leaf=3, random_state=0)
     booster = HistGradientBoostingRegressor(max_iter=3, min_samples_leaf=5, random_state=0)
     masking = {"layers": [{"kind": "dense", "hidden": [4]}], "strategy": "gradient", "epochs": 2}
+    past = {"past": mgbdt.Related(whole, time="seen", delay="1h")}
     layers = mgbdt.MGBDTRegressor("residual", **small).fit(X, y)
     return {
         "auto": mgbdt.MGBDTClassifier("auto", **small).fit(X, labels),
@@ -83,6 +84,7 @@ def fit_specimens():
         "dates_and_text": mgbdt.MGBDTRegressor("fast", text=["note"], **small).fit(
             whole, rows % 2 + (rows % 3 > 0)
         ),
+        "related": mgbdt.MGBDTRegressor("trees", epochs=2, related=past, **shared).fit(whole, y),
         "multilabel": mgbdt.MGBDTClassifier("fast", **small).fit(X, y[:, None] > [0, 1]),
         "ranker": mgbdt.MGBDTRanker("fast", query="town", **shared).fit(X, months % 3),
         "autoencoder": mgbdt.MGBDTAutoencoder(**small).fit(X),
@@ -111,7 +113,10 @@ def fit_specimens():
 def answers(model, table):
     if isinstance(model, mgbdt.MGBDTImputer):
         return {"transform": model.transform(table)["age"].tolist()}
-    return {name: getattr(model, name)(table).tolist() for name in METHODS if hasattr(model, name)}
+    names = [name for name in METHODS if hasattr(model, name)]
+    relations = getattr(getattr(model, "schema_", None), "relations", ())
+    given = {"related": {each.name: table for each in relations}} if relations else {}
+    return {name: getattr(model, name)(table, **given).tolist() for name in names}
 
 
 def keep_specimens():

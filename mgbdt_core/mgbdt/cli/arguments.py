@@ -1,5 +1,6 @@
 """The commands and their options."""
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError
 from importlib.metadata import version
 from pathlib import Path
@@ -29,6 +30,14 @@ FEATURE_ROLES = {
 }
 
 
+class RelatedFile(NamedTuple):
+    """One `--related` option."""
+
+    name: str
+    path: Path
+    settings: dict[str, str]
+
+
 class UsageError(MGBDTError):
     """The options are wrong, or don't go together."""
 
@@ -51,6 +60,16 @@ def build_parser() -> ArgumentParser:
                 "model", type=Path, nargs="?" if name == "impute" else None, help=model
             )
         _add_table(own)
+        if name not in ("impute", "regularize"):
+            joining = ",on=COLUMNS,time=COLUMN,delay=1D" * (name == "fit")
+            own.add_argument(
+                "--related",
+                type=_related,
+                action="append",
+                default=[],
+                metavar=f"NAME=FILE{joining}",
+                help="another table, such as a log of orders; repeat it for several",
+            )
         return own
 
     fit = command("fit", "Train a model and save it.", model="")
@@ -187,6 +206,14 @@ def _add_output(parser: ArgumentParser) -> None:
         help="guarded puts ' before text that a spreadsheet would run as a formula; exact changes "
         'nothing; excel writes ="007", so that no text becomes a number or a date there',
     )
+
+
+def _related(text: str) -> RelatedFile:
+    first, *rest = re.split(",(on|time|delay|categorical)=", text)
+    name, _, path = first.partition("=")
+    if not (name and path) or len(set(rest[::2])) < len(rest[::2]):
+        raise ArgumentTypeError(f"give NAME=FILE and then each setting once, not {text!r}")
+    return RelatedFile(name, Path(path), dict(zip(rest[::2], rest[1::2], strict=True)))
 
 
 def _numbers(text: str) -> list[float]:

@@ -4,6 +4,7 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from mgbdt.cli.features import categories_of, features_for, training_features
 from mgbdt.cli.labels import class_of
 from mgbdt.cli.metrics import measure
 from mgbdt.cli.reading import read_table
+from mgbdt.cli.related import related_for_fit, related_for_model
 from mgbdt.cli.roles import Roles
 from mgbdt.cli.writing import check_output, write_rows
 from mgbdt.errors import import_extra
@@ -32,7 +34,7 @@ HAS_DRIFTED = 3
 
 
 def fit(options: Namespace) -> None:
-    check_output(options.output, [options.table, options.config], is_table=False)
+    check_output(options.output, _inputs(options, options.config), is_table=False)
     config = read_config(options.config) if options.config else {}
     flags = {"estimator": options.estimator, "preset": options.preset, "random_state": options.seed}
     config |= {name: value for name, value in flags.items() if value is not None}
@@ -50,10 +52,13 @@ def fit(options: Namespace) -> None:
     if is_suggested := "estimator" not in config:
         implied = next((role.estimator for role in present.values() if role.estimator), None)
         config["estimator"] = implied or roles.suggest_estimator()
+    if related := related_for_fit(options):
+        config["related"] = related
     model = from_config(config)
     y, groups = roles.read_target(model), group and table.text(group).to_numpy()
     declared = [model.categorical] if isinstance(model.categorical, str) else model.categorical
     labels = [config[name] for name, role in present.items() if role.holds_labels]
+    labels += [key for each in related.values() for key in each.keys]
     X = training_features(table, used, [*(declared or ()), *labels])
     model.fit(X, y, sample_weight=roles.numbers("weight"), groups=groups, **roles.offset(model))
     model.save(options.output)
@@ -154,7 +159,7 @@ def _show(found: object) -> None:
 def report(options: Namespace) -> None:
     if options.output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"Can't write {options.output}: its name must end in .html.")
-    check_output(options.output, [options.table, options.model], is_table=False)
+    check_output(options.output, _inputs(options, options.model), is_table=False)
     import_extra("matplotlib", "A report")
     model, X, roles = _open(options)
     y = roles.read_target(model)
@@ -164,10 +169,14 @@ def report(options: Namespace) -> None:
 
 
 def _write_for_each_row(options: Namespace, columns: Callable[..., Columns]) -> None:
-    check_output(options.output, [options.table, options.model], is_table=True)
+    check_output(options.output, _inputs(options, options.model), is_table=True)
     model, X, roles = _open(options)
     ids = [(name, roles.table.cells[name]) for name in roles.ids]
     write_rows([*ids, *columns(model, X, **roles.offset(model))], options.output, options.text)
+
+
+def _inputs(options: Namespace, other: Path | None) -> list[Path | None]:
+    return [options.table, other, *(each.path for each in options.related)]
 
 
 def _open(options: Namespace) -> tuple[Any, Any, Roles]:
@@ -175,6 +184,8 @@ def _open(options: Namespace) -> tuple[Any, Any, Roles]:
     if isinstance(model := load(options.model), MGBDTImputer):
         raise UsageError(f"{options.model} is an imputer, which only 'mgbdt impute' takes.")
     roles = Roles(read_table(options, categories_of(model)), options)
+    if related := related_for_model(model, options):
+        model.related = related
     return model, features_for(model, roles.table, roles.used), roles
 
 

@@ -17,7 +17,9 @@ PARQUET = (".parquet", ".pq")
 _OTHER_FORMATS = ".xlsx .xls .ods .json .jsonl .feather .arrow .zip .mgbdt".split()  # noqa: SIM905
 
 
-def read_table(options: Namespace, categories: Sequence[Any] = ()) -> TableFile:
+def read_table(
+    options: Namespace, categories: Sequence[Any] = (), may_be_empty: bool = False
+) -> TableFile:
     """Read a CSV or Parquet file, or raise a `DataError` that names it and the cause.
 
     `categories` are those of the model that the table is for. None of them marks a row of totals.
@@ -30,7 +32,7 @@ def read_table(options: Namespace, categories: Sequence[Any] = ()) -> TableFile:
             raise DataError("a table must be CSV or Parquet.")
         is_parquet = path.suffix.lower() in PARQUET
         table = _read_parquet(path) if is_parquet else read_csv(options, categories)
-        if not len(table.cells):
+        if not (len(table.cells) or may_be_empty):
             raise DataError("it has no rows.")
     except (DataError, OSError, pa.ArrowException) as error:
         raise DataError(f"Can't read {path}: {error}") from None

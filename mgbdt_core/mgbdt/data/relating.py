@@ -39,9 +39,9 @@ def learn_relations(
     histories, source = [], len(schema.columns)
     for name, declared in related.items():
         relation = _joining(name, declared, schema)
-        if barred := {*relation.keys, relation.row_time} & set(excluded):
+        if barred := [at for at in excluded if at in (*relation.keys, relation.row_time)]:
             raise SpecError(
-                f"Related table {name!r} is joined by column {schema.columns[min(barred)].name!r}, "
+                f"Related table {name!r} is joined by column {schema.columns[barred[0]].name!r}, "
                 "so that can't be the exposure or have a monotone constraint."
             )
         history = relation.join(own, schema.columns, declared)
@@ -134,7 +134,7 @@ def _with_columns(
     owners = owners.searchsorted(places, "right")
     in_x = {each.name: at for at, each in enumerate(schema.columns) if at not in excluded}
     joined = {*relation.keys.values(), *declared.times.values()}
-    columns, shared, unread = list[Column](), {}, []
+    columns, shared, unread = list[Column](), dict[int, int](), []
     for at, name in enumerate(table.names):
         if name in joined:
             continue

@@ -1,15 +1,19 @@
 """Check a `TableLayer`."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from mgbdt.data.related import Related
+from mgbdt.data.relating import learn_relations
 from mgbdt.data.tables import Schema
 from mgbdt.errors import DataError, SpecError
-from mgbdt.interfaces import LabelledRows, TableLayer, TrainingColumns
-from mgbdt.specs import TableLayerSpec
+from mgbdt.interfaces import LabelledRows, Objective, TableLayer, TrainingColumns
+from mgbdt.runtime import Rows
+from mgbdt.specs import LossSpec, TableLayerSpec
 from mgbdt.testing.export import check_export
 from mgbdt.testing.harness import gaussian, require, subject, through_file, unchanged
 from mgbdt.types import HostArray
@@ -17,7 +21,9 @@ from mgbdt.types import HostArray
 N_ROWS = 600
 
 
-def check_table_layer(layer: Any, X: Any = None, y: Any = None) -> None:
+def check_table_layer(
+    layer: Any, X: Any = None, y: Any = None, related: Mapping[str, Related] | None = None
+) -> None:
     """Raise `ConformanceError` unless a table layer meets its interface.
 
     Parameters
@@ -27,12 +33,19 @@ def check_table_layer(layer: Any, X: Any = None, y: Any = None) -> None:
     X, y : table and array of numbers, optional
         Some hundreds of rows on which it adds features. By default, the target depends on a
         number, a category, a date and a text.
+    related : dict of Related, optional
+        For a layer with the trait "related". The default rows are their own history.
     """
-    X, y = _example() if X is None else (X, np.asarray(y, np.float64))
+    if X is None:
+        X, y = _example()
+        related = {"past": Related(X | {"y": y}, "category", time="date")}
+    y = np.asarray(y, np.float64)
     schema = Schema.infer(X)
     table, matrix = schema.aligned(X), schema.read(X)
-    columns, each_row = TrainingColumns(schema.columns, table.cells), np.arange(len(y))
-    rows = LabelledRows(matrix, (), y, False, np.ones(len(y)), lambda: each_row, tuple)
+    table = replace(table, histories=learn_relations(related or {}, schema, table, ()))
+    schema = replace(schema, relations=tuple(each.relation for each in table.histories))
+    columns = TrainingColumns(schema.columns, table.cells, histories=table.histories)
+    rows = _labelled(matrix, y, np.arange(len(y)))
 
     def apply(fitted: TableLayer[Any], part: slice = slice(None)) -> HostArray:
         is_read = fitted.supports("cells")
@@ -44,7 +57,7 @@ def check_table_layer(layer: Any, X: Any = None, y: Any = None) -> None:
         require(features, "The layer added no feature. Pass an X and a y on which it does.")
         sources = {at for feature in features for at in feature.sources}
         require(
-            all(each.sources for each in features) and sources <= set(range(table.shape[1])),
+            all(each.sources for each in features) and sources <= set(range(len(schema.credited))),
             "A feature's sources must be positions of the table's columns.",
         )
         outputs = apply(fitted)
@@ -53,11 +66,14 @@ def check_table_layer(layer: Any, X: Any = None, y: Any = None) -> None:
         again.fit(columns, rows)
         require(_same(apply(again), outputs), "The same rows must give the same features.")
         restored.restore(through_file(fitted.state()))
+        restored.check_relations(schema.relations)
         is_restored = restored.features == features and _same(apply(restored), outputs)
         require(is_restored, "A state must restore the layer as it was.")
         require(all(isinstance(x, str) for x in restored.describe()), "describe gives lines.")
 
-        numbers = [at for at in sources if not schema.columns[at].is_categorical]
+        numbers = [
+            at for at, x in enumerate(schema.columns) if at in sources and not x.is_categorical
+        ]
         free.fit(replace(columns, excluded=numbers), rows)
         used = {at for feature in free.features for at in feature.sources}
         require(used.isdisjoint(numbers), "No feature may depend on an excluded column.")
@@ -70,13 +86,21 @@ def check_table_layer(layer: Any, X: Any = None, y: Any = None) -> None:
             spec.build().fit_sample(columns)
 
 
+def _labelled(matrix: HostArray, y: HostArray, groups: HostArray) -> LabelledRows:
+    def objective() -> Objective:
+        targets = ((y - y.mean(axis=0)) / y.std(axis=0)).reshape(len(y), -1).astype(np.float32)
+        return Objective(LossSpec.parse("squared").build(), targets, Rows(len(y)), 0 * targets)
+
+    return LabelledRows(matrix, (), y, False, np.ones(len(y)), lambda: groups, tuple, objective)
+
+
 def _check_hidden_target(spec: TableLayerSpec, table: TrainingColumns, rows: LabelledRows) -> None:
     """Add noise to the target of each pair of rows. Their features must not follow that noise."""
     groups = np.arange(len(rows.target)) // 2
     noise = gaussian(len(groups), 1)[groups, 0]
     target = (rows.target.T + rows.target.std() * noise).T
     layer = spec.build()
-    added = layer.fit(table, replace(rows, target=target, find_groups=lambda: groups))
+    added = layer.fit(table, _labelled(rows.matrix, target, groups))
     if layer.features:
         added = np.nan_to_num(added if layer.supports("cells") else layer.forward(rows.matrix))
         leak = noise @ (added - added.mean(axis=0)) / (added.std(axis=0) + 1e-12) / len(noise)

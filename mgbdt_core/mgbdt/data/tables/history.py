@@ -100,7 +100,7 @@ class History:
 
     def take(self, rows: Any) -> "History":
         """The history of some of the rows."""
-        own = (each[rows] for each in (self.rows, self.starts, self.stops, self.now))
+        own = self.rows[rows], self.starts[rows], self.stops[rows], self.now[rows]
         return History(self.log, *own, self.events, self.times)
 
     def seen(self) -> "History":

@@ -98,8 +98,9 @@ class Relation:
     def from_state(cls, state: State, n_columns: int) -> "Relation":
         """The reverse of `state`, for a training table of `n_columns`."""
         columns, time = tuple(map(load_column, state["columns"])), state["time"]
-        loaded = {"columns": columns, "time": time and load_column(time)}
-        found = cls(**state | loaded | {"unread": tuple(state["unread"])})
+        loaded: State = {"columns": columns, "time": time and load_column(time)}
+        loaded["unread"] = tuple(state["unread"])
+        found = cls(**state | loaded)
         places = [*found.keys, *found.shared.values(), *{found.row_time} - {None}]
         if not (
             all(type(at) is int and 0 <= at < n_columns for at in places)

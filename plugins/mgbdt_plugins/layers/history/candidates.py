@@ -38,8 +38,9 @@ def list_candidates(history: History) -> list[Pool]:
         found += (each._replace(column=at) for each in _of_numbers(spans, relation.has_dates))
     for at, code in levels:
         found += (each._replace(column=at, level=code) for each in _of_levels(spans))
-    shared = [at for at in relation.shared if columns[at].is_categorical]
-    for same in (*shared, *_seasons(history)):
+    shared: list[int | str] = [at for at in relation.shared if columns[at].is_categorical]
+    shared += _seasons(history)
+    for same in shared:
         found += (
             each._replace(same=same) for each in _of_matches(matching(history, same), numbers)
         )
@@ -79,13 +80,14 @@ def _of_events(spans: Sequence[float]) -> Iterator[Pool]:
 
 
 def _of_numbers(spans: Sequence[float], has_dates: bool) -> Iterator[Pool]:
-    yield from map(Pool, ("mean", "sum", "least", "greatest", "spread"))
+    yield from (Pool("mean"), Pool("sum"), Pool("least"), Pool("greatest"), Pool("spread"))
     if spans:
         yield from (Pool("value", "events", lag) for lag in (1, 2, 3, *_CYCLES * (not has_dates)))
         yield from (Pool("mean", "events", count) for count in (3, 10, 30))
         yield Pool("age")
-        for size, kind in product(spans, ("time", "decay")):
-            yield from (Pool("mean", kind, size), Pool("sum", kind, size))
+        for size in spans:
+            yield from (Pool("mean", "time", size), Pool("sum", "time", size))
+            yield from (Pool("mean", "decay", size), Pool("sum", "decay", size))
 
 
 def _of_levels(spans: Sequence[float]) -> Iterator[Pool]:

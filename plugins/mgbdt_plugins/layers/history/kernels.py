@@ -81,7 +81,7 @@ def _first_since(times: Any, low: int, high: int, time: float) -> int:
 @subroutine
 def _statistic(
     times: Any, values: Any, step: Any, size: float, row: Any, delay: float, totals: Any
-) -> float:
+) -> Any:
     (first, stop, now), statistic, span = row, step[0], step[1]
     if stop == first:
         return 0.0 if statistic == SUM else np.nan

@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_allclose
+
+import mgbdt
+from tests.related.conftest import make_shop
+
+FIT = "fit t.csv --target y --time date --config trees.toml -o m.mgbdt"
+JOIN = "--related orders=orders.csv,on=customer,time=placed"
+
+
+@pytest.fixture
+def files(shell):
+    X, y, orders = make_shop(60)
+    X.assign(y=y).to_csv("t.csv", index=False)
+    orders.to_csv("orders.csv", index=False)
+    Path("trees.toml").write_text('preset = "trees"\nepochs = 6\nrandom_state = 0\nn_jobs = 1\n')
+    return X, y, orders
+
+
+def test_related_files_are_read_as_python_reads_them(shell, files):
+    X, _, orders = files
+    assert "by more than 1:00:00" in shell.ok(f"{FIT} {JOIN},delay=1h").out.replace("\n    ", " ")
+    predicted = shell.ok("predict m.mgbdt t.csv --related orders=orders.csv").numbers("prediction")
+    expected = mgbdt.load("m.mgbdt").predict(X, related={"orders": orders})
+    assert_allclose(predicted, expected, rtol=1e-6)
+    explained = shell.ok("explain m.mgbdt t.csv --related orders=orders.csv")
+    assert explained.numbers("shap_orders.spend").std() > predicted.std() / 2
+    scores = shell.ok("evaluate m.mgbdt t.csv --target y --related orders=orders.csv").out
+    assert '"r2": 0.9' in scores
+    orders[:0].to_csv("none.csv", index=False)
+    alone = shell.ok("predict m.mgbdt t.csv --related orders=none.csv").numbers("prediction")
+    assert alone.max() < predicted.mean()
+    shell.fails("predict m.mgbdt t.csv", "--related orders=FILE")
+    shell.fails(f"predict m.mgbdt t.csv {JOIN}", "just NAME=FILE")
+    shell.fails("predict m.mgbdt t.csv --related orders=orders.csv -o orders.csv", "orders.csv")
+
+
+def test_a_bad_option_is_named(shell, files):
+    shell.fails(f"{FIT} --related orders.csv", "NAME=FILE")
+    shell.fails(f"{FIT} --related orders=orders.csv,on=buyer", "orders.csv has no column 'buyer'")
+    shell.fails(f"{FIT} {JOIN} {JOIN}", "a name of its own")
+    shell.fails(f"{FIT} {JOIN},delay=soon", "delay 'soon'")
