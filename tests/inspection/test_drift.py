@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -40,11 +42,11 @@ def test_rows_like_those_of_training_raise_no_alarm_even_with_later_dates(model)
 @pytest.mark.parametrize(
     ("name", "damage", "words"),
     [
-        ("income", lambda x: x * 100, "in 0.0% of the rows"),
+        ("income", lambda x: x * 100, "in 100.0% of the rows"),
         ("age", lambda x: x * np.nan, "is missing in 100.0% of the rows, against 0.0%"),
         ("plan", lambda x: x.replace("pro", "plus"), "is a new category in"),
         ("plan", lambda x: x.replace("free", "team"), "is 'team' in"),
-        ("years", lambda x: x * 365, "in 0.0% of the rows"),
+        ("years", lambda x: x * 365, "in 100.0% of the rows"),
     ],
 )
 def test_a_damaged_column_is_named_alone(model, name, damage, words):
@@ -61,6 +63,26 @@ def test_columns_are_ranked_by_their_effect_in_the_units_of_the_target(model):
     assert found.columns == ["income", "age"]
     assert [x.effect for x in found.moves] == pytest.approx([5 * 0.75, 0.2 * 10 * 0.75], rel=0.35)
     assert model.drift(moved, min_effect=2.5).columns == ["income"]
+
+
+def test_later_times_and_a_long_tail_of_new_categories_are_no_change():
+    def visits(first, seed):
+        random = np.random.default_rng(seed)
+        pages = [f"p{each}" for each in random.integers(3000, size=1500)]
+        X = pd.DataFrame({"week": first + random.integers(50, size=1500), "page": pages})
+        X.loc[::3, "page"] = "home"
+        return X, X["week"] + 30 * (X["page"] == "home")
+
+    model = mgbdt.MGBDTRegressor("trees", time="week", random_state=0, n_jobs=1).fit(*visits(0, 0))
+    assert model.drift(visits(50, 1)[0]).columns == []
+    assert model.drift(visits(-50, 1)[0]).columns == ["week"]
+
+
+def test_dates_before_training_are_named():
+    X, _ = customers(100, 0)
+    model = mgbdt.MGBDTRegressor("trees", n_jobs=1).fit(X[["date"]], X["date"].dt.month)
+    (move,) = model.drift(X[["date"]] - pd.Timedelta(days=999)).moves
+    assert re.match(r"is below 2022-01-\d\d in 100.0%", move.change)
 
 
 def test_a_classifier_on_an_array():

@@ -86,7 +86,7 @@ def with_quantiles(schema: Schema, parts: Partitions) -> Schema:
     numbers = np.arange(parts.n_rows) if isinstance(chosen, slice) else chosen
     by_part = np.split(numbers, numbers.searchsorted(parts.firsts[1:]))
     sample = parts.map(_sorted_columns, by_part).fold(lambda *pair: np.vstack(pair))
-    return schema.described(sample, parts.n_rows)
+    return schema.described(sample)
 
 
 def _sorted_columns(part: Partition, numbers: HostArray) -> HostArray:

@@ -24,19 +24,17 @@ def find_bins(values: HostArray, quantiles: HostArray, column: Column) -> HostAr
     return np.where(np.isnan(values), MISSING, bins).astype(np.intp)
 
 
-def count_bins(
-    sample: HostArray, quantiles: HostArray, columns: Sequence[Column], n_rows: int
-) -> HostArray:
-    """Shape (columns, bins), for a sample of the `n_rows` that a model learns from.
+def count_bins(sample: HostArray, quantiles: HostArray, columns: Sequence[Column]) -> HostArray:
+    """Shape (columns, bins), for a sample of the rows that a model learns from.
 
-    Later rows bring a new category about as often as these have one that occurs once.
+    A category with one row counts as new, as it would be to a model of the other rows.
     """
     counts = np.empty((len(columns), N_BINS), np.int32)
     for at, column in enumerate(columns):
         bins = find_bins(sample[:, at], quantiles[:, at], column)
+        if column.n_single and not column.is_ordinal:
+            bins[sample[:, at] >= len(column.levels) - column.n_single] = NEW
         counts[at] = np.bincount(bins, minlength=N_BINS)
-        if column.is_categorical:
-            counts[at, NEW] += np.ceil(column.n_single * len(sample) / n_rows)
     return counts
 
 

@@ -121,12 +121,12 @@ class Schema:
         require_cells(table.shape)
         schema = recode(cls.of(table, learn_columns(table, categorical, text), owner))
         sample = schema._read_block(table.take(sampled_rows(*table.shape)))
-        return schema.described(sample, table.shape[0])
+        return schema.described(sample)
 
-    def described(self, sample: HostArray, n_rows: int) -> "Schema":
+    def described(self, sample: HostArray) -> "Schema":
         """With the quantiles and histograms of a sample of the training rows."""
         quantiles = find_quantiles(sample, self.columns)
-        counts = count_bins(sample, quantiles, self.columns, n_rows)
+        counts = count_bins(sample, quantiles, self.columns)
         return replace(self, quantiles=quantiles, histograms=counts[None])
 
     @classmethod

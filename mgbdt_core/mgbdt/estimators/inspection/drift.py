@@ -71,7 +71,7 @@ class Drifts:
 
         It compares each column's ranges, categories and missing values with those of training,
         or of the latest `update` if they are closer. Rows like those of training raise a false
-        alarm at most once in 100 calls. Later dates are no change.
+        alarm at most once in 100 calls. Later dates or times are no change.
 
         Parameters
         ----------
@@ -139,11 +139,13 @@ def _find_drift(
     for at in used:
         column, quantiles = schema.columns[at], schema.quantiles[:, at]
         bins = find_bins(marked[:, at], quantiles, column)
-        now, sets = np.bincount(bins, minlength=N_BINS), _compared_sets(column, quantiles)
+        moves_on = column.has_calendar or at == schema.time
+        now, sets = np.bincount(bins, minlength=N_BINS), _compared_sets(column, quantiles, moves_on)
         # An updated model has also learned from rows like those of its latest update.
         then = min(schema.histograms[:, at], key=lambda x: abs(sets @ _excess(now, x)).max())
         n_tests = len(used) * max(len(sets), len(column.levels))
-        if change := _change(column, quantiles, sets, then, now, FALSE_ALARMS / n_tests):
+        level = FALSE_ALARMS / n_tests
+        if change := _change(column, quantiles, moves_on, then, now, level):
             # Rows of the bins that have grown take values from the bins that have shrunk.
             excess, own, mended = _excess(now, then), schema.sources == at, rows.copy()
             is_moved = random.random(len(rows)) < (excess * len(bins) / now.clip(1))[bins[probed]]
@@ -161,30 +163,31 @@ def _excess(now: HostArray, then: HostArray) -> HostArray:
     return np.asarray(now / now.sum() - then / then.sum())
 
 
-def _compared_sets(column: Column, quantiles: HostArray) -> HostArray:
+def _compared_sets(column: Column, quantiles: HostArray, moves_on: bool) -> HostArray:
     """A row for each set of bins whose share is compared. The first is the missing values."""
     single, up_to = np.eye(N_BINS, dtype=np.int64), np.tri(N_BINS, dtype=np.int64)
     if column.is_categorical:
         return single[[MISSING, NEW, *range(min(len(column.levels), OTHER))]]
-    # Dates move on by themselves, so only those before training are a change.
-    count = 1 if column.has_calendar else 2 * np.count_nonzero(~np.isnan(quantiles))
+    # Dates and the time move on by themselves, so only those before training are a change.
+    count = 1 if moves_on else 2 * np.count_nonzero(~np.isnan(quantiles))
     return np.vstack([single[MISSING], up_to[:count]])
 
 
 def _change(
     column: Column,
     quantiles: HostArray,
-    sets: HostArray,
+    moves_on: bool,
     then: HostArray,
     now: HostArray,
     level: float,
 ) -> str | None:
     """The largest change in a share that passes Fisher's exact test at this level, if any does."""
+    sets = _compared_sets(column, quantiles, moves_on)
     before, after, size = sets @ then, sets @ now, now.sum()
     drawn = then.sum() + size, before + after, size
     chances = 2 * np.minimum(hypergeom.cdf(after, *drawn), hypergeom.sf(after - 1, *drawn))
     before, after = before / then.sum(), after / size
-    if (column.is_categorical or column.has_calendar) and after[1] < before[1]:
+    if (column.is_categorical or moves_on) and after[1] < before[1]:
         chances[1] = 1  # Fewer new categories or early dates than expected are no news.
     sizes = np.where(chances < level, abs(after - before), 0)
     if not sizes.any():
@@ -199,8 +202,12 @@ def _change(
         what = "is a new category" if at == 1 else f"is {_category(column, at - 2)}"
     else:
         bound = column.restore(quantiles[place : place + 1])[0]
-        shown = f"{bound:.4g}" if isinstance(bound, float) else str(bound)
+        shown = f"{bound:.4g}" if isinstance(bound, float) else bound
+        shown = np.datetime64(bound, "D") if column.has_calendar else shown
         what = f"is {'at most' if is_tied else 'below'} {shown}"
+        if after[at] < before[at]:  # Name the side that has grown.
+            what = f"is {'above' if is_tied else 'at least'} {shown}"
+            shares = abs(1 - after[0] - after[at]), abs(1 - before[0] - before[at])
     return f"{what} in {shares[0]:.1%} of the rows, against {shares[1]:.1%} in training"
 
 
