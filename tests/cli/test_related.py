@@ -37,6 +37,18 @@ def test_related_files_are_read_as_python_reads_them(shell, files):
     shell.fails("predict m.mgbdt t.csv --related orders=orders.csv -o orders.csv", "orders.csv")
 
 
+def test_an_update_reads_the_related_files(shell, files):
+    X, y, orders = files
+    shell.ok(f"{FIT} {JOIN}")
+    X.assign(y=2 * y).to_csv("recent.csv", index=False)
+    shell.ok("update m.mgbdt recent.csv --target y --related orders=orders.csv -o newer.mgbdt")
+    related = {"orders": orders}
+    predicted = mgbdt.load("newer.mgbdt").predict(X, related=related)
+    assert abs(predicted - 2 * y).mean() < y.std() / 2
+    newer = mgbdt.load("m.mgbdt").update(X, 2 * y, related=related)
+    assert_allclose(newer.predict(X, related=related), predicted, rtol=1e-4)
+
+
 def test_a_bad_option_is_named(shell, files):
     shell.fails(f"{FIT} --related orders.csv", "NAME=FILE")
     shell.fails(f"{FIT} --related orders=orders.csv,on=buyer", "orders.csv has no column 'buyer'")

@@ -79,6 +79,9 @@ def fit_specimens():
             *repeated_rows(X)
         ),
         "trees": mgbdt.MGBDTClassifier("trees", epochs=2, **shared).fit(X, y > 1),
+        "updated": mgbdt.MGBDTRegressor("trees", epochs=2, **shared)
+        .fit(X[rows % 18 > 2], y[rows % 18 > 2])
+        .update(X, y + 2 * (rows % 18 == 0)),
         "paper": mgbdt.MGBDTClassifier("paper", **small).fit(X, y > 1),
         "residual": layers,
         "dates_and_text": mgbdt.MGBDTRegressor("fast", text=["note"], **small).fit(

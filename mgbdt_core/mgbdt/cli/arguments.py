@@ -124,6 +124,10 @@ def build_parser() -> ArgumentParser:
     impute.add_argument("--seed", type=int, help="makes the fit repeatable")
 
     _add_targets(command("evaluate", "Print a model's scores on a table, as JSON."))
+    update = command("update", "Teach a model recent rows, and save it as a new model.")
+    update.add_argument("-o", "--output", type=Path, required=True, help="the model file to write")
+    update.add_argument("--target", help="what the model predicts", **_COLUMNS)
+    update.add_argument("--weight", metavar="COLUMN", help="how much each row counts")
     drift = command("drift", "Print the columns that have moved. If any has, exit with status 3.")
     drift.add_argument(
         "--min-effect",

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -143,6 +144,17 @@ def terms(options: Namespace) -> None:
 
 def evaluate(options: Namespace) -> None:
     print(json.dumps(measure(*_open(options)), indent=2))
+
+
+def update(options: Namespace) -> None:
+    check_output(options.output, _inputs(options, options.model), is_table=False)
+    with warnings.catch_warnings():  # The new model will know these categories.
+        warnings.filterwarnings("ignore", "Column .* has categories that training didn't")
+        model, X, roles = _open(options)
+    newer = _method(model, "update", "update")(X, roles.read_target(model), roles.numbers("weight"))
+    newer.save(options.output)
+    print(f"Saved {options.output}: updated with {len(X):,} rows.", file=sys.stderr)
+    _show(newer.summary())
 
 
 def drift(options: Namespace) -> int:

@@ -63,7 +63,7 @@ def finish(
     On Dask, `data` is one worker's share of the training rows, and `sample` is drawn from all.
     """
     spec, sample = model.spec, sample or data
-    seen = _as_seen(model, data, sample.baseline(spec))
+    seen = as_seen(model, data, sample.baseline(spec))
     # The sample has more rows if their weights are counts, for which they were cut into pieces.
     seen = replace(seen, n_rows=max(seen.n_rows, sample.total_count))
     constant = np.broadcast_to(seen.baseline, (len(sample.inputs), spec.n_scores))
@@ -94,7 +94,7 @@ def match_totals_again(model: Model, data: Dataset) -> None:
     known = model.known and replace(model.known, finishers=model.known.finishers[:stop])
     so_far = replace(model, finishers=model.finishers[:stop], known=known)
     again = first.spec.build(first.task, first.loss, first.n_inputs, first.n_scores)
-    again.fit(_as_seen(so_far, data, data.baseline(model.spec)), Key(0))
+    again.fit(as_seen(so_far, data, data.baseline(model.spec)), Key(0))
     for part in model.parts:
         part.finishers.insert(stop, again)
 
@@ -103,7 +103,7 @@ def _shuffled(numbers: HostArray, key: Key) -> HostArray:
     return key.child("residuals").generator().permutation(numbers)
 
 
-def _as_seen(model: Model, data: Dataset, baseline: HostArray) -> TrainedModel:
+def as_seen(model: Model, data: Dataset, baseline: HostArray) -> TrainedModel:
     def training() -> Scored:
         return _scored(model, data, _forward(model, data.inputs))
 

@@ -22,12 +22,14 @@ class LinearPart:
     booster: Booster
     gain: HostArray
     """The change in the model's scores per unit of each of the forest's outputs."""
+    n_inputs: int | None
+    """As `Model.n_inputs`."""
     is_known: bool = False
     """Whether it belongs to the model for known subjects."""
 
     def inputs(self, encoded: HostArray) -> HostArray:
         """What the forest sees."""
-        table = self.member.inputs(self.branch, self.member.tables(encoded))
+        table = self.member.inputs(self.branch, self.member.tables(encoded[:, : self.n_inputs]))
         inputs: HostArray = (
             self.member.networks[self.branch.name].activations(table).inputs(self.layer)
         )
@@ -63,7 +65,8 @@ def linear_parts(model: Model) -> tuple[list[LinearPart], bool]:
                 continue
             is_complete &= not layer.supports("skip")
             gain = slope * float(share) * gain @ gains[branch.name]
-            parts.append(LinearPart(member, branch, first_linear - 1, layer.booster, gain))
+            place = member, branch, first_linear - 1
+            parts.append(LinearPart(*place, layer.booster, gain, model.n_inputs))
     return parts, is_complete
 
 

@@ -38,6 +38,8 @@ class Model:
     recogniser: Lookups = field(default_factory=Lookups)
     """Its outputs add up to the weight of `known` in each row's scores."""
     notes: Notes = field(default_factory=Notes)
+    n_inputs: int | None = None
+    """The inputs that the layers read, if an update has put category codes after them."""
 
     @property
     def chain(self) -> Network | None:
@@ -91,15 +93,19 @@ class Model:
         return [self.alone, self.known] if self.known else [self]
 
     def _forward(self, inputs: HostArray, stop: int | None) -> HostArray:
-        outputs = self._through_layers(inputs, stop)
+        outputs = self._through_layers(inputs[:, : self.n_inputs], stop)
         if stop is not None and stop < len(self.widths):
             return outputs
         return self.through_finishers(outputs, inputs)
 
     def through_finishers(self, scores: HostArray, inputs: HostArray) -> HostArray:
         for finisher in self.finishers:
-            scores = finisher.apply(scores, inputs)
+            scores = finisher.apply(scores, self.shown(finisher, inputs))
         return scores
+
+    def shown(self, finisher: Finisher[Any], inputs: HostArray) -> HostArray:
+        """The columns of the encoded table that a finisher reads."""
+        return inputs if finisher.supports("codes") else inputs[:, : self.n_inputs]
 
     def _through_layers(self, inputs: HostArray, stop: int | None) -> HostArray:
         if chain := self.chain:
@@ -182,4 +188,5 @@ class Model:
         if bool(known) != bool(recogniser.trees) or (known and known.known):
             raise ValueError("the model for known subjects doesn't match its recogniser")
         rest = finishers, state["background"], known or None, recogniser
-        return cls(spec, members, shares, head, origin, *rest, Notes(**state["notes"]))
+        n_inputs = len(features) if task.one_hot and task.one_hot.coded else None
+        return cls(spec, members, shares, head, origin, *rest, Notes(**state["notes"]), n_inputs)

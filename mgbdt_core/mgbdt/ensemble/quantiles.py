@@ -1,5 +1,6 @@
 """A model's quantiles: those that one finisher has learned, widened for rows in the future."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,19 @@ def widened_quantiles(
 ) -> HostArray:
     """For one of `Model.parts`, in the encoded targets' terms: (rows, targets, levels)."""
     source, factors = _distribution(model), np.ones(predictions.shape)
+    scales = np.reshape(prod(each.error_scale() for each in model.finishers), (-1, 1))
+
+    def quantiles(levels: HostArray) -> HostArray:
+        found = source.quantiles(model.shown(source, inputs), predictions, levels, *exposure)
+        centres = predictions[..., None]
+        return found if (scales == 1).all() else np.asarray(centres + scales * (found - centres))
+
     for finisher in model.finishers:
         if finisher.supports("future"):
-            factors = np.maximum(factors, finisher.widening(inputs))
+            factors = np.maximum(factors, finisher.widening(model.shown(finisher, inputs)))
     if (factors == 1).all():
-        return source.quantiles(inputs, predictions, levels, *exposure)
-    found = source.quantiles(inputs, predictions, np.append(levels, 0.5), *exposure)
+        return quantiles(levels)
+    found = quantiles(np.append(levels, 0.5))
     found, factors = found.clip(-1e30), factors[..., None]
     found, median = found[..., :-1], found[..., -1:].clip(*limits[..., None])
     # Drift is as likely up as down, so the more of it there is, the nearer the median to the mean.

@@ -11,10 +11,11 @@ from mgbdt.estimators.estimator import estimator
 from mgbdt.estimators.inspection.probing import probe
 from mgbdt.estimators.predictors import ClassPredictor, Tables
 from mgbdt.estimators.supervised import SupervisedEstimator
+from mgbdt.estimators.updating import Updates
 
 
 @estimator
-class MGBDTClassifier(ClassifierMixin, SupervisedEstimator, ClassPredictor):
+class MGBDTClassifier(ClassifierMixin, SupervisedEstimator, ClassPredictor, Updates):
     """A multi-layered GBDT for two or more classes, or for several labels of each row.
 
     A `y` with several columns of 0 and 1 is multi-label.

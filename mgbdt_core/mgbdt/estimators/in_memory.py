@@ -73,10 +73,8 @@ class InMemory(TrainingRows):
             schema, examples = fit_table_layers(layers, self.reader, schema, X, examples, objective)
         held = self.reader.examples(schema, *self.sets[1]) if self.sets[1:] else None
         if self.settings.class_weight is not None:
-            labels, numbers = np.unique(examples.target, return_inverse=True)
-            totals = np.bincount(numbers, examples.weights)
-            by_label = weigh_classes(self.settings.class_weight, labels, totals)
-            examples, held = _weigh(examples, by_label), held and _weigh(held, by_label)
+            by_label = label_weights(self.settings.class_weight, examples)
+            examples, held = weigh(examples, by_label), held and weigh(held, by_label)
         if examples.queries is not None:
             require_comparisons(examples, held)
         self.examples, self.held = examples, held
@@ -219,5 +217,10 @@ class InMemory(TrainingRows):
             model.background = make_background(rows.matrix, rows.weights, schema, key)
 
 
-def _weigh(rows: Examples, by_label: dict[Any, float]) -> Examples:
+def label_weights(class_weight: Any, rows: Examples) -> dict[Any, float]:
+    labels, numbers = np.unique(rows.target, return_inverse=True)
+    return weigh_classes(class_weight, labels, np.bincount(numbers, rows.weights))
+
+
+def weigh(rows: Examples, by_label: dict[Any, float]) -> Examples:
     return replace(rows, weights=read_weights(rows.weighed(by_label), len(rows.target)))

@@ -65,7 +65,7 @@ class LayeredLeaves(LeafView):
                 part.booster.forest,
                 part.inputs(encoded),
                 part.gain @ self._gain,
-                self._places(part, encoded.shape[1]),
+                self._places(part, self.estimator._one_hot.width),
                 None if part.booster.signs is None else part.booster.signs.tolist(),
                 known if known is None or part.is_known else 1 - known,
             )

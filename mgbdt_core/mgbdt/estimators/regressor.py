@@ -24,6 +24,7 @@ from mgbdt.estimators.intervals import Intervals
 from mgbdt.estimators.predictors import NumberPredictor, Tables
 from mgbdt.estimators.supervised import SupervisedEstimator
 from mgbdt.estimators.training_rows import TrainingRows
+from mgbdt.estimators.updating import Updates
 from mgbdt.runtime import thread_budget
 from mgbdt.runtime.threads import serial_blas
 from mgbdt.training import Callback
@@ -33,7 +34,7 @@ from mgbdt.types import State
 
 @estimator
 class MGBDTRegressor(
-    MultiOutputMixin, RegressorMixin, SupervisedEstimator, NumberPredictor, Intervals
+    MultiOutputMixin, RegressorMixin, SupervisedEstimator, NumberPredictor, Intervals, Updates
 ):
     """A multi-layered GBDT for one or many numeric targets.
 

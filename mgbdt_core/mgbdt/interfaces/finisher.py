@@ -15,7 +15,7 @@ from mgbdt.types import HostArray
 
 SpecType = TypeVar("SpecType", bound=FinisherSpec)
 FinisherTrait = Literal[
-    "monotone", "interactions", "shards", "table", "totals", "quantiles", "future"
+    "monotone", "interactions", "shards", "table", "codes", "totals", "quantiles", "future"
 ]
 
 
@@ -58,6 +58,9 @@ class TrainedModel:
     sample: Callable[[], Scored] | None = None
     """Gives the training rows with the baseline as their scores. On Dask, they are a sample that
     is the same for all workers."""
+    quantiles: Callable[[Scored, HostArray], HostArray] | None = None
+    """In an update: given scored rows and levels, it gives the model's quantiles around those
+    scores' predictions, or raises `SpecError` if the model has none."""
 
 
 class Finisher(Learner[SpecType]):
@@ -69,9 +72,11 @@ class Finisher(Learner[SpecType]):
 
     - `"monotone"`: `apply` keeps `monotone_constraints`, as a rising function of the scores does.
     - `"interactions"`: `apply` keeps `interaction_constraints`. It is linear in the scores, and
-      whatever it adds is a sum of terms of one column each.
+      whatever it adds is a sum of terms that they allow, such as terms of one column each.
     - `"shards"`: it combines training rows only through `objective.rows`, so it runs on Dask.
     - `"table"`: `apply` reads the inputs, as well as the scores.
+    - `"codes"`: in an updated model, its `n_inputs` inputs are followed by the category codes of
+      the columns in `task.one_hot.coded`, which tell new categories apart.
     - `"totals"`: it adds a constant that makes totals match. It is fitted once more where the
       scores are then mixed with another model's, or get an offset.
     - `"quantiles"`: it has `quantiles`, which `predict_interval` uses.
@@ -116,6 +121,10 @@ class Finisher(Learner[SpecType]):
     def widening(self, inputs: HostArray) -> HostArray:
         """How many times further from their median the quantiles lie, of shape (rows, targets)."""
         raise NotImplementedError(f"The {self.spec.kind!r} finisher widens no intervals.")
+
+    def error_scale(self) -> HostArray | float:
+        """How many times larger each target's errors now are than the earlier finishers expect."""
+        return 1.0
 
     def moved_on(self, recent: Scored) -> Self:
         """A copy for a model that is about to learn from later rows, which it scores like this."""

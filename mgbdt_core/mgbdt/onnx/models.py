@@ -24,9 +24,11 @@ def layer_outputs(model: Model, inputs: Value) -> list[Value]:
 
 
 def _layer_outputs(model: Model, inputs: Value) -> list[Value]:
-    *hidden, scores = _through_layers(model, inputs)
+    own = inputs.columns(0, model.n_inputs) if model.n_inputs else inputs
+    *hidden, scores = _through_layers(model, own)
     for finisher in model.finishers:
-        scores = export(finisher, "apply", "export", scores, inputs)
+        seen = inputs if finisher.supports("codes") else own
+        scores = export(finisher, "apply", "export", scores, seen)
     return [*hidden, scores]
 
 

@@ -61,9 +61,16 @@ def read_schema(graph: Graph, schema: Schema) -> GraphTable:
 
 def encode(one_hot: OneHot, matrix: Value) -> Value:
     """As `OneHot.encode`."""
+    graph = matrix.graph
+    if not one_hot.coded:
+        return matrix if one_hot.is_plain else _expand(one_hot, matrix)
+    is_added = graph.op("GreaterOrEqual", matrix, one_hot.n_fitted)
+    known = graph.op("Where", is_added, one_hot.unseen_codes, matrix)
+    return graph.join([_expand(one_hot, known), matrix.take(one_hot.coded)])
+
+
+def _expand(one_hot: OneHot, matrix: Value) -> Value:
     graph, schema = matrix.graph, one_hot.schema
-    if one_hot.is_plain:
-        return matrix
     own = matrix.columns(0, len(schema.columns))
     computed = [export(layer, "forward", "export", own) for layer in schema.row_layers]
     picked = graph.join([matrix, *computed]).take(one_hot.picks)

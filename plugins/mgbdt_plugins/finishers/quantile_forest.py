@@ -90,11 +90,14 @@ class QuantileForest:
         positions = _calibrate(found[order], _ranks(weights[order]), unseen.mean(axis=0))
         return cls(Forest(grown.n_inputs, **arrays, is_sound=False), positions)
 
-    def predict(self, inputs: HostArray, predictions: HostArray, levels: HostArray) -> HostArray:
+    def predict(
+        self, inputs: HostArray, predictions: HostArray, levels: HostArray, has_floor: bool = True
+    ) -> HostArray:
         """Residuals, of shape (rows, levels). They are -inf where a level lies at the floor."""
         outputs = self.forest.predict(_table(inputs, predictions), n_jobs=1).astype(np.float64)
         positions = np.interp(levels, _LEVELS, self.positions)
-        return np.where(levels <= outputs[:, -1:], -np.inf, _values(outputs, positions))
+        at_floor = has_floor & (levels <= outputs[:, -1:])
+        return np.where(at_floor, -np.inf, _values(outputs, positions))
 
     def state(self) -> State:
         return dict(vars(self))

@@ -71,9 +71,11 @@ class Residuals(Finisher[ResidualsSpec]):
                 "from. Fit it again, with early stopping or an eval_set that holds out at least "
                 f"{FEWEST_ROWS} rows, and with at most {MOST_TARGETS} targets."
             )
+        assert isinstance(self.task, NumericTask)
         table, units = _table(inputs, exposure), _units(self.loss, predictions, exposure)
-        pairs = zip(self.forests, predictions.T, strict=True)
-        residuals = np.stack([forest.predict(table, own, levels) for forest, own in pairs], 1)
+        # An update removes the floor if its targets lie below it.
+        own = zip(self.forests, predictions.T, self.task.limits[0] > -np.inf, strict=True)
+        residuals = np.stack([each.predict(table, x, levels, floor) for each, x, floor in own], 1)
         return np.asarray(predictions[..., None] + units[..., None] * residuals)
 
     def state(self) -> State:

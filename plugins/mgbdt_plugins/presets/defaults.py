@@ -25,6 +25,7 @@ DEFAULTS: dict[str, Any] = {
     "layer for related tables": "history",  # Unless one with the trait "related" is listed.
     # Corrections.
     "regularizer": "general",
+    "finisher of an update": "recent_rows",
     "unlabelled rows": "semi_supervised",  # A regularizer that has a `learner`.
     # Survival, unlabelled rows and missing values.
     "loss of hazards": "hazard",

@@ -86,10 +86,12 @@ class Column:
         All the categories of an ordered type from lowest to highest, written as `levels` are.
     is_ordinal : bool
         Whether `levels` go in that order, so that a model can read their codes as numbers.
+    earlier_levels : tuple of int
+        How many levels it had before each update. A model's layers know only the first so many.
     rare_rows : tuple of int
         How many rows hold each of the rare levels, which come last, until they are `concealed`.
     n_single : int
-        How many categories have just one row. Only a fit knows it.
+        How many categories, the last ones, have just one row. Only a fit or an update knows it.
     """
 
     __pydantic_config__ = ConfigDict(
@@ -112,6 +114,7 @@ class Column:
     salt: int = 0
     order: Levels = ()
     is_ordinal: bool = False
+    earlier_levels: tuple[int, ...] = ()
     rare_rows: tuple[int, ...] = field(default=(), compare=False, repr=False)
     n_single: int = field(default=0, compare=False, repr=False)
 
@@ -173,6 +176,19 @@ class Column:
         pool = (None,) * (len(spelled) < len(self.levels))
         return replace(self, levels=pool + spelled, unseen_is_rare=False)
 
+    def as_fitted(self) -> "Column":
+        """This column without the categories that updates have added."""
+        if not self.earlier_levels:
+            return self
+        return replace(self, levels=self.levels[: self.earlier_levels[0]], earlier_levels=())
+
+    @property
+    def unseen_code(self) -> float:
+        """What `read` gives for a category that it doesn't have."""
+        if None in self.levels:
+            return self.levels.index(None)
+        return len(self.levels) if self.unseen_is_rare else math.nan
+
     def describe_level(self, code: int) -> str:
         """What follows the column's name in that of a category's indicator."""
         if code == GAP:
@@ -206,7 +222,7 @@ class Column:
 
     def codes(self, cells: Cells) -> HostArray:
         """Each row's category code; negative for a missing value or an unseen category."""
-        cells = self._as_levels(cells)
+        cells = self.as_levels(cells)
         codes = self.index.codes(cells)
         if self.form != "mixed" and (is_new := codes == self.index.default).any():
             self.refuse_other_types(cells.values[np.unique(cells.indices[is_new])].tolist())
@@ -221,7 +237,8 @@ class Column:
                     f"holds {value!r}. Write the categories as they were in training."
                 )
 
-    def _as_levels(self, cells: Cells) -> Cells:
+    def as_levels(self, cells: Cells) -> Cells:
+        """The cells in the form that this column's categories have."""
         if self.holds_dates:
             return self.as_in_training(cells)
         if self.kind == "text" and cells.values.dtype.kind in "Mm":

@@ -44,6 +44,11 @@ class OneHot:
         The code for which each indicator is 1.
     is_plain : bool
         Whether the inputs are just the matrix's columns.
+    coded : list of int
+        The categorical columns of an updated model. `encode` gives their codes after the `width`
+        inputs, in which a category that an update has added counts as unseen.
+    n_fitted, unseen_codes : ndarray of float32
+        For each column of the matrix: the first code that an update added, and what replaces those.
     """
 
     def __init__(self, schema: Schema, max_levels: int = 64) -> None:
@@ -54,7 +59,7 @@ class OneHot:
         for pick, feature in enumerate(schema.cell_features + schema.row_features, n_columns):
             derived[feature.sources[0]].append(_Input(feature, pick))
         for at, column in enumerate(schema.columns):
-            inputs += [] if at in schema.ignored else self._inputs(at, column)
+            inputs += [] if at in schema.ignored else self._inputs(at, column.as_fitted())
             inputs += derived.pop(at, [])
         inputs += [each for related in derived.values() for each in related]
         self.features, self.width = tuple(each.feature for each in inputs), len(inputs)
@@ -72,6 +77,11 @@ class OneHot:
             if column.is_categorical and not column.is_ordinal and at not in schema.ignored
         ]
         self.is_plain = not (self._categories or schema.layers or schema.ignored)
+        self.coded = [at for at in self._categories if schema.columns[at].earlier_levels]
+        self.n_fitted, self.unseen_codes = np.full((2, len(schema.sources)), np.nan, np.float32)
+        for at in self.coded:
+            fitted = schema.columns[at].as_fitted()
+            self.n_fitted[at], self.unseen_codes[at] = len(fitted.levels), fitted.unseen_code
 
     def _inputs(self, at: int, column: Column) -> list[_Input]:
         name, n_levels = column.name, len(column.levels)
@@ -84,9 +94,15 @@ class OneHot:
         return [*indicators, rank] if n_levels > self.max_levels else indicators
 
     def encode(self, matrix: HostArray) -> HostArray:
-        """The float32 matrix of `width` columns; `matrix` itself if there is nothing to expand."""
+        """The float32 matrix of inputs and codes; `matrix` itself if there is nothing to expand."""
         if self.is_plain:
             return matrix
+        if not self.coded:
+            return self._expand(matrix)
+        known = np.where(matrix >= self.n_fitted, self.unseen_codes, matrix)
+        return np.hstack([self._expand(known), matrix[:, self.coded]], dtype=np.float32)
+
+    def _expand(self, matrix: HostArray) -> HostArray:
         if computed := self.schema.compute(matrix):
             matrix = np.concatenate([matrix, *computed], axis=1, dtype=np.float32)
         encoded = matrix.take(self.picks, axis=1).astype(np.float32, copy=False)

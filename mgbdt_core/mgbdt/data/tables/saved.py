@@ -36,6 +36,7 @@ def load_column(state: State) -> Column:
     values = {name: state.get(name, default) for name, default in _DEFAULTS.items()}
     scale = NumberScale(*map(values.pop, NumberScale._fields))
     values |= {name: _load_levels(values[name]) for name in ("levels", "order")}
+    values["earlier_levels"] = tuple(values["earlier_levels"])
     values["is_categorical"] = state.get("levels") is not None
     column = Column(str(state["label"]), scale=scale, **values)
     _types().validate_python(column)
@@ -73,6 +74,7 @@ def _check(column: Column) -> None:
         "is text without levels": column.kind == "text" and not column.is_categorical,
         "has no values at all": column.is_categorical and not (levels or column.has_gaps),
         "is ordinal, but out of order": column.is_ordinal and levels != column.order,
+        "had more levels before": any(not 0 <= n <= len(levels) for n in column.earlier_levels),
         "has both levels and a scale": column.is_categorical and column.scale != UNSCALED,
         "has an impossible exponent": abs(exponent) > (1100 if log_tails else 0),
         "has a time zone but no instants": column.time_zone and column.kind != "datetime",
