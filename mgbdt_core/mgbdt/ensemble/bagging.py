@@ -79,7 +79,7 @@ class _Layout(NamedTuple):
     @classmethod
     def of(cls, spec: ModelSpec, folds: list[Fold], refit: float | Literal["auto"]) -> "_Layout":
         # Given an eval_set, a model that is to be just its refit needs only one member.
-        n_members = len(folds) or (spec.folds if spec.bagged and refit != 1 else 1)
+        n_members = len(folds) or (spec.n_members if refit != 1 else 1)
         n_refits = spec.refits if folds and refit and spec.is_composite else 0
         return cls(folds, refit, n_members, n_refits)
 
@@ -105,7 +105,8 @@ def _lay_out(job: Job) -> _Layout:
     # Members that never saw the latest rows only find when to stop, and how to weigh branches.
     refit = 1.0 if leaves_rows_out(folds) else spec.refit
     if not (job.is_light and spec.bagged):
-        return _Layout.of(spec, folds if spec.bagged else fullest(folds, job.is_by_time), refit)
+        used = folds[: spec.members] if spec.bagged else fullest(folds, job.is_by_time)
+        return _Layout.of(spec, used, refit)
     count = 1 + np.searchsorted(np.cumsum([len(valid) for _, valid in folds]), ENOUGH_ROWS)
     layout = _Layout.of(spec, folds[:count], refit)
     return layout._replace(n_refits=min(layout.n_refits, 1))

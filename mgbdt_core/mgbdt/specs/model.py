@@ -110,6 +110,8 @@ class ModelSpec(ChainSpec):
     only the first fold is used."""
     folds: Annotated[int, Field(ge=2, le=1000)] = 5
     """The number of validation folds, unless the estimator's `cv` says otherwise."""
+    members: Annotated[int, Field(ge=1, le=1000)] | None = None
+    """If bagged, how many of the folds get a member. By default, all do."""
     find_subjects: bool = True
     """Look for rows that belong together, where neither `subject` nor `groups` says which do.
     Without that search, the validation folds are of single rows."""
@@ -145,6 +147,11 @@ class ModelSpec(ChainSpec):
         """Whether it is just one layer of tables."""
         is_alone = len(self.layers) == 1 and not self.branches
         return is_alone and self.layers[0].implementation.supports("tables")
+
+    @property
+    def n_members(self) -> int:
+        """How many members validate on a fold, if the estimator has no `cv` of its own."""
+        return min(self.members or self.folds, self.folds) if self.bagged else 1
 
     @property
     def holds_out(self) -> bool:

@@ -223,7 +223,7 @@ def choose_device(chain: ChainSpec) -> Device:
 
 def require_room(spec: ModelSpec, n_rows: int, n_inputs: int) -> None:
     """Refuse a fit whose activations and parameters clearly can't be held."""
-    n_members, needed = spec.folds if spec.bagged else 1, 0
+    n_members, needed = spec.n_members, 0
     for chain in spec.chains:
         widths = [layer.width or 0 for layer in chain.body]
         needed += n_rows * (12 * sum(widths) + 12 * max(widths))
