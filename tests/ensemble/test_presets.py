@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import mgbdt
+from mgbdt.specs import BackendSpec, ModelSpec, PresetSpec
+from mgbdt.specs.presets import PresetContext
 from mgbdt_plugins.presets import hybrids
 from tests.data import numbers
 
@@ -39,3 +41,25 @@ def test_a_saved_model_trains_on_although_its_preset_has_changed(tmp_path, monke
     model = mgbdt.load(tmp_path / "model.mgbdt").set_params(warm_start=True, epochs=4).fit(X, y)
     assert_array_equal(model.predict(X), expected.predict(X))
     assert np.size(model.history_["train"]) == 4
+
+
+def spec_for(preset, n_rows):
+    context = PresetContext("numbers", n_rows, 10, 1, BackendSpec.parse("native"))
+    return ModelSpec.parse(PresetSpec.parse(preset).build().model(context))
+
+
+def test_auto_has_fewer_members_as_rows_grow_and_best_keeps_its_own():
+    sizes = [1000, 35_000, 50_000, 80_000, 120_000, 200_000, 10**7]
+    specs = [spec_for("auto", n_rows) for n_rows in sizes]
+    assert [spec.n_members + spec.refits for spec in specs] == [7, 7, 6, 6, 4, 3, 3]
+    assert spec_for("best", 10**7).n_members == 8
+
+
+@pytest.mark.parametrize(("cv", "n_members"), [(None, 2), (4, 4)])
+def test_members_are_trained_on_some_folds_unless_cv_is_given(cv, n_members):
+    X, y = numbers(400)
+    spec = spec_for("auto", 10**6).replace(refit=0)
+    model = regressor(spec=spec, cv=cv, epochs=8).fit(X[:300], y[:300])
+    assert len(model.model_.members) == n_members
+    assert model.score(X[300:], y[300:]) > 0.6
+    assert np.isfinite(model.predict_interval(X[300:])).all()

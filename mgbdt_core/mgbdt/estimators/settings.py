@@ -217,6 +217,8 @@ class Settings(CommonSettings):
             changes["finishers"] = _with_time(spec.finishers)
         if self.bagged is False:
             changes["refit"] = 0
+        if self.cv is not None:
+            changes["members"] = None
         if self.loss is not None:
             changes["branches"] = [branch.replace(loss=None) for branch in spec.branches]
         return self._with_backend(spec.replace(**changes)).rewrite(self._override)

@@ -111,7 +111,7 @@ class ModelSpec(ChainSpec):
     folds: Annotated[int, Field(ge=2, le=1000)] = 5
     """The number of validation folds, unless the estimator's `cv` says otherwise."""
     members: Annotated[int, Field(ge=1, le=1000)] | None = None
-    """If bagged, how many of the folds get a member. By default, all do."""
+    """If bagged, how many folds get a member. By default, and with `cv`, all do."""
     find_subjects: bool = True
     """Look for rows that belong together, where neither `subject` nor `groups` says which do.
     Without that search, the validation folds are of single rows."""

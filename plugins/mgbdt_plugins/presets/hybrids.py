@@ -7,6 +7,7 @@ from mgbdt.interfaces import PresetContext
 from mgbdt_plugins.presets.chains import autoencoder, has_one_score, table_layers
 from mgbdt_plugins.presets.defaults import DEFAULTS
 from mgbdt_plugins.presets.ranking import ranking
+from mgbdt_plugins.presets.scaling import between, for_size, largeness
 from mgbdt_plugins.presets.survival import survival
 
 MAX_BAGGED_COLUMNS = 2000
@@ -24,23 +25,22 @@ def auto(context: PresetContext) -> dict[str, Any]:
         return survival(context)
     if context.task == "ranking":
         return ranking(context, bagged=True)
+    if context.task == "gaps":
+        return autoencoder(context)
+    size = largeness(context.n_rows, 35_000, 200_000)
     if _is_huge(context):
-        return fast(context)
-    branches = [
-        _crossed(_trees(context, "trees", max_bins=127)),
-        _crossed(_dense(context, "dense", waves=0, noise=0.2)),
-        _dense(context, "wavy", waves=6, noise=0.08),
-        _crossed(_guided(context, "guided", "dense")),
-        _shallow(context),
-    ]
-    return {**_blend(context, branches), "bagged": True, "refit": "auto", "refits": 2}
+        return _pair(context, size)
+    branches = [for_size(each, size, batch_size=1024) for each in _usual_branches(context)]
+    members = {"members": between(5, 2, size), "folds": between(5, 8, size)} if size else {}
+    refits = {"refit": "auto", "refits": between(2, 1, size)}
+    return {**_blend(context, branches), "bagged": True, **members, **refits}
 
 
 def best(context: PresetContext) -> dict[str, Any]:
     """More members than "auto" has, each with as many branches again."""
     cells = context.n_rows * (20 + context.n_columns)
     is_hurried = (context.seconds or inf) < 3 + BEST_SECONDS_PER_CELL * cells
-    if _is_huge(context) or is_hurried or context.task == "ranking":
+    if _is_huge(context) or is_hurried or context.task in ("ranking", "survival", "gaps"):
         return auto(context)
     width = 192 if context.n_rows > MANY_ROWS else 128
     wide = {"hidden": context.widths(width, width), "rate": 0.02, "decay_steps": 600}
@@ -54,8 +54,8 @@ def best(context: PresetContext) -> dict[str, Any]:
         _crossed(_dense(context, "lenient", waves=0, noise=0.1), **lenient),
         _shallow(context, "pairwise", max_depth=2, learning_rate=0.1, rounds=12, row_fraction=0.5),
     ]
-    usual = auto(context)
-    return usual | {"branches": usual["branches"] + more, "folds": 8, "refits": 5}
+    members = {"bagged": True, "folds": 8, "refit": "auto", "refits": 5}
+    return _blend(context, _usual_branches(context) + more) | members
 
 
 def fast(context: PresetContext) -> dict[str, Any]:
@@ -64,18 +64,32 @@ def fast(context: PresetContext) -> dict[str, Any]:
         return autoencoder(context)
     if context.task == "ranking":
         return ranking(context, bagged=False)
+    return _pair(context, largeness(context.n_rows, 5000, 25_000), hidden=context.widths(64, 64))
+
+
+def _pair(context: PresetContext, size: float, **dense: Any) -> dict[str, Any]:
     trees = _crossed(_trees(context, "trees", learning_rate=0.12, max_bins=127))
     branches = [
-        branch | {"patience": int(0.7 * branch["patience"]), "min_gain": 0.002}
-        for branch in (trees, _dense(context, "dense", waves=3, noise=0.1))
+        for_size(each | {"patience": int(0.7 * each["patience"]), "min_gain": 0.002}, size, 512)
+        for each in (trees, _dense(context, "dense", waves=3, noise=0.1, **dense))
     ]
     # Where memory is short, the one member keeps to its fold.
-    return {**_blend(context, branches), "folds": 6, "refit": 0 if _is_huge(context) else 0.55}
+    refit = 0 if _is_huge(context) else 0.55
+    return {**_blend(context, branches), "folds": between(6, 10, size), "refit": refit}
+
+
+def _usual_branches(context: PresetContext) -> list[dict[str, Any]]:
+    return [
+        _crossed(_trees(context, "trees", max_bins=127)),
+        _crossed(_dense(context, "dense", waves=0, noise=0.2)),
+        _dense(context, "wavy", waves=6, noise=0.08),
+        _crossed(_guided(context, "guided", "dense")),
+        _shallow(context),
+    ]
 
 
 def _is_huge(context: PresetContext) -> bool:
-    is_wide = context.n_columns > MAX_BAGGED_COLUMNS or context.n_targets > MAX_BAGGED_TARGETS
-    return is_wide or context.task == "gaps"
+    return context.n_columns > MAX_BAGGED_COLUMNS or context.n_targets > MAX_BAGGED_TARGETS
 
 
 def _crossed(branch: dict[str, Any], **settings: Any) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The preset that is two tree layers and nothing else."""
 
-from math import log2
 from typing import Any, Literal
 
 from mgbdt.errors import SpecError
@@ -8,6 +7,7 @@ from mgbdt.interfaces import Preset, PresetContext
 from mgbdt.specs import PresetSpec
 from mgbdt_plugins.presets.chains import has_one_score, table_layers
 from mgbdt_plugins.presets.defaults import DEFAULTS
+from mgbdt_plugins.presets.scaling import largeness
 
 
 class TreesSpec(PresetSpec):
@@ -28,7 +28,7 @@ class Trees(Preset[TreesSpec]):
             raise SpecError("An autoencoder needs a hidden layer, and the 'trees' preset has none.")
         if context.hidden is not None:
             raise SpecError("The 'trees' preset has no hidden layer. Leave hidden unset.")
-        size = min(max(log2(context.n_rows / 100) / 8.5, 0), 1)
+        size = largeness(context.n_rows, 100, 36_000)
         crosses = {"kind": "crosses", "max_crosses": 12, "max_order": 3, "max_columns": 10}
         trees = context.growth(
             kind="trees",
