@@ -62,10 +62,10 @@ class Axis:
         if len(self.columns) > 1:
             places = np.arange(1, len(self.columns) + 1, dtype=np.float32)
             value = graph.op("ReduceSum", value * places, [1])
-        code = graph.search([self.points], value)
         if self.is_exact:
-            found = graph.look_up(np.insert(self.points, 0, np.nan), code)
-            code = graph.op("Where", graph.op("Equal", found, value), code, 0)
+            code = graph.translate(value, self.points, 1 + np.arange(len(self.points)), 0)
+        else:
+            code = graph.search([self.points], value)
         return graph.op("Where", graph.op("IsNaN", value), self.size - 1, code)
 
     def state(self) -> State:
@@ -129,16 +129,14 @@ class Lookups:
 
     def export(self, graph: Graph, table: Value) -> list[Value]:
         """`apply`, a tree at a time."""
-        codes, found = [axis.export(graph, table).astype(np.float64) for axis in self.axes], []
+        codes, found = [axis.export(graph, table) for axis in self.axes], []
         for tree in self.trees:
             factors = _factors([self.axes[at] for at in tree.axes])
             first, *rest = (codes[at] * by for at, by in zip(tree.axes, factors, strict=True))
-            key, keys = sum(rest, first), tree.keys.astype(np.float64)
+            key, count = sum(rest, first), len(tree.keys)
             if self.modulus:
-                key = graph.op("Mod", key, float(self.modulus), fmod=1)
-            place = graph.search([keys], key, strict=True)
-            is_found = graph.op("Equal", graph.look_up(np.append(keys, -1), place), key)
-            place = graph.op("Where", is_found, place, len(keys))
+                key = graph.op("Mod", key, self.modulus)
+            place = graph.translate(key, tree.keys, np.arange(count), count)
             found.append(graph.look_up(tree.values, place.take(0)))
         return found
 

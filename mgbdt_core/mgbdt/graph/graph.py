@@ -123,6 +123,19 @@ class Graph:
         """`table[indices]`."""
         return self.constant(table).take(indices, axis=0)
 
+    def translate(self, values: Value, keys: HostArray, codes: ArrayLike, default: int) -> Value:
+        """For each cell, the int64 code of the key that it equals, or else `default`."""
+        if not len(keys):
+            keys, codes = np.zeros(1, values.dtype), [default]
+        return self.op(
+            "ai.onnx.ml.LabelEncoder",
+            values,
+            dtype=np.int64,
+            keys_tensor=keys,
+            values_tensor=np.asarray(codes, np.int64),
+            default_tensor=np.array([default], np.int64),
+        )
+
     def search(self, rising: Sequence[HostArray], values: Value, strict: bool = False) -> Value:
         """For each cell, how many of its column's rising numbers are ≤ it, or < if `strict`."""
         n_steps = max(map(len, rising)).bit_length()

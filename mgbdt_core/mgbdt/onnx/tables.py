@@ -198,16 +198,7 @@ def _number_codes(column: Value, levels: HostArray, loose: bool) -> Value:
 
 
 def _look_up(column: Value, keys: HostArray, codes: HostArray) -> Value:
-    if not len(keys):
-        keys, codes = np.zeros(1), np.array([UNSEEN])
-    return column.graph.op(
-        "ai.onnx.ml.LabelEncoder",
-        column,
-        dtype=np.int64,
-        keys_tensor=keys,
-        values_tensor=codes.astype(np.int64),
-        default_tensor=np.array([UNSEEN], np.int64),
-    ).astype(np.float64)
+    return column.graph.translate(column, keys, codes, UNSEEN).astype(np.float64)
 
 
 def _absent_as_nan(cells: Value, levels: Mapping[int, Any], width: int) -> Value:

@@ -225,7 +225,7 @@ class Schema:
             scaled, scales = self._scales
             if len(scaled):
                 matrix[:, scaled] = apply_scales(numbers[:, scaled], scales)
-        elif table.labels and not table.is_frame and len(table.data) == 1:
+        elif not table.is_frame and table.shape[0] == 1 and table.data.dtype == object:
             values = map(Column.read_one, self.columns, table.data[0].tolist())
             matrix = np.array([list(values)], np.float32)
         else:
