@@ -165,3 +165,13 @@ def test_a_missing_library_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(PluginError, match="pip install onnx"):
         to_onnx(fit(["linear"]))
+
+
+def test_lookups_agree_on_signed_zeros_gaps_and_unseen_values():
+    X = np.tile([[0.0], [1.0], [2.0], [np.nan]], (30, 1))
+    X = np.column_stack([X, np.arange(120) % 3])
+    y = np.nan_to_num(X[:, 0], nan=3) == X[:, 1]
+    model = mgbdt.MGBDTRegressor("trees", categorical=[0, 1], random_state=0).fit(X, 1.0 * y)
+    assert model.model_.members[0].stems["main"].layers[0].means.trees
+    new = np.array([[-0.0, -0.0], [0, 0], [np.nan, 2], [7, 1], [1, 1]])
+    assert_close(run(model, new)["prediction"], model.predict(new))

@@ -41,7 +41,9 @@ class MemberTrainer:
             )
             if earlier and not member.stems[name].agrees_with(earlier.stems[name], data.inputs):
                 self._earlier.clear()
-        self._sets = [(data, {branch: by_stem[stem] for branch, stem in member.stem_names.items()})]
+        tables = {branch: by_stem[stem] for branch, stem in member.stem_names.items()}
+        # The tables hold all the inputs, so the member's own copy of them can be freed.
+        self._sets = [(replace(data, inputs=np.empty((len(data.inputs), 0))), tables)]
         if valid is not None and len(valid.inputs):
             self._sets.append((valid, member.tables(valid.inputs)))
         self._scores: list[dict[str, HostArray]] = [{} for _ in self._sets]

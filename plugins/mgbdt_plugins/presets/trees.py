@@ -7,7 +7,7 @@ from mgbdt.interfaces import Preset, PresetContext
 from mgbdt.specs import PresetSpec
 from mgbdt_plugins.presets.chains import has_one_score, table_layers
 from mgbdt_plugins.presets.defaults import DEFAULTS
-from mgbdt_plugins.presets.scaling import largeness
+from mgbdt_plugins.presets.scaling import between, largeness
 
 
 class TreesSpec(PresetSpec):
@@ -37,7 +37,7 @@ class Trees(Preset[TreesSpec]):
             rounds=10,
             learning_rate=round(0.05 + 0.17 * size**4, 3),
             max_depth=round(4 + 5 * size),
-            max_bins=63,
+            max_bins=between(63, 255, largeness(context.n_rows, 50_000, 300_000)),
             l2=round(1 + 15 * size**4, 1),
             min_leaf_weight=0.001,
             column_fraction=context.column_fraction(least=0.5),

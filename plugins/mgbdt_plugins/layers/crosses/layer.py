@@ -133,9 +133,8 @@ class CrossesLayer(FeatureLayer[CrossesLayerSpec]):
         repeating = islice((at for at in ranked if variables[at].repeats), spec.max_columns)
         measures = [variables[at].columns[0] for at in ranked if variables[at].is_measure]
         search = Search.of(spec, rows, residuals, weights, groups, self._allows)
-        crosses = (
-            search.crosses({at: variables[at] for at in repeating}) if spec.max_crosses else []
-        )
+        crossed = {at: variables[at] for at in repeating}
+        crosses = search.crosses(target.inputs, crossed) if spec.max_crosses else []
         pairs = search.pairs(target.inputs, measures[: spec.max_columns]) if spec.max_pairs else []
         return crosses, pairs, residuals
 

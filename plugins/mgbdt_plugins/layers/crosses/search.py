@@ -60,12 +60,9 @@ def run_pilot(
     It learns from the sample of `rows` that is searched. It doesn't see the `codes` of categories,
     by which it could only memorise rows.
     """
-    inputs = target.inputs
-    if codes:
-        inputs = inputs.copy()
-        inputs[:, codes] = 0
-    rows = np.sort(rows)
+    inputs, rows = target.inputs, np.sort(rows)
     sample = inputs[rows], objective.take(rows), target.step.shape[1]
+    sample[0][:, codes] = 0
     booster, scores = fit_pilot(*sample, key, max_depth=4, column_fraction=0.7)
     forest, scores = booster.forest, scores if len(rows) == len(inputs) else booster.predict(inputs)
     trees = np.repeat(np.arange(forest.n_trees), np.diff(forest.split_offsets))
@@ -101,9 +98,10 @@ class Search:
         own = principal(residuals[rows], residuals[rows], MOST_OUTPUTS)
         return cls(spec, rows, own, weights[rows], groups[rows], allows)
 
-    def crosses(self, variables: dict[int, CrossInput]) -> list[Cross]:
+    def crosses(self, inputs: HostArray, variables: dict[int, CrossInput]) -> list[Cross]:
         """A beam search over combinations, from single variables up."""
-        codes = {at: each.codes[self.rows] for at, each in variables.items()}
+        sample = inputs[self.rows]
+        codes = {at: each.axis.codes(sample) for at, each in variables.items()}
         measure = self._measure(self.residuals)
 
         def cells(cross: Cross) -> HostArray:
