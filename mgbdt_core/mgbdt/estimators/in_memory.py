@@ -133,7 +133,8 @@ class InMemory(TrainingRows):
         rows, schema = self.examples, self.schema
         if not isinstance(cv, Integral):
             return Arrangement(rows, np.arange(len(rows.matrix)), schema, makes_folds=False)
-        barred = [*self.settings.constrained_columns(schema), *{schema.time} - {None}]
+        barred = [*self.settings.constrained_columns(schema)]
+        barred += [] if schema.time is None else [schema.time]
         return Arrangement.of(rows, schema, self.task, key, self.subject, barred, searches)
 
     def out_of_fold_scores(self) -> HostArray | None:

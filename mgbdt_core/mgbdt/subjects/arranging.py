@@ -73,9 +73,8 @@ class Arrangement:
             y, is_class = examples.numbered_target(task)[rows], task.supports("categorical")
             found = find_subjects(matrix, schema, y, is_class, key, barred)
         if found and schema.time is not None and not found.is_named:
-            found = (
-                None  # Neighbours in time look like near-copies, and periods keep them together.
-            )
+            # Neighbours in time look like near-copies, and periods keep them together.
+            found = None
         if found is not None:
             numbers = len(rows) + np.arange(len(examples.matrix))
             numbers[rows] = found.numbers

@@ -44,7 +44,8 @@ class Timeline:
 
     def widening(self, distances: HostArray) -> HostArray:
         added = self.growth[:, 0] + self.growth[:, 1] * _square(distances)
-        return np.sqrt(1 + (distances > 0) * (added.clip(0) + _UNSEEN_DRIFT * distances))
+        added = added.clip(0) + _UNSEEN_DRIFT * distances
+        return np.asarray(np.sqrt(1 + (distances > 0) * added))
 
     def moved_on(self, inputs: HostArray) -> "Timeline":
         times = inputs[:, self.at]

@@ -15,7 +15,7 @@ from mgbdt.specs import LossSpec
 from mgbdt.types import HostArray
 from mgbdt_plugins.finishers.backtests import pilot_scores
 
-SLOPE_MEMORY, _LEVEL_MEMORY = 0.5, 0.08
+SLOPE_MEMORY, _LEVEL_MEMORY, _LAG_MEMORY = 0.5, 0.08, 0.02
 """A row's weight falls by a factor of e over this share of the rows' range of time."""
 _PARTIALLED = 0.8
 """The share of what other columns say of the time that is taken out of it. With all of it, a
@@ -31,6 +31,8 @@ class Slopes(NamedTuple):
     by_category: list[HostArray]
     levels: list[HostArray]
     """How far each category's newest rows lie from their scores."""
+    lag: HostArray
+    """The same for all rows together, as trees lag behind a trend at its end."""
 
 
 def estimate_slopes(
@@ -72,7 +74,8 @@ def estimate_slopes(
         steps = steps - within * slopes[own]
         by_category.append(slopes / span)
     levels = category_levels(rows, axes, np.exp(ages[:, 0] / _LEVEL_MEMORY))[1:]
-    return Slopes(overall / span, by_category, levels)
+    (lag,) = category_levels(rows, (), np.exp(ages[:, 0] / _LAG_MEMORY))[0]
+    return Slopes(overall / span, by_category, levels, lag)
 
 
 def category_levels(rows: Scored, axes: Sequence[Axis], emphasis: HostArray) -> list[HostArray]:

@@ -43,6 +43,7 @@ class _Choices(BaseModel):
     overall: Share = 0
     by_category: Share = 0
     levels: Share = 0
+    lag: Share = 0
     fade: Share = 0
     """How far toward the baseline the scores of classes go in the end."""
     damping: PositiveFloat = 1
@@ -78,7 +79,8 @@ class Trend(Widening[TrendSpec]):
 
         def estimate(scored: Scored) -> Slopes:
             found = estimate_slopes(scored, model.baseline, at, axes, key)
-            return found._replace(overall=found.overall.clip(*_limits(sign)))
+            overall, lag = (x.clip(*_limits(sign)) for x in (found.overall, found.lag))
+            return found._replace(overall=overall, lag=lag)
 
         tests = list(run_backtests(rows, at, True, key))
         tests = [self._without_overconfidence(each) if fades else each for each in tests]
@@ -145,6 +147,8 @@ class Trend(Widening[TrendSpec]):
             said.append(
                 f"The overall trend carries on. Backtests kept {choices.overall:.0%} of it."
             )
+        if choices.lag:
+            said.append(f"Backtests kept {choices.lag:.0%} of the newest rows' mean error.")
         if names := ", ".join(repr(features[x.columns[0]].category) for x in self.lines.axes):
             said.append(
                 f"Each category of {names} goes its own way. Backtests kept "
@@ -152,7 +156,8 @@ class Trend(Widening[TrendSpec]):
                 "latest levels."
             )
         damped = f"Trends level off over {choices.damping:g} times the training period."
-        said.append(damped if said else "Backtests supported no trend.")
+        has_trend = self.line[self.n_scores :].any() or names
+        said.append(damped if has_trend else "Backtests supported no trend.")
         if choices.fade:
             said.append(
                 f"Later rows' log odds move up to {choices.fade:.0%} toward the usual ones."
@@ -220,19 +225,20 @@ class Trend(Widening[TrendSpec]):
         test: Backtest,
         slopes: Slopes,
     ) -> HostArray:
-        """What each of the four shares in `_Choices` would add to the later rows' scores."""
+        """What each of the shares in `_Choices` would add to the later rows' scores."""
         rows, nothing = test.later, np.zeros(test.later.scores.shape)
         distances = replace(timeline, end=test.end).distances(rows.inputs)
         codes, ground = [x.codes(rows.inputs) for x in axes], _damped(distances, damping)
-        own, levels = (sum(map(np.ndarray.__getitem__, x, codes), nothing) for x in slopes[1:])
+        tables = slopes.by_category, slopes.levels
+        own, levels = (sum(map(np.ndarray.__getitem__, x, codes), nothing) for x in tables)
         fade = fades * (self.baseline - rows.scores) * _damped(distances, _FADING) / _FADING
         trends = (each * timeline.span * ground for each in (slopes.overall, own))
-        return np.array([*trends, levels, fade])
+        return np.array([*trends, levels, nothing + slopes.lag, fade])
 
     def _keep(self, slopes: Slopes, axes: Sequence[Axis], shares: HostArray) -> None:
         span, kept, trees = self.timelines[0].span, list[Axis](), []
         overall = shares[0] * span * slopes.overall
-        self.line = np.append(0 * overall, overall).astype(np.float32)
+        self.line = np.append(shares[3] * slopes.lag, overall).astype(np.float32)
         for axis, own, levels in zip(axes, slopes.by_category, slopes.levels, strict=True):
             values = np.hstack([shares[2] * levels, shares[1] * span * own]).astype(np.float32)
             if values.any():
@@ -248,7 +254,7 @@ def _choose_shares(
     from scipy.optimize import minimize  # Slow to import.
 
     if not tests:
-        return 0.0, np.zeros(4), []
+        return 0.0, np.zeros(5), []
 
     def moved(shares: HostArray) -> list[Scored]:
         return [
@@ -256,19 +262,20 @@ def _choose_shares(
             for x, own in zip(tests, changes, strict=True)
         ]
 
-    def total(sets: list[Scored]) -> float:
-        return sum(x.objective.mean(x.scores) - x.objective.wild_part(width) for x in sets)
+    def losses(sets: list[Scored]) -> HostArray:
+        return np.array([x.objective.mean(x.scores) - x.objective.wild_part(width) for x in sets])
 
     def loss(shares: HostArray) -> tuple[float, HostArray]:
         sets = moved(shares)
-        gradient = sum(
+        gradients = [
             x.objective.rows.mean(np.einsum("kij,ij->ik", own, x.objective.gradient(x.scores)))
             for x, own in zip(sets, changes, strict=True)
-        )
-        return total(sets) / size + cost * shares @ shares, gradient / size + 2 * cost * shares
+        ]
+        value = float(weights @ losses(sets) + cost * shares @ shares)
+        return value, weights @ np.array(gradients) + 2 * cost * shares
 
     start, width = np.zeros(len(changes[0])), changes[0].shape[2]
-    size = abs(total(moved(start))) + 1e-12
+    weights = 1 / (len(tests) * abs(losses(moved(start))) + 1e-12)  # Each test counts alike.
     best = minimize(loss, start, jac=True, bounds=[(0, 1)] * len(start), tol=1e-5)
     shares = best.x.round(2)
     later = zip(tests, moved(shares), strict=True)
