@@ -14,4 +14,5 @@ def test_a_trend_carries_on(shell, flag, setting):
     Path("trees.toml").write_text(CONFIG + setting)
     printed = shell.ok(f"fit train.csv --target y {flag} --config trees.toml -o m.mgbdt").out
     assert "Training ends at 2024-10-26 in 'day'" in printed
-    assert 305 < shell.ok("predict m.mgbdt new.csv").numbers("prediction") < 340
+    assert "gives the target away" not in printed
+    assert shell.ok("predict m.mgbdt new.csv").numbers("prediction") == pytest.approx(329, abs=10)

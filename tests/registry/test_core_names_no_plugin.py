@@ -15,7 +15,7 @@ NAMES = {kind for family in registry().classes.values() for kind in family} - {"
 ALSO_WORDS = {
     *("blend", "bounds", "censored", "classes", "gaps", "gradient", "identity", "labels", "linear"),
     *("monotone", "numbers", "quantile", "residuals", "semi_supervised", "sklearn", "squared"),
-    *("history", "survival", "text", "tobit", "trees"),
+    *("history", "horizon", "survival", "text", "tobit", "trees"),
 }
 """These also name a trait, a link, a module, a kind of convex term or a key of a saved file. They
 count only where they would select a plugin."""

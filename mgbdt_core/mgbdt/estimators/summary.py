@@ -28,7 +28,7 @@ def table_sections(schema: Schema, notes: Notes, roles: dict[int | None, str]) -
         f"{name!r} gives the target away by itself. It was used, so drop it if it is an "
         "ID, or isn't known when you predict."
         for at, name in enumerate(schema.credited)
-        if at in notes.giveaways and at not in schema.ignored
+        if at in notes.giveaways and at not in (*schema.ignored, schema.time)
     ]
     scored = {feature.sources[0] for feature in schema.cell_features}
     texts = {x.sources[0] for each in schema.layers if each.supports("text") for x in each.features}

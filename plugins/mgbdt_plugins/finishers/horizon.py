@@ -127,11 +127,10 @@ class Widening(Finisher[SpecType]):
 
         if not (tests and model.held_out and self._has_intervals(model)):
             return timeline
-        own, terms, gains = self._sizes(model.held_out)[0], [], []
+        # Drift adds as much variance to a good model's errors as to a pilot's.
+        unit, terms, gains = (self._sizes(model.held_out)[0] ** 2).clip(1e-12), [], []
         for test in tests:
             usual = self._sizes(test.held_out)[0]
-            # Drift that doubles a pilot's errors adds more to a better model's, but less in all.
-            unit = (own**1.4 * usual**0.6).clip(1e-12)
             distances = replace(timeline, end=test.end).distances(test.later.inputs)[:, 0]
             ranges = np.array_split(np.argsort(distances), min(_N_RANGES, len(distances)))
             for rows, size in zip(ranges, self._sizes(test.later, ranges), strict=True):

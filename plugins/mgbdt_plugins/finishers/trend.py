@@ -271,11 +271,13 @@ def _choose_shares(
             x.objective.rows.mean(np.einsum("kij,ij->ik", own, x.objective.gradient(x.scores)))
             for x, own in zip(sets, changes, strict=True)
         ]
-        value = float(weights @ losses(sets) + cost * shares @ shares)
-        return value, weights @ np.array(gradients) + 2 * cost * shares
+        # Logarithms make each test count alike, and price a share against the loss that is left.
+        values = abs(losses(sets)) + least
+        value = float(np.log(values).mean() + cost * shares @ shares)
+        return value, np.mean(gradients / values[:, None], axis=0) + 2 * cost * shares
 
     start, width = np.zeros(len(changes[0])), changes[0].shape[2]
-    weights = 1 / (len(tests) * abs(losses(moved(start))) + 1e-12)  # Each test counts alike.
+    least = 1e-4 * abs(losses(moved(start))) + 1e-12
     best = minimize(loss, start, jac=True, bounds=[(0, 1)] * len(start), tol=1e-5)
     shares = best.x.round(2)
     later = zip(tests, moved(shares), strict=True)
