@@ -13,7 +13,7 @@ The parts are:
   "horizon" finisher, and the same model's without it.
 
 Ratios are averaged geometrically. Times are CPU seconds on one thread. Settings were chosen on
-backtests within the training rows, and on the dated tables of `sweep`.
+forward splits of the training rows, and on the dated tables of `sweep`.
 """
 
 import argparse
@@ -92,6 +92,7 @@ def main():
 
     folder = arguments.folder / "time"
     index = datasets.index(folder)
+    measure(folder, index["salaries"], "reseeded", arguments.preset)  # Load the kernels.
     for part in arguments.parts.split(","):
         if part not in PARTS:
             parser.error(f"The parts are {', '.join(PARTS)}.")

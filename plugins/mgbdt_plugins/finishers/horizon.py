@@ -152,8 +152,9 @@ class Widening(Finisher[SpecType]):
         assert self.task.one_hot is not None
         column = self.task.one_hot.schema.columns[self.task.one_hot.sources[timeline.at]]
         (end,) = column.restore(np.array([timeline.end], np.float32))
-        shown = np.datetime64(end, "D") if column.has_calendar else end
-        return f"{f'{end:.10g}' if isinstance(end, float) else shown} in {column.name!r}"
+        if column.has_calendar:
+            end = f"{np.datetime64(end, 'D')}{' UTC' if column.time_zone else ''}"
+        return f"{f'{end:.10g}' if isinstance(end, float) else end} in {column.name!r}"
 
 
 class Horizon(Widening[HorizonSpec]):
