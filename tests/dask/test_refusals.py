@@ -27,12 +27,14 @@ def test_a_model_that_cant_be_sharded_is_refused_before_any_work(client, options
         MGBDTRegressor(**options).fit(unreadable, Y)
 
 
-def test_offsets_metrics_and_several_labels_are_refused_by_name():
+def test_offsets_times_metrics_and_several_labels_are_refused_by_name():
     table = array(X, 300)
     with pytest.raises(SpecError, match="takes no offset"):
         MGBDTRegressor().fit(table, Y, offset=Y)
     with pytest.raises(SpecError, match="takes no offset"):
         MGBDTRegressor(**SMALL).fit(X, Y, offset=Y).predict(table, offset=0)
+    with pytest.raises(SpecError, match="takes no time="):
+        MGBDTRegressor(time=0).fit(table, Y)
     with pytest.raises(SpecError, match="takes no eval_metric"):
         MGBDTRegressor(eval_metric="r2").fit(table, Y)
     for labels in (X[:, :2] > 0, array(X[:, :2] > 0, 300)):

@@ -185,6 +185,12 @@ def test_a_loaded_model_predicts_and_explains_the_same(tmp_path):
     np.testing.assert_allclose(totals, model.predict(X[:4]), rtol=1e-4)
 
 
+def test_the_report_measures_the_widened_intervals():
+    model, later = fitted(time="date"), sales(100, 130, 200, seed=1)
+    inside = f"{coverage(model, *later):.1%}"
+    assert ["80%", inside] in [x.split()[1:3] for x in str(model.summary(*later)).splitlines()]
+
+
 def test_moving_on_keeps_the_ground_covered_and_corrects_the_slope():
     model, (X, y) = fitted(time="date"), sales(100, 120, seed=1)
     trend = next(each for each in model.model_.finishers if each.supports("future"))

@@ -52,6 +52,13 @@ def repeated_rows(X):
     return pd.concat([table, table]), np.tile(y, 2)
 
 
+def earlier_rows(X):
+    """Rows whose sizes lie below most of the specimens'. Each town has a trend of its own."""
+    table = repeated_rows(X)[0][:660]
+    table = table.assign(size=table["size"] - 3)
+    return table, table["size"] * (1 + table["town"].cat.codes / 9)
+
+
 def fit_specimens():
     whole, rows = as_table(make_columns()), np.arange(N_ROWS)
     X = whole.drop(columns=["seen", "note"])
@@ -82,6 +89,9 @@ def fit_specimens():
         "updated": mgbdt.MGBDTRegressor("trees", epochs=2, **shared)
         .fit(X[rows % 18 > 2], y[rows % 18 > 2])
         .update(X, y + 2 * (rows % 18 == 0)),
+        "time": mgbdt.MGBDTRegressor("trees", epochs=8, time="size", **shared).fit(
+            *earlier_rows(X)
+        ),
         "paper": mgbdt.MGBDTClassifier("paper", **small).fit(X, y > 1),
         "residual": layers,
         "dates_and_text": mgbdt.MGBDTRegressor("fast", text=["note"], **small).fit(
