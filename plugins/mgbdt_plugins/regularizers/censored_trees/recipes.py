@@ -32,7 +32,8 @@ from mgbdt_plugins.regularizers.censored_trees.location import (
 RIDGE = 3.0
 """The linear model's prior is that the features explain one part in this many of the variance."""
 IMPUTATIONS = 3
-FULL_CELLS = 50_000
+FULL_CELLS, FULL_ROWS = 50_000, 20_000
+"""Past these, a noisy and a clean target get fewer extra trees, which take most of the time."""
 ROUNDS_PER_STEP = 5
 MIN_CURVATURE = 0.02
 NOISY = 0.25
@@ -168,8 +169,9 @@ def _fit_linear(inputs: HostArray, bounds: HostArray, weights: HostArray) -> Hos
 
 
 def _forest(most_trees: int, noise: float, inputs: HostArray) -> Any:
-    """On a large, noisy table, leaves are large and a few trees are as good as many."""
-    share = _between(noise, 1.2, max(min(FULL_CELLS / inputs.size, 1), 0.15))
+    """A noisy target gets large leaves. On a large table, a few trees do nearly as well as many."""
+    clean = 1.2 * np.clip(np.sqrt(FULL_ROWS / len(inputs)), 0.2, 1)
+    share = _between(noise, clean, np.clip(FULL_CELLS / inputs.size, 0.15, 1))
     leaf_rows, columns = round(_between(noise, 4, 25)), _between(noise, 1.0, 0.4)
     return extra_trees(round(most_trees * share), leaf_rows, columns)
 
