@@ -1,0 +1,151 @@
+"""The trees of a `TreeLayer`, and how they learn from gradients. This part is plain NumPy."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mgbdt.errors import DivergenceError
+from mgbdt.forest import Forest
+from mgbdt.interfaces import Booster
+from mgbdt.runtime import Key, Rows
+from mgbdt.specs import Growth
+from mgbdt.storage import checked_array
+from mgbdt.torch.cache import OutputCache
+from mgbdt.torch.gradients import descent, join_batches
+from mgbdt.types import HostArray, State
+
+_FIRST_STRIDE = 0.25
+_ADAPTATION = 0.5
+"""The stride changes by at most e to this power in one step."""
+_LEAST_STRIDE = 0.05
+"""As a share of the outputs' spread. Without it, a step for each batch would come to a halt."""
+_NUDGE = 0.3
+"""How far inputs are moved to measure slopes, in standard deviations."""
+_SPREAD_ROWS = 2000
+
+
+class Batch(NamedTuple):
+    """The rows of one forward pass, and what the backward pass said of them."""
+
+    inputs: HostArray
+    outputs: HostArray
+    is_new: HostArray
+    """The rows that the cache lacks, and should take."""
+    gradient: HostArray
+
+
+class GradientTrees:
+    """A booster that needs only the gradient of the loss at its outputs."""
+
+    def __init__(
+        self, growth: Growth, n_inputs: int, n_outputs: int, signs: Sequence[int], seed: int
+    ) -> None:
+        self.booster = Booster(growth, n_inputs, n_outputs, signs=signs)
+        self.cache, self.signs, self.seed = OutputCache(self.booster), list(signs), seed
+        self.batches: list[Batch] = []
+        self.n_steps, self.spread = 0, np.zeros(n_inputs, np.float32)
+        self.stride = _FIRST_STRIDE
+        """The distance, in the outputs' units, that a typical row is from its best outputs."""
+        self.latest: Forest = self.booster.forest
+        self.slope = 0.0
+        """How steeply the loss fell along the latest trees, before they were added."""
+        self._inputs = self.cache.inputs
+
+    def step(self) -> None:
+        """Grow trees from the batches, and forget those."""
+        batches, self.batches = self.batches, []
+        *columns, gradients = zip(*batches, strict=True)
+        inputs, outputs, is_new = map(np.concatenate, columns)
+        if not all(np.isfinite(gradient).all() for gradient in gradients):
+            raise DivergenceError(
+                "A TreeLayer's gradient is NaN or infinite, so it grew no trees. Look for missing "
+                "targets, and for missing values that reach other layers."
+            )
+        gradient, key = join_batches(list(gradients)), Key(self.seed).child(self.n_steps)
+        if not self.n_steps and not gradient.any():
+            # Trees above pass no gradient while their inputs are constant. The paper starts so too.
+            self._grow(inputs, Rows(len(inputs)).normal(key.child("start"), outputs.shape[1]), key)
+            self.slope = 0.0
+        elif gradient.all() or (has_say := gradient.any(axis=1)).all():
+            self._adapt(inputs, outputs, gradient)
+            self._grow(inputs, gradient, key)
+        elif has_say.any():  # The rest are padding, or lost in pooling.
+            self._adapt(inputs[has_say], outputs[has_say], gradient[has_say])
+            self._grow(inputs[has_say], gradient[has_say], key)
+        else:
+            return
+        self.cache.advance(inputs, outputs, is_new)
+
+    def input_gradient(self, inputs: HostArray, gradient: HostArray, key: Key) -> HostArray:
+        """A random estimate of the gradient through the trees, with their steps smoothed out.
+
+        All of a row's inputs are nudged at once, one way and then the other.
+        """
+        signs = np.sign(Rows(len(inputs)).normal(key, inputs.shape[1]))
+        nudge = np.where(np.isfinite(inputs), signs * (_NUDGE * self.spread), 0)
+        above, below = np.split(self.booster.predict(np.vstack([inputs + nudge, inputs - nudge])), 2)
+        rise = ((above - below) * gradient).sum(axis=1, keepdims=True)
+        slopes: HostArray = np.divide(rise, 2 * nudge, out=np.zeros_like(nudge), where=nudge != 0)
+        return slopes
+
+    def state(self) -> State:
+        """All that predictions and further training depend on. It holds no row."""
+        names = "signs", "seed", "n_steps", "spread", "stride", "latest", "slope"
+        return {"forest": self.booster.forest} | {name: getattr(self, name) for name in names}
+
+    @classmethod
+    def restored(cls, growth: Growth, state: State) -> "GradientTrees":
+        """The trees of a `state`. It may come from a file, so `ValueError` says it doesn't fit."""
+        forest, latest = state["forest"], state["latest"]
+        trees = cls(growth, forest.n_inputs, forest.n_outputs, state["signs"], int(state["seed"]))
+        trees.booster.restore({"forests": [forest]})
+        trees.spread = checked_array(state["spread"], (forest.n_inputs,))
+        trees.n_steps, trees.latest = int(state["n_steps"]), latest
+        trees.stride, trees.slope = float(state["stride"]), float(state["slope"])
+        if (latest.n_inputs, latest.n_outputs) != (forest.n_inputs, forest.n_outputs):
+            raise ValueError("its forests have different widths")
+        if not (0 < trees.stride < math.inf and math.isfinite(trees.slope)):
+            raise ValueError("its step size is out of range")
+        return trees
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copy takes neither the training rows nor a library's binned data.
+        return self.restored, (self.booster.growth, self.state())
+
+    def _adapt(self, inputs: HostArray, outputs: HostArray, gradient: HostArray) -> None:
+        """Lengthen or shorten the stride, by what the latest trees turned out to achieve.
+
+        A full Newton step would leave the loss flat along them. So the share of the slope that
+        is gone is the share of a Newton step that they took, and the learning rate sets its goal.
+        """
+        if self.slope > 0:
+            growth = self.booster.growth
+            goal = 1 - (1 - min(growth.learning_rate, 1)) ** growth.rounds
+            taken = 1 - self._slope(inputs, gradient) / self.slope
+            self.stride *= math.exp(_ADAPTATION * np.clip(1 - taken / goal, -1, 1))
+            self.stride = max(self.stride, _LEAST_STRIDE * float(_spread(outputs).mean()))
+
+    def _grow(self, inputs: HostArray, gradient: HostArray, key: Key) -> None:
+        if not np.array_equal(inputs.view(np.uint32), self._inputs.view(np.uint32)):
+            self._inputs, self.spread = inputs, _spread(inputs)  # The same array keeps its bins.
+        steps, weights = descent(gradient)
+        self.booster.grow(self._inputs, steps * self.stride, Rows(len(inputs)), weights, key)
+        self.latest, self.n_steps = self.booster.state()["forests"][-1], self.n_steps + 1
+        self.slope = self._slope(inputs, gradient)
+
+    def _slope(self, inputs: HostArray, gradient: HostArray) -> float:
+        moves = np.zeros_like(gradient)
+        self.latest.accumulate(inputs, moves)
+        return -float(np.sum(moves * gradient, dtype=np.float64)) / len(inputs)
+
+
+def _spread(values: HostArray) -> HostArray:
+    """The standard deviation of each column's finite values, in a sample of the rows."""
+    sample = np.array(values[:: 1 + len(values) // _SPREAD_ROWS].T, np.float64, order="C")
+    counted = np.isfinite(sample)
+    sample[~counted] = 0
+    counted[~counted.any(axis=1)] = True
+    spread: HostArray = sample.std(axis=1, where=counted).astype(np.float32)
+    return spread
