@@ -16,7 +16,10 @@ from mgbdt.torch.cache import OutputCache
 from mgbdt.torch.gradients import descent, join_batches
 from mgbdt.types import HostArray, State
 
-_FIRST_STRIDE = 0.25
+_FIRST_STRIDE = 0.5
+_HEAD_START = 8
+"""The first step has this many times the rounds. The layers above soon scale it up to fit the
+whole target, and a few trees scaled up are a poor model to build on."""
 _ADAPTATION = 0.5
 """The stride changes by at most e to this power in one step."""
 _LEAST_STRIDE = 0.05
@@ -121,8 +124,8 @@ class GradientTrees:
         is gone is the share of a Newton step that they took, and the learning rate sets its goal.
         """
         if self.slope > 0:
-            growth = self.booster.growth
-            goal = 1 - (1 - min(growth.learning_rate, 1)) ** growth.rounds
+            rate = min(self.booster.growth.learning_rate, 1)
+            goal = 1 - (1 - rate) ** self._rounds(self.n_steps - 1)
             taken = 1 - self._slope(inputs, gradient) / self.slope
             self.stride *= math.exp(_ADAPTATION * np.clip(1 - taken / goal, -1, 1))
             self.stride = max(self.stride, _LEAST_STRIDE * float(_spread(outputs).mean()))
@@ -131,9 +134,13 @@ class GradientTrees:
         if not np.array_equal(inputs.view(np.uint32), self._inputs.view(np.uint32)):
             self._inputs, self.spread = inputs, _spread(inputs)  # The same array keeps its bins.
         steps, weights = descent(gradient)
-        self.booster.grow(self._inputs, steps * self.stride, Rows(len(inputs)), weights, key)
+        rows, rounds = Rows(len(inputs)), self._rounds(self.n_steps)
+        self.booster.grow(self._inputs, steps * self.stride, rows, weights, key, rounds)
         self.latest, self.n_steps = self.booster.state()["forests"][-1], self.n_steps + 1
         self.slope = self._slope(inputs, gradient)
+
+    def _rounds(self, step: int) -> int:
+        return self.booster.growth.rounds * (1 if step else _HEAD_START)
 
     def _slope(self, inputs: HostArray, gradient: HostArray) -> float:
         moves = np.zeros_like(gradient)
