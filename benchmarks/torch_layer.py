@@ -231,7 +231,9 @@ def large(folder, seed):
         for _ in range(100):
             model.epoch()
             times.append(process_time())
-        print(f"{name:15} {100 * (times[15] - times[5]):5.0f} {100 * (times[100] - times[90]):5.0f}")
+        print(
+            f"{name:15} {100 * (times[15] - times[5]):5.0f} {100 * (times[100] - times[90]):5.0f}"
+        )
 
 
 def main():

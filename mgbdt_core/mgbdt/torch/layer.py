@@ -41,9 +41,10 @@ class TreeLayer(torch.nn.Module):
     backend : str or dict, optional
         What grows the trees. The default is mgbdt's own engine.
     **growth
-        Any setting of `mgbdt.specs.Growth`. The defaults here are `rounds=3` in each step,
+        Any setting of `mgbdt.specs.Growth`. The defaults here are `rounds=3`,
         `learning_rate=0.1`, `max_depth=6`, `l2=10`, `row_fraction=0.8` and `column_fraction=0.6`,
-        and where the backend has them, `outputs_per_tree="all"` and `split_noise=0.3`.
+        and where the backend has them, `outputs_per_tree="all"` and `split_noise=0.3`. The first
+        step has eight times the rounds.
     """
 
     def __init__(
@@ -100,6 +101,11 @@ class TreeLayer(torch.nn.Module):
             raise RuntimeError(
                 "TreeLayer.step() has had no gradient since the last step. Run the layer in "
                 "training mode, unfrozen and outside no_grad, and call loss.backward() first."
+            )
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            raise RuntimeError(
+                "A TreeLayer can't train under torch.distributed: each process would grow trees "
+                "of its own."
             )
         with thread_budget(torch.get_num_threads()):
             self._trees.step()

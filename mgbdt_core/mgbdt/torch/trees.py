@@ -24,7 +24,7 @@ _ADAPTATION = 0.5
 """The stride changes by at most e to this power in one step."""
 _LEAST_STRIDE = 0.05
 """As a share of the outputs' spread. Without it, a step for each batch would come to a halt."""
-_NUDGE = 0.3
+_NUDGE = 0.4
 """How far inputs are moved to measure slopes, in standard deviations."""
 _SPREAD_ROWS = 2000
 
@@ -88,8 +88,8 @@ class GradientTrees:
         """
         signs = np.sign(Rows(len(inputs)).normal(key, inputs.shape[1]))
         nudge = np.where(np.isfinite(inputs), signs * (_NUDGE * self.spread), 0)
-        above, below = np.split(self.booster.predict(np.vstack([inputs + nudge, inputs - nudge])), 2)
-        rise = ((above - below) * gradient).sum(axis=1, keepdims=True)
+        both = self.booster.predict(np.concatenate([inputs + nudge, inputs - nudge]))
+        rise = (np.subtract(*np.split(both, 2)) * gradient).sum(axis=1, keepdims=True)
         slopes: HostArray = np.divide(rise, 2 * nudge, out=np.zeros_like(nudge), where=nudge != 0)
         return slopes
 
