@@ -68,6 +68,7 @@ nav:
           - guides/censored.md
           - guides/semi-supervised.md
           - guides/editing.md
+          - guides/torch.md
       - Scale and deploy:
           - guides/long-fits.md
           - guides/gpu.md
@@ -97,6 +98,7 @@ nav:
           - reference/api/censored.md
           - reference/api/convex.md
           - reference/api/plot.md
+          - reference/api/torch.md
           - reference/api/interfaces.md
           - reference/api/specs.md
           - reference/api/testing.md

@@ -5,12 +5,13 @@ python -m benchmarks.torch_layer DATA_FOLDER [gbnet batches rotated sequences la
 It needs `pip install torch gbnet`, and uses one thread. Tables are split as the suite is, one-hot
 encoded and standardised. Losses are log loss and RMSE. Adam trains the other layers at 0.01.
 
-A fifth of the training rows choose the number of epochs, with a patience of 20. They also choose
-GBNet's learning rate among three. `TreeLayer` keeps its defaults. The model is then trained on all
-the training rows, and that run alone is timed, as CPU time.
+A fifth of the training rows choose the number of epochs, up to 100, with a patience of 20. They also
+choose GBNet's learning rate among three. `TreeLayer` keeps its defaults. The model is then trained
+on all the training rows, and that run alone is timed, as CPU time.
 
 - `gbnet`: trees with 8 outputs under a linear head, or one with 16 hidden units, on the full batch.
-- `batches`: the same networks in shuffled batches of 256, with a step in each epoch. Three seeds.
+- `batches`: the same networks in shuffled batches of 256, with a step in each epoch. Adam then
+  takes 15 to 20 times the steps, so it is also run at its default of 0.001. The mean of two seeds.
 - `rotated`: columns times a random orthogonal matrix, a square linear layer, trees, a linear head.
 - `sequences`: 3,000 sequences of 12 steps and 6 columns, half of them for the test. One step is
   marked, and the product of two of its columns decides the label. Trees are pooled by a maximum.
@@ -35,8 +36,8 @@ from benchmarks.suite import protocol
 from mgbdt.torch import TreeLayer
 
 TABLES = ["protein", "california_housing", "phoneme", "magic", "satimage"]
-ROTATED = ["california_housing", "concrete", "diamonds", "segment", "phoneme"]
-WIDTH, MOST_EPOCHS, PATIENCE = 8, 300, 20
+ROTATED = ["california_housing", "concrete", "diamonds", "segment", "cpu_act", "bike_sharing"]
+WIDTH, MOST_EPOCHS, PATIENCE = 8, 100, 20
 HEADS = {
     "linear": lambda n: nn.Linear(WIDTH, n),
     "hidden": lambda n: nn.Sequential(nn.Linear(WIDTH, 16), nn.ReLU(), nn.Linear(16, n)),
@@ -61,9 +62,9 @@ def loss_of(scores, y):
 
 
 class Ours:
-    def __init__(self, build, X, y, batch=None):
+    def __init__(self, build, X, y, batch=None, rate=0.01):
         self.net, self.X, self.y, self.batch = build(), X, y, batch
-        self.optimiser = torch.optim.Adam(self.net.parameters(), 0.01)
+        self.optimiser = torch.optim.Adam(self.net.parameters(), rate)
 
     def epoch(self):
         self.net.train()
@@ -138,8 +139,8 @@ def measure(candidates, train, test, seed):
     return {"loss": score(model, *test), "seconds": seconds, "epochs": epochs}
 
 
-def under(head, n_inputs, batch=None):
-    return partial(Ours, lambda: nn.Sequential(TreeLayer(n_inputs, WIDTH), head()), batch=batch)
+def under(head, n_inputs, **options):
+    return partial(Ours, lambda: nn.Sequential(TreeLayer(n_inputs, WIDTH), head()), **options)
 
 
 def show(title, rows):
@@ -156,7 +157,7 @@ def gbnet(folder, seed):
             head = partial(build, n_scores)
             ours = rows[name] = measure([under(head, train[0].shape[1])], train, test, seed)
             for library in ("xgboost", "lightgbm"):
-                rates = [partial(GBNet, library, rate, head) for rate in (0.003, 0.01, 0.03)]
+                rates = [partial(GBNet, library, rate, head) for rate in (0.01, 0.03, 0.1)]
                 run = partial(measure, rates, train, test, seed)
                 peer = cached(f"gbnet-{library}-{kind}-{name}-{seed}", run)
                 ours |= {f"{key} / {library}": ours[key] / peer[key] for key in peer}
@@ -168,12 +169,12 @@ def batches(folder, seed):
         rows = {}
         for name in TABLES:
             train, test, n_scores = read(folder, name, seed)
-            makers = [under(partial(build, n_scores), train[0].shape[1], n) for n in (None, 256)]
-            full, small = (
-                np.mean([measure([make], train, test, seed + at)["loss"] for at in range(3)])
-                for make in makers
+            make = partial(under, partial(build, n_scores), train[0].shape[1])
+            full, slow, fast = (
+                np.mean([measure([each], train, test, seed + at)["loss"] for at in range(2)])
+                for each in (make(), make(batch=256, rate=0.001), make(batch=256))
             )
-            rows[name] = {"full": full, "256": small, "ratio": small / full}
+            rows[name] = {"full": full, "256, at 0.001": slow / full, "256, at 0.01": fast / full}
         show(f"Minibatches, under a {kind} head", rows)
 
 
@@ -222,7 +223,7 @@ def large(folder, seed):
     head, width = partial(HEADS["linear"], n_scores), train[0].shape[1]
     makers = {
         "full batch": under(head, width),
-        "batches of 256": under(head, width, 256),
+        "batches of 256": under(head, width, batch=256),
         **{name: partial(GBNet, name, 0.01, head) for name in ("xgboost", "lightgbm")},
     }
     print(f"\nMilliseconds an epoch on {len(train[0]):,} rows: epochs 6 to 15, and 91 to 100")

@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 
 MARKERS = {
-    **{name: f"needs {name}" for name in ("xgboost", "lightgbm", "catboost", "dask")},
+    **{name: f"needs {name}" for name in ("xgboost", "lightgbm", "catboost", "dask", "torch")},
     **{name: f"uses the {name} solver" for name in ("scs", "osqp", "ecos", "clarabel")},
     "cuda": "compiles the GPU kernels and runs them on the CPU",
     "installs": "builds the package and installs it in new environments",

@@ -11,6 +11,7 @@ from mgbdt.registry import registry
 ROOT = Path(__file__).parents[2]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+TORCH_GUIDE = ROOT / "docs/guides/torch.md"  # tests/torch_layer runs it, with PyTorch.
 EXTRAS = "matplotlib onnxruntime shap statsmodels xgboost lightgbm distributed"
 
 
@@ -28,7 +29,7 @@ def empty_folder(tmp_path, monkeypatch):
         pytest.importorskip(module)
 
 
-@each([page for page in PAGES if BLOCK.search(page.read_text("utf-8"))])
+@each([page for page in PAGES if BLOCK.search(page.read_text("utf-8")) and page != TORCH_GUIDE])
 def test_a_pages_code_runs(path, empty_folder):
     namespace = {"__name__": "__main__"}
     for block in BLOCK.findall(path.read_text("utf-8")):
