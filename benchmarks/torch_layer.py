@@ -5,9 +5,9 @@ python -m benchmarks.torch_layer DATA_FOLDER [gbnet batches rotated sequences la
 It needs `pip install torch gbnet`, and uses one thread. Tables are split as the suite is, one-hot
 encoded and standardised. Losses are log loss and RMSE. Adam trains the other layers at 0.01.
 
-A fifth of the training rows choose the number of epochs, up to 100, with a patience of 20. They also
-choose GBNet's learning rate among three. `TreeLayer` keeps its defaults. The model is then trained
-on all the training rows, and that run alone is timed, as CPU time.
+A fifth of the training rows choose the number of epochs, up to 100, with a patience of 20. They
+also choose GBNet's learning rate among three. `TreeLayer` keeps its defaults. The model is then
+trained on all the training rows, and that run alone is timed, as CPU time.
 
 - `gbnet`: trees with 8 outputs under a linear head, or one with 16 hidden units, on the full batch.
 - `batches`: the same networks in shuffled batches of 256, with a step in each epoch. Adam then

@@ -43,14 +43,24 @@ def test_a_short_last_batch_counts_as_its_rows_do(reduction):
     assert layer(X)[0].item() == pytest.approx(0.5 * (1 - 0.9**8) * 509 / 515, rel=0.01)
 
 
-@pytest.mark.parametrize("unit", [0.03, 1e4])
+@pytest.mark.parametrize("unit", [1e-4, 0.03, 1e4])
 def test_the_step_size_finds_the_units_of_the_target(unit):
     X, y = table()
     assert held_out_error(TreeLayer(4, 1), X, unit * y, epochs=60) < 0.1 * unit**2
 
 
-def test_a_loss_without_curvature_is_minimised():
-    assert held_out_error(TreeLayer(4, 1), *table(), epochs=30, loss=l1_loss) < 0.06
+def test_absolute_loss_has_no_curvature_and_finds_the_median():
+    X, y = table()
+    outliers = 50 * (torch.rand(900, 1) < 0.1)  # They move the mean by 5.
+    layer = train(TreeLayer(4, 1), X[:900], y[:900] + outliers, 30, loss=l1_loss)
+    assert l1_loss(layer(X[900:]), y[900:]) < 0.25
+
+
+def test_a_head_that_starts_at_zero_gets_going():
+    X, y = table()
+    net = nn.Sequential(TreeLayer(4, 4), nn.Linear(4, 1))
+    nn.init.zeros_(net[1].weight)
+    assert held_out_error(net, X, y, epochs=40) < 0.06
 
 
 def test_chances_of_a_rare_class_are_calibrated():

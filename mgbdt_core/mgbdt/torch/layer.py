@@ -150,7 +150,7 @@ class _ThroughTrees(torch.autograd.Function):
                 outputs, is_new = trees.booster.predict(rows), np.zeros(len(rows), bool)
             else:
                 outputs, is_new = trees.cache.predict(rows)
-        ctx.trees, ctx.n_steps, ctx.seen = trees, trees.n_steps, (rows, outputs, is_new)
+        ctx.trees, ctx.latest, ctx.seen = trees, trees.latest, (rows, outputs, is_new)
         ctx.batch = None
         dtype = inputs.dtype if inputs.is_floating_point() else torch.float32
         return torch.tensor(outputs.reshape(*inputs.shape[:-1], outputs.shape[1]), dtype=dtype)
@@ -159,7 +159,7 @@ class _ThroughTrees(torch.autograd.Function):
     @torch.autograd.function.once_differentiable  # type: ignore[untyped-decorator]
     def backward(ctx: Any, above: torch.Tensor) -> tuple[Any, None, None]:
         trees, gradient, below = ctx.trees, _as_rows(above), None
-        if ctx.n_steps != trees.n_steps:
+        if ctx.latest is not trees.latest:
             raise RuntimeError("TreeLayer.step() came between a forward pass and its backward.")
         if ctx.batch is not None:  # A second loss on the same outputs.
             np.add(ctx.batch.gradient, gradient, out=ctx.batch.gradient)

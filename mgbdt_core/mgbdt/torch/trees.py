@@ -20,6 +20,8 @@ _FIRST_STRIDE = 0.5
 _HEAD_START = 8
 """The first step has this many times the rounds. The layers above soon scale it up to fit the
 whole target, and a few trees scaled up are a poor model to build on."""
+_OVERSHOOT = 2
+"""A step of this many Newton steps leaves a quadratic loss no better than before."""
 _ADAPTATION = 0.5
 """The stride changes by at most e to this power in one step."""
 _LEAST_STRIDE = 0.05
@@ -67,18 +69,21 @@ class GradientTrees:
                 "targets, and for missing values that reach other layers."
             )
         gradient, key = join_batches(list(gradients)), Key(self.seed).child(self.n_steps)
-        if not self.n_steps and not gradient.any():
-            # Trees above pass no gradient while their inputs are constant. The paper starts so too.
-            self._grow(inputs, Rows(len(inputs)).normal(key.child("start"), outputs.shape[1]), key)
-            self.slope = 0.0
-        elif gradient.all() or (has_say := gradient.any(axis=1)).all():
-            self._adapt(inputs, outputs, gradient)
-            self._grow(inputs, gradient, key)
-        elif has_say.any():  # The rest are padding, or lost in pooling.
-            self._adapt(inputs[has_say], outputs[has_say], gradient[has_say])
-            self._grow(inputs[has_say], gradient[has_say], key)
-        else:
+        if not self.n_steps and not gradient.any():  # Weights of zero above would never move.
+            gradient = Rows(len(inputs)).normal(key.child("start"), outputs.shape[1])
+        # Rows without a gradient are padding, or were lost in pooling.
+        heard = slice(None) if gradient.all() else gradient.any(axis=1)
+        rows, gradient = inputs[heard], gradient[heard]
+        if not len(rows):
             return
+        if self.slope > 0:
+            # A full Newton step would have left the loss flat along the latest trees.
+            taken = 1 - self._slope(rows, gradient) / self.slope
+            if self.n_steps == 1 and taken > _OVERSHOOT:
+                self._shrink_first_step(1 / taken)
+                return
+            self._adapt(taken, outputs[heard])
+        self._grow(rows, gradient, key)
         self.cache.advance(inputs, outputs, is_new)
 
     def input_gradient(self, inputs: HostArray, gradient: HostArray, key: Key) -> HostArray:
@@ -86,6 +91,10 @@ class GradientTrees:
 
         All of a row's inputs are nudged at once, one way and then the other.
         """
+        if not self.n_steps and (inputs == inputs[:1]).all():
+            # Trees below still give constants, which have no slope. A random map gets them going.
+            back = Rows(gradient.shape[1]).normal(Key(self.seed).child("back"), inputs.shape[1])
+            return np.asarray(gradient @ back)
         signs = np.sign(Rows(len(inputs)).normal(key, inputs.shape[1]))
         nudge = np.where(np.isfinite(inputs), signs * (_NUDGE * self.spread), 0)
         both = self.booster.predict(np.concatenate([inputs + nudge, inputs - nudge]))
@@ -117,18 +126,19 @@ class GradientTrees:
         # A copy takes neither the training rows nor a library's binned data.
         return self.restored, (self.booster.growth, self.state())
 
-    def _adapt(self, inputs: HostArray, outputs: HostArray, gradient: HostArray) -> None:
-        """Lengthen or shorten the stride, by what the latest trees turned out to achieve.
+    def _adapt(self, taken: float, outputs: HostArray) -> None:
+        """Steer the share of a Newton step that is `taken` toward what the learning rate asks."""
+        rate = min(self.booster.growth.learning_rate, 1)
+        goal = 1 - (1 - rate) ** self._rounds(self.n_steps - 1)
+        self.stride *= math.exp(_ADAPTATION * np.clip(1 - taken / goal, -1, 1))
+        self.stride = max(self.stride, _LEAST_STRIDE * float(_spread(outputs).mean()))
 
-        A full Newton step would leave the loss flat along them. So the share of the slope that
-        is gone is the share of a Newton step that they took, and the learning rate sets its goal.
-        """
-        if self.slope > 0:
-            rate = min(self.booster.growth.learning_rate, 1)
-            goal = 1 - (1 - rate) ** self._rounds(self.n_steps - 1)
-            taken = 1 - self._slope(inputs, gradient) / self.slope
-            self.stride *= math.exp(_ADAPTATION * np.clip(1 - taken / goal, -1, 1))
-            self.stride = max(self.stride, _LEAST_STRIDE * float(_spread(outputs).mean()))
+    def _shrink_first_step(self, factor: float) -> None:
+        """The first stride is a guess, and later trees couldn't cleanly undo one far too long."""
+        self.latest = self.latest.with_values(self.latest.values * factor)
+        self.booster.restore({"forests": [self.latest]})
+        self.cache = OutputCache(self.booster)
+        self.stride, self.slope = self.stride * factor, self.slope * factor
 
     def _grow(self, inputs: HostArray, gradient: HostArray, key: Key) -> None:
         if not np.array_equal(inputs.view(np.uint32), self._inputs.view(np.uint32)):
