@@ -37,7 +37,7 @@ from mgbdt.torch import TreeLayer
 
 TABLES = ["protein", "california_housing", "phoneme", "magic", "satimage"]
 ROTATED = ["california_housing", "concrete", "diamonds", "segment", "cpu_act", "bike_sharing"]
-WIDTH, MOST_EPOCHS, PATIENCE = 8, 100, 20
+WIDTH, MOST_EPOCHS, PATIENCE = 8, 300, 20
 HEADS = {
     "linear": lambda n: nn.Linear(WIDTH, n),
     "hidden": lambda n: nn.Sequential(nn.Linear(WIDTH, 16), nn.ReLU(), nn.Linear(16, n)),
