@@ -152,6 +152,13 @@ class Forest:
         base = self.base if base is None else np.asarray(base)
         return replace(self, values=np.asarray(values), base=base)
 
+    def scaled(self, factors: HostArray) -> "Forest":
+        """The same trees, with each output multiplied by its own factor."""
+        trees = np.repeat(np.arange(self.n_trees), np.diff(self.value_offsets))
+        places = (np.arange(len(trees)) - self.value_offsets[trees]) % self.width[trees]
+        values = self.values * factors[self.first_output[trees] + places]
+        return self.with_values(values, self.base * factors)
+
     def predict(self, X: ArrayLike, n_jobs: int | None = -1) -> HostArray:
         """Raw scores: float32, of shape (rows, outputs)."""
         inputs = self._read(X)

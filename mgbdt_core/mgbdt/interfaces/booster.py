@@ -15,7 +15,7 @@ from mgbdt.registry import default
 from mgbdt.runtime import HOST, Device, Key, Rows
 from mgbdt.runtime.threads import check_cancelled
 from mgbdt.specs import Growth
-from mgbdt.types import Array, State
+from mgbdt.types import Array, HostArray, State
 
 _USUAL_SIZES = (2.0**-4, 2.0**4)
 _KEPT_BINNINGS = 32
@@ -73,8 +73,12 @@ class Booster:
         weights: Array | None,
         key: Key,
         rounds: int | None = None,
+        units: HostArray | None = None,
     ) -> None:
-        """Add trees fitted to `residuals`. Inputs are binned again only if they are new."""
+        """Add trees fitted to `residuals`. Inputs are binned again only if they are new.
+
+        Each output of the new trees is multiplied by its entry of `units`, which no split sees.
+        """
         check_cancelled()
         growth = self.growth.model_copy(update={"rounds": rounds}) if rounds else self.growth
         if growth.backend is None:
@@ -91,15 +95,14 @@ class Booster:
             self._binned, self._bins = inputs, {}
         boost = partial(self._boost, backend, inputs, rows, weights)
         if self.groups is None:
-            self._append(boost(None, residuals, growth, key))
-            return
-        if len(self.groups.features) != self.n_inputs:
+            trees = boost(None, residuals, growth, key)
+        elif len(self.groups.features) != self.n_inputs:
             raise ValueError("Under interaction constraints, each input needs its Feature.")
-        self._append(
-            self.groups.grow(
+        else:
+            trees = self.groups.grow(
                 boost, lambda trees: self._add([trees], inputs, None), residuals, growth, key
             )
-        )
+        self._append(trees if units is None else trees.scaled(units))
 
     def state(self) -> State:
         """The trees, for a layer's own `state`."""

@@ -35,11 +35,13 @@ def descent(gradient: HostArray) -> tuple[HostArray, HostArray]:
     """Each row's step, of a size near 1, and its weight. Neither depends on the loss's scale.
 
     The gradients stand in for the curvature, which would take a second backward pass. They are
-    whitened, so that outputs with small gradients learn too. A row's weight is half a constant,
+    standardised and whitened, so that outputs with small gradients learn too. A row's weight is half a constant,
     which suits squared loss, and half the size of its gradient, which suits log loss.
     """
     width, unit = gradient.shape[1], gradient / np.abs(gradient).max()
     with serial_blas:
+        levels = np.ones(len(unit), np.float32) @ np.abs(unit) / len(unit)
+        unit /= np.where(levels > 0, levels, 1)
         moments, axes = np.linalg.eigh(unit.T @ unit)
         unit = unit @ (axes * (moments / moments.mean() + _DAMPING) ** -0.5 @ axes.T)
         sizes = np.abs(unit) @ np.full(width, 1 / width, np.float32)

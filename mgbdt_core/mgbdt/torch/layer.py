@@ -81,6 +81,11 @@ class TreeLayer(torch.nn.Module):
         """The sum of the trees, in the inputs' floating-point type. NaN is a missing value."""
         if not isinstance(inputs, torch.Tensor):
             raise TypeError(f"A TreeLayer takes a tensor, not a {type(inputs).__name__}.")
+        if torch.jit.is_tracing() or torch.compiler.is_exporting():
+            raise RuntimeError(
+                "A TreeLayer can't be traced or exported, as its trees run outside PyTorch. "
+                "Save the network's state_dict, or use the layer's forest."
+            )
         if inputs.device.type != "cpu":
             raise DataError(
                 f"A TreeLayer runs on the CPU, and got a tensor on {inputs.device.type!r}. "
@@ -91,8 +96,18 @@ class TreeLayer(torch.nn.Module):
                 f"This TreeLayer has in_features={self.in_features}, which must be the last "
                 f"dimension, but got the shape {tuple(inputs.shape)}."
             )
-        learns = self.training and self.anchor.requires_grad
-        outputs = _ThroughTrees.apply(inputs, torch.empty(0, requires_grad=learns), self._trees)
+        trees, rows = self._trees, _as_rows(inputs)
+        with thread_budget(torch.get_num_threads()):
+            if inputs.requires_grad:  # These rows won't come again.
+                found = trees.booster.predict(rows), np.zeros(len(rows), bool)
+            else:
+                found = trees.cache.predict(rows)
+        anchor = self.anchor if self.training else self.anchor.detach()
+        outputs = _Learn.apply(anchor, trees, rows, *found)
+        if inputs.requires_grad:
+            outputs = _PassDown.apply(outputs, inputs, trees, rows)
+        dtype = inputs.dtype if inputs.is_floating_point() else torch.float32
+        outputs = outputs.reshape(*inputs.shape[:-1], self.out_features).to(dtype)
         return inputs + outputs if self.skip else outputs
 
     def step(self) -> None:
@@ -141,36 +156,40 @@ class TreeLayer(torch.nn.Module):
         return f"{self.in_features}, {self.out_features}, steps={self._trees.n_steps}"
 
 
-class _ThroughTrees(torch.autograd.Function):
+class _Learn(torch.autograd.Function):
+    """Gives the trees' outputs, and keeps the batch when a backward pass reaches the parameters."""
+
     @staticmethod
-    def forward(ctx: Any, inputs: torch.Tensor, _: torch.Tensor, trees: GradientTrees) -> Any:
-        rows = _as_rows(inputs)
-        with thread_budget(torch.get_num_threads()):
-            if inputs.requires_grad:  # These rows won't come again.
-                outputs, is_new = trees.booster.predict(rows), np.zeros(len(rows), bool)
-            else:
-                outputs, is_new = trees.cache.predict(rows)
-        ctx.trees, ctx.latest, ctx.seen = trees, trees.latest, (rows, outputs, is_new)
-        ctx.batch = None
-        dtype = inputs.dtype if inputs.is_floating_point() else torch.float32
-        return torch.tensor(outputs.reshape(*inputs.shape[:-1], outputs.shape[1]), dtype=dtype)
+    def forward(ctx: Any, _: torch.Tensor, trees: GradientTrees, *seen: HostArray) -> Any:
+        ctx.trees, ctx.latest, ctx.seen, ctx.batch = trees, trees.latest, seen, None
+        return torch.tensor(seen[1])
+
+    @staticmethod
+    def backward(ctx: Any, above: torch.Tensor) -> tuple[None, ...]:
+        if ctx.latest is not ctx.trees.latest:
+            raise RuntimeError("TreeLayer.step() came between a forward pass and its backward.")
+        if ctx.batch is not None:  # A second loss on the same outputs.
+            np.add(ctx.batch.gradient, _as_rows(above), out=ctx.batch.gradient)
+        elif len(above):
+            ctx.batch = Batch(*ctx.seen, _as_rows(above))
+            ctx.trees.batches.append(ctx.batch)
+        return (None,) * 5
+
+
+class _PassDown(torch.autograd.Function):
+    """Leaves the outputs as they are, and gives the inputs a gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, outputs: Any, inputs: Any, trees: GradientTrees, rows: HostArray) -> Any:
+        ctx.trees, ctx.rows, ctx.shape = trees, rows, inputs.shape
+        return outputs.clone()
 
     @staticmethod
     @torch.autograd.function.once_differentiable  # type: ignore[untyped-decorator]
-    def backward(ctx: Any, above: torch.Tensor) -> tuple[Any, None, None]:
-        trees, gradient, below = ctx.trees, _as_rows(above), None
-        if ctx.latest is not trees.latest:
-            raise RuntimeError("TreeLayer.step() came between a forward pass and its backward.")
-        if ctx.batch is not None:  # A second loss on the same outputs.
-            np.add(ctx.batch.gradient, gradient, out=ctx.batch.gradient)
-        elif ctx.needs_input_grad[1] and len(gradient):
-            ctx.batch = Batch(*ctx.seen, gradient)
-            trees.batches.append(ctx.batch)
-        if ctx.needs_input_grad[0]:
-            with thread_budget(torch.get_num_threads()):
-                slopes = trees.input_gradient(ctx.seen[0], gradient, Key(_draw_seed()))
-            below = torch.from_numpy(slopes).reshape(*above.shape[:-1], slopes.shape[1])
-        return below, None, None
+    def backward(ctx: Any, above: torch.Tensor) -> tuple[Any, ...]:
+        with thread_budget(torch.get_num_threads()):
+            slopes = ctx.trees.input_gradient(ctx.rows, _as_rows(above), Key(_draw_seed()))
+        return above, torch.from_numpy(slopes).reshape(ctx.shape), None, None
 
 
 def _as_rows(tensor: torch.Tensor) -> HostArray:

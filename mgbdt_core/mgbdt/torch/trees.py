@@ -1,6 +1,5 @@
 """The trees of a `TreeLayer`, and how they learn from gradients. This part is plain NumPy."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -51,11 +50,11 @@ class GradientTrees:
         self.cache, self.signs, self.seed = OutputCache(self.booster), list(signs), seed
         self.batches: list[Batch] = []
         self.n_steps, self.spread = 0, np.zeros(n_inputs, np.float32)
-        self.stride = _FIRST_STRIDE
-        """The distance, in the outputs' units, that a typical row is from its best outputs."""
+        self.stride = np.full(n_outputs, _FIRST_STRIDE, np.float32)
+        """For each output, in its own units, how far a typical row is from its best value."""
         self.latest: Forest = self.booster.forest
-        self.slope = 0.0
-        """How steeply the loss fell along the latest trees, before they were added."""
+        self.slope = np.zeros(n_outputs, np.float32)
+        """How steeply the loss fell along each output of the latest trees, before they were added."""
         self._inputs = self.cache.inputs
 
     def step(self) -> None:
@@ -76,11 +75,10 @@ class GradientTrees:
         rows, gradient = inputs[heard], gradient[heard]
         if not len(rows):
             return
-        if self.slope > 0:
-            # A full Newton step would have left the loss flat along the latest trees.
-            taken = 1 - self._slope(rows, gradient) / self.slope
-            if self.n_steps == 1 and taken > _OVERSHOOT:
-                self._shrink_first_step(1 / taken)
+        if self.n_steps:
+            taken = self._share_taken(rows, gradient)
+            if self.n_steps == 1 and (taken > _OVERSHOOT).any():
+                self._shrink_first_step(1 / np.maximum(taken, 1))
                 return
             self._adapt(taken, outputs[heard])
         self._grow(rows, gradient, key)
@@ -115,10 +113,11 @@ class GradientTrees:
         trees.booster.restore({"forests": [forest]})
         trees.spread = checked_array(state["spread"], (forest.n_inputs,))
         trees.n_steps, trees.latest = int(state["n_steps"]), latest
-        trees.stride, trees.slope = float(state["stride"]), float(state["slope"])
+        trees.stride = checked_array(state["stride"], (forest.n_outputs,))
+        trees.slope = checked_array(state["slope"], (forest.n_outputs,))
         if (latest.n_inputs, latest.n_outputs) != (forest.n_inputs, forest.n_outputs):
             raise ValueError("its forests have different widths")
-        if not (0 < trees.stride < math.inf and math.isfinite(trees.slope)):
+        if not (trees.stride > 0).all():
             raise ValueError("its step size is out of range")
         return trees
 
@@ -126,16 +125,24 @@ class GradientTrees:
         # A copy takes neither the training rows nor a library's binned data.
         return self.restored, (self.booster.growth, self.state())
 
-    def _adapt(self, taken: float, outputs: HostArray) -> None:
-        """Steer the share of a Newton step that is `taken` toward what the learning rate asks."""
-        rate = min(self.booster.growth.learning_rate, 1)
-        goal = 1 - (1 - rate) ** self._rounds(self.n_steps - 1)
-        self.stride *= math.exp(_ADAPTATION * np.clip(1 - taken / goal, -1, 1))
-        self.stride = max(self.stride, _LEAST_STRIDE * float(_spread(outputs).mean()))
+    @property
+    def _goal(self) -> float:
+        """The share of a Newton step that the learning rate asked of the latest trees."""
+        return 1 - (1 - min(self.booster.growth.learning_rate, 1)) ** self._rounds(self.n_steps - 1)
 
-    def _shrink_first_step(self, factor: float) -> None:
+    def _share_taken(self, inputs: HostArray, gradient: HostArray) -> HostArray:
+        """A full Newton step would have left the loss flat along the latest trees."""
+        fall, unknown = self.slope - self._slope(inputs, gradient), self.slope <= 0
+        return np.where(unknown, self._goal, fall / np.where(unknown, 1, self.slope))
+
+    def _adapt(self, taken: HostArray, outputs: HostArray) -> None:
+        """Steer the share of a Newton step that is `taken` toward what the learning rate asks."""
+        stride = self.stride * np.exp(_ADAPTATION * np.clip(1 - taken / self._goal, -1, 1))
+        self.stride = np.maximum(stride, _LEAST_STRIDE * _spread(outputs))
+
+    def _shrink_first_step(self, factor: HostArray) -> None:
         """The first stride is a guess, and later trees couldn't cleanly undo one far too long."""
-        self.latest = self.latest.with_values(self.latest.values * factor)
+        self.latest = self.latest.scaled(factor)
         self.booster.restore({"forests": [self.latest]})
         self.cache = OutputCache(self.booster)
         self.stride, self.slope = self.stride * factor, self.slope * factor
@@ -145,17 +152,17 @@ class GradientTrees:
             self._inputs, self.spread = inputs, _spread(inputs)  # The same array keeps its bins.
         steps, weights = descent(gradient)
         rows, rounds = Rows(len(inputs)), self._rounds(self.n_steps)
-        self.booster.grow(self._inputs, steps * self.stride, rows, weights, key, rounds)
+        self.booster.grow(self._inputs, steps, rows, weights, key, rounds, self.stride)
         self.latest, self.n_steps = self.booster.state()["forests"][-1], self.n_steps + 1
         self.slope = self._slope(inputs, gradient)
 
     def _rounds(self, step: int) -> int:
         return self.booster.growth.rounds * (1 if step else _HEAD_START)
 
-    def _slope(self, inputs: HostArray, gradient: HostArray) -> float:
+    def _slope(self, inputs: HostArray, gradient: HostArray) -> HostArray:
         moves = np.zeros_like(gradient)
         self.latest.accumulate(inputs, moves)
-        return -float(np.sum(moves * gradient, dtype=np.float64)) / len(inputs)
+        return np.asarray(np.einsum("ij,ij->j", moves, gradient) / -len(inputs))
 
 
 def _spread(values: HostArray) -> HostArray:
