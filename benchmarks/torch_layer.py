@@ -2,12 +2,14 @@
 
 python -m benchmarks.torch_layer DATA_FOLDER [gbnet batches rotated sequences large] [--seed 0]
 
-It needs `pip install torch gbnet`, and uses one thread. Tables are split as the suite is, one-hot
-encoded and standardised. Losses are log loss and RMSE. Adam trains the other layers at 0.01.
+It needs `pip install torch gbnet "lightgbm<4.7"`, as GBNet 0.8 fails on later LightGBMs, and uses
+one thread. Tables are split as the suite is, one-hot encoded and standardised. Losses are log loss
+and RMSE. Adam trains the other layers at 0.01.
 
-A fifth of the training rows choose the number of epochs, up to 100, with a patience of 20. They
-also choose GBNet's learning rate among three. `TreeLayer` keeps its defaults. The model is then
-trained on all the training rows, and that run alone is timed, as CPU time.
+A fifth of the training rows choose the number of epochs, up to 300, with a patience of 20. They
+also choose GBNet's learning rate among four, and that choice is cached. `TreeLayer` keeps its
+defaults. The model is then trained on all the training rows, and that run alone is timed, as CPU
+time after a warm-up.
 
 - `gbnet`: trees with 8 outputs under a linear head, or one with 16 hidden units, on the full batch.
 - `batches`: the same networks in shuffled batches of 256, with a step in each epoch. Adam then
@@ -36,7 +38,8 @@ from benchmarks.suite import protocol
 from mgbdt.torch import TreeLayer
 
 TABLES = ["protein", "california_housing", "phoneme", "magic", "satimage"]
-ROTATED = ["california_housing", "concrete", "diamonds", "segment", "cpu_act", "bike_sharing"]
+ROTATED = [*TABLES, "concrete", "diamonds", "segment", "cpu_act", "bike_sharing"]
+GBNET_RATES = [0.01, 0.03, 0.1, 0.3]
 WIDTH, MOST_EPOCHS, PATIENCE = 8, 300, 20
 HEADS = {
     "linear": lambda n: nn.Linear(WIDTH, n),
@@ -123,19 +126,19 @@ def validate(make, X, y, seed):
     return best
 
 
-def fit(candidates, train, seed):
-    """The candidate that validates best, trained on all the rows; its seconds and its epochs."""
-    found = {make: validate(make, *train, seed) for make in candidates}
-    make = min(found, key=found.get)
+def fit(make, train, seed, epochs=None):
+    """A model trained on all the rows, its seconds and its epochs."""
+    epochs = epochs or validate(make, *train, seed)[1]
+    make(*train).epoch()  # A warm-up.
     torch.manual_seed(seed)
     began, model = process_time(), make(*train)
-    for _ in range(found[make][1]):
+    for _ in range(epochs):
         model.epoch()
-    return model, process_time() - began, found[make][1]
+    return model, process_time() - began, epochs
 
 
-def measure(candidates, train, test, seed):
-    model, seconds, epochs = fit(candidates, train, seed)
+def measure(make, train, test, seed, epochs=None):
+    model, seconds, epochs = fit(make, train, seed, epochs)
     return {"loss": score(model, *test), "seconds": seconds, "epochs": epochs}
 
 
@@ -155,12 +158,20 @@ def gbnet(folder, seed):
         for name in TABLES:
             train, test, n_scores = read(folder, name, seed)
             head = partial(build, n_scores)
-            ours = rows[name] = measure([under(head, train[0].shape[1])], train, test, seed)
+            ours = rows[name] = measure(under(head, train[0].shape[1]), train, test, seed)
             for library in ("xgboost", "lightgbm"):
-                rates = [partial(GBNet, library, rate, head) for rate in (0.01, 0.03, 0.1)]
-                run = partial(measure, rates, train, test, seed)
-                peer = cached(f"gbnet-{library}-{kind}-{name}-{seed}", run)
-                ours |= {f"{key} / {library}": ours[key] / peer[key] for key in peer}
+                makers = {rate: partial(GBNet, library, rate, head) for rate in GBNET_RATES}
+                found = {
+                    rate: cached(
+                        f"gbnet-{library}-{rate}-{kind}-{name}-{seed}",
+                        partial(validate, make, *train, seed),
+                    )
+                    for rate, make in makers.items()
+                }
+                rate = min(found, key=found.get)
+                peer = measure(makers[rate], train, test, seed, found[rate][1])
+                ours |= {f"{key} / {library}": ours[key] / peer[key] for key in ("loss", "seconds")}
+                ours |= {"its rate, " + library: rate, "its epochs, " + library: peer["epochs"]}
         show(f"Under a {kind} head", rows)
 
 
@@ -171,7 +182,7 @@ def batches(folder, seed):
             train, test, n_scores = read(folder, name, seed)
             make = partial(under, partial(build, n_scores), train[0].shape[1])
             full, slow, fast = (
-                np.mean([measure([each], train, test, seed + at)["loss"] for at in range(2)])
+                np.mean([measure(each, train, test, seed + at)["loss"] for at in range(2)])
                 for each in (make(), make(batch=256, rate=0.001), make(batch=256))
             )
             rows[name] = {"full": full, "256, at 0.001": slow / full, "256, at 0.01": fast / full}
@@ -193,8 +204,7 @@ def rotated(folder, seed):
         train, test = ((X @ rotation, y) for X, y in parts)
         builds = (partial(above_linear, width, n_scores, learns) for learns in (False, True))
         frozen, learned = (
-            measure([partial(Ours, build, batch=256)], train, test, seed)["loss"]
-            for build in builds
+            measure(partial(Ours, build, batch=256), train, test, seed)["loss"] for build in builds
         )
         rows[name] = {"frozen": frozen, "learned": learned, "ratio": learned / frozen}
     show("A linear layer below, on rotated columns", rows)
@@ -210,7 +220,7 @@ def sequences(_, seed):
         pool = nn.AdaptiveMaxPool2d((1, WIDTH))
         return nn.Sequential(TreeLayer(6, WIDTH), pool, nn.Flatten(), nn.Linear(WIDTH, 2))
 
-    model, *_ = fit([partial(Ours, build, batch=256)], (X[:1500], y[:1500]), seed)
+    model, *_ = fit(partial(Ours, build, batch=256), (X[:1500], y[:1500]), seed)
     ours = model.predict(X[1500:]).detach().softmax(1)[:, 1]
     flat = HistGradientBoostingClassifier(max_iter=1000, early_stopping=True, random_state=seed)
     theirs = flat.fit(X[:1500].flatten(1), y[:1500]).predict_proba(X[1500:].flatten(1))[:, 1]

@@ -36,6 +36,13 @@ def test_predictions_and_leaves_equal_a_naive_walk(seed):
     assert_array_equal(forest.apply(X), leaves)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_each_output_is_scaled_by_its_own_factor(seed):
+    forest, X = random_case(seed)
+    factors = 2.0 ** np.arange(forest.n_outputs)
+    assert_array_equal(forest.scaled(factors).predict(X), forest.predict(X) * factors)
+
+
 def test_threads_and_neighbouring_rows_change_no_bit():
     forest, X = random_case(3)
     many = np.resize(X, (30_000, X.shape[1]))

@@ -39,14 +39,21 @@ def test_a_short_last_batch_counts_as_its_rows_do(reduction):
     for rows in torch.arange(515).split(256):
         mse_loss(layer(0 * X[rows]), y[rows], reduction=reduction).backward()
     layer.step()
-    # Eight rounds at 0.1, of a first stride of 0.5, where all but 3 rows ask for +1.
-    assert layer(X)[0].item() == pytest.approx(0.5 * (1 - 0.9**8) * 509 / 515, rel=0.01)
+    # 16 rounds at 0.1, of a first stride of 0.5, where all but 3 rows ask for +1.
+    assert layer(X)[0].item() == pytest.approx(0.5 * (1 - 0.9**16) * 509 / 515, rel=0.01)
 
 
 @pytest.mark.parametrize("unit", [1e-4, 0.03, 1e4])
 def test_the_step_size_finds_the_units_of_the_target(unit):
     X, y = table()
     assert held_out_error(TreeLayer(4, 1), X, unit * y, epochs=60) < 0.1 * unit**2
+
+
+def test_each_output_finds_its_own_units():
+    X, y = table()
+    targets = torch.cat([1000 * y, 0.01 * X[:, 2:3]], dim=1)
+    errors = train(TreeLayer(4, 2), X[:900], targets[:900], 60, 256)(X[900:]) - targets[900:]
+    assert (errors.square().mean(0) < 0.05 * targets.var(0)).all()
 
 
 def test_absolute_loss_has_no_curvature_and_finds_the_median():
@@ -122,6 +129,19 @@ def test_a_linear_layer_below_undoes_a_rotation(skip):
         net = nn.Sequential(below, TreeLayer(8, 8, skip=skip), nn.Linear(8, 1))
         errors.append(held_out_error(net, X, y, batch=128))
     assert errors[1] < 0.7 * errors[0]
+
+
+def test_trees_keep_learning_while_their_inputs_move(monkeypatch):
+    def error(seed):
+        torch.manual_seed(seed)
+        X = torch.randn(3000, 4)
+        y = (3 * X[:, :1]).sin() * X[:, 1:2].sign()
+        net = nn.Sequential(nn.Linear(4, 4), TreeLayer(4, 4), nn.Linear(4, 1))
+        return held_out_error(net, X, y, batch=256, epochs=25)
+
+    allowing = sum(map(error, range(3)))
+    monkeypatch.setattr("mgbdt.torch.trees._KEPT_SLOPE", 1)
+    assert allowing < 0.9 * sum(map(error, range(3)))
 
 
 def test_trees_learn_below_trees():

@@ -113,6 +113,16 @@ def test_two_losses_on_the_same_outputs_add_up():
     assert torch.equal(*found)
 
 
+def test_a_gradient_of_the_inputs_alone_teaches_the_trees_nothing():
+    X, y = table(200)
+    layer = train(TreeLayer(4, 1), X, y, 2).train()
+    assert torch.autograd.grad(layer(X.requires_grad_()).sum(), X)[0].any()
+    with pytest.raises(RuntimeError, match="no gradient since the last step"):
+        layer.step()
+    layer(X).sum().backward(inputs=list(layer.parameters()))
+    layer.step()
+
+
 def test_changing_inputs_or_outputs_in_place_does_not_reach_the_trees():
     found = []
     for meddles in (False, True):
@@ -141,6 +151,13 @@ def test_a_compiled_network_gives_the_same():
     X, y = table(100)
     net = train(nn.Sequential(TreeLayer(4, 2), nn.Linear(2, 1)), X, y, 2)
     assert torch.equal(torch.compile(net, backend="eager")(X + 1), net(X + 1))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("export", [torch.jit.trace, torch.export.export])
+def test_tracing_and_export_are_refused(export):
+    with pytest.raises(RuntimeError, match="can't be traced or exported"):
+        export(TreeLayer(4, 1), (torch.ones(8, 4),))
 
 
 @pytest.mark.parametrize("how", ["unused", "stepped", "no backward", "eval", "frozen"])

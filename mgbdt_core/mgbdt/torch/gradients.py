@@ -35,8 +35,8 @@ def descent(gradient: HostArray) -> tuple[HostArray, HostArray]:
     """Each row's step, of a size near 1, and its weight. Neither depends on the loss's scale.
 
     The gradients stand in for the curvature, which would take a second backward pass. They are
-    standardised and whitened, so that outputs with small gradients learn too. A row's weight is half a constant,
-    which suits squared loss, and half the size of its gradient, which suits log loss.
+    standardised and whitened, so that outputs with small gradients learn too. A row's weight is
+    half a constant, which suits squared loss, and half its gradient's size, which suits log loss.
     """
     width, unit = gradient.shape[1], gradient / np.abs(gradient).max()
     with serial_blas:

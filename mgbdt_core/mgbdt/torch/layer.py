@@ -44,7 +44,7 @@ class TreeLayer(torch.nn.Module):
         Any setting of `mgbdt.specs.Growth`. The defaults here are `rounds=3`,
         `learning_rate=0.1`, `max_depth=6`, `l2=10`, `row_fraction=0.8` and `column_fraction=0.6`,
         and where the backend has them, `outputs_per_tree="all"` and `split_noise=0.3`. The first
-        step has eight times the rounds.
+        step has 16 times the rounds.
     """
 
     def __init__(
@@ -98,12 +98,12 @@ class TreeLayer(torch.nn.Module):
             )
         trees, rows = self._trees, _as_rows(inputs)
         with thread_budget(torch.get_num_threads()):
-            if inputs.requires_grad:  # These rows won't come again.
+            if inputs.requires_grad:
                 found = trees.booster.predict(rows), np.zeros(len(rows), bool)
             else:
                 found = trees.cache.predict(rows)
         anchor = self.anchor if self.training else self.anchor.detach()
-        outputs = _Learn.apply(anchor, trees, rows, *found)
+        outputs = _Learn.apply(anchor, trees, rows, *found, inputs.requires_grad)
         if inputs.requires_grad:
             outputs = _PassDown.apply(outputs, inputs, trees, rows)
         dtype = inputs.dtype if inputs.is_floating_point() else torch.float32
@@ -160,7 +160,7 @@ class _Learn(torch.autograd.Function):
     """Gives the trees' outputs, and keeps the batch when a backward pass reaches the parameters."""
 
     @staticmethod
-    def forward(ctx: Any, _: torch.Tensor, trees: GradientTrees, *seen: HostArray) -> Any:
+    def forward(ctx: Any, _: torch.Tensor, trees: GradientTrees, *seen: Any) -> Any:
         ctx.trees, ctx.latest, ctx.seen, ctx.batch = trees, trees.latest, seen, None
         return torch.tensor(seen[1])
 
@@ -173,7 +173,7 @@ class _Learn(torch.autograd.Function):
         elif len(above):
             ctx.batch = Batch(*ctx.seen, _as_rows(above))
             ctx.trees.batches.append(ctx.batch)
-        return (None,) * 5
+        return (None,) * 6
 
 
 class _PassDown(torch.autograd.Function):

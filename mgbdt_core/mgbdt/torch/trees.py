@@ -16,7 +16,7 @@ from mgbdt.torch.gradients import descent, join_batches
 from mgbdt.types import HostArray, State
 
 _FIRST_STRIDE = 0.5
-_HEAD_START = 8
+_HEAD_START = 16
 """The first step has this many times the rounds. The layers above soon scale it up to fit the
 whole target, and a few trees scaled up are a poor model to build on."""
 _OVERSHOOT = 2
@@ -25,6 +25,8 @@ _ADAPTATION = 0.5
 """The stride changes by at most e to this power in one step."""
 _LEAST_STRIDE = 0.05
 """As a share of the outputs' spread. Without it, a step for each batch would come to a halt."""
+_KEPT_SLOPE = 0.4
+"""The share of their slope that trees keep once a layer below has moved their inputs."""
 _NUDGE = 0.4
 """How far inputs are moved to measure slopes, in standard deviations."""
 _SPREAD_ROWS = 2000
@@ -37,6 +39,8 @@ class Batch(NamedTuple):
     outputs: HostArray
     is_new: HostArray
     """The rows that the cache lacks, and should take."""
+    moves: bool
+    """Whether a layer below is learning, so that these inputs won't come again."""
     gradient: HostArray
 
 
@@ -54,13 +58,13 @@ class GradientTrees:
         """For each output, in its own units, how far a typical row is from its best value."""
         self.latest: Forest = self.booster.forest
         self.slope = np.zeros(n_outputs, np.float32)
-        """How steeply the loss fell along each output of the latest trees, before they were added."""
+        """How steeply the loss fell along each output of the latest trees, as they were grown."""
         self._inputs = self.cache.inputs
 
     def step(self) -> None:
         """Grow trees from the batches, and forget those."""
         batches, self.batches = self.batches, []
-        *columns, gradients = zip(*batches, strict=True)
+        *columns, moves, gradients = zip(*batches, strict=True)
         inputs, outputs, is_new = map(np.concatenate, columns)
         if not all(np.isfinite(gradient).all() for gradient in gradients):
             raise DivergenceError(
@@ -76,11 +80,13 @@ class GradientTrees:
         if not len(rows):
             return
         if self.n_steps:
-            taken = self._share_taken(rows, gradient)
+            goal = self._goal(any(moves))
+            taken = self._share_taken(rows, gradient, goal)
             if self.n_steps == 1 and (taken > _OVERSHOOT).any():
                 self._shrink_first_step(1 / np.maximum(taken, 1))
                 return
-            self._adapt(taken, outputs[heard])
+            stride = self.stride * np.exp(_ADAPTATION * np.clip(1 - taken / goal, -1, 1))
+            self.stride = np.maximum(stride, _LEAST_STRIDE * _spread(outputs[heard]))
         self._grow(rows, gradient, key)
         self.cache.advance(inputs, outputs, is_new)
 
@@ -125,20 +131,15 @@ class GradientTrees:
         # A copy takes neither the training rows nor a library's binned data.
         return self.restored, (self.booster.growth, self.state())
 
-    @property
-    def _goal(self) -> float:
+    def _goal(self, inputs_move: bool) -> float:
         """The share of a Newton step that the learning rate asked of the latest trees."""
-        return 1 - (1 - min(self.booster.growth.learning_rate, 1)) ** self._rounds(self.n_steps - 1)
+        left = (1 - min(self.booster.growth.learning_rate, 1)) ** self._rounds(self.n_steps - 1)
+        return 1 - left * (_KEPT_SLOPE if inputs_move else 1)
 
-    def _share_taken(self, inputs: HostArray, gradient: HostArray) -> HostArray:
+    def _share_taken(self, inputs: HostArray, gradient: HostArray, default: float) -> HostArray:
         """A full Newton step would have left the loss flat along the latest trees."""
         fall, unknown = self.slope - self._slope(inputs, gradient), self.slope <= 0
-        return np.where(unknown, self._goal, fall / np.where(unknown, 1, self.slope))
-
-    def _adapt(self, taken: HostArray, outputs: HostArray) -> None:
-        """Steer the share of a Newton step that is `taken` toward what the learning rate asks."""
-        stride = self.stride * np.exp(_ADAPTATION * np.clip(1 - taken / self._goal, -1, 1))
-        self.stride = np.maximum(stride, _LEAST_STRIDE * _spread(outputs))
+        return np.where(unknown, default, fall / np.where(unknown, 1, self.slope))
 
     def _shrink_first_step(self, factor: HostArray) -> None:
         """The first stride is a guess, and later trees couldn't cleanly undo one far too long."""
