@@ -20,7 +20,10 @@ from mgbdt.types import HostArray
 
 _STATE_FORMAT = 1
 _GROWTH = {"rounds": 3, "max_depth": 6, "l2": 10.0, "row_fraction": 0.8, "column_fraction": 0.6}
-_IF_SUPPORTED = {"vector_leaves": {"outputs_per_tree": "all"}, "split_noise": {"split_noise": 0.3}}
+_IF_SUPPORTED: dict[str, dict[str, Any]] = {
+    "vector_leaves": {"outputs_per_tree": "all"},
+    "split_noise": {"split_noise": 0.3},
+}
 
 
 class TreeLayer(torch.nn.Module):
@@ -171,7 +174,7 @@ class _Learn(torch.autograd.Function):
         if ctx.batch is not None:  # A second loss on the same outputs.
             np.add(ctx.batch.gradient, _as_rows(above), out=ctx.batch.gradient)
         elif len(above):
-            ctx.batch = Batch(*ctx.seen, _as_rows(above))
+            ctx.batch = Batch._make([*ctx.seen, _as_rows(above)])
             ctx.trees.batches.append(ctx.batch)
         return (None,) * 6
 
