@@ -50,9 +50,10 @@ class Smooth:
         return np.bincount(self.rows, values, prod(self.shape)).reshape(self.shape)
 
     def choose_penalty(self, slopes: HostArray, curvatures: HostArray) -> float:
-        """Set the prior's size and smoothness to the likeliest, with the other terms held still.
+        """Shrink each coefficient as much as is expected, with the other terms held still.
 
-        Gives the logarithm of the marginal likelihood, over that of having no such term.
+        The mean is over the prior's sizes and smoothnesses, weighted by their marginal likelihood.
+        Gives the logarithm of the highest likelihood, over that of having no such term.
         """
         squares = [each**2 for each in self._transposed]
         self.curvature = _multiply(squares, self.totals(curvatures)) + 1e-12
@@ -60,9 +61,12 @@ class Smooth:
         unit = np.power.outer(self.variances.ravel(), _SMOOTHNESS[len(self.bases)]).T
         unit = unit * self.curvature
         ratios = (_SIZES * unit / unit.max(axis=1, keepdims=True)).reshape(-1, len(pulls))
-        fit = ratios / (1 + ratios) @ (pulls**2 / self.curvature)
-        evidence = (fit - np.log1p(ratios).sum(axis=1)) / 2
-        self.ratios = ratios[evidence.argmax()].copy()
+        lost = 1 / (1 + ratios)
+        kept = ratios * lost
+        evidence = (kept @ (pulls**2 / self.curvature) + np.log(lost).sum(axis=1)) / 2
+        # Leaning to large sizes keeps weak columns. Leaning further would give noise a shape.
+        chances = np.exp(evidence - evidence.max()) * (_SIZES**0.25).repeat(len(unit))
+        self.ratios = chances @ kept / (chances @ lost)
         return float(evidence.max())
 
 
