@@ -10,6 +10,7 @@ from mgbdt_plugins.layers.dense import DenseLayer
 from mgbdt_plugins.layers.history import HistoryLayer
 from mgbdt_plugins.layers.linear import LinearLayer
 from mgbdt_plugins.layers.shapes import ShapesLayer
+from mgbdt_plugins.layers.pooled_trees import PooledTreesLayer
 from mgbdt_plugins.layers.text import TextLayer
 from mgbdt_plugins.layers.trees import ResidualTreeLayer, TreeLayer
 
@@ -21,6 +22,7 @@ def register_layers(register: Register) -> None:
     register(CrossesLayer)
     register(DenseLayer)
     register(LinearLayer)
+    register(PooledTreesLayer)
     register(ResidualTreeLayer)
     register(ShapesLayer)
     register(TreeLayer)

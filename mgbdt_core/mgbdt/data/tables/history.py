@@ -25,6 +25,8 @@ class Log:
     own: Table
     """X, with the training table's columns."""
     _values: dict[int, HostArray] = field(default_factory=dict)
+    _own_values: dict[int, HostArray] = field(default_factory=dict)
+    _codes: dict[tuple[int, str], tuple[HostArray, HostArray]] = field(default_factory=dict)
 
     def cells(self, name: str) -> Cells:
         try:
@@ -57,6 +59,25 @@ class Log:
                 f"{describe_type(own)}. Give them one type."
             )
         return match_cells(own, other)
+
+    def shared_codes(self, at: int) -> tuple[HostArray, HostArray]:
+        """The `codes` of one of the relation's shared columns."""
+        pair = self.relation.shared[at], self.relation.columns[at].name
+        if pair not in self._codes:
+            self._codes[pair] = self.codes(*pair)
+        return self._codes[pair]
+
+    def compare(self, at: int, rows: HostArray, events: HostArray) -> HostArray:
+        """In a shared column: whether each event has its row's category, or by how much its
+        number is the greater."""
+        column = self.relation.columns[at]
+        if column.is_categorical:
+            own, other = self.shared_codes(at)
+            return np.asarray((own[rows] == other[events]) & (own[rows] >= 0))
+        if at not in self._own_values:
+            self._own_values[at] = column.read(self.own.cells(self.relation.shared[at]))
+        with np.errstate(over="ignore"):
+            return np.asarray(self.values(at)[events] - self._own_values[at][rows])
 
 
 @dataclass(frozen=True)
@@ -137,8 +158,7 @@ class History:
         events, times = self.events[places], self.times[places]
         return History(self.log, self.rows, starts, stops, self.now, events, times)
 
-    def matching_column(self, position: int, name: str) -> "History":
-        """For each row, its events whose column `name` equals X's column at `position`."""
-        row_codes, event_codes = self.log.codes(position, name)
-        event_codes = event_codes[self.events]
-        return self.matching(row_codes[self.rows], event_codes)
+    def matching_column(self, at: int) -> "History":
+        """For each row, its events that have its value in one of the relation's shared columns."""
+        row_codes, event_codes = self.log.shared_codes(at)
+        return self.matching(row_codes[self.rows], event_codes[self.events])

@@ -79,7 +79,9 @@ class Relation:
         history = History(log, np.arange(n_rows), 0 * stops, stops, now, events, times)
         del events, times
         for position, name in self.keys.items():
-            history = history.matching_column(position, name)
+            row_codes, codes = log.codes(position, name)
+            codes = codes[history.events]
+            history = history.matching(row_codes, codes)
         return history.seen()
 
     def _is_declared_by(self, given: Related) -> bool:

@@ -16,12 +16,15 @@ _GROWTH = {"max_depth": 4, "rounds": 10, "learning_rate": 0.12, "l2": 5}
 def choose_pools(
     pooled: HostArray, own: HostArray, objective: Objective, units: HostArray, most: int
 ) -> HostArray:
-    """The positions of the best columns of `pooled`, beside the rows' `own` features."""
+    """The columns of `pooled` that move held-out loss most, beside the rows' `own` features."""
     firsts = {column.tobytes(): at for at, column in reversed(list(enumerate(pooled.T)))}
     distinct = np.sort(list(firsts.values()))
+    bits = pooled.view(np.int32)
+    distinct = distinct[(bits != bits[0]).any(axis=0)[distinct]]
     inputs = np.hstack([pooled[:, distinct], own], dtype=np.float32)
     gains = _held_out_gains(inputs, objective, units % N_FOLDS)[: len(distinct)]
-    best: HostArray = distinct[np.argsort(-gains, kind="stable")[: min(most, np.sum(gains > 0))]]
+    # Dropping just the pools that hurt these rows would flatter the model's own validation on them.
+    best: HostArray = distinct[np.argsort(-abs(gains), kind="stable")[:most]]
     return best
 
 

@@ -74,8 +74,7 @@ def matching(history: History, same: int | str) -> History:
     """The events that match each row in a shared column or a season."""
     if isinstance(same, str):
         return history.matching(_season(history.now, same), _season(history.times, same))
-    relation = history.relation
-    return history.matching_column(relation.shared[same], relation.columns[same].name)
+    return history.matching_column(same)
 
 
 def _season(times: HostArray, name: str) -> HostArray:
