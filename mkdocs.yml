@@ -53,6 +53,7 @@ nav:
           - guides/targets.md
           - guides/dates-and-text.md
           - guides/future.md
+          - guides/histories.md
           - guides/subjects.md
           - guides/monotone.md
           - guides/interactions.md

@@ -35,6 +35,7 @@ def make_shop(n_customers=150, seed=0):
 def fit_shop(X, y, orders, delay=None, kind=mgbdt.MGBDTRegressor, **params):
     related = {"orders": mgbdt.Related(orders, on="customer", time="placed", delay=delay)}
     params = {"time": "date", "random_state": 0, "n_jobs": 1, "epochs": 8} | params
+    params.setdefault("features", [{"kind": "history", "max_features": 16}])
     return kind("trees", related=related, **params).fit(X, y)
 
 

@@ -56,6 +56,16 @@ def test_any_kind_of_table_gives_the_same_predictions(shop, model, convert):
     )
 
 
+def test_short_columns_of_any_pandas_type_are_read_alike(shop, model):
+    X, _, orders = shop
+    own = orders[orders.customer < 3].reset_index(drop=True)
+    own = own.assign(spend=own.spend.mask(own.index == 1), channel=own.channel.mask(own.index == 2))
+    expected = model.encode(X, related={"orders": pl.from_pandas(own)})
+    arrow = own.convert_dtypes(dtype_backend="pyarrow")
+    for table in (own, own.convert_dtypes(), arrow, own.astype(object), own.astype("category")):
+        assert_array_equal(model.encode(X, related={"orders": table}), expected)
+
+
 def test_a_row_needs_only_its_own_events_and_may_have_none(shop, model):
     X, _, orders = shop
     together = model.predict(X)
@@ -104,9 +114,10 @@ def test_the_default_classifier_learns_from_parts_and_a_lookup():
     X = pd.DataFrame({"bag": range(300), "maker": random.choice(makers.name, 300)})
     y = parts.groupby("bag")["size"].max() + X.maker.map(makers.set_index("name").age) > 0.8
     related = {"parts": Related(parts, "bag"), "makers": Related(makers, {"maker": "name"})}
-    model = MGBDTClassifier(related=related, random_state=0, n_jobs=1).fit(X[:200], y[:200])
+    model = MGBDTClassifier(related=related, random_state=0, n_jobs=1, cv=2).fit(X[:200], y[:200])
     assert model.score(X[200:], y[200:]) > 0.85
     assert "'greatest size in parts'" in str(model.summary())
+    assert model.schema_.layers[-1].scorers[1] is None
     assert "'age in makers'" in str(model.summary())
     assert model.schema_.columns[0].is_categorical
 

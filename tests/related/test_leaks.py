@@ -28,6 +28,7 @@ def with_other_future(orders, cutoffs, seed):
 @pytest.mark.parametrize("seed", range(8))
 def test_later_events_change_no_prediction(shop, model, seed):
     X, _, orders = shop
+    assert model.schema_.layers[-1].scorers[0]
     cutoff = X.date.unique()[seed % 4]
     other, is_early = {"orders": with_other_future(orders, cutoff, seed)}, X.date <= cutoff
     assert_array_equal(model.encode(X, related=other)[is_early], model.encode(X)[is_early])

@@ -9,8 +9,8 @@ from mgbdt_plugins.layers.crosses import CrossesLayer
 from mgbdt_plugins.layers.dense import DenseLayer
 from mgbdt_plugins.layers.history import HistoryLayer
 from mgbdt_plugins.layers.linear import LinearLayer
-from mgbdt_plugins.layers.shapes import ShapesLayer
 from mgbdt_plugins.layers.pooled_trees import PooledTreesLayer
+from mgbdt_plugins.layers.shapes import ShapesLayer
 from mgbdt_plugins.layers.text import TextLayer
 from mgbdt_plugins.layers.trees import ResidualTreeLayer, TreeLayer
 

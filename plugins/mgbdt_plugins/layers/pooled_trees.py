@@ -1,4 +1,4 @@
-"""A convolutional tree layer: the same trees read each of a row's events, and their outputs pool."""
+"""A convolutional tree layer: the same trees read each of a row's events, and are then pooled."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -85,7 +85,7 @@ class Events:
 
 
 class PooledTreesLayer(Layer[PooledTreesSpec]):
-    """A tree learns its splits from events that carry their row's step, and its leaves from rows."""
+    """A tree learns its splits from events, which carry their row's step, and leaves from rows."""
 
     spec_type = PooledTreesSpec
 

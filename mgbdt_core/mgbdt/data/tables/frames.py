@@ -14,7 +14,7 @@ from mgbdt.data.tables.magnitudes import exceeds_float64
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
 
-_FEW_ROWS = 256
+FEW_ROWS = 256
 """Past this many, pandas numbers a column's strings faster than a dict does."""
 
 
@@ -38,7 +38,7 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
 def series_cells(series: nw.Series[Any], name: str) -> Cells:
     dtype = series.dtype
     is_declared = isinstance(dtype, nw.Categorical | nw.Enum)
-    is_long = len(series) > _FEW_ROWS and series.implementation.is_pandas()
+    is_long = len(series) > FEW_ROWS and series.implementation.is_pandas()
     if is_long and (is_declared or dtype == nw.String):
         numbers, distinct = series.to_native().factorize()
         cells = cells_of(np.asarray(distinct), name).at(numbers)

@@ -37,7 +37,7 @@ class Log:
             raise DataError(
                 f"Related table {self.relation.name!r} has no column {name!r}."
             ) from None
-        return self.table.cells(position)
+        return self.table.quick_cells(position)
 
     def values(self, at: int) -> HostArray:
         if at not in self._values:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mgbdt.data.tables.cells import Cells, cells_of
-from mgbdt.data.tables.frames import as_frame, ordered_categories, series_cells
+from mgbdt.data.tables.frames import FEW_ROWS, as_frame, ordered_categories, series_cells
 from mgbdt.data.tables.magnitudes import exceeds_float64
 from mgbdt.errors import DataError, TooLargeError
 from mgbdt.runtime.device import to_host
@@ -60,6 +60,18 @@ class Table:
         if is_sparse(self.data):
             return cells_of(self.data[:, [position]].toarray()[:, 0], self._name(position))
         return cells_of(self.data[:, position], self._name(position))
+
+    def quick_cells(self, position: int) -> Cells:
+        """As `cells`, for a caller that needs the values and not their declared type.
+
+        A short column of pandas goes straight to NumPy, which is several times quicker.
+        """
+        if self.container == "pandas" and self.labels and len(self.data) <= FEW_ROWS:
+            series = self.data.to_native()[self.labels[position]]
+            if not hasattr(series.dtype, "tz"):
+                kind = None if isinstance(series.dtype, np.dtype) else object
+                return cells_of(series.to_numpy(kind), self._name(position))
+        return self.cells(position)
 
     def order(self, position: int) -> Cells:
         """A column's categories from lowest to highest, if its type has an order."""

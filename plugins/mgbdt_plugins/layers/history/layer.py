@@ -77,8 +77,10 @@ class HistoryLayer(TableLayer[HistorySpec]):
     spec_type = HistorySpec
     traits = frozenset({"cells", "related"})
 
-    chosen: Sequence[Chosen] = ()
-    scorers: Sequence[Scorer | None] = ()
+    def __init__(self, spec: HistorySpec) -> None:
+        super().__init__(spec)
+        self.chosen: list[Chosen] = []
+        self.scorers: list[Scorer | None] = []
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -141,7 +143,7 @@ class HistoryLayer(TableLayer[HistorySpec]):
         units: HostArray,
     ) -> list[HostArray]:
         """Each table's trees learn what the row's own columns and the earlier tables leave."""
-        self.scorers, scores = [None] * len(histories), list[HostArray]()
+        self.scorers, scores = [None for _ in histories], list[HostArray]()
         if not self.spec.trees:
             return scores
         assert objective.offset is not None
@@ -172,7 +174,7 @@ class HistoryLayer(TableLayer[HistorySpec]):
         lines = []
         for each, trees in zip(self.chosen, self.scorers, strict=True):
             lines += [
-                f"From {each.table!r}, {len(each.pools):,} of {each.n_tried:,} pools were kept, led by:"
+                f"From {each.table!r}, {len(each.pools):,} of {each.n_tried:,} pools, led by:"
             ]
             lines += [f"{name!r}" for name in each.names[:_NAMES_SHOWN]]
             if trees:
@@ -191,9 +193,11 @@ class HistoryLayer(TableLayer[HistorySpec]):
 
     def check_relations(self, relations: Sequence[Relation]) -> None:
         for each, trees, relation in zip(self.chosen, self.scorers, relations, strict=True):
-            parts = [*each.pools, *([trees.pairs] if trees else [])]
+            fits = all(x.fits(relation) for x in each.pools) and (
+                not trees or trees.pairs.fits(relation)
+            )
             is_same = (each.source, each.has_dates) == (relation.source, relation.has_dates)
-            if not (is_same and all(part.fits(relation) for part in parts)):
+            if not (is_same and fits):
                 raise ValueError("the history layer doesn't match its related tables")
 
 

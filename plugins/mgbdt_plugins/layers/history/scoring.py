@@ -18,7 +18,7 @@ from mgbdt_plugins.layers.pooled_trees import N_POOLS, Events, PooledTreesSpec
 N_FOLDS = 5
 _EPOCHS, _PATIENCE = 30, 4
 _MOST_CELLS, _FEWEST_ROWS = 2**23, 200
-_GROWTH = {"max_bins": 32, "min_leaf_weight": 0.01, "column_fraction": 0.5, "split_noise": 0.5}
+_GROWTH = {"max_bins": 32, "min_leaf_weight": 0.01, "split_noise": 0.5}
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ def fit_scorer(
     data = Dataset(events.in_slots(slots), own.targets, own.rows.weights, offset=own.offset)
     layer = {"slots": slots, "is_ordered": history.relation.time is not None, "ridge": ridge}
     layer |= {"width": objective.offset.shape[1], "backend": default("backend"), **_GROWTH}
+    layer["column_fraction"] = max(0.5, min(1, 8 / len(pairs.columns)))
     spec = ChainSpec.parse(
         {"layers": [PooledTreesSpec.parse(layer)], "strategy": "gradient", "loss": own.loss.spec}
     ).replace(epochs=_EPOCHS, patience=_PATIENCE)

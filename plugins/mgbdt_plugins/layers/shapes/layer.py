@@ -76,7 +76,7 @@ def _check_features(site: Site) -> None:
         if each.column is None:
             raise SpecError(
                 f"An additive model's tables are of your own columns, and {each.name!r} is "
-                "derived. Leave out features and text, and add what you need as a column."
+                "derived. Leave out features, text and related, and add what you need as a column."
             )
         if each.column.levels and each.sources not in whole:
             raise SpecError("A shapes layer reads categories by their codes. Set max_levels=0.")
