@@ -63,3 +63,13 @@ def test_members_are_trained_on_some_folds_unless_cv_is_given(cv, n_members):
     assert len(model.model_.members) == n_members
     assert model.score(X[300:], y[300:]) > 0.6
     assert np.isfinite(model.predict_interval(X[300:])).all()
+
+
+def test_every_row_gets_out_of_fold_scores_although_few_folds_have_a_member():
+    X, y = numbers(400)
+    spec = spec_for("auto", 10**6)
+    model = regressor(spec=spec.replace(branches=spec.branches[:1]), epochs=3)
+    scores = model.fit_transform(X, y)[:, 0]
+    assert np.unique(scores, return_counts=True)[1].max() < 40
+    assert np.corrcoef(scores, y)[0, 1] > 0.7
+    assert "At most 2 of the folds" in model.summary().sections["Folds"][0]

@@ -104,9 +104,9 @@ def _lay_out(job: Job) -> _Layout:
     folds = job.find_folds() if spec.holds_out and job.valid is None else []
     # Members that never saw the latest rows only find when to stop, and how to weigh branches.
     refit = 1.0 if leaves_rows_out(folds) else spec.refit
+    folds = folds[: spec.members] if spec.bagged else fullest(folds, job.is_by_time)
     if not (job.is_light and spec.bagged):
-        used = folds[: spec.members] if spec.bagged else fullest(folds, job.is_by_time)
-        return _Layout.of(spec, used, refit)
+        return _Layout.of(spec, folds, refit)
     count = 1 + np.searchsorted(np.cumsum([len(valid) for _, valid in folds]), ENOUGH_ROWS)
     layout = _Layout.of(spec, folds[:count], refit)
     return layout._replace(n_refits=min(layout.n_refits, 1))

@@ -145,7 +145,7 @@ class InMemory(TrainingRows):
         spec, scores = self.jobs[0].spec, self.trained[0].held_out
         if not spec.is_composite:
             return None
-        if self.held or not spec.bagged or self.jobs[1:]:
+        if self.held or spec.n_members < spec.folds or self.jobs[1:]:
             with self.opened():
                 each: list[Any] = list(map(cross_fit, self.jobs))
             scores = mixed_scores(self.arranged, *each) if each[1:] else each[0]
@@ -208,6 +208,8 @@ class InMemory(TrainingRows):
         """Keep what `summary()` and `explain` need."""
         rows, schema = self.examples, plan.one_hot.schema
         folds = describe_folds(self.arranged, self.cv, bool(model.known))
+        if plan.spec.bagged and (count := plan.spec.n_members) < plan.spec.folds:
+            folds += f" At most {count} of the folds got an ensemble member."
         folds = EVAL_SET if self.held else folds if plan.spec.holds_out else NO_FOLDS
         subject = self.arranged.id_column if self.subject is None else self.subject
         giveaways = find_giveaways(rows, schema, self.task)
