@@ -66,6 +66,14 @@ def test_a_weighted_regressor_of_each_preset(preset):
     assert_alike(ours.predict(X), native.predict(X))
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_trees_preset(n_classes):
+    X, y = data.numbers(200)
+    labels = np.digitize(y, [0, 1][: n_classes - 1])
+    ours, native = fit_on_both(mgbdt.MGBDTClassifier, X, labels, preset="trees", epochs=1)
+    assert_alike(ours.predict_proba(X), native.predict_proba(X))
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 def test_an_autoencoder_of_each_preset(preset):
     X, _ = data.numbers(200)

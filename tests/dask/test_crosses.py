@@ -48,6 +48,13 @@ def test_the_default_has_crosses_and_a_rare_class_starts_at_its_share():
     assert_allclose(model.predict_proba(X)[:, 1], np.mean(shop < 5), atol=0.005)
 
 
+def test_a_warm_start_on_other_rows_keeps_its_constant():
+    model = regressor(crosses=False, early_stopping=False, warm_start=True)
+    before = model.fit(frame(X, 1000), y).predict(X)
+    model.set_params(epochs=7, learning_rate=1e-6).fit(frame(X[y > 5], 500), y[y > 5])
+    assert_allclose(model.predict(X), before, atol=1e-3)
+
+
 @pytest.mark.usefixtures("small_sample")
 def test_rows_outside_the_sample_are_learned_from_whatever_the_partitions():
     one, three = (regressor().fit(frame(X, *cuts), y) for cuts in ([], [700, 2000]))

@@ -7,7 +7,7 @@ import mgbdt
 from mgbdt.data.background import make_background
 from mgbdt.data.numbering import number_values
 from mgbdt.data.tables import Schema
-from mgbdt.errors import SpecError
+from mgbdt.errors import DataError, SpecError
 from mgbdt.runtime import Key
 from tests.data import numbers
 
@@ -48,6 +48,13 @@ def test_subjects_are_kept_whole_only_if_they_are_declared():
     assert min(losses) > 0.9 * losses[0]
 
 
+def test_a_warm_start_on_other_rows_keeps_its_constant():
+    model = regressor(epochs=4, crosses=False, early_stopping=False, warm_start=True)
+    before = model.fit(X, y).predict(X)
+    model.set_params(epochs=5, learning_rate=1e-6).fit(X[y > 0], y[y > 0])
+    assert_allclose(model.predict(X), before, atol=1e-3)
+
+
 def test_totals_match_under_a_log_link():
     counts = np.random.default_rng(1).poisson(np.exp(y))
     assert_allclose(regressor(loss="poisson").fit(X, counts).predict(X).sum(), counts.sum(), 1e-4)
@@ -73,6 +80,11 @@ def test_a_long_column_of_words_is_read_as_a_short_one(dtype):
     schema = Schema.infer(words)
     assert schema.columns == Schema.infer(words[:50]).columns
     assert_array_equal(schema.read(words)[:5], schema.read(words[:5]))
+
+
+def test_a_list_late_in_a_long_column_of_words_is_refused_by_name():
+    with pytest.raises(DataError, match="'word' holds lists"):
+        Schema.infer(pd.DataFrame({"word": ["a"] * 300 + [["b"]]}))
 
 
 def test_the_background_of_a_large_table_follows_its_weights():

@@ -54,6 +54,8 @@ class ShardJob:
     """Whether the client wants a say after each epoch."""
     subject: int | None = None
     """The position of the column that the user named as the subject, unless there are groups."""
+    baseline: HostArray | None = None
+    """For a warm start, the constant that the earlier layers add to."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,7 +154,8 @@ def _train(
         seen, folds = arranged.examples, _describe_folds(job, arranged)
         has_subjects = arranged.subjects is not None
     valid = others[0] if others else list(map(_weighted, parts, shares))
-    baseline, kept = plan.encode(seen).baseline(plan.spec), [1 - share for share in shares]
+    baseline = plan.encode(seen).baseline(plan.spec) if job.baseline is None else job.baseline
+    kept = [1 - share for share in shares]
     sets = {"train": encode(parts, kept)}
     sets["valid"] = encode(others[0]) if others else encode(parts, shares)
     trained = list(map(_weighted, parts, kept))

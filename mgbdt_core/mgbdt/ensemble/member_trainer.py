@@ -29,7 +29,8 @@ class MemberTrainer:
         earlier: Member | None = None,
     ) -> None:
         """`earlier` is this member as an earlier fit left it, for a warm start."""
-        baseline = data.baseline(spec)
+        # The earlier trees correct the earlier constant, whatever the new rows' own is.
+        baseline = earlier.baseline if earlier and spec.from_baseline else data.baseline(spec)
         self.member, self.key = Member(spec.chains, baseline), key
         member, by_stem = self.member, {}
         start = np.tile(baseline, (len(data.inputs), 1))

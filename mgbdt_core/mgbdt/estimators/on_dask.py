@@ -66,7 +66,9 @@ class OnDask(TrainingRows):
         settings, checkpoint = self.settings, self.checkpoint
         digests, has_callbacks = [each.digest for each in self.summaries], bool(callbacks)
         asks = has_callbacks or settings.time_limit is not None
-        job = ShardJob(plan, self.n_folds, digests, asks, self.subject)
+        earlier = self.earlier if plan.spec.from_baseline else None
+        baseline = earlier.model.members[0].baseline if earlier else None
+        job = ShardJob(plan, self.n_folds, digests, asks, self.subject, baseline)
         self.origin, resumed = self._starting_point(job)
         callback = Schedule(callbacks, settings.time_limit, 1, 1).begin(_PART)
         record = partial(checkpoint.record, _PART) if checkpoint else None

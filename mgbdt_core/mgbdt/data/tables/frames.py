@@ -1,6 +1,7 @@
 """Columns out of, and back into, pandas, Polars and Arrow frames."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -40,9 +41,10 @@ def series_cells(series: nw.Series[Any], name: str) -> Cells:
     is_declared = isinstance(dtype, nw.Categorical | nw.Enum)
     is_long = len(series) > FEW_ROWS and series.implementation.is_pandas()
     if is_long and (is_declared or dtype == nw.String):
-        numbers, distinct = series.to_native().factorize()
-        cells = cells_of(np.asarray(distinct), name).at(numbers)
-        return replace(cells, declared_categorical=is_declared)
+        with suppress(TypeError):  # A cell holds a list, which is refused by name below.
+            numbers, distinct = series.to_native().factorize()
+            cells = cells_of(np.asarray(distinct), name).at(numbers)
+            return replace(cells, declared_categorical=is_declared)
     if dtype == nw.String and series.implementation.is_pyarrow():
         series = series.cast(nw.String)  # Arrow can't filter its string views
     places = None
