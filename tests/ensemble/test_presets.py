@@ -43,8 +43,8 @@ def test_a_saved_model_trains_on_although_its_preset_has_changed(tmp_path, monke
     assert np.size(model.history_["train"]) == 4
 
 
-def spec_for(preset, n_rows):
-    context = PresetContext("numbers", n_rows, 10, 1, BackendSpec.parse("native"))
+def spec_for(preset, n_rows, task="numbers", n_targets=1):
+    context = PresetContext(task, n_rows, 10, n_targets, BackendSpec.parse("native"))
     return ModelSpec.parse(PresetSpec.parse(preset).build().model(context))
 
 
@@ -53,6 +53,12 @@ def test_auto_has_fewer_members_as_rows_grow_and_best_keeps_its_own():
     specs = [spec_for("auto", n_rows) for n_rows in sizes]
     assert [spec.n_members + spec.refits for spec in specs] == [7, 7, 6, 6, 4, 3, 3]
     assert spec_for("best", 10**7).n_members == 8
+
+
+def test_fast_saves_less_on_its_network_for_many_classes():
+    two, many = (spec_for("fast", 25_000, "classes", count).branches[1] for count in (2, 26))
+    assert (two.layers[0].hidden, two.patience) == ((64, 64), 2)
+    assert (many.layers[0].hidden, many.patience) == ((128, 128), 4)
 
 
 @pytest.mark.parametrize(("cv", "n_members"), [(None, 2), (4, 4)])

@@ -64,14 +64,17 @@ def fast(context: PresetContext) -> dict[str, Any]:
         return autoencoder(context)
     if context.task == "ranking":
         return ranking(context, bagged=False)
-    return _pair(context, largeness(context.n_rows, 5000, 25_000), hidden=context.widths(64, 64))
+    narrow = {"hidden": context.widths(64, 64)} if _n_scores(context) == 1 else {}
+    return _pair(context, largeness(context.n_rows, 5000, 25_000), **narrow)
 
 
 def _pair(context: PresetContext, size: float, **dense: Any) -> dict[str, Any]:
     trees = _crossed(_trees(context, "trees", learning_rate=0.12, max_bins=127))
+    network = _dense(context, "dense", waves=3, noise=0.1, **dense)
+    # With more scores, the trees take more of the time and the network has more to learn.
     branches = [
-        for_size(each | {"patience": int(0.7 * each["patience"]), "min_gain": 0.002}, size, 512)
-        for each in (trees, _dense(context, "dense", waves=3, noise=0.1, **dense))
+        for_size(each | {"patience": int(0.7 * each["patience"]), "min_gain": 0.002}, own, 512)
+        for each, own in ((trees, size), (network, size / _n_scores(context) ** 0.5))
     ]
     # Where memory is short, the one member keeps to its fold.
     refit = 0 if _is_huge(context) else 0.55
@@ -86,6 +89,10 @@ def _usual_branches(context: PresetContext) -> list[dict[str, Any]]:
         _crossed(_guided(context, "guided", "dense")),
         _shallow(context),
     ]
+
+
+def _n_scores(context: PresetContext) -> int:
+    return 1 if has_one_score(context) else context.n_targets
 
 
 def _is_huge(context: PresetContext) -> bool:
