@@ -185,7 +185,7 @@ def test_finishers_can_be_seen_removed_and_replaced(installed):
         bare.predict_interval(X)
     capped = regressor(finishers=["cap"]).fit(X, y)
     assert_allclose(capped.predict(X).max(), np.median(bare.predict(X)), rtol=1e-4)
-    with pytest.raises(SpecError, match="finishers that have a slope"):
+    with pytest.raises(SpecError, match="its 'cap' finisher isn't linear"):
         mgbdt.regularize(capped, X, y)
     with pytest.raises(SpecError, match="'cap' can't keep monotone_constraints"):
         regressor(finishers=["cap"], monotone_constraints={0: 1}).fit(X, y)

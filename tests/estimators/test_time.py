@@ -119,6 +119,25 @@ def test_a_class_from_one_period_is_learned():
     assert model.predict_proba(X[y == "rare"])[:, 2].mean() > 0.1
 
 
+@pytest.mark.parametrize("settings", [{}, {"preset": "fast", "bagged": False, "epochs": 10}])
+def test_a_lone_member_learns_from_the_periods_that_it_held_out(settings):
+    X, day, _, noise = shops(n_rows=600)
+    is_held = number_periods(day, day >= 0) == 18
+    y = 3 * X["price"] + 2 * is_held + 0.3 * noise
+    model = MGBDTRegressor(time="date", **QUICK | settings).fit(X, y)
+    assert (y - model.predict(X))[is_held].mean() < 1
+    # Its errors are still those of the fit that didn't see those rows.
+    assert model.model_.notes.scores[1].value > 0.8
+    assert settings or "valid" in model.history_
+
+
+def test_a_robust_loss_keeps_the_whole_trend_and_ignores_wild_targets():
+    (X, y), later = sales(), sales(100, 130, seed=1)
+    model = MGBDTRegressor(time="date", loss="absolute", **QUICK)
+    assert rmse(model.fit(X, y), *later) < 1.2 * rmse(fitted(time="date"), *later)
+    assert rmse(model.fit(X, y + 1000 * (X.index % 50 == 0)), *later) < 0.6 * rmse(fitted(), *later)
+
+
 def wearing_off(*days, seed):
     X, day, _, noise = shops(*days, seed=seed)
     return X, 3 * X["price"] * np.cos(day / 55) + noise > 0
@@ -133,6 +152,8 @@ def test_probabilities_lose_confidence_where_a_pattern_wears_off():
     plain = MGBDTClassifier(time="date", finishers=["tempering"], **QUICK).fit(*training)
     assert log_loss(model) < 0.95 * log_loss(plain)
     assert "log odds move" in str(model.summary())
+    with pytest.raises(SpecError, match="'trend' finisher, which time= adds"):
+        mgbdt.regularize(model, *training)
 
 
 def test_rates_grow_under_an_exposure():
@@ -234,6 +255,8 @@ def test_what_needs_a_time_or_cannot_take_one_says_so():
         fitted(time="date").predict(X.assign(date=X["date"].mask(X.index == 3)))
     with pytest.raises(SpecError, match="ranker takes no time"):
         MGBDTRanker(query="shop", time="date").fit(X, y > 22)
+    with pytest.raises(SpecError, match=r"can't also hold out whole groups.*subject="):
+        MGBDTRegressor(time="date").fit(X, y, groups=X["shop"])
 
 
 @pytest.mark.parametrize(("n_rows", "n_days"), [(2, 50), (5, 50), (60, 2)])

@@ -116,11 +116,14 @@ def test_constraints_and_the_floor_hold_against_the_recent_rows():
 
 
 def test_targets_below_the_floor_remove_it_from_the_intervals_too():
-    (X, y), (recent, later), (test, _) = (orders(500, seed) for seed in range(3))
-    newer = mgbdt.MGBDTRegressor(**QUICK).fit(X, y.clip(0)).update(recent, later.clip(0) - 1)
+    (X, y), (recent, later), (test, truth) = (orders(500, seed) for seed in range(3))
+    model = mgbdt.MGBDTRegressor(**QUICK).fit(X, y.clip(0))
+    newer = model.update(recent, later.clip(0) - 1)
     lower, upper = newer.predict_interval(test).T
     assert -2.5 < lower.min() < newer.predict(test).min() < -0.8
-    assert (lower < upper).all()
+    assert (truth.clip(0) - 1).between(lower, upper).mean() == pytest.approx(0.8, abs=0.06)
+    lower, upper = model.update(recent, later).predict_interval(test).T
+    assert truth.between(lower, upper).mean() == pytest.approx(0.8, abs=0.06)
 
 
 def test_interaction_constraints_hold_against_the_recent_rows():
@@ -147,6 +150,22 @@ def test_with_a_time_the_trend_and_the_intervals_start_from_the_latest_month(tmp
     assert "Training ends at 17 in 'month'" in str(newer.summary())
     with pytest.raises(DataError, match="The time, column 'month', is missing"):
         newer.update(X.assign(month=np.nan), y)
+
+
+def test_with_a_time_rows_that_it_has_learned_from_do_not_narrow_the_intervals():
+    def rows(n_rows, seed, first):
+        X, _ = orders(n_rows, seed)
+        noise = np.random.default_rng(100 + seed).normal(size=n_rows)
+        return X.assign(day=first + np.arange(n_rows)), 5 * np.sin(3 * X["a"] * X["b"]) + noise
+
+    (X, y), (recent, later), (test, truth) = rows(900, 6, 0), rows(200, 7, 900), rows(900, 8, 0)
+    model = mgbdt.MGBDTRegressor(time="day", **QUICK).fit(X, y)
+    newer = model.update(pd.concat([X, recent]), pd.concat([y, later]))
+    inside = truth.between(*newer.predict_interval(test.assign(day=1099)).T)
+    assert inside.mean() == pytest.approx(0.8, abs=0.06)
+    assert "900 of its rows were no later" in str(newer.summary())
+    with pytest.raises(DataError, match="No row is later in 'day'"):
+        newer.update(recent, later)
 
 
 def test_many_rows_are_validated_on_one_fold(model):

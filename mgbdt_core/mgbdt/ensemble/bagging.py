@@ -63,8 +63,8 @@ class Job:
 class Trained(NamedTuple):
     model: Model
     held_out: HostArray | None
-    """If the model is composite, each row's branch scores from members that didn't train on it,
-    with NaN where there are none."""
+    """If the model is composite or a refit, each row's branch scores from members that didn't
+    train on it, with NaN where there are none."""
     is_cross_validated: bool
 
 
@@ -80,7 +80,7 @@ class _Layout(NamedTuple):
     def of(cls, spec: ModelSpec, folds: list[Fold], refit: float | Literal["auto"]) -> "_Layout":
         # Given an eval_set, a model that is to be just its refit needs only one member.
         n_members = len(folds) or (spec.n_members if refit != 1 else 1)
-        n_refits = spec.refits if folds and refit and spec.is_composite else 0
+        n_refits = (spec.refits if spec.is_composite else 1) if folds and refit else 0
         return cls(folds, refit, n_members, n_refits)
 
 
@@ -103,7 +103,9 @@ def _lay_out(job: Job) -> _Layout:
     spec = job.spec
     folds = job.find_folds() if spec.holds_out and job.valid is None else []
     # Members that never saw the latest rows only find when to stop, and how to weigh branches.
-    refit = 1.0 if leaves_rows_out(folds) else spec.refit
+    refit = 1.0 if spec.is_composite and leaves_rows_out(folds) else spec.refit
+    if job.is_by_time and folds and not (spec.bagged or refit):
+        refit = 1.0  # A lone member would never learn from the periods that it holds out.
     folds = folds[: spec.members] if spec.bagged else fullest(folds, job.is_by_time)
     if not (job.is_light and spec.bagged):
         return _Layout.of(spec, folds, refit)
@@ -154,13 +156,13 @@ def _fit_members(job: Job, layout: _Layout, schedule: Schedule) -> tuple[Model, 
             train, valid = map(data.take, folds[number])
         else:
             train, valid = data.counted(), job.valid and job.valid.counted()
-        return MemberTrainer(spec, job.features, train, valid, key, earlier)
+        return MemberTrainer(spec, job.features, train, valid, key, earlier, refits > 0)
 
     trainers = parallel_map(enrol, range(n_members))
     _train_stages(job, trainers, 0, schedule, {})
     sizes = [len(train) for train, _ in folds] or [1] * n_members
     members, shares = [each.member for each in trainers], [size / sum(sizes) for size in sizes]
-    if not spec.is_composite:
+    if not (spec.is_composite or refits):
         return Model(spec, members, np.ones(1, np.float32)), None
 
     held = data if job.valid is None else job.valid.counted()
@@ -172,6 +174,9 @@ def _fit_members(job: Job, layout: _Layout, schedule: Schedule) -> tuple[Model, 
         trainers = parallel_map(enrol, range(n_members, n_members + refits))
         _train_stages(job, trainers, n_members, schedule, refit_epochs(members, shares))
         members += [each.member for each in trainers]
+        if not spec.is_composite:  # The curve that chose the epochs is still worth seeing.
+            (checked,), (whole,) = (each.networks.values() for each in members)
+            whole.history = checked.history | whole.history
         shares = [(1 - share) * each for each in shares] + [share / refits] * refits
 
     kept = [number for number, share in enumerate(shares) if share > 0]

@@ -27,8 +27,10 @@ class MemberTrainer:
         valid: Dataset | None,
         key: Key,
         earlier: Member | None = None,
+        is_refitted: bool = False,
     ) -> None:
-        """`earlier` is this member as an earlier fit left it, for a warm start."""
+        """`earlier` is this member as an earlier fit left it, for a warm start. If the model
+        `is_refitted` on all rows, even a single chain keeps its held-out scores."""
         # The earlier trees correct the earlier constant, whatever the new rows' own is.
         baseline = earlier.baseline if earlier and spec.from_baseline else data.baseline(spec)
         self.member, self.key = Member(spec.chains, baseline), key
@@ -49,6 +51,7 @@ class MemberTrainer:
             self._sets.append((valid, member.tables(valid.inputs)))
         self._scores: list[dict[str, HostArray]] = [{} for _ in self._sets]
         self._is_composite = spec.is_composite
+        self._scores_held_out = spec.is_composite or is_refitted
         self._unchanged: set[str | None] = {None}
 
     def train(
@@ -89,7 +92,7 @@ class MemberTrainer:
             other.after == branch.name and other.start for other in member.branches
         )
         for place, (rows, scores) in enumerate(zip(seen, self._scores, strict=True)):
-            if starts_another or (place > 0 and self._is_composite):
+            if starts_another or (place > 0 and self._scores_held_out):
                 outputs = network.forward(rows.inputs)
                 scores[branch.name] = outputs if rows.offset is None else outputs + rows.offset
 

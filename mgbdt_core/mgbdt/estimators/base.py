@@ -119,7 +119,7 @@ class MGBDTEstimator(TransformerMixin, TableEstimator, Predictor):
         eval_set : tuple, optional
             `(X, y)` or `(X, y, sample_weight)` to stop on, in place of rows that `cv` holds out.
         groups : array of shape (rows,), optional
-            The rows of one group stay within one validation fold.
+            The rows of one group stay within one validation fold. With `time`, use `subject`.
         callbacks : list of callable
             Each gets an `Epoch`, with its `step`, `number`, `part` and `losses`, and returns True
             to stop that part's training.

@@ -133,6 +133,11 @@ class InMemory(TrainingRows):
         rows, schema = self.examples, self.schema
         if not isinstance(cv, Integral):
             return Arrangement(rows, np.arange(len(rows.matrix)), schema, makes_folds=False)
+        if schema.time is not None and rows.groups is not None:
+            raise SpecError(
+                "time= holds out whole periods, so it can't also hold out whole groups. Name the "
+                "groups' column with subject= instead, or give a splitter of your own as cv."
+            )
         barred = [*self.settings.constrained_columns(schema)]
         barred += [] if schema.time is None else [schema.time]
         return Arrangement.of(rows, schema, self.task, key, self.subject, barred, searches)

@@ -22,10 +22,16 @@ class LayeredLeaves(LeafView):
     def __init__(self, estimator: Any, monotone: Signs | None = None) -> None:
         self.estimator, self.monotone = estimator, monotone or {}
         self._parts, self.is_complete = linear_parts(estimator.model_)
+        if bent := [each for each in estimator.model_.finishers if each.slope() is None]:
+            source = ", which time= adds," if bent[0].supports("future") else ""
+            raise SpecError(
+                f"This model's leaves can't be corrected, as its {bent[0].spec.kind!r} "
+                f"finisher{source} isn't linear in the scores. Fit it with other finishers."
+            )
         if not self._parts:
             raise SpecError(
                 "No tree layer reaches this model's scores linearly. That takes trees at the top, "
-                "or under linear layers, and finishers that have a slope."
+                "or under linear layers."
             )
         self.link, self._gain, self._constant = readout(estimator)
 

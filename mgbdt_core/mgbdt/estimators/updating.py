@@ -38,6 +38,7 @@ class Updates:
         ----------
         X : table
             At least 10 rows that the model hasn't learned from, with the columns of training.
+            With `time=`, some must be later than all that it has learned from.
         y : array or series
             Their target. A class must be one of `classes_`.
         sample_weight : array of shape (rows,), optional

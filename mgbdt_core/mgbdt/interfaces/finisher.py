@@ -61,6 +61,9 @@ class TrainedModel:
     quantiles: Callable[[Scored, HostArray], HostArray] | None = None
     """In an update: given scored rows and levels, it gives the model's quantiles around those
     scores' predictions, or raises `SpecError` if the model has none."""
+    is_new: HostArray | None = None
+    """In an update: which of the `held_out` rows the model can't have learned from. With `time=`,
+    they are those past the end of training."""
 
 
 class Finisher(Learner[SpecType]):

@@ -109,7 +109,7 @@ class Arrangement:
     def by_time(self) -> Examples | None:
         """The rows with each period as a group, if they have a time and the folds are ours."""
         rows = self.examples
-        if self.schema.time is None or rows.groups is not None or not self.makes_folds:
+        if self.schema.time is None or not self.makes_folds:
             return None
         periods = number_periods(rows.matrix[:, self.schema.time], rows.is_counted)
         return replace(rows, found_groups=periods, periods=periods)

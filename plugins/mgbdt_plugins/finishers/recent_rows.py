@@ -135,11 +135,12 @@ class RecentRows(Finisher[RecentRowsSpec]):
             self.forest = Forest.concatenate([self.forest, booster.forest])
 
         scores = np.concatenate([part.scores for part in held])
+        is_new = np.ones(len(inputs), np.bool_) if model.is_new is None else model.is_new
         if model.quantiles and isinstance(self.task, NumericTask):
+            # The model errs too little on rows that it has learned from.
+            new = take(replace(checked, scores=scores), is_new[np.concatenate(runs)].nonzero()[0])
             with suppress(SpecError):  # The model has no intervals.
-                self.errors = _error_scales(
-                    self.task, replace(checked, scores=scores), model.quantiles
-                )
+                self.errors = _error_scales(self.task, new, model.quantiles)
         gain = 1 - checked.objective.mean(scores) / (checked.objective.mean(checked.scores) or 1)
         n_boosted = self.forest.n_trees - partitions.n_trees
         self.lines = [
@@ -147,6 +148,11 @@ class RecentRows(Finisher[RecentRowsSpec]):
             f"cross-validated loss by {abs(gain):.1%}. It moved leaves and categories at a ridge "
             f"cost of {cost:.3g}, and added {n_boosted} boosted trees."
         ]
+        if n_old := np.count_nonzero(~is_new):
+            self.lines.append(
+                f"{n_old:,} of its rows were no later than the end of training. It learned from "
+                "them, but judged its errors on the others."
+            )
 
     def apply(self, scores: HostArray, inputs: HostArray) -> HostArray:
         changed = np.ascontiguousarray(scores * np.float32(self.scale) + self.forest.base)
@@ -302,19 +308,27 @@ def _likely_cost(rows: _Part, losses: HostArray) -> float:
 def _error_scales(
     task: NumericTask[Any], rows: Scored, quantiles: Callable[[Scored, HostArray], HostArray]
 ) -> HostArray:
-    """For each target, the stretch of its 80% intervals that has the least pinball loss."""
+    """For each target, the stretch of its 80% intervals that has the least pinball loss.
+
+    If the errors have changed in shape, that may hold too few rows. Such a stretch is passed over.
+    """
     _, weights, predictions = scaled_errors(task, rows.objective.loss, rows)
     centres, targets = predictions[..., None], rows.objective.targets[..., None]
     offsets, limits = quantiles(rows, _LEVELS) - centres, task.encoded_limits[..., None]
 
-    def loss(scale: float) -> HostArray:
+    def judge(scale: float) -> HostArray:
         misses = targets - (centres + scale * offsets).clip(*limits)
-        return np.asarray(weights @ np.sum(misses * (_LEVELS - (misses < 0)), axis=2))
+        losses = np.sum(misses * (_LEVELS - (misses < 0)), axis=2)
+        is_outside = (misses[..., 0] < 0) | (misses[..., 1] > 0)
+        return np.asarray(np.average([losses, is_outside], 1, weights))
 
-    logs = np.log(_ERROR_SCALES[np.argmin(list(map(loss, _ERROR_SCALES)), axis=0)])
+    losses, outside = np.stack(list(map(judge, _ERROR_SCALES)), axis=1)
+    rarity, usual = weights @ weights / weights.sum() ** 2, 1 - np.ptp(_LEVELS)
+    is_enough = outside <= usual + np.sqrt(usual * (1 - usual) * rarity)
+    is_enough |= ~is_enough.any(axis=0)
+    logs = np.log(_ERROR_SCALES[np.where(is_enough, losses, np.inf).argmin(axis=0)])
     # By luck alone, such a logarithm has a variance of about 1 / rows. A clear change is kept.
-    luck = _LUCK * (weights @ weights) / weights.sum() ** 2
-    return np.asarray(np.exp(logs**3 / (logs**2 + luck)))
+    return np.asarray(np.exp(logs**3 / (logs**2 + _LUCK * rarity)))
 
 
 def _lookup(axis: int, effects: HostArray) -> Lookup:

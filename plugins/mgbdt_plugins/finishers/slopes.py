@@ -22,6 +22,8 @@ _PARTIALLED = 0.8
 season that names the date would leave nothing to measure the slope by."""
 _DOUBT = 3
 """The overall slope is 0 unless its square is this many times its variance between periods."""
+_WILD = 3
+"""Under a robust loss, errors are capped at this many times their 80th percentile."""
 
 
 class Slopes(NamedTuple):
@@ -48,7 +50,7 @@ def estimate_slopes(
     ages = ((times - times.max()) / span)[:, None]
     blind = replace(rows, inputs=rows.inputs.copy(), scores=0 * rows.scores + baseline)
     blind.inputs[:, at] = 0
-    steps, weights = newton_steps(replace(rows, scores=pilot_scores(blind, every, key)))
+    steps, weights = _whole_steps(replace(rows, scores=pilot_scores(blind, every, key)))
     weights = weights * np.exp(ages[:, 0] / SLOPE_MEMORY)
 
     squared, target = LossSpec.parse(default("loss of hidden layers")).build(), ages.astype("f")
@@ -96,6 +98,16 @@ def newton_steps(rows: Scored) -> tuple[HostArray, HostArray]:
     curvature = rows.objective.curvature(rows.scores).astype(np.float64)
     steps = -rows.objective.gradient(rows.scores) / curvature[:, None]
     return steps, rows.objective.rows.weigh(curvature)
+
+
+def _whole_steps(rows: Scored) -> tuple[HostArray, HostArray]:
+    """A robust loss's Newton step would discount the very rows that a trend has moved furthest."""
+    if not rows.objective.loss.supports("robust"):
+        return newton_steps(rows)
+    errors = (rows.objective.targets - rows.scores).astype(np.float64)
+    errors -= np.median(errors, axis=0)
+    most = _WILD * np.quantile(abs(errors), 0.8, axis=0)
+    return errors.clip(-most, most), rows.objective.rows.weigh(np.ones(len(errors)))
 
 
 def _shrunk(
