@@ -4,8 +4,9 @@
 
 The table is made up: 16 numbers and 4 categories of 5 to 500 levels, in a pandas frame. Figures
 are CPU seconds on one thread, after a small run that loads what each side needs. The boosters stop
-early on a tenth of the rows, with the settings of `benchmarks.large` from 10,000 rows on, and
-otherwise their defaults. The peer for ONNX needs onnxmltools.
+early on a tenth of the rows. Below 10,000 rows they have their defaults. From there on LightGBM has
+the settings of `benchmarks.large`, and XGBoost a depth of 7 and a rate of 0.1. Our SHAP values are
+sampled if the model crosses columns, and theirs are exact. The peer for ONNX needs onnxmltools.
 """
 
 import argparse

@@ -9,8 +9,10 @@ of 0.05, and stops after 50 rounds without gain on a tenth of the training rows.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 from time import perf_counter
+from timeit import repeat
 
 import numpy as np
 import pandas as pd
@@ -21,6 +23,7 @@ import mgbdt
 from benchmarks import datasets
 
 TABLES = ["protein", "electricity", "food_delivery", "skin", "nyc_flights", "late_flights"]
+RATIOS = "loss {:.3f}, fit {:.2f}, a batch {:.2f}, one row {:.2f}, explain {:.2f}"
 
 
 def read_split(folder, name, inner=False):
@@ -64,9 +67,23 @@ def measure(name, split, threads):
     fit(name, X[:2000], y[:2000], threads).predict(X[:2000])  # Loads what it needs.
     began = perf_counter()
     model = fit(name, X, y, threads)
-    fitted = perf_counter()
-    loss = loss_of(model, X_test, y_test)
-    return np.array([loss, fitted - began, perf_counter() - fitted])
+    seconds = perf_counter() - began
+    return np.array([loss_of(model, X_test, y_test), seconds, *time_calls(model, X_test)])
+
+
+def time_calls(model, X):
+    """The seconds for a batch, for one row of an array, and to explain some rows.
+
+    LightGBM's one row goes straight to its `Booster`, with its categories already coded.
+    """
+    predict, row = getattr(model, "predict_proba", model.predict), X[:1].to_numpy()
+    one, explain = partial(predict, row), getattr(model, "explain", None)
+    if hasattr(model, "booster_"):
+        codes = X[:1].apply(lambda x: x.cat.codes if x.dtype == "category" else x)
+        one = partial(model.booster_.predict, codes.to_numpy(float), num_threads=1)
+        explain = partial(model.predict, pred_contrib=True)
+    calls = (partial(predict, X[:10_000]), 2), (one, 200), (partial(explain, X[:20]), 2)
+    return [min(repeat(call, number=1, repeat=count)) for call, count in calls]
 
 
 def main():
@@ -86,10 +103,10 @@ def main():
         print(f"{table}: LightGBM has a loss of {theirs[0]:.4g}, in {theirs[1]:.1f} s")
         for preset, found in ratios.items():
             found.append(measure(preset, split, options.threads) / theirs)
-            print("  {:8} loss {:.3f}, fit {:.2f}, predict {:.2f}".format(preset, *found[-1]))
+            print(f"  {preset:8}", RATIOS.format(*found[-1]), flush=True)
     for preset, found in ratios.items():
         means = np.exp(np.log(found).mean(axis=0))
-        print("{}, geometric means: loss {:.3f}, fit {:.2f}, predict {:.2f}".format(preset, *means))
+        print(f"{preset}, geometric means:", RATIOS.format(*means))
 
 
 if __name__ == "__main__":
