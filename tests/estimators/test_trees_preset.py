@@ -40,12 +40,20 @@ def test_a_rare_class_starts_at_its_share_in_every_interface(tmp_path):
     assert_allclose(exported, chances, atol=1e-6)
 
 
-def test_subjects_are_kept_whole_only_if_they_are_declared():
+def test_subjects_are_searched_for_only_if_rows_are_copied():
     noise = np.random.default_rng(1).normal(size=len(y))
     table = np.tile(X, (3, 1)), np.tile(noise, 3)
-    assert "no search" in regressor(epochs=1).fit(*table).summary().sections["Folds"][0]
+    assert "no search" in regressor(epochs=1).fit(X, noise).summary().sections["Folds"][0]
+    assert "600 subjects recur" in regressor(epochs=1).fit(*table).summary().sections["Folds"][0]
     losses = regressor().fit(*table, groups=np.arange(1800) % 600).history_["valid"]
     assert min(losses) > 0.9 * losses[0]
+
+
+def test_copied_rows_leave_the_intervals_honest():
+    X, y = numbers(1600, noise=1)
+    model = regressor().fit(X[:600].repeat(3, axis=0), y[:600].repeat(3))
+    lower, upper = model.predict_interval(X[600:], 0.8).T
+    assert 0.72 < np.mean((lower <= y[600:]) & (y[600:] <= upper)) < 0.9
 
 
 def test_a_warm_start_on_other_rows_keeps_its_constant():

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mgbdt.data.hashing import number_rows
+from mgbdt.data.hashing import hash_rows, number_rows
 from mgbdt.data.linkage import link_rows, rank_spans
 from mgbdt.runtime import Key
 from mgbdt.types import HostArray
@@ -17,6 +17,13 @@ USUAL_SIZE = 15
 def find_copies(matrix: HostArray, key: Key) -> HostArray:
     """Number the rows from 0, so that copies and near-copies share a number."""
     return next(cluster_rows(matrix, key), np.arange(len(matrix)))
+
+
+def share_copied(matrix: HostArray, target: HostArray) -> float:
+    """The share of rows that repeat an earlier one exactly, in every column and in the target."""
+    parts = (np.ascontiguousarray(x, np.float32).reshape(len(x), -1) for x in (matrix, target))
+    inputs, targets = (hash_rows(each.view(np.uint32)) for each in parts)
+    return np.count_nonzero(np.diff(np.sort(inputs - 3 * targets)) == 0) / len(matrix)
 
 
 def cluster_rows(matrix: HostArray, key: Key) -> Iterator[HostArray]:

@@ -32,14 +32,15 @@ class HeldOut(NamedTuple):
 def find_held_out(job: Job, trained: Trained) -> HeldOut | None:
     """The user's validation rows, those with out-of-fold scores, or a single chain's own fold."""
     model, branch_scores, is_cross_validated = trained
-    rows = job.valid
+    # Periods are no subjects: the finishers with the trait "future" measure what those share.
+    rows, data = job.valid, replace(job.data, groups=None) if job.is_by_time else job.data
     if rows is None and branch_scores is not None:
         usable = _shuffled(np.flatnonzero(~np.isnan(branch_scores[:, 0])), job.key)
-        rows = job.data.take(usable)
+        rows = data.take(usable)
         scores = model.through_head(branch_scores[usable], rows.inputs) if len(usable) else None
         return None if scores is None else HeldOut(rows, scores, True, is_cross_validated)
     if rows is None and model.spec.holds_out:
-        rows = job.data.take(fullest(job.find_folds(), job.is_by_time)[0][1])
+        rows = data.take(fullest(job.find_folds(), job.is_by_time)[0][1])
     return None if rows is None else sample_held_out(model, rows.counted(), job.key)
 
 
@@ -118,7 +119,8 @@ def _forward(model: Model, inputs: HostArray) -> HostArray:
 
 
 def _scored(model: Model, rows: Dataset, scores: HostArray) -> Scored:
-    return Scored(rows.inputs, rows.objective(model.spec), scores, rows.weights, rows.exposure)
+    objective = rows.objective(model.spec)
+    return Scored(rows.inputs, objective, scores, rows.weights, rows.exposure, rows.groups)
 
 
 def _scores(held: Scored, baseline: HostArray, task: Task[Any]) -> tuple[Score, ...]:

@@ -128,7 +128,7 @@ class InMemory(TrainingRows):
         """The position of the column that the user named as the subject."""
         return find_subject(self.schema, self.settings.subject)
 
-    def arrange(self, cv: Any, key: Key, searches: bool = True) -> Arrangement:
+    def arrange(self, cv: Any, key: Key, searches: bool | str = True) -> Arrangement:
         """Find which rows belong together, if the folds are ours to make."""
         rows, schema = self.examples, self.schema
         if not isinstance(cv, Integral):

@@ -33,6 +33,8 @@ class Scored:
     """The sample weights, all above 0. On Dask, only `objective.rows` has those of training."""
     exposure: HostArray | None = None
     """If there is one, the targets are rates."""
+    groups: HostArray | None = None
+    """Rows with the same number are of one subject or group, and so may share their errors."""
 
 
 @dataclass(frozen=True)

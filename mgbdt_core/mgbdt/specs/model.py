@@ -112,9 +112,10 @@ class ModelSpec(ChainSpec):
     """The number of validation folds, unless the estimator's `cv` says otherwise."""
     members: Annotated[int, Field(ge=1, le=1000)] | None = None
     """If bagged, how many folds get a member. By default, and with `cv`, all do."""
-    find_subjects: bool = True
+    find_subjects: bool | Literal["if copied"] = True
     """Look for rows that belong together, where neither `subject` nor `groups` says which do.
-    Without that search, the validation folds are of single rows."""
+    Without that search, the validation folds are of single rows. With "if copied", it runs only
+    if over 2% of the rows repeat another exactly, as they do after oversampling."""
     from_baseline: bool = False
     """Add the best constant to the scores of a model without branches, as a booster does."""
     refit: Share | Literal["auto"] = 0.0

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mgbdt.data.copies import find_copies
+from mgbdt.data.copies import find_copies, share_copied
 from mgbdt.data.examples import Examples
 from mgbdt.data.features import Features
 from mgbdt.data.hashing import number_rows
@@ -20,6 +20,8 @@ from mgbdt.subjects.finding import Subjects, find_subjects
 from mgbdt.subjects.recognising import by_likeness, by_name
 from mgbdt.types import HostArray
 
+FEW_COPIES = 0.02
+"""So few copied rows flatter a held-out loss by about as little."""
 LEAST_SURENESS = 0.25
 """If strangers so often look like known subjects, a model for the latter would hardly be used."""
 
@@ -48,7 +50,7 @@ class Arrangement:
         key: Key,
         declared: int | None = None,
         barred: Collection[int] = (),
-        searches: bool = True,
+        searches: bool | str = True,
     ) -> "Arrangement":
         """`declared` is the subject's column, if the user named one. Otherwise, if it `searches`,
         held-out loss decides, among the columns that aren't `barred`."""
@@ -62,6 +64,8 @@ class Arrangement:
             subjects = Subjects(numbers, declared, is_named=True, is_declared=True)
             has_two = len(np.unique(numbers[examples.is_counted])) > 1
             return cls(examples, places, schema, subjects if has_two else None)
+        if searches == "if copied":
+            searches = share_copied(examples.matrix, examples.numbered_target(task)) > FEW_COPIES
         if not searches:
             return cls(examples, places, schema, is_searched=False)
         rows = np.flatnonzero(examples.is_counted & (pieces.repeat(pieces) == 1))

@@ -36,7 +36,7 @@ def describe_folds(rows: Arrangement, cv: Any, has_two_models: bool = False) -> 
         if not rows.is_searched:
             return (
                 f"{folds} of single rows were used, with no search for subjects. If rows belong "
-                "together or were copied, pass subject= or groups."
+                "together, pass subject= or groups."
             )
         return f"{folds} of single rows were used, as held-out errors showed no recurring subject."
     sizes = rows.sizes

@@ -50,9 +50,16 @@ class QuantileForest:
         residuals: HostArray,
         at_floor: HostArray,
         weights: HostArray,
+        groups: HostArray,
         key: Key,
     ) -> Self:
         """Learn from rows that the model didn't train on. Every weight must be positive."""
+        if not np.ptp(groups):
+            # One group shows how far off another may be, but not on which side.
+            mirrored = residuals - 2 * np.average(residuals, weights=weights)
+            residuals, groups = np.append(residuals, mirrored), np.repeat([0, 1], len(groups))
+            twice = (np.concatenate([x, x]) for x in (inputs, predictions, at_floor, weights))
+            inputs, predictions, at_floor, weights = twice
         order = np.argsort(residuals, kind="stable")
         table, at_floor = _table(inputs, predictions)[order], at_floor[order]
         residuals, weights = residuals[order].astype(np.float64), weights[order] / weights.mean()
@@ -66,9 +73,7 @@ class QuantileForest:
             _GROWTH | {"min_leaf_weight": np.clip(len(table) // 16, 12, _LEAF_ROWS).item()}
         )
         booster = Booster(growth, table.shape[1], signal.shape[1])
-        halves = np.tile(np.arange(len(table)) % 2 == 0, (N_TREES // 2, 1))
-        halves = key.generator().permuted(halves, axis=1)
-        bags = np.concatenate([halves, ~halves])  # Each row is in half of them.
+        bags = _bags(groups[order], key)
         for number, bag in enumerate(bags):
             own = (weights * bag).astype(np.float32)
             booster.grow(table, signal, Rows(len(table)), own, key.child(number))
@@ -108,6 +113,18 @@ class QuantileForest:
         if forest.n_outputs != _N_KNOTS + 1:
             raise ValueError("the quantile forest doesn't give knots")
         return cls(forest, checked_array(state["positions"], _LEVELS.shape, np.float64))
+
+
+def _bags(groups: HostArray, key: Key) -> HostArray:
+    """For each tree, the rows that it learns from. Each row is in half of the bags.
+
+    A group stays whole, or its rows would vouch for each other in the calibration.
+    """
+    _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
+    numbers = firsts.argsort().argsort()[numbers]
+    halves = np.tile(np.arange(len(firsts)) % 2 == 0, (N_TREES // 2, 1))
+    halves = key.generator().permuted(halves, axis=1)[:, numbers]
+    return np.concatenate([halves, ~halves])
 
 
 def _table(inputs: HostArray, predictions: HostArray) -> HostArray:

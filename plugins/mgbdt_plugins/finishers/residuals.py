@@ -51,9 +51,10 @@ class Residuals(Finisher[ResidualsSpec]):
         exposure = None if held.exposure is None else held.exposure[usable]
         residuals = errors * (self._correction(model, held, task) if model.is_out_of_fold else 1.0)
         table = _table(held.inputs[usable], exposure)
+        groups = usable if held.groups is None else held.groups[usable]
 
         def grow(column: tuple[HostArray, HostArray, HostArray]) -> QuantileForest:
-            return QuantileForest.fit(table, *column, weights, key)
+            return QuantileForest.fit(table, *column, weights, groups, key)
 
         columns = zip(predictions.T, residuals.T, (targets <= limits[0]).T, strict=True)
         self.forests = tuple(parallel_map(grow, list(columns)))

@@ -14,8 +14,8 @@ class TreesSpec(PresetSpec):
     """Feature crosses and then boosted trees, which stop early. An epoch is ten trees."""
 
     kind: Literal["trees"] = "trees"
-    find_subjects: bool = False
-    """Search for repeated subjects, as the other presets do. That may take longer than training."""
+    find_subjects: bool | Literal["if copied"] = "if copied"
+    """Whether to search for repeated subjects, which may take longer than training."""
 
 
 class Trees(Preset[TreesSpec]):
