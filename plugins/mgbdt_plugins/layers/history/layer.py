@@ -33,7 +33,7 @@ from mgbdt_plugins.layers.history.scoring import Scorer, fit_scorer
 _MOST_CELLS, _FEWEST_ROWS = 2**24, 1000
 """The candidates are compared on a sample of about this many cells, and at least this many rows."""
 _NAMES_SHOWN = 10
-_KEPT_CELLS, _KEPT_RANGE = 2**19, (48, 512)
+_KEPT_CELLS, _AFFORDED, _FEWEST_POOLS = 2**19, (48, 512), 24
 
 
 class HistorySpec(TableLayerSpec):
@@ -41,8 +41,8 @@ class HistorySpec(TableLayerSpec):
 
     kind: Literal["history"] = "history"
     max_features: PositiveInt | None = None
-    """The most pools to keep from all tables together. By
-    default, it falls from 512 on a thousand rows to 48 on eleven thousand."""
+    """The most pools to keep from all tables together. By default, from 24 to 512: fewer where rows
+    are many, or where they share a few keys."""
     trees: bool = True
     """Also add the pooled score of trees on each table's events, where it lowers held-out loss."""
     ridge: PositiveFloat | None = 20.0
@@ -119,7 +119,7 @@ class HistoryLayer(TableLayer[HistorySpec]):
         units: HostArray,
     ) -> None:
         tried = [list_candidates(each.take(sample).seen()) for each in histories]
-        most = self.spec.max_features or int(np.clip(_KEPT_CELLS // len(sample), *_KEPT_RANGE))
+        most = self.spec.max_features or _usual_count(units[sample])
         sample = np.sort(sample[: max(_MOST_CELLS // sum(map(len, tried)), _FEWEST_ROWS)])
         pooled = [
             Pooling(pools, each.relation.has_dates)(each.take(sample).seen())
@@ -199,6 +199,12 @@ class HistoryLayer(TableLayer[HistorySpec]):
             is_same = (each.source, each.has_dates) == (relation.source, relation.has_dates)
             if not (is_same and fits):
                 raise ValueError("the history layer doesn't match its related tables")
+
+
+def _usual_count(units: HostArray) -> int:
+    """Many rows make each pool costly, and few independent ones let many pools fit by chance."""
+    afforded = np.clip(_KEPT_CELLS // len(units), *_AFFORDED)
+    return int(min(afforded, max(len(np.unique(units)), _FEWEST_POOLS)))
 
 
 def _score_name(chosen: Chosen) -> str:
