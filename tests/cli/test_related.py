@@ -7,6 +7,7 @@ import mgbdt
 from tests.related.conftest import make_shop
 
 FIT = "fit t.csv --target y --time date --config trees.toml -o m.mgbdt"
+LAYER = 'features = [{kind = "history", max_features = 8, trees = false}]'
 JOIN = "--related orders=orders.csv,on=customer,time=placed"
 
 
@@ -15,7 +16,9 @@ def files(shell):
     X, y, orders = make_shop(60)
     X.assign(y=y).to_csv("t.csv", index=False)
     orders.to_csv("orders.csv", index=False)
-    Path("trees.toml").write_text('preset = "trees"\nepochs = 6\nrandom_state = 0\nn_jobs = 1\n')
+    Path("trees.toml").write_text(
+        'preset = "trees"\nepochs = 6\nrandom_state = 0\nn_jobs = 1\n' + LAYER
+    )
     return X, y, orders
 
 

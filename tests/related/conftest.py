@@ -5,6 +5,7 @@ import pytest
 import mgbdt
 
 START, DAY = pd.Timestamp("2024-01-01"), pd.Timedelta("1D")
+POOLS_ONLY = [{"kind": "history", "max_features": 8, "trees": False}]
 
 
 def make_shop(n_customers=150, seed=0):

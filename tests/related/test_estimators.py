@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 import mgbdt
 from mgbdt import MGBDTClassifier, MGBDTRanker, MGBDTRegressor, Related
 from mgbdt.errors import DataError, SpecError
-from tests.related.conftest import DAY, START, fit_shop, make_shop
+from tests.related.conftest import DAY, POOLS_ONLY, START, fit_shop, make_shop
 
 QUICK = {"preset": "trees", "random_state": 0, "n_jobs": 1, "epochs": 8}
 
@@ -104,7 +104,8 @@ def test_a_loaded_model_asks_for_its_tables(shop, model, tmp_path):
 
 def test_cross_validation_shares_the_log(shop, model):
     assert clone(model).related["orders"].table is shop[2]
-    assert cross_val_score(model, *shop[:2], cv=2).min() > 0.8
+    quick = clone(model).set_params(features=POOLS_ONLY)
+    assert cross_val_score(quick, *shop[:2], cv=2).min() > 0.8
 
 
 def test_the_default_classifier_learns_from_parts_and_a_lookup():
@@ -114,7 +115,9 @@ def test_the_default_classifier_learns_from_parts_and_a_lookup():
     X = pd.DataFrame({"bag": range(300), "maker": random.choice(makers.name, 300)})
     y = parts.groupby("bag")["size"].max() + X.maker.map(makers.set_index("name").age) > 0.8
     related = {"parts": Related(parts, "bag"), "makers": Related(makers, {"maker": "name"})}
-    model = MGBDTClassifier(related=related, random_state=0, n_jobs=1, cv=2).fit(X[:200], y[:200])
+    model = MGBDTClassifier(related=related, random_state=0, n_jobs=1, cv=2, epochs=10).fit(
+        X[:200], y[:200]
+    )
     assert model.score(X[200:], y[200:]) > 0.85
     assert "'greatest size in parts'" in str(model.summary())
     assert model.schema_.layers[-1].scorers[1] is None
@@ -131,7 +134,9 @@ def test_a_table_is_its_own_history_with_seasonal_lags():
     )
     related = {"past": Related(table, "shop", time="date", delay="2D")}
     X, is_past = table.drop(columns="y"), week < 24
-    model = MGBDTRegressor(**QUICK, time="date", related=related).fit(X[is_past], table.y[is_past])
+    model = MGBDTRegressor(**QUICK, time="date", related=related, features=POOLS_ONLY).fit(
+        X[is_past], table.y[is_past]
+    )
     assert "'latest y in past, same day of the week'" in str(model.summary())
     assert 0.8 < np.std(model.predict(X[~is_past]) - table.y[~is_past]) < 2
 
@@ -140,7 +145,9 @@ def test_one_snapshot_weights_an_eval_set_and_a_ranker(shop):
     X, y, orders = shop
     related = {"orders": Related(orders, "customer", time={"date": "placed"})}
     weights, held = np.arange(150) % 5, (X[150:300], y[150:300])
-    model = MGBDTRegressor(**QUICK, related=related).fit(X[:150], y[:150], weights, held)
+    model = MGBDTRegressor(**QUICK, related=related, features=POOLS_ONLY).fit(
+        X[:150], y[:150], weights, held
+    )
     assert model.score(X[300:], y[300:]) > 0.7
     X, grades = X.assign(search=X.index // 10), np.digitize(y, [40, 80])
     ranker = MGBDTRanker(
@@ -151,7 +158,7 @@ def test_one_snapshot_weights_an_eval_set_and_a_ranker(shop):
 
 def test_other_dates_of_an_event_are_not_read(shop):
     X, y, orders = shop
-    model = fit_shop(X, y, orders.assign(returned=orders.placed + 30 * DAY))
+    model = fit_shop(X, y, orders.assign(returned=orders.placed + 30 * DAY), features=POOLS_ONLY)
     assert "'returned' is not read" in str(model.summary())
     assert "orders.returned" not in model.importances_
 
