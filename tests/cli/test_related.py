@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mgbdt
-from tests.related.conftest import make_shop
+from tests.related.conftest import DAY, make_shop
 
 FIT = "fit t.csv --target y --time date --config trees.toml -o m.mgbdt"
 LAYER = 'features = [{kind = "history", max_features = 8, trees = false}]'
@@ -43,6 +43,8 @@ def test_related_files_are_read_as_python_reads_them(shell, files):
 def test_an_update_reads_the_related_files(shell, files):
     X, y, orders = files
     shell.ok(f"{FIT} {JOIN}")
+    X, orders = X.assign(date=X.date + 91 * DAY), orders.assign(placed=orders.placed + 91 * DAY)
+    orders.to_csv("orders.csv", index=False)
     X.assign(y=2 * y).to_csv("recent.csv", index=False)
     shell.ok("update m.mgbdt recent.csv --target y --related orders=orders.csv -o newer.mgbdt")
     related = {"orders": orders}
