@@ -97,7 +97,9 @@ def fit_specimens():
         "dates_and_text": mgbdt.MGBDTRegressor("fast", text=["note"], **small).fit(
             whole, rows % 2 + (rows % 3 > 0)
         ),
-        "related": mgbdt.MGBDTRegressor("trees", epochs=2, related=past, **shared).fit(whole, y),
+        "related": mgbdt.MGBDTRegressor("trees", epochs=2, related=past, **shared).fit(
+            whole, np.roll(whole["size"], 1)
+        ),
         "multilabel": mgbdt.MGBDTClassifier("fast", **small).fit(X, y[:, None] > [0, 1]),
         "ranker": mgbdt.MGBDTRanker("fast", query="town", **shared).fit(X, months % 3),
         "autoencoder": mgbdt.MGBDTAutoencoder(**small).fit(X),

@@ -97,23 +97,33 @@ class Relation:
         }
 
     @classmethod
-    def from_state(cls, state: State, n_columns: int) -> "Relation":
-        """The reverse of `state`, for a training table of `n_columns`."""
+    def from_state(cls, state: State, own: Sequence[Column]) -> "Relation":
+        """The reverse of `state`, for a training table with these columns."""
         columns, time = tuple(map(load_column, state["columns"])), state["time"]
         loaded: State = {"columns": columns, "time": time and load_column(time)}
         loaded["unread"] = tuple(state["unread"])
         found = cls(**state | loaded)
-        places = [*found.keys, *found.shared.values(), *{found.row_time} - {None}]
+        times = [] if found.row_time is None else [found.row_time]
+        places = [*found.keys, *found.shared.values(), *times]
         if not (
-            all(type(at) is int and 0 <= at < n_columns for at in places)
+            all(type(at) is int and 0 <= at < len(own) for at in places)
             and all(type(at) is int and 0 <= at < len(columns) for at in found.shared)
             and all(type(x) is str for x in (found.name, *found.keys.values(), *found.unread))
             and (found.time is None) == (found.row_time is None)
+            and all(
+                _is_time(x, found.has_dates) for x in (found.time, *(own[at] for at in times)) if x
+            )
             and (type(found.delay), type(found.source)) == (float, int)
             and found.delay >= 0
         ):
             raise ValueError("a related table doesn't match the columns")
         return found
+
+
+def _is_time(column: Column, has_dates: bool) -> bool:
+    return not column.is_categorical and (
+        column.holds_dates if has_dates else column.kind == "number"
+    )
 
 
 def open_events(name: str, given: Any) -> Table:

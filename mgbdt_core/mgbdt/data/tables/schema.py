@@ -304,7 +304,7 @@ class Schema:
             state["exposure"],
             histograms=state["histograms"],
             time=state["time"],
-            relations=tuple(Relation.from_state(x, len(columns)) for x in state["relations"]),
+            relations=tuple(Relation.from_state(x, columns) for x in state["relations"]),
         )
         schema._check()
         return schema
