@@ -82,6 +82,8 @@ def rebuild(path, X):
         result *= X[head["exposure"]["column"]].to_numpy()
     if "floor" in head:
         result = result.clip(float(head["floor"][unit]))
+    if "ceiling" in head:
+        result = result.clip(max=float(head["ceiling"][unit]))
     return expit(result) if unit == "log_odds" else result
 
 
@@ -104,6 +106,7 @@ def fitted():
         (Y.clip(0), {}, "effect"),
         (COUNTS, {"loss": "poisson", "exposure": "years"}, "multiplier"),
         (np.where(Y > 0, "yes", "no"), {"monotone_constraints": {"stamp": 1}}, "log_odds"),
+        (-Y.clip(0), {"epochs": 2}, "effect"),
         (Y, {"loss": "absolute", "subject": "town", "bagged": False}, "effect"),
         (Y, {"regularizer": "general"}, "effect"),
     ],
@@ -162,6 +165,43 @@ def test_monotone_tables_of_numbers_and_ordered_categories():
         model.fit(table, Y)
 
 
+def test_weak_pairs_join_only_where_several_columns_interact():
+    random = np.random.default_rng(0)
+    x, noise = random.integers(-2, 3, (600, 5)), random.normal(size=600)
+    model = mgbdt.MGBDTRegressor("additive", **QUICK)
+    assert len(model.fit(x, x[:, 0] * x[:, 1] + noise).terms_) == 5 + 1
+    weak = (x.sum(axis=1) ** 2) / 40  # Every pair has a little of it.
+    assert len(model.fit(x, x[:, 0] * x[:, 1:4].sum(axis=1) + weak + noise).terms_) == 5 + 10
+
+
+@pytest.mark.parametrize(
+    ("first", "step"),
+    [
+        (pd.Timestamp("2020-01-01"), pd.Timedelta(days=1)),
+        (pd.Timestamp("1931-05-07"), pd.Timedelta(days=1001)),
+        (pd.Timestamp("2020-01-01 05:00"), pd.Timedelta(hours=1)),
+        (pd.Timedelta(0), pd.Timedelta(days=1)),
+        (2**60, 1),
+    ],
+)
+def test_bounds_are_whole_days_hours_and_integers(first, step):
+    counts = np.arange(120) % 12
+    table = pd.DataFrame({"x": [first + step * count for count in counts.tolist()]})
+    model = mgbdt.MGBDTRegressor("additive", epochs=1, **QUICK).fit(table, counts)
+    lines = model.terms_["x"]
+    bounds = lines["upper"].dropna().tolist()
+    assert [(bound - first) // step for bound in bounds] == list(range(11))
+    unit = step if step == 1 else min(step, pd.Timedelta(days=1))
+    assert not any((bound - first) % unit for bound in bounds)
+    assert_allclose(model.terms_.base + lines["effect"][counts], model.predict(table), atol=1e-5)
+
+
+def test_missing_categories_show_their_share_as_missing(fitted):
+    shares = fitted.terms_["plan"].set_index("kind")["share"]
+    assert shares["other"] == 0
+    assert shares["missing"] == pytest.approx(X["plan"].isna().mean(), abs=0.002)
+
+
 def test_weights_count():
     x, weights = np.tile([[0.0], [1.0]], (200, 1)), np.repeat([3.3, 1.1], 200)
     y = x[:, 0] * np.repeat([1, 5], 200)
@@ -191,8 +231,10 @@ def test_onnx():
 def test_plots(fitted):
     pyplot = pytest.importorskip("matplotlib.pyplot")
     steps, bars, pair = mgbdt.plot.terms(fitted, ["age", "plan", ("plan", "power")])
-    assert_array_equal(steps.lines[1].get_ydata()[1:], fitted.terms_["age"]["effect"][:-1])
-    assert "=1+1" in [label.get_text() for label in bars.get_yticklabels()]
+    assert_array_equal(steps.lines[1].get_ydata(), fitted.terms_["age"]["effect"][:-1])
+    assert X["age"].min() <= steps.dataLim.x0 < steps.dataLim.x1 <= X["age"].max()
+    labels = {label.get_text() for label in bars.get_yticklabels()}
+    assert labels == {"=1+1", "007", "missing", "(missing)"}
     assert (pair.get_xlabel(), pair.get_ylabel()) == ("plan", "power")
     assert mgbdt.plot.terms(fitted, top=1)[0].get_title("left") == "age"
     pyplot.close("all")

@@ -8,6 +8,9 @@ from mgbdt.data.lookups import checked_places
 from mgbdt.storage import checked_array
 from mgbdt.types import HostArray, State
 
+TIME_UNITS = np.array([86400, 3600, 60, 1])
+"""An edge between two times is a whole day, hour, minute or second: the largest that fits."""
+
 
 @dataclass(frozen=True, eq=False)
 class Ranges:

@@ -52,14 +52,15 @@ def terms(
 def _steps(ax: Axes, table: Any, neutral: float, label: str) -> None:
     values, edges = table.iloc[:, -1].to_numpy(), table["upper"].dropna()
     ax.axhline(neutral, color=GREY, linewidth=0.8, zorder=0)
-    if len(edges) > 1 and edges.dtype.kind in "fM":
-        margin = (edges.iloc[-1] - edges.iloc[0]) / min(len(edges) - 1, 12)
-        ends = [edges.iloc[0] - margin, *edges, edges.iloc[-1] + margin]
-        ax.step(ends, [values[0], *values[:-1]])
+    if len(edges) >= MOST_TICKS and edges.dtype.kind in "fM":
+        ax.step([*edges, edges.iloc[-1]], values[:-1], color="C0")
+        # The outer ranges have no end, and a model doesn't know how far its data went.
+        ax.plot([edges.iloc[0]], values[0], "C0<", [edges.iloc[-1]], values[-2], "C0>")
         ax.tick_params("x", labelrotation=30 * (edges.dtype.kind == "M"))
     else:
         ax.stairs(values[:-1], np.arange(len(values)) - 0.5, baseline=None, linewidth=1.5)
         _ticks(ax.xaxis, _labels(table[:-1]))
+        ax.tick_params("x", labelrotation=30)
     if table["share"].iloc[-1]:
         ax.axhline(values[-1], color="C1", linestyle=":", label="missing")
         ax.legend(frameon=False)
@@ -96,7 +97,10 @@ def _labels(table: Any, suffix: str = "") -> list[str]:
         kind, lower, upper = (row.get(key + suffix) for key in ("kind", "lower", "upper"))
         if kind == "range":
             is_last = upper is None or upper != upper
-            kind = f"> {lower}" if is_last else f"≤ {upper}"
+            kind = ("any" if len(table) == 1 else f"> {lower}") if is_last else f"≤ {upper}"
+            kind = kind.removesuffix("+00:00").removesuffix(" 00:00:00")
+        elif kind != "category":  # A category may itself be called "other" or "missing".
+            kind = f"({kind})"
         labels.append(literal(row["category" + suffix] if kind == "category" else kind)[:30])
     return labels
 

@@ -1,6 +1,5 @@
 """The preset whose model is a set of tables."""
 
-from math import ceil, sqrt
 from typing import Any, Literal
 
 from mgbdt.errors import SpecError
@@ -14,14 +13,14 @@ class AdditiveSpec(PresetSpec):
     """A sum of one shape for each column and a few pairs, which `terms_` gives as tables."""
 
     kind: Literal["additive"] = "additive"
-    pairs: Pairs = 20
+    pairs: Pairs = 30
     """The most pairs of columns. Held-out loss decides how many are used."""
     ranges: RangeCount = 64
-    """The most ranges in a column's table. A pair's has as many on a side, or 24 at most."""
+    """The most ranges in a column's table. A pair's has as many on a side, or 48 at most."""
 
 
 class Additive(Preset[AdditiveSpec]):
-    """The folds only find how many pairs to add. One fit to all rows is then the whole model."""
+    """The folds only find how far to take the pairs. One fit to all rows is the whole model."""
 
     spec_type = AdditiveSpec
 
@@ -34,12 +33,12 @@ class Additive(Preset[AdditiveSpec]):
         if context.hidden is not None:
             raise SpecError("The 'additive' preset has no hidden layer. Leave hidden out.")
         pairs, ranges = self.spec.pairs, self.spec.ranges
-        sizes = {"pairs": pairs, "ranges": ranges, "pair_ranges": min(ranges, 24)}
+        sizes = {"pairs": pairs, "ranges": ranges, "pair_ranges": min(ranges, 48)}
         return {
             "features": [],
             "layers": [{"kind": "shapes", "width": 1, **sizes}],
             "strategy": "gradient",
-            "epochs": 1 + ceil(sqrt(2 * pairs)),  # Enough to add them all.
+            "epochs": 12 if pairs else 1,
             "patience": 2,
             "min_gain": 0.001,
             "max_levels": 0,

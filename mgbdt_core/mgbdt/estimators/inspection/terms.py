@@ -8,8 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mgbdt.data.grids import Grid, Ranges
+from mgbdt.data.grids import TIME_UNITS, Grid, Ranges
 from mgbdt.data.tables import Column
+from mgbdt.data.tables.cells import EXACT_INTEGERS
 from mgbdt.ensemble.leaves import linear_parts
 from mgbdt.errors import SpecError, import_extra
 from mgbdt.estimators.leaf_view import readout
@@ -71,8 +72,8 @@ class Terms(Mapping[Name, Any]):
         if second:
             table = table.merge(second[0].add_suffix("_2"), how="cross")
         cells = tuple(table.pop(key).to_numpy() for key in ("cell", "cell_2") if key in table)
-        # Rows that share a cell show its share once.
-        table["share"] = grid.shares[cells] * ~self._pandas.DataFrame(cells).T.duplicated()
+        shown = [table.pop(key) for key in ("has_share", "has_share_2") if key in table]
+        table["share"] = grid.shares[cells] * np.all(shown, axis=0)
         values = grid.values[cells].astype(np.float64) * self._gain
         table[self.unit] = np.exp(values) if self.unit == "multiplier" else values
         return table
@@ -149,23 +150,33 @@ class Terms(Mapping[Name, Any]):
             places = range(len(edges) + 2)
             bounds = {"lower": edges.set_axis(places[1:-1]), "upper": edges}
             kinds = ["range"] * (len(edges) + 1) + ["missing"]
-            return frame({"kind": kinds, **bounds, "cell": axis.cells}, places)
+            return frame({"kind": kinds, **bounds, "cell": axis.cells, "has_share": True}, places)
         # The table doesn't list the categories past its last edge, unless they are ordered.
         count = len(column.levels) if column.is_ordinal else int(axis.edges[-1] + 0.5)
         codes = np.arange(int(None in column.levels), count, dtype=np.float32)
         other = np.nan if column.is_ordinal else np.inf
-        return frame(
+        table = frame(
             {
                 "kind": ["category"] * len(codes) + ["other", "missing"],
                 "category": self._pandas.Series([*column.restore(codes), None, None], dtype=object),
                 "cell": axis.find(np.append(codes, [other, np.nan])),
             }
         )
+        # Where other categories and missing values are one cell, only one line shows its share.
+        is_copy = table["cell"].duplicated("last" if column.has_gaps else "first")
+        return table.assign(has_share=~is_copy)
 
     def _bounds(self, column: Column, axis: Ranges) -> Any:
-        """The edges in the column's own units. That of two days is a time between them."""
+        """The edges in the column's own units."""
         kinds: dict[str, Any] = {"date": "datetime", "boolean": "number"}
         column = replace(column, kind=kinds.get(column.kind, column.kind))
         # By way of text, float32's 0.1 becomes float64's.
-        edges = self._pandas.Series(column.restore(axis.edges.astype(str).astype(np.float64)))
+        stored, offset = axis.edges.astype(str).astype(np.float64), column.scale.offset
+        if column.holds_times:
+            for unit in TIME_UNITS[::-1]:
+                whole = np.rint((axis.edges.astype(np.float64) + offset) / unit) * unit - offset
+                stored = np.where(whole.astype(np.float32) == axis.edges, whole, stored)
+        elif abs(offset) >= EXACT_INTEGERS:  # As floats, these would run together.
+            return self._pandas.Series(column.restore(np.floor(stored)), dtype=object)
+        edges = self._pandas.Series(column.restore(stored))
         return edges.dt.tz_localize("UTC") if column.time_zone else edges

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mgbdt.data.grids import Ranges
+from mgbdt.data.grids import TIME_UNITS, Ranges
 from mgbdt.data.tables import Column
 from mgbdt.data.tables.blurring import FEWEST_ROWS
 from mgbdt.forest import Forest
@@ -30,8 +30,8 @@ class Basis(NamedTuple):
     is_ordered: bool = False
 
 
-def candidate_edges(values: HostArray) -> HostArray:
-    """Round numbers between the values, with about as many rows in each range."""
+def candidate_edges(values: HostArray, column: Column | None) -> HostArray:
+    """Round numbers or times between the values, with about as many rows in each range."""
     distinct, counts = np.unique(values[np.isfinite(values)].astype(np.float64), return_counts=True)
     # A common value counts for little, or it would use up the edges.
     counts = counts.clip(max=max(counts.sum() / MOST_EDGES, FEWEST_ROWS))
@@ -44,6 +44,11 @@ def candidate_edges(values: HostArray) -> HostArray:
     # Neighbours in float32 have nothing between them, and then the lower one is the edge.
     options = np.column_stack([rounded, low])
     fits = np.column_stack([(low < rounded) & (rounded < high), np.ones(len(low), np.bool_)])
+    if column and column.holds_times:
+        offset = column.scale.offset
+        times = (((low + high) / 2 + offset) // TIME_UNITS * TIME_UNITS - offset).astype(np.float32)
+        options = np.column_stack([times, options])
+        fits = np.column_stack([(low <= times) & (times < high), fits])
     return np.asarray(options[np.arange(len(low)), fits.argmax(axis=1)], np.float32)
 
 

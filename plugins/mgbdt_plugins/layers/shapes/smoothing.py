@@ -13,7 +13,7 @@ from mgbdt.runtime.threads import check_cancelled
 from mgbdt.types import HostArray
 from mgbdt_plugins.layers.shapes.axes import Basis
 
-_SIZES = np.geomspace(1e-2, 1e7, 28)[:, None, None]
+_SIZES = np.geomspace(1e-2, 1e7, 28, dtype=np.float32)[:, None, None]
 """The prior variances that a term may have, over the noise in its best-known coefficient."""
 _SMOOTHNESS = {1: [1, 1.5, 2], 2: [1, 1.5]}
 """For one column and for two: powers of the random walk's variances. 2 is about a cubic spline."""
@@ -49,24 +49,29 @@ class Smooth:
         """The sum of the rows' values in each cell."""
         return np.bincount(self.rows, values, prod(self.shape)).reshape(self.shape)
 
-    def choose_penalty(self, slopes: HostArray, curvatures: HostArray) -> float:
+    def choose_penalty(self, slopes: HostArray, curvatures: HostArray, ease: int = 0) -> float:
         """Shrink each coefficient as much as is expected, with the other terms held still.
 
         The mean is over the prior's sizes and smoothnesses, weighted by their marginal likelihood.
         Gives the logarithm of the highest likelihood, over that of having no such term.
+
+        What the others leave understates a term that overlaps them. So an `ease` of 1 leans to
+        larger sizes, each further one cuts the penalty by a third, and 4 takes the roughest prior.
         """
         squares = [each**2 for each in self._transposed]
         self.curvature = _multiply(squares, self.totals(curvatures)) + 1e-12
         pulls = self.curvature * self.coefficients - self.project(self.totals(slopes))
-        unit = np.power.outer(self.variances.ravel(), _SMOOTHNESS[len(self.bases)]).T
-        unit = unit * self.curvature
-        ratios = (_SIZES * unit / unit.max(axis=1, keepdims=True)).reshape(-1, len(pulls))
+        powers = _SMOOTHNESS[len(self.bases)][: 1 if ease > 3 else None]
+        unit = np.power.outer(self.variances.ravel(), powers).T * self.curvature
+        unit = (unit / unit.max(axis=1, keepdims=True)).clip(1e-20).astype(np.float32)
+        ratios = (_SIZES * unit).reshape(-1, len(pulls))
         lost = 1 / (1 + ratios)
         kept = ratios * lost
         evidence = (kept @ (pulls**2 / self.curvature) + np.log(lost).sum(axis=1)) / 2
         # Leaning to large sizes keeps weak columns. Leaning further would give noise a shape.
-        chances = np.exp(evidence - evidence.max()) * (_SIZES**0.25).repeat(len(unit))
-        self.ratios = chances @ kept / (chances @ lost)
+        leaning = (_SIZES ** (1 if ease else 0.25)).repeat(len(unit))
+        chances = np.exp(evidence - evidence.max()) * leaning
+        self.ratios = chances @ kept / (chances @ lost) * 1.5 ** np.clip(ease - 1, 0, 16)
         return float(evidence.max())
 
 
