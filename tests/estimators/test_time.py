@@ -111,12 +111,12 @@ def test_folds_keep_equal_times_together_and_the_first_trains_on_the_newest(time
     assert times[folds[0][0]].max() == times.max()
 
 
-def test_a_class_from_one_period_is_learned():
-    X, day, shop, _ = shops(n_rows=600)
-    y = np.where(np.isin(day, [92, 93]), "rare", np.where(shop % 2, "a", "b"))
-    assert set(number_periods(day, day >= 0)[y == "rare"]) == {18}  # The first fold's period.
-    model = MGBDTClassifier(time="date", **QUICK).fit(X, y)
-    assert model.predict_proba(X[y == "rare"])[:, 2].mean() > 0.1
+def test_a_class_from_one_period_is_never_held_out():
+    periods = np.arange(200) // 10
+    classes = np.where(np.isin(np.arange(200), [181, 182]), 2, np.arange(200) % 2)
+    folds = period_folds(periods, classes, periods >= 0, 5)
+    held = np.concatenate([valid for _, valid in folds])
+    assert sorted(held) == np.flatnonzero(classes < 2).tolist()
 
 
 @pytest.mark.parametrize("settings", [{}, {"preset": "fast", "bagged": False, "epochs": 10}])
