@@ -35,6 +35,9 @@ def test_related_files_are_read_as_python_reads_them(shell, files):
     orders[:0].to_csv("none.csv", index=False)
     alone = shell.ok("predict m.mgbdt t.csv --related orders=none.csv").numbers("prediction")
     assert alone.max() < predicted.mean()
+    for spelling in ("{}.0", "{:05}"):
+        orders.assign(customer=orders.customer.map(spelling.format)).to_csv("re.csv", index=False)
+        shell.fails("predict m.mgbdt t.csv --related orders=re.csv", "matches no row of X: X has")
     shell.fails("predict m.mgbdt t.csv", "--related orders=FILE")
     shell.fails(f"predict m.mgbdt t.csv {JOIN}", "just NAME=FILE")
     shell.fails("predict m.mgbdt t.csv --related orders=orders.csv -o orders.csv", "orders.csv")

@@ -79,6 +79,18 @@ def test_a_row_needs_only_its_own_events_and_may_have_none(shop, model):
     assert model.predict(X[:0]).shape == (0,)
 
 
+def test_a_text_key_may_be_new_but_not_spelled_in_another_way():
+    X, y, orders = make_shop(10)
+    X, orders = (x.assign(customer=x.customer.map("c{}".format)) for x in (X, orders))
+    model = fit_shop(X, y, orders, features=POOLS_ONLY, epochs=1)
+    others = orders.astype({"customer": "category"})[orders.customer != "c0"]
+    alone = model.predict(X[:1], related={"orders": []})
+    for table in (others, pa.Table.from_pandas(others, preserve_index=False)):
+        assert model.predict(X[:1], related={"orders": table}) == alone
+    with pytest.raises(DataError, match="X has 'C0' where that table has 'c0'"):
+        model.predict(X[:1].assign(customer="C0"))
+
+
 def test_a_large_table_is_read_in_blocks(shop, model, monkeypatch):
     whole = model.predict(shop[0])
     monkeypatch.setattr("mgbdt.data.tables.schema._BLOCK_CELLS", 3)

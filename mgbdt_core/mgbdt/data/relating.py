@@ -19,6 +19,7 @@ from mgbdt.types import HostArray
 
 MOST_LEVELS = 255
 _SAMPLED_EVENTS = 2**18
+_DAY = 8.64e10
 
 
 def key_columns(related: Mapping[str, Related], own: Table, spared: Collection[int]) -> list[int]:
@@ -47,6 +48,10 @@ def learn_relations(
         history = relation.join(own, schema.columns, declared)
         _require_events(history)
         relation = replace(_with_columns(history, declared, schema, excluded), source=source)
+        if declared.delay is None:
+            _refuse_whole_days(history)
+        if schema.time is not None and relation.time is None:
+            _refuse_untimed_log(history, relation)
         histories.append(replace(history, log=Log(relation, history.log.table, own)))
         source += len(relation.credited)
     return tuple(histories)
@@ -121,6 +126,33 @@ def _require_events(history: History) -> None:
         f"No row of X has an event in related table {relation.name!r} with "
         f"{' and '.join(keys + time)}, so there is nothing to learn from it."
     )
+
+
+def _refuse_whole_days(history: History) -> None:
+    """A row at noon would see the events of its own afternoon, as their date means midnight."""
+    time = history.relation.time
+    if time is None or not time.holds_dates:
+        return
+    clocks = np.unique(history.times[:: len(history.times) // _SAMPLED_EVENTS + 1] % _DAY)
+    # In UTC, a zone's midnight is one time of day in winter and another in summer.
+    is_daily = len(clocks) <= 2 if time.time_zone else not clocks.any()
+    if is_daily and not np.isin(history.now % _DAY, clocks).all():
+        raise DataError(
+            f"Column {time.name!r} of related table {history.relation.name!r} holds whole days, "
+            "but the rows of X have times of day, so a row could see events from later in its day. "
+            "Give delay='1D', or delay='0s' if the events are known at the very times given."
+        )
+
+
+def _refuse_untimed_log(history: History, relation: Relation) -> None:
+    """Rows with a time would see all of a key's dated events, the later ones too."""
+    dates = [column.name for column in relation.columns if column.holds_dates]
+    if dates and (history.stops - history.starts).max() > 1:
+        raise DataError(
+            f"Related table {relation.name!r} has dates in column {dates[0]!r} but no time, so a "
+            f"row would see later events too. Give Related time={dates[0]!r}. If the whole table "
+            "is known in advance, drop its dates or turn them into numbers."
+        )
 
 
 def _with_columns(

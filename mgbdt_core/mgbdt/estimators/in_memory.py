@@ -104,7 +104,8 @@ class InMemory(TrainingRows):
                 self.reader = self.reader.with_category(name)
                 self.read()
                 return self.split(self.screen(self.plan()))
-            schema = with_anonymous(self.schema, [name, *self.schema.ignored])
+            keys = [at for each in self.schema.relations for at in each.keys]
+            schema = with_anonymous(self.schema, [name, *keys, *self.schema.ignored])
             plan = replace(plan, one_hot=OneHot(schema, spec.max_levels))
         self.jobs = self._jobs(plan, key)
         return plan

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mgbdt.data.tables.cells import Cells
-from mgbdt.data.tables.keys import are_comparable, describe_type, match_cells
+from mgbdt.data.tables.keys import are_comparable, describe_type, find_respelled, match_cells
 from mgbdt.data.tables.sources import Table
 from mgbdt.errors import DataError
 from mgbdt.types import HostArray
@@ -59,6 +59,14 @@ class Log:
                 f"{describe_type(own)}. Give them one type."
             )
         return match_cells(own, other)
+
+    def refuse_respelled(self, position: int, name: str) -> None:
+        """For a key that matches nothing: new rows may have no events, but these would have."""
+        if pair := find_respelled(self.own.cells(position), self.cells(name)):
+            raise DataError(
+                f"The key {name!r} of related table {self.relation.name!r} matches no row of X: X "
+                f"has {pair[0]!r} where that table has {pair[1]!r}. Write both in the same way."
+            )
 
     def shared_codes(self, at: int) -> tuple[HostArray, HostArray]:
         """The `codes` of one of the relation's shared columns."""

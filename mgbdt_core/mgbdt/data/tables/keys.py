@@ -1,11 +1,14 @@
 """Match the values of a column of X with those of a related table's column."""
 
+import re
 from itertools import count, repeat
 
 import numpy as np
 
 from mgbdt.data.tables.cells import Cells
 from mgbdt.types import HostArray
+
+_PADDING = re.compile(r"^0+(?=\d)|(?<=\d)\.0+$")
 
 
 def describe_type(cells: Cells) -> str | None:
@@ -34,3 +37,21 @@ def match_cells(own: Cells, other: Cells) -> tuple[HostArray, HostArray]:
         codes = list(map(number.__getitem__, values))
         places = np.fromiter(map(number.get, theirs.tolist(), repeat(-1)), np.intp, len(theirs))
     return own.per_row(np.asarray(codes, np.intp), -1), other.per_row(places, -1)
+
+
+def find_respelled(own: Cells, other: Cells) -> tuple[str, str] | None:
+    """A text of each that differ only in case, spaces or zeros, as "7", "007" and "7.0" do."""
+    if not own.kind == other.kind == "text":
+        return None
+    ours = {_plain(text): text for text in _held(own)}
+    pairs = ((ours.get(_plain(text)), text) for text in _held(other))
+    return next(((one, two) for one, two in pairs if one is not None), None)
+
+
+def _held(cells: Cells) -> list[str]:
+    """Without the categories of its type that no row has."""
+    return list(cells.values[np.unique(cells.indices[cells.indices >= 0])].tolist())
+
+
+def _plain(text: object) -> str:
+    return _PADDING.sub("", str(text).strip().casefold())

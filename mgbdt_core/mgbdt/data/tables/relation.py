@@ -74,15 +74,25 @@ class Relation:
             if np.float32 in (now.dtype, times.dtype):  # 0.7 is less as float32 than as float64.
                 now, times = now.astype(np.float32), times.astype(np.float32)
             times = times[events := times.argsort(kind="stable")]
-            stops = (times + self.delay if self.delay else times).searchsorted(now)
+            stops = times.searchsorted(self._cutoffs(now))
             now, times = now.astype(np.float64, copy=False), times.astype(np.float64, copy=False)
         history = History(log, np.arange(n_rows), 0 * stops, stops, now, events, times)
         del events, times
         for position, name in self.keys.items():
             row_codes, codes = log.codes(position, name)
+            if codes.max(initial=-1) < 0:
+                log.refuse_respelled(position, name)
             codes = codes[history.events]
             history = history.matching(row_codes, codes)
         return history.seen()
+
+    def _cutoffs(self, now: HostArray) -> HostArray:
+        """A row sees the events before its cutoff."""
+        if not self.delay or self.has_dates:
+            return now - self.delay
+        # A tie must stay unseen, though 0.8 - 0.1 rounds to more than 0.7.
+        rounding = 2 * np.finfo(now.dtype).eps * (abs(now) + self.delay)
+        return np.asarray(now - self.delay - rounding)
 
     def _is_declared_by(self, given: Related) -> bool:
         names = [*self.keys.values(), *([self.time.name] if self.time else [])]
