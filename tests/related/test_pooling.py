@@ -106,7 +106,7 @@ def test_the_stand_in_gives_the_kernels_bits(gappy, monkeypatch):
         (["2024-01-03"], ["2024-01-01", "2024-01-02"], "1D", [1]),
         (["2024-01-03"], ["2024-01-01", "2024-01-02"], pd.Timedelta("23h"), [2]),
         (["2024-01-01T12:00+01:00"], ["2024-01-01T10:59Z", "2024-01-01T11:00Z"], None, [1]),
-        (np.array([2000], "M8[ns]"), np.array([0, 2000, 2001], "M8[ns]"), None, [1]),
+        (np.array([2000], "M8[ns]"), np.array([0, 2000, 2001], "M8[ns]"), "0s", [1]),
     ],
 )
 def test_an_event_is_seen_only_if_known_strictly_before(now, times, delay, seen):

@@ -19,7 +19,7 @@ from mgbdt.types import HostArray
 
 MOST_LEVELS = 255
 _SAMPLED_EVENTS = 2**18
-_DAY = 8.64e10
+_DAY, _QUARTER_HOUR = 8.64e10, 9e8
 
 
 def key_columns(related: Mapping[str, Related], own: Table, spared: Collection[int]) -> list[int]:
@@ -134,8 +134,8 @@ def _refuse_whole_days(history: History) -> None:
     if time is None or not time.holds_dates:
         return
     clocks = np.unique(history.times[:: len(history.times) // _SAMPLED_EVENTS + 1] % _DAY)
-    # In UTC, a zone's midnight is one time of day in winter and another in summer.
-    is_daily = len(clocks) <= 2 if time.time_zone else not clocks.any()
+    # In UTC, a zone's midnight is a round time of day in winter, and perhaps another in summer.
+    is_daily = len(clocks) <= 2 and not (clocks % (_QUARTER_HOUR if time.time_zone else _DAY)).any()
     if is_daily and not np.isin(history.now % _DAY, clocks).all():
         raise DataError(
             f"Column {time.name!r} of related table {history.relation.name!r} holds whole days, "
