@@ -30,7 +30,9 @@ def test_it_gives_the_probabilities_back_and_scorers_get_the_same_from_it(kind):
 def test_a_certain_row_has_a_finite_score_that_outranks_all_others(monkeypatch):
     model = MGBDTClassifier("paper", epochs=1).fit(X, Y == 0)
     chances = np.array([0, 1e-45, 0.5, 1 - 2**-24, 1], np.float32)
-    monkeypatch.setattr(model, "predict_proba", lambda X: np.column_stack([1 - chances, chances]))
+    monkeypatch.setattr(
+        model, "predict_proba", lambda X, related: np.column_stack([1 - chances, chances])
+    )
     scores = model.decision_function(X[:5])
     assert np.isfinite(scores).all()
     assert (np.diff(scores) > 0).all()

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 import mgbdt
 from tests.data import numbers
-from tests.storage.specimens import answers, as_table, fit_specimens, make_columns
+from tests.storage.specimens import answers, as_table, fit_specimens, log_for, make_columns
 
 TABLE = as_table({name: values * 80 for name, values in make_columns().items()})
 
@@ -52,11 +52,8 @@ def test_many_threads_may_share_a_model_from_its_first_use(files):
 
     def ask(model, start):
         together.wait()
-        return (
-            model.transform(TABLE[start:])
-            if hasattr(model, "transform")
-            else model.predict(TABLE[start:])
-        )
+        method = getattr(model, "transform", None) or model.predict
+        return method(TABLE[start:], **log_for(model, TABLE))
 
     with ThreadPoolExecutor(4) as pool:
         for model in map(mgbdt.load, files):

@@ -125,12 +125,17 @@ def fit_specimens():
     }
 
 
+def log_for(model, table):
+    """The argument that gives a model the log of events that it needs, if any."""
+    relations = getattr(getattr(model, "schema_", None), "relations", ())
+    return {"related": {each.name: table[:N_ROWS] for each in relations}} if relations else {}
+
+
 def answers(model, table):
     if isinstance(model, mgbdt.MGBDTImputer):
         return {"transform": model.transform(table)["age"].tolist()}
     names = [name for name in METHODS if hasattr(model, name)]
-    relations = getattr(getattr(model, "schema_", None), "relations", ())
-    given = {"related": {each.name: table for each in relations}} if relations else {}
+    given = log_for(model, table)
     return {name: getattr(model, name)(table, **given).tolist() for name in names}
 
 

@@ -21,7 +21,10 @@ def find_copies(matrix: HostArray, key: Key) -> HostArray:
 
 def share_copied(matrix: HostArray, target: HostArray) -> float:
     """The share of rows that repeat an earlier one exactly, in every column and in the target."""
-    parts = (np.ascontiguousarray(x, np.float32).reshape(len(x), -1) for x in (matrix, target))
+    parts = (
+        np.ascontiguousarray(matrix),
+        np.array(target, np.float64, order="C").reshape(len(matrix), -1),
+    )
     inputs, targets = (hash_rows(each.view(np.uint32)) for each in parts)
     return np.count_nonzero(np.diff(np.sort(inputs - 3 * targets)) == 0) / len(matrix)
 

@@ -175,7 +175,9 @@ class Model:
     @classmethod
     def load(cls, spec: ModelSpec, state: State, features: Features, task: Task[Any]) -> "Model":
         members = [Member.load(spec, each, features) for each in state["members"]]
-        shares = checked_array(state["shares"], (max(1, len(members)),))
+        if not members:
+            raise ValueError("the model has no member")
+        shares = checked_array(state["shares"], (len(members),))
         head = Network.head(spec, len(features)).load(state["head"]) if spec.branches else None
         origin = None if state["origin"] is None else Provenance.from_state(state["origin"])
         finishers = []

@@ -10,7 +10,6 @@ from mgbdt.registry import default
 from mgbdt.runtime import Key
 from mgbdt.specs import ChainSpec
 from mgbdt.training.dataset import Dataset
-from mgbdt.training.fitting import fit_chain
 from mgbdt.types import HostArray, State
 from mgbdt_plugins.layers.history.pairs import Pairs
 from mgbdt_plugins.layers.pooled_trees import N_POOLS, Events, PooledTreesSpec
@@ -93,6 +92,8 @@ def _train(
     spec: ChainSpec, data: Dataset, held: Dataset, key: Key
 ) -> tuple[list[Forest], HostArray]:
     """The trees after each epoch, and the held-out loss before the first and after each."""
+    from mgbdt.training.fitting import fit_chain  # A process that only predicts needn't load it.
+
     forests: list[Forest] = []
     keep = [lambda epoch: forests.append(epoch.network.layers[0].forest)]
     losses = fit_chain(spec, data, held, keep, key).history["valid"]
