@@ -11,7 +11,7 @@ of 0.05, and stops after 50 rounds without gain on a tenth of the training rows.
 import argparse
 from functools import partial
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 from timeit import repeat
 
 import numpy as np
@@ -49,9 +49,20 @@ def tuned_lightgbm(X, y, threads):
     return model.fit(X, y, eval_set=[(X_valid, y_valid)], callbacks=[stopping])
 
 
+def default_catboost(X, y, threads):
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    model = (CatBoostClassifier if y.nunique() == 2 else CatBoostRegressor)(
+        thread_count=threads, verbose=False, allow_writing_files=False
+    )
+    return model.fit(X, y, cat_features=list(X.select_dtypes("category")))
+
+
 def fit(name, X, y, threads):
     if name == "lightgbm":
         return tuned_lightgbm(X, y, threads)
+    if name == "catboost":
+        return default_catboost(X, y, threads)
     estimator = mgbdt.MGBDTClassifier if y.nunique() == 2 else mgbdt.MGBDTRegressor
     return estimator(name, n_jobs=threads, random_state=0).fit(X, y)
 
@@ -86,6 +97,19 @@ def time_calls(model, X):
     return [min(repeat(call, number=1, repeat=count)) for call, count in calls]
 
 
+def beside_catboost(folder, table, presets):
+    """The loss and the CPU seconds of a fit on one thread."""
+    X, X_test, y, y_test = read_split(folder, table)
+    for name in [*presets, "catboost"]:
+        fit(name, X[:500], y[:500], 1)
+        began = process_time()
+        model = fit(name, X, y, 1)
+        seconds = process_time() - began
+        print(
+            f"{table}, {name}: {loss_of(model, X_test, y_test):.4f} in {seconds:.0f} s", flush=True
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -95,7 +119,12 @@ def main():
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--tables", nargs="+", default=TABLES, choices=TABLES)
     parser.add_argument("--inner", action="store_true")
+    parser.add_argument("--catboost", action="store_true", help="compare with its default instead")
     options = parser.parse_args()
+    if options.catboost:
+        for table in options.tables:
+            beside_catboost(options.folder, table, options.presets)
+        return
     ratios = {preset: [] for preset in options.presets}
     for table in options.tables:
         split = read_split(options.folder, table, options.inner)
