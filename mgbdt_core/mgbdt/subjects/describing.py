@@ -10,6 +10,7 @@ from mgbdt.subjects.arranging import Arrangement
 EVAL_SET = "Your eval_set was used to validate, so no training row was held out."
 NO_FOLDS = "No row was held out, as this model doesn't stop early."
 TOO_FEW = "No row was held out, as there were too few to split."
+_BACKTEST = "Folds also train on later periods, so the held-out score may flatter it: backtest it."
 
 
 def describe_folds(rows: Arrangement, cv: Any, has_two_models: bool = False) -> str:
@@ -29,7 +30,9 @@ def describe_folds(rows: Arrangement, cv: Any, has_two_models: bool = False) -> 
         n_periods = rows.by_time.periods.max() + 1
         within = f"{min(int(cv), n_periods)} folds of {n_periods} whole periods of time"
         if subjects is None or not has_two_models:
-            return f"{within} were used, and the model has learned from the newest rows."
+            return (
+                f"{within} were used, and the model has learned from the newest rows. {_BACKTEST}"
+            )
     if subjects is None:
         if len(rows.examples.matrix) > len(rows.places):
             return f"{folds} shared out the weights of rows that look like counts in a tally."
@@ -56,7 +59,7 @@ def describe_folds(rows: Arrangement, cv: Any, has_two_models: bool = False) -> 
     if has_two_models:
         return (
             f"{why} The model for new subjects used {folds} of whole subjects. The model for "
-            f"known subjects used {within}."
+            f"known subjects used {within}." + (f" {_BACKTEST}" if rows.by_time else "")
         )
     if rows.keeps_subjects_whole:
         return f"{why} {folds} kept each subject whole, so scores are those of new subjects."
