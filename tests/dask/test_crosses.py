@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mgbdt
-from mgbdt.distributed import stems
 from tests.dask.tables import frame
 
 pytestmark = [pytest.mark.dask, pytest.mark.usefixtures("client")]
