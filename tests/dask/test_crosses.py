@@ -22,6 +22,8 @@ def regressor(preset="trees", **params):
 
 @pytest.fixture
 def small_sample(client):
+    from mgbdt.distributed import stems  # It needs Dask, which collecting the tests must not.
+
     def set_sample(n_rows):
         stems.MOST_ROWS = n_rows
 
