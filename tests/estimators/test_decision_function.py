@@ -24,7 +24,8 @@ def test_it_gives_the_probabilities_back_and_scorers_get_the_same_from_it(kind):
     assert_allclose(softmax(scores, axis=1) if kind == "three" else expit(scores), chances, 1e-5)
     metrics = {"average_precision": average_precision_score, "roc_auc": roc_auc_score}
     for name, metric in list(metrics.items())[: 1 if kind == "three" else 2]:
-        assert get_scorer(name)(model, X, y) == metric(y, chances)
+        # A metric may add up in the precision that it is given.
+        assert get_scorer(name)(model, X, y) == metric(y, chances.astype(np.float64))
 
 
 def test_a_certain_row_has_a_finite_score_that_outranks_all_others(monkeypatch):
