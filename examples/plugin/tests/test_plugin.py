@@ -46,14 +46,14 @@ def test_clipping_resists_wild_labels():
 
 def test_the_loss_conforms_and_finds_the_geometric_mean():
     check_loss("log_squared")
-    model = mgbdt.MGBDTRegressor("additive", loss="log_squared", random_state=0)
+    model = mgbdt.MGBDTRegressor("stumps", loss="log_squared", random_state=0)
     model.fit(np.zeros((1000, 1)), np.resize([1.0, 100.0], 1000))
     assert model.predict([[0.0]]) == pytest.approx(10, rel=0.3)  # The mean is 50.
 
 
 def test_the_preset_conforms_and_is_additive():
-    check_preset("additive")
-    model = mgbdt.MGBDTRegressor("additive", random_state=0).fit(X, Y + X[:, 0] * X[:, 1])
+    check_preset("stumps")
+    model = mgbdt.MGBDTRegressor("stumps", random_state=0).fit(X, Y + X[:, 0] * X[:, 1])
     a, b, c, d = model.predict([[i, j, 0, 0] for i in (-1, 1) for j in (-1, 1)])
     assert b - a == pytest.approx(d - c, abs=1e-4)
     assert b - a > 1

@@ -4,7 +4,7 @@ from mgbdt import hookimpl
 from mgbdt.registry.hooks import Register
 from mgbdt_example.backend import SklearnTreeBackend
 from mgbdt_example.loss import LogSquared
-from mgbdt_example.preset import Additive
+from mgbdt_example.preset import Stumps
 from mgbdt_example.regularizer import Tail
 from mgbdt_example.strategy import ClippedStrategy
 
@@ -26,7 +26,7 @@ def register_losses(register: Register) -> None:
 
 @hookimpl
 def register_presets(register: Register) -> None:
-    register(Additive)
+    register(Stumps)
 
 
 @hookimpl

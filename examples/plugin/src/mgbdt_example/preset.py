@@ -7,18 +7,18 @@ from mgbdt.interfaces import Preset, PresetContext
 from mgbdt.specs import PresetSpec
 
 
-class AdditiveSpec(PresetSpec):
+class StumpsSpec(PresetSpec):
     """Boosted stumps, so that no two columns interact."""
 
-    kind: Literal["additive"] = "additive"
+    kind: Literal["stumps"] = "stumps"
 
 
-class Additive(Preset[AdditiveSpec]):
-    spec_type = AdditiveSpec
+class Stumps(Preset[StumpsSpec]):
+    spec_type = StumpsSpec
 
     def model(self, context: PresetContext) -> dict[str, Any]:
         if context.task == "gaps" or context.hidden:
-            raise SpecError("'additive' has no hidden layer, so no widths and no code.")
+            raise SpecError("'stumps' has no hidden layer, so no widths and no code.")
         rounds = min(5 * context.n_columns, 100)
         stumps = context.growth(kind="trees", start_rounds=0, max_depth=1, rounds=rounds)
         return {"layers": [stumps], "strategy": "gradient", "epochs": 200, "patience": 5}
