@@ -1,6 +1,7 @@
 """Train the trees on one table's events under the model's loss, with out-of-fold scores."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -105,16 +106,10 @@ def _main_column(events: Events, columns: HostArray, forest: Forest) -> int:
     """Shuffle each column among the events, and see how far the scores move."""
     used, usual = np.unique(columns[forest.feature]), events.pool(forest)
     shuffled = Key(0).generator().permutation(events.values)
-    moves = [
-        np.sum(
-            (
-                replace(events, values=np.where(columns == at, shuffled, events.values)).pool(
-                    forest
-                )
-                - usual
-            )
-            ** 2
-        )
-        for at in used
-    ]
+
+    def move(column: int) -> Any:
+        mixed = replace(events, values=np.where(columns == column, shuffled, events.values))
+        return np.sum((mixed.pool(forest) - usual) ** 2)
+
+    moves = [move(at) for at in used]
     return int(used[np.argmax(moves)]) if 2 * max(moves, default=0) > sum(moves) else -1
