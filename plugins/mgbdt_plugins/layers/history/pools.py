@@ -55,9 +55,9 @@ class Pooling:
             by_view[each.same].append((output, each))
         self._views = {same: _steps(own, has_dates) for same, own in by_view.items()}
 
-    def __call__(self, history: History, out: HostArray | None = None) -> HostArray:
+    def __call__(self, history: History) -> HostArray:
         """Of shape (rows, pools)."""
-        out = np.empty((len(history.now), self.width), np.float32) if out is None else out
+        out = np.empty((len(history.now), self.width), np.float32)
         for same, (columns, steps, sizes) in self._views.items():
             view = history if same is None else matching(history, same)
             run(view, view.read(columns), steps, sizes, out)
